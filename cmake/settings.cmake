@@ -1,0 +1,21 @@
+# How Tacho's own targets are compiled. Nothing here reaches a project that includes Tacho.
+
+option(TACHO_WERROR "Treat warnings as errors" OFF)
+
+function(tacho_target target)
+  set_target_properties(${target} PROPERTIES
+    CXX_STANDARD 20 CXX_STANDARD_REQUIRED ON CXX_EXTENSIONS OFF C_STANDARD 11 C_STANDARD_REQUIRED ON)
+  target_include_directories(${target} PRIVATE ${tacho_SOURCE_DIR})
+  target_compile_definitions(${target} PRIVATE TACHO_VERSION="${tacho_VERSION}")
+  target_compile_options(${target} PRIVATE -Wall -Wextra $<$<BOOL:${TACHO_WERROR}>:-Werror>)
+endfunction()
+
+# A part of the library that goes into other people's programs and plugins.
+function(tacho_library_part target)
+  tacho_target(${target})
+  set_target_properties(${target} PROPERTIES
+    POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+  target_include_directories(${target} SYSTEM PRIVATE ${TACHO_ZSTD_INCLUDE_DIR})
+  # A host project that names no build type still gets a cheap tracer.
+  target_compile_options(${target} PRIVATE $<$<CONFIG:>:-O2>)
+endfunction()

@@ -1,0 +1,114 @@
+// An event as the reader delivers it. All text is the recorded bytes, which need not be UTF-8.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "formats/field.hpp"
+#include "formats/reader/recording.hpp"
+#include "formats/time.hpp"
+
+namespace tacho {
+
+// docs/format.md gives the fields of the types that are stored. The reader adds the others.
+enum class EventType : std::uint8_t {
+  begin,
+  end,
+  end_lost,  // the innermost scope ended at an unknown time, in a part of the file that is gone
+  args,
+  instant,
+  counter,
+  frame,
+  lost,  // may have no thread
+  reading,
+  switches_known,  // has no thread
+  switch_out,
+  switch_in,
+  thread_start,
+  thread_name,  // Thread::name has changed
+  thread_times,
+  thread_exit,  // the thread's last event; its open scopes stay unfinished. Threads alive at the end have none.
+  crash,        // the details are in Recording::crash
+  other,        // from a later release: Site::type_name says what it is
+};
+
+struct Field {
+  std::string name;
+  FieldType type{};
+};
+
+// Names are numbered from 0 in the order in which they are met, so that tables can be arrays.
+using NameId = std::uint32_t;
+
+// Equal sites are one object, which lives as long as the reader.
+struct Site {
+  EventType type = EventType::other;
+  std::string type_name;
+  std::uint32_t flags = 0;  // SiteFlags of formats/site.hpp
+  NameId name = 0;          // of the empty name where each event has its own
+  std::string category;
+  std::string unit;
+  std::string file;
+  std::string function;
+  std::uint32_t line = 0;
+  std::vector<Field> fields;
+};
+
+struct Argument {
+  std::string_view key;
+  FieldType type{};        // never `pairs`; may be a type of a later release, for which see storage_of()
+  std::uint64_t bits = 0;  // of an integer, or of a double for `real` and `single`
+  std::string_view bytes;  // of a string or an id
+  bool cut = false;        // the original string was longer
+  bool null = false;       // the string was a null pointer
+
+  [[nodiscard]] std::int64_t as_signed() const { return static_cast<std::int64_t>(bits); }
+  [[nodiscard]] double as_double() const { return std::bit_cast<double>(bits); }
+};
+
+struct OpenScope {
+  const Site* site = nullptr;
+  NameId name = 0;
+  Nanos begin = 0;
+};
+
+// One life of a thread: a tid that the OS gives out again makes a new Thread.
+struct Thread {
+  const Recording* recording = nullptr;
+  std::uint32_t tid = 0;
+  std::uint64_t serial = 0;     // counts the threads of the file from 0
+  std::uint32_t slot = 0;       // small, unique among live threads, and used again after `thread_exit`
+  std::string name;             // may be empty
+  std::vector<OpenScope> open;  // outermost first, as it is after the current event
+};
+
+struct Event {
+  EventType type = EventType::other;
+  Nanos time = 0;
+  const Recording* recording = nullptr;
+  const Thread* thread = nullptr;  // that it happened on or is about; valid until the event after its `thread_exit`
+  const Site* site = nullptr;      // never null; for `end` and `end_lost`, the site of the begin
+  NameId name = 0;                 // for `end`, `end_lost`, `args` and `reading`, that of the scope
+  bool name_cut = false;           // the name was longer than the recorder keeps
+  Nanos begin = 0;                 // for `end` and `end_lost`, when the scope began
+
+  // For `begin`: the event itself is in a part of the recording that is gone. The scope is known from a later chunk,
+  // and has its true time but no arguments; what happened inside it before that chunk is missing. Past the depth to
+  // which chunks list open scopes, it is named "tacho:unknown" and has the time of the chunk.
+  bool restored = false;
+
+  std::span<const Argument> args;  // without the `tid` field that names `thread`; valid until the next event
+
+  [[nodiscard]] const Argument* find(std::string_view key) const {
+    for (const Argument& argument : args) {
+      if (argument.key == key) return &argument;
+    }
+    return nullptr;
+  }
+};
+
+}  // namespace tacho

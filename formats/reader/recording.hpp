@@ -1,0 +1,73 @@
+// What a trace says of one recording of one process, apart from its events.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "formats/time.hpp"
+
+namespace tacho {
+
+struct Source {
+  std::string name;  // "CSWITCH", "count:cpu-time", ...
+  bool available = false;
+  std::string reason;
+};
+
+struct StackFrame {
+  std::uint64_t address = 0;  // a return address in all frames but the first
+  std::string module;         // empty outside any module
+  std::string build_id;       // in hex; empty if the module has none
+  std::uint64_t module_address = 0;
+};
+
+struct Crash {
+  int signal = 0;
+  int code = 0;
+  std::optional<std::uint64_t> address;
+  std::uint32_t tid = 0;
+  Nanos time = 0;
+  std::vector<StackFrame> stack;  // innermost first
+};
+
+struct Recording {
+  std::uint64_t id = 0;
+  bool described = false;  // false if damage took every about chunk: then only `id` and the event range are known
+
+  std::uint32_t pid = 0;
+  std::string program;
+  std::string host;
+  Nanos start = 0;
+  Nanos start_wall = 0;
+  std::string clock;
+  std::string counter;
+  std::string mode;
+  std::string buffer_path;
+  std::vector<Source> sources;
+  std::vector<std::pair<std::string, std::string>> metadata;
+  std::vector<std::string> notes;
+
+  std::uint64_t first_sequence = 0;  // above 0 where older events made room for these
+  std::uint64_t next_sequence = 0;
+  std::uint64_t lost = 0;  // the `lost` events add up to this, unless older chunks are gone
+
+  // "exit", "signal", "killed", "snapshot" or "running"; empty where damage took the end of the file.
+  std::string ending;
+  std::string ending_detail;  // such as "stop" or "rotated"
+  std::optional<Nanos> end;
+  std::optional<Crash> crash;
+  bool read_from_buffer = false;  // the newest events came from the buffer file, which `tacho recover` would write out
+
+  // Bounds of the events' times, from the chunk headers.
+  std::optional<Nanos> first_event;
+  std::optional<Nanos> last_event;
+};
+
+// Replaces what an about chunk describes. Returns false, with `recording` unchanged, if the payload is malformed.
+bool read_about(std::span<const std::uint8_t> payload, Recording& recording);
+
+}  // namespace tacho

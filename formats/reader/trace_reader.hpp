@@ -1,0 +1,58 @@
+// Reads a trace as one stream of events in which time never falls and each thread's scopes nest.
+//
+// Memory follows the number of names and of live threads, not the length of the trace. If the recording process is
+// alive or was killed, the events that are still in its buffer file are read too. Nothing is changed.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "formats/reader/event.hpp"
+#include "formats/reader/recording.hpp"
+
+namespace tacho {
+
+// Nothing can be read: the file is missing, no trace, or of a newer version. what() names the cause but not the file.
+class UnreadableTrace : public std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+class TraceReader {
+ public:
+  // Gets the share of the work that is done, from 0 to 1, about once a chunk.
+  using Progress = std::function<void(double)>;
+
+  // Checks every chunk, and so takes time in proportion to the file. Throws UnreadableTrace.
+  explicit TraceReader(const std::filesystem::path& path, Progress progress = {});
+  TraceReader(const TraceReader&) = delete;
+  TraceReader& operator=(const TraceReader&) = delete;
+  ~TraceReader();
+
+  // The next event, valid until the next call; null at the end. Damage never throws.
+  const Event* next();
+
+  // Complete from the start, and never empty. A file has several only if it was merged.
+  [[nodiscard]] const std::deque<Recording>& recordings() const;
+
+  // Valid as long as the reader.
+  [[nodiscard]] std::string_view name(NameId id) const;
+
+  // A sentence for each thing that is gone; empty for an intact file. Complete once next() has returned null.
+  [[nodiscard]] const std::vector<std::string>& damage() const;
+
+  [[nodiscard]] std::uint32_t format_version() const;
+  [[nodiscard]] std::uint64_t file_size() const;
+
+ private:
+  class Merge;
+  std::unique_ptr<Merge> merge_;
+};
+
+}  // namespace tacho

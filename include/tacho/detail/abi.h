@@ -1,0 +1,137 @@
+/* The types and entry points that the macros compile to. Programs use <tacho/tacho.h> or <tacho/tacho.hpp>. */
+#ifndef TACHO_DETAIL_ABI_H
+#define TACHO_DETAIL_ABI_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#define TACHO_API __attribute__((visibility("default")))
+#define TACHO_LOAD(variable) __atomic_load_n(&(variable), __ATOMIC_RELAXED)
+#define TACHO_JOIN(a, b) TACHO_JOIN_EXPANDED(a, b)
+#define TACHO_JOIN_EXPANDED(a, b) a##b
+
+#ifdef __cplusplus
+#define TACHO_INLINE __attribute__((always_inline)) inline
+#define TACHO_NOEXCEPT noexcept
+#define TACHO_NULL nullptr
+#define TACHO_DEFAULT_NULL = nullptr
+#define TACHO_CAST(type, value) static_cast<type>(value)
+#define TACHO_ADDRESS(pointer) reinterpret_cast<uintptr_t>(pointer)
+#else
+#define TACHO_INLINE __attribute__((always_inline)) static inline
+#define TACHO_NOEXCEPT
+#define TACHO_NULL NULL
+#define TACHO_DEFAULT_NULL
+#define TACHO_CAST(type, value) ((type)(value))
+#define TACHO_ADDRESS(pointer) ((uintptr_t)(pointer))
+#endif
+
+/* Declares a function of the library, or under TACHO_DISABLE defines one that does nothing. */
+#ifdef TACHO_DISABLE
+#define TACHO_FUNCTION(type, name, parameters, result)                                    \
+  _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Wunused-parameter\"") \
+      TACHO_INLINE type name parameters TACHO_NOEXCEPT {                                  \
+    return result;                                                                        \
+  }                                                                                       \
+  _Pragma("GCC diagnostic pop")
+#else
+#define TACHO_FUNCTION(type, name, parameters, result) TACHO_API type name parameters TACHO_NOEXCEPT;
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* As a size: the text ends at its first NUL. */
+#define TACHO_UNTIL_NUL SIZE_MAX
+#define TACHO_MAX_ARGS 16
+
+typedef struct tacho_text {
+  const char* data;
+  size_t size;
+} tacho_text;
+
+typedef struct tacho_id128 {
+  uint64_t high;
+  uint64_t low;
+} tacho_id128;
+
+/* The numbers are those of docs/format.md. */
+enum {
+  TACHO_TYPE_UINT = 0,
+  TACHO_TYPE_DOUBLE = 1,
+  TACHO_TYPE_STRING = 2,
+  TACHO_TYPE_INT = 4,
+  TACHO_TYPE_FLOAT = 5,
+  TACHO_TYPE_ID128 = 6,
+  TACHO_TYPE_BOOL = 8,
+  TACHO_TYPE_POINTER = 12
+};
+
+/* Made by tacho_int(), tacho_string() and their like. */
+typedef struct tacho_arg {
+  const char* key;
+  uint32_t type;
+  uint64_t words[2];
+  tacho_text text;
+} tacho_arg;
+
+typedef enum tacho_kind {
+  TACHO_KIND_BEGIN,
+  TACHO_KIND_ARGS,
+  TACHO_KIND_INSTANT,
+  TACHO_KIND_COUNTER,
+  TACHO_KIND_FRAME
+} tacho_kind;
+
+/* One use of a macro. The library keeps no pointer to it, so its module may be unloaded. */
+typedef struct tacho_detail_site {
+  uint64_t key;      /* the epoch in which it was last registered, then its number in that recording */
+  uint32_t admitted; /* the epoch in which it was last found to record; inverted if it was found not to */
+  uint16_t kind;
+  uint16_t reserved;
+  uint32_t line;
+  const char* category;
+  const char* file;
+  const char* function;
+} tacho_detail_site;
+
+#define TACHO_DETAIL_SITE(kind, category) \
+  { 0, 0, kind, 0, __LINE__, category, __FILE__, __func__ }
+
+/* What may differ between the events of one site. */
+enum { TACHO_DETAIL_DYNAMIC_NAME = 1, TACHO_DETAIL_DYNAMIC_KEYS = 2 };
+
+typedef struct tacho_detail_event {
+  tacho_text name; /* a null name that is not dynamic stands for the site's function */
+  const char* unit;
+  const tacho_arg* args;
+  uint32_t count;
+  uint32_t dynamic;
+} tacho_detail_event;
+
+#ifndef TACHO_DISABLE
+/* 0 while nothing records. It takes a new value whenever what sites have cached goes out of date. */
+TACHO_API extern uint32_t tacho_detail_epoch;
+
+/* Whether the site records now. If a scope does not, it is begun as one that tacho_end() passes over. */
+TACHO_API bool tacho_detail_admit(tacho_detail_site* site) TACHO_NOEXCEPT;
+/* Begins a scope that has a constant name and no arguments. */
+TACHO_API void tacho_detail_begin(tacho_detail_site* site, const char* name, size_t size) TACHO_NOEXCEPT;
+TACHO_API void tacho_detail_record(tacho_detail_site* site, const tacho_detail_event* event) TACHO_NOEXCEPT;
+/* A short cut for a constant name with numbers as arguments. After false, call tacho_detail_record(). */
+TACHO_API bool tacho_detail_try_words(tacho_detail_site* site, const uint64_t* words, size_t count) TACHO_NOEXCEPT;
+
+TACHO_INLINE bool tacho_detail_on(void) { return TACHO_LOAD(tacho_detail_epoch) != 0; }
+TACHO_INLINE bool tacho_detail_admitted(tacho_detail_site* site) {
+  return __builtin_expect(TACHO_LOAD(site->admitted) == TACHO_LOAD(tacho_detail_epoch), 1) || tacho_detail_admit(site);
+}
+#endif
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

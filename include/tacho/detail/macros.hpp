@@ -1,0 +1,165 @@
+// What the macros do in C++.
+#ifndef TACHO_DETAIL_MACROS_HPP
+#define TACHO_DETAIL_MACROS_HPP
+
+#include <tacho/detail/vocabulary.h>
+
+#include <tacho/detail/values.hpp>
+
+#ifdef TACHO_DISABLE
+
+namespace tacho::detail {
+template <class... T>
+TACHO_INLINE void ignore(const T&... /*unused*/) {}
+}  // namespace tacho::detail
+
+// The arguments still compile, so that variables which only they use do not become unused.
+#define TACHO_DETAIL_EVENT(kind, category, ...) (false ? ::tacho::detail::ignore(__VA_ARGS__) : void())
+#define TACHO_DETAIL_SCOPE(category, ...) TACHO_DETAIL_EVENT(, category, __VA_ARGS__)
+#define TACHO_DETAIL_COUNTER(category, ...) TACHO_DETAIL_EVENT(, category, __VA_ARGS__)
+
+#else
+
+namespace tacho::detail {
+
+// Hidden, because a visible static in an inline function keeps dlclose() from ever unloading its module.
+struct __attribute__((visibility("hidden"))) MacroSite {
+  tacho_detail_site state;
+};
+
+// What the spelling of a macro's arguments shows and their types cannot: an array may change, a literal does not.
+enum Spelling { kOnlyLiteral, kLiteralFirst, kOther };
+
+constexpr Spelling spelling_of(const char* arguments) {
+  if (*arguments != '"' && *arguments != '\0') return kOther;
+  for (; *arguments != '\0'; ++arguments) {
+    if (*arguments == ',') return kLiteralFirst;
+  }
+  return kOnlyLiteral;
+}
+
+template <class Value>
+struct Pair {
+  const char* key;
+  Value value;
+};
+
+// Out of line, and shared by all the sites whose arguments have the same types.
+template <uint32_t kDynamic, class... Values>
+__attribute__((noinline, visibility("hidden"))) void record(tacho_detail_site* site, tacho_text name, const char* unit,
+                                                            Pair<Values>... pairs) noexcept {
+  static_assert(sizeof...(Values) <= TACHO_MAX_ARGS, "tacho: an event has at most 16 arguments");
+  const tacho_arg args[] = {arg_of(pairs.key, pairs.value)..., tacho_arg{}};
+  const tacho_detail_event event = {name, unit, args, sizeof...(Values), kDynamic};
+  tacho_detail_record(site, &event);
+}
+
+template <tacho_kind kKind, Spelling kSpelling>
+struct Recorder {
+  tacho_detail_site* site;
+
+  // With only a literal there is nothing to evaluate, and the library decides.
+  [[nodiscard]] TACHO_INLINE bool admitted() const {
+    return (kKind == TACHO_KIND_BEGIN && kSpelling == kOnlyLiteral) || tacho_detail_admitted(site);
+  }
+
+  TACHO_INLINE void operator()() const { finish<0>({nullptr, 0}, nullptr); }
+
+  template <class Name, class... Rest>
+  TACHO_INLINE void operator()(const Name& name, Rest&&... rest) const {
+    static_assert(std::is_array_v<Name> || std::is_same_v<Name, tacho_text>,
+                  "tacho: a name is a string literal; wrap any other in tacho::dynamic()");
+    if constexpr (std::is_array_v<Name> && kSpelling != kOther) {
+      take<0>({name, sizeof name - 1}, static_cast<Rest&&>(rest)...);
+    } else {
+      take<TACHO_DETAIL_DYNAMIC_NAME>(text_of(name), static_cast<Rest&&>(rest)...);
+    }
+  }
+
+ private:
+  template <uint32_t kDynamic, class... Rest>
+  TACHO_INLINE void take(tacho_text name, Rest&&... rest) const {
+    if constexpr (kKind == TACHO_KIND_COUNTER) {
+      take_counter<kDynamic>(name, static_cast<Rest&&>(rest)...);
+    } else {
+      static_assert(sizeof...(Rest) % 2 == 0, "tacho: arguments come as pairs of a key and a value");
+      take_pairs<kDynamic, sizeof...(Rest) / 2>(name, static_cast<Rest&&>(rest)...);
+    }
+  }
+
+  template <uint32_t kDynamic, class Value, class Unit = const char (&)[1]>
+  TACHO_INLINE void take_counter(tacho_text name, const Value& value, Unit&& unit = "") const {
+    using Reduced = decltype(value_of(value));
+    static_assert(kIsWord<Reduced>, "tacho: a counter's value is a number");
+    static_assert(kIsConstantChars<Unit>, "tacho: a unit is a string literal");
+    finish<kDynamic>(name, unit, Pair<Reduced>{"value", value_of(value)});
+  }
+
+  // Moves the first key and value to the back as a Pair, until all have gone round.
+  template <uint32_t kDynamic, size_t kLeft, class Key, class Value, class... Rest,
+            std::enable_if_t<kLeft != 0, int> = 0>
+  TACHO_INLINE void take_pairs(tacho_text name, Key&& key, const Value& value, Rest&&... rest) const {
+    static_assert(kIsConstantChars<Key>, "tacho: a key is a string literal; tacho_emit() takes run-time keys");
+    take_pairs<kDynamic, kLeft - 1>(name, static_cast<Rest&&>(rest)...,
+                                    Pair<decltype(value_of(value))>{key, value_of(value)});
+  }
+  template <uint32_t kDynamic, size_t kLeft, class... Values, std::enable_if_t<kLeft == 0, int> = 0>
+  TACHO_INLINE void take_pairs(tacho_text name, Pair<Values>... pairs) const {
+    finish<kDynamic>(name, nullptr, pairs...);
+  }
+
+  template <uint32_t kDynamic, class... Values>
+  TACHO_INLINE void finish(tacho_text name, [[maybe_unused]] const char* unit, Pair<Values>... pairs) const {
+    if constexpr (kDynamic == 0 && kKind == TACHO_KIND_BEGIN && sizeof...(Values) == 0) {
+      tacho_detail_begin(site, name.data, name.size);
+    } else {
+      if constexpr (kDynamic == 0 && (kIsWord<Values> && ...)) {
+        const uint64_t words[sizeof...(Values) + (sizeof...(Values) == 0)] = {pairs.value.bits...};
+        if (__builtin_expect(tacho_detail_try_words(site, words, sizeof...(Values)), 1)) return;
+      }
+      record<kDynamic>(site, name, unit, pairs...);
+    }
+  }
+};
+
+class Scope {
+ public:
+  TACHO_INLINE explicit Scope(bool begun) : begun_(begun) {}
+  Scope(const Scope&) = delete;
+  Scope& operator=(const Scope&) = delete;
+  TACHO_INLINE ~Scope() {
+    if (begun_) tacho_end();
+  }
+
+ private:
+  bool begun_;
+};
+
+}  // namespace tacho::detail
+
+#define TACHO_DETAIL_DECLARE(site, kind, category)                                \
+  static_assert((category)[0] != '\1', "tacho: a category is a constant string"); \
+  static ::tacho::detail::MacroSite site = {TACHO_DETAIL_SITE(kind, category)}
+#define TACHO_DETAIL_RECORDER(site, kind, arguments) \
+  (::tacho::detail::Recorder<kind, ::tacho::detail::spelling_of(arguments)>{&(site).state})
+#define TACHO_DETAIL_RECORD(site, kind, ...)                          \
+  (TACHO_DETAIL_RECORDER(site, kind, #__VA_ARGS__).admitted()         \
+       ? TACHO_DETAIL_RECORDER(site, kind, #__VA_ARGS__)(__VA_ARGS__) \
+       : void())
+
+#define TACHO_DETAIL_EVENT(kind, category, ...)                                 \
+  do {                                                                          \
+    TACHO_DETAIL_DECLARE(tacho_site_, kind, category);                          \
+    if (tacho_detail_on()) TACHO_DETAIL_RECORD(tacho_site_, kind, __VA_ARGS__); \
+  } while (false)
+#define TACHO_DETAIL_COUNTER(category, ...) TACHO_DETAIL_EVENT(TACHO_KIND_COUNTER, category, __VA_ARGS__)
+#define TACHO_DETAIL_SCOPE(category, ...) TACHO_DETAIL_SCOPE_AS(__COUNTER__, category, __VA_ARGS__)
+#define TACHO_DETAIL_SCOPE_AS(number, category, ...)                                 \
+  TACHO_DETAIL_DECLARE(TACHO_JOIN(tacho_site_, number), TACHO_KIND_BEGIN, category); \
+  const ::tacho::detail::Scope TACHO_JOIN(tacho_scope_, number)(                     \
+      tacho_detail_on() &&                                                           \
+      (TACHO_DETAIL_RECORD(TACHO_JOIN(tacho_site_, number), TACHO_KIND_BEGIN, __VA_ARGS__), true))
+
+#endif
+
+#endif

@@ -1,0 +1,116 @@
+// Turns C++ values into the library's arguments. Strings are recognised by their members, so <string> is not included.
+#ifndef TACHO_DETAIL_VALUES_HPP
+#define TACHO_DETAIL_VALUES_HPP
+
+#include <tacho/tacho.h>
+
+#include <type_traits>
+
+namespace tacho::detail {
+
+template <class T>
+constexpr bool kNever = false;
+
+template <class T>
+const T& instance();
+
+template <class T, class = void>
+constexpr bool kIsString = false;
+template <class T>
+constexpr bool kIsString<T, std::enable_if_t<std::is_convertible_v<decltype(instance<T>().data()), const char*>,
+                                             decltype(void(instance<T>().size()))>> = true;
+
+template <class T, class = void>
+constexpr bool kIsPath = false;
+template <class T>
+constexpr bool kIsPath<T, decltype(void(instance<T>().native()))> = true;
+
+template <class T>
+constexpr bool kIsChars = std::is_same_v<std::decay_t<T>, char*> || std::is_same_v<std::decay_t<T>, const char*>;
+
+template <class T>
+constexpr bool kIsText = kIsChars<T> || kIsString<T> || kIsPath<T> || std::is_same_v<T, tacho_text>;
+
+template <class T>
+TACHO_INLINE tacho_text text_of(const T& text) {
+  static_assert(kIsText<T>, "tacho: this is not a string");
+  if constexpr (std::is_same_v<T, tacho_text>) {
+    return text;
+  } else if constexpr (std::extent_v<T> != 0) {
+    // An array that is full has no NUL.
+    const void* end = memchr(text, 0, sizeof text);
+    return {text, end == nullptr ? sizeof text : static_cast<size_t>(static_cast<const char*>(end) - text)};
+  } else if constexpr (kIsChars<T>) {
+    return {text, TACHO_UNTIL_NUL};
+  } else if constexpr (kIsString<T>) {
+    return {text.size() == 0 ? "" : text.data(), static_cast<size_t>(text.size())};
+  } else {
+    return text_of(text.native());
+  }
+}
+
+// A number that fits one word.
+template <uint32_t kType>
+struct Word {
+  uint64_t bits;
+};
+
+#ifdef __SIZEOF_INT128__
+__extension__ using Int128 = __int128;
+__extension__ using Uint128 = unsigned __int128;
+template <class T>
+constexpr bool kIsInt128 = std::is_same_v<T, Int128> || std::is_same_v<T, Uint128>;
+#else
+template <class T>
+constexpr bool kIsInt128 = false;
+#endif
+
+// Reduces any value to a Word, a tacho_text or a tacho_id128, so that few templates are made from what follows.
+template <class Given>
+TACHO_INLINE auto value_of(const Given& value) {
+  using T = std::remove_cv_t<Given>;
+  if constexpr (kIsText<Given>) {
+    return text_of(value);
+  } else if constexpr (std::is_same_v<T, tacho_id128>) {
+    return value;
+  } else if constexpr (kIsInt128<T>) {
+    return tacho_id128{static_cast<uint64_t>(value >> 64), static_cast<uint64_t>(value)};
+  } else if constexpr (std::is_same_v<T, bool>) {
+    return Word<TACHO_TYPE_BOOL>{value};
+  } else if constexpr (std::is_enum_v<T>) {
+    return value_of(static_cast<std::underlying_type_t<T>>(value));
+  } else if constexpr (std::is_integral_v<T>) {
+    return Word < std::is_signed_v<T> ? TACHO_TYPE_INT : TACHO_TYPE_UINT > {static_cast<uint64_t>(value)};
+  } else if constexpr (std::is_floating_point_v<T>) {
+    constexpr uint32_t kType = sizeof(T) == sizeof(float) ? TACHO_TYPE_FLOAT : TACHO_TYPE_DOUBLE;
+    return Word<kType>{tacho_detail_bits(static_cast<double>(value))};
+  } else if constexpr (std::is_null_pointer_v<T>) {
+    return Word<TACHO_TYPE_POINTER>{0};
+  } else if constexpr (std::is_pointer_v<std::decay_t<T>>) {
+    return Word<TACHO_TYPE_POINTER>{reinterpret_cast<uintptr_t>(+value)};
+  } else if constexpr (std::is_convertible_v<const T&, double>) {
+    return value_of(+value);  // std::atomic and its like
+  } else {
+    static_assert(kNever<T>, "tacho: an argument is a number, bool, enum, pointer, tacho::Id128 or string");
+  }
+}
+
+template <uint32_t kType>
+TACHO_INLINE tacho_arg arg_of(const char* key, Word<kType> value) {
+  return tacho_detail_word(key, kType, value.bits);
+}
+TACHO_INLINE tacho_arg arg_of(const char* key, tacho_text value) { return tacho_sized_string(key, value); }
+TACHO_INLINE tacho_arg arg_of(const char* key, tacho_id128 value) { return tacho_id(key, value); }
+
+template <class T>
+constexpr bool kIsWord = false;
+template <uint32_t kType>
+constexpr bool kIsWord<Word<kType>> = true;
+
+template <class T>
+constexpr bool kIsConstantChars = std::is_same_v<std::remove_extent_t<std::remove_reference_t<T>>, const char>&&
+    std::is_array_v<std::remove_reference_t<T>>;
+
+}  // namespace tacho::detail
+
+#endif

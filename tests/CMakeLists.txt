@@ -1,0 +1,27 @@
+find_package(Catch2 REQUIRED)
+find_package(nlohmann_json 3 REQUIRED)
+include(Catch)
+
+add_library(tacho_test_support STATIC
+  support/main.cpp support/process.cpp support/temp_dir.cpp support/trace.cpp support/trace_builder.cpp)
+tacho_target(tacho_test_support)
+target_link_libraries(tacho_test_support PUBLIC Catch2::Catch2 nlohmann_json::nlohmann_json tacho_reader)
+target_compile_definitions(tacho_test_support PUBLIC
+  TACHO_COMMAND="$<TARGET_FILE:tacho_command>"
+  TACHO_SCENARIOS="$<TARGET_FILE:tacho_scenarios>"
+  TACHO_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+# One executable a source folder, and one CTest test a test case.
+function(tacho_add_tests name)
+  add_executable(${name} ${ARGN})
+  tacho_target(${name})
+  target_link_libraries(${name} PRIVATE tacho_test_support)
+  add_dependencies(${name} tacho_command tacho_scenarios)
+  catch_discover_tests(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
+endfunction()
+
+add_subdirectory(programs)
+add_subdirectory(formats)
+add_subdirectory(collectors)
+add_subdirectory(sdk)
+add_subdirectory(tools)
