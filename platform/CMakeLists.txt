@@ -1,0 +1,2 @@
+add_library(tacho_platform OBJECT clock_linux.cpp file_linux.cpp mapping_linux.cpp quantity.cpp sync_linux.cpp)
+tacho_library_part(tacho_platform)

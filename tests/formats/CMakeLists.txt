@@ -1,0 +1,1 @@
+tacho_add_tests(tacho_formats_tests damage_test.cpp round_trip_test.cpp)

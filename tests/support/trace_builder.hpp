@@ -46,11 +46,11 @@ class TraceBuilder {
   Stream thread(std::uint32_t tid, const std::string& name = "");
   Stream collector();
 
-  // Times must not fall within a thread's stream.
+  // Times are above 0, and must not fall within a thread's stream.
   void add(Stream stream, Nanos time, const Made& event);
   void begin(Stream stream, Nanos time, const std::string& name, const std::vector<Value>& values = {});
   void end(Stream stream, Nanos time);
-  void end_thread(Stream stream);
+  void end_thread(Stream stream, Nanos time);
 
   // Adds an about record, such as {"source", "CSWITCH", "1", ""}.
   void about(const std::vector<std::string>& record);
@@ -58,8 +58,8 @@ class TraceBuilder {
   // Ends the current events chunk.
   void cut_chunk();
 
-  // The finished file, with the ending `exit`.
-  std::string finish();
+  // The finished file.
+  std::string finish(const std::string& ending = "exit");
 
  private:
   struct State;

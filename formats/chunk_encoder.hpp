@@ -1,0 +1,113 @@
+// Turns the records in a buffer's blocks into an events chunk. It is the one routine behind the writer thread,
+// assisting threads, crash dumps, snapshots, recovery and core files. It only reads the buffer, trusts nothing in it,
+// and does not allocate, so a signal handler may use it. It is large: make it with Mapped.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "formats/anchor_line.hpp"
+#include "formats/buffer.hpp"
+#include "formats/bytes.hpp"
+#include "formats/chunk.hpp"
+#include "formats/site.hpp"
+#include "formats/stream_cursor.hpp"
+#include "platform/mapping.hpp"
+
+struct ZSTD_CCtx_s;
+
+namespace tacho {
+
+// Hears of the scopes and frames that it asks for as they are encoded, perhaps on several threads at once.
+class Watcher {
+ public:
+  [[nodiscard]] virtual bool watches(std::string_view name) const = 0;
+  virtual void scope_ended(std::string_view name, Nanos begin, Nanos end) = 0;
+  virtual void frame_marked(std::string_view name, Nanos time) = 0;
+
+ protected:
+  ~Watcher() = default;
+};
+
+class ChunkEncoder {
+ public:
+  enum class Reach {
+    sealed_blocks,
+    everything,
+    roll_call,  // everything, and an empty segment for a thread that has nothing new, to show its name and open scopes
+  };
+
+  explicit ChunkEncoder(const Buffer& buffer, Watcher* watcher = nullptr);
+
+  // False if there was no memory.
+  [[nodiscard]] bool usable() const { return zstd_ != nullptr; }
+
+  // Forgets any chunk so far.
+  void start_chunk();
+
+  // Adds the cursor's stream from its position on, and moves it. Returns whether it got to the end: if not, the chunk
+  // is full. A stream ends early at a record that makes no sense.
+  bool add(Reach reach);
+
+  [[nodiscard]] StreamCursor& cursor() { return cursor_; }
+  [[nodiscard]] bool empty() const { return segments_ == 0; }
+  [[nodiscard]] bool full() const;
+
+  // Valid until the next chunk is started. The sequence number is the caller's to set.
+  std::optional<Chunk> finish_chunk();
+
+  static constexpr std::size_t kMaxSegments = 4096;
+
+ private:
+  friend class SegmentEncoder;
+
+  static constexpr std::size_t kMaxEvents = 128 * 1024;
+  static constexpr std::size_t kMaxSites = 4096;
+  static constexpr std::size_t kSiteSlots = 16384;
+
+  // A site as this chunk numbers it.
+  struct ChunkSite {
+    enum Traits : std::uint8_t { kOpens = 1, kNamed = 2, kOwn = 4, kWatched = 8, kFrame = 16, kEndsStream = 32 };
+    SiteId id;
+    std::uint16_t number;
+    std::uint8_t traits;
+    std::uint8_t field_count;
+    const std::uint8_t* field_types;
+  };
+
+  static constexpr std::size_t slot_of(SiteId id) { return (id * 0x9e3779b1U) >> 18; }
+
+  // Lists the site in the chunk if it is new. Null if there is no such site or no room.
+  const ChunkSite* site(SiteId id);
+  [[nodiscard]] std::string_view site_name(SiteId id) const;
+  [[nodiscard]] std::size_t size() const;
+  bool compress(Column column, ByteWriter& out);
+
+  Buffer buffer_;
+  Watcher* watcher_;
+  Mapping memory_;
+  ZSTD_CCtx_s* zstd_ = nullptr;
+
+  std::array<ByteWriter, kColumns> columns_;
+  ByteWriter site_list_;
+  ByteWriter segment_list_;
+  ByteWriter scratch_;
+  ByteWriter payload_;
+
+  std::size_t segments_ = 0;
+  std::size_t sites_ = 0;
+  std::size_t own_events_ = 0;
+  Ticks first_tick_{};
+  Ticks last_tick_{};
+  Nanos first_time_ = 0;
+  Nanos last_time_ = 0;
+
+  AnchorLine line_;
+  StreamCursor cursor_;
+  std::array<ChunkSite, kSiteSlots> site_slots_;
+  std::array<std::uint16_t, kSiteSlots / 2> used_slots_;
+};
+
+}  // namespace tacho

@@ -1,0 +1,141 @@
+#include "formats/reader/recording.hpp"
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+
+#include "formats/bytes.hpp"
+#include "formats/chunk.hpp"
+
+namespace tacho {
+namespace {
+
+// The strings of a record after its name. Missing ones are empty.
+class Strings {
+ public:
+  explicit Strings(ByteReader& in) : in_(in), left_(in.varint(in.left())) {}
+  Strings(const Strings&) = delete;
+  Strings& operator=(const Strings&) = delete;
+  ~Strings() {
+    while (left_ > 0) text();
+  }
+
+  std::string text() {
+    if (left_ == 0) return {};
+    --left_;
+    return std::string(in_.string());
+  }
+
+  template <class Number>
+  std::optional<Number> maybe() {
+    const std::string digits = text();
+    if (digits.empty()) return std::nullopt;
+    Number number{};
+    if (!parse_number(digits, number)) in_.fail();
+    return number;
+  }
+
+  std::optional<Nanos> time() {
+    const std::optional<Nanos> time = maybe<Nanos>();
+    if (static_cast<std::uint64_t>(time.value_or(0)) > kMaxTime) in_.fail();
+    return time;
+  }
+
+  template <class Number>
+  void into(Number& number) {
+    number = maybe<Number>().value_or(0);
+  }
+
+ private:
+  ByteReader& in_;
+  std::uint64_t left_;
+};
+
+struct RecordReader {
+  std::string_view name;
+  void (*read)(Strings&, Recording&);
+};
+
+constexpr std::array<RecordReader, 13> kRecords = {{
+    {"process",
+     [](Strings& in, Recording& to) {
+       in.into(to.pid);
+       to.program = in.text();
+       to.host = in.text();
+     }},
+    {"start",
+     [](Strings& in, Recording& to) {
+       to.start = in.time().value_or(0);
+       in.into(to.start_wall);
+     }},
+    {"clock",
+     [](Strings& in, Recording& to) {
+       to.clock = in.text();
+       to.counter = in.text();
+     }},
+    {"mode", [](Strings& in, Recording& to) { to.mode = in.text(); }},
+    {"buffer", [](Strings& in, Recording& to) { to.buffer_path = in.text(); }},
+    {"source",
+     [](Strings& in, Recording& to) {
+       to.sources.push_back(Source{in.text(), in.text() == "1", in.text()});
+     }},
+    {"metadata",
+     [](Strings& in, Recording& to) {
+       std::string key = in.text();
+       to.metadata.emplace_back(std::move(key), in.text());
+     }},
+    {"note", [](Strings& in, Recording& to) { to.notes.push_back(in.text()); }},
+    {"chunks",
+     [](Strings& in, Recording& to) {
+       in.into(to.first_sequence);
+       in.into(to.next_sequence);
+     }},
+    {"lost", [](Strings& in, Recording& to) { in.into(to.lost); }},
+    {"ending",
+     [](Strings& in, Recording& to) {
+       to.ending = in.text();
+       to.end = in.time();
+       to.ending_detail = in.text();
+     }},
+    {"crash",
+     [](Strings& in, Recording& to) {
+       Crash& crash = to.crash.emplace();
+       in.into(crash.signal);
+       in.into(crash.code);
+       crash.address = in.maybe<std::uint64_t>();
+       in.into(crash.tid);
+       crash.time = in.time().value_or(0);
+     }},
+    {"frame",
+     [](Strings& in, Recording& to) {
+       if (!to.crash) return;
+       StackFrame& frame = to.crash->stack.emplace_back();
+       in.into(frame.address);
+       frame.module = in.text();
+       frame.build_id = in.text();
+       in.into(frame.module_address);
+     }},
+}};
+
+}  // namespace
+
+bool read_about(std::span<const std::uint8_t> payload, Recording& recording) {
+  Recording read;
+  ByteReader in(payload);
+  for (std::size_t records = 0; in.left() > 0; ++records) {
+    if (records == 4 * kMaxListed) return false;
+    Strings strings(in);
+    const auto* record = std::ranges::find(kRecords, strings.text(), &RecordReader::name);
+    if (record != kRecords.end()) record->read(strings, read);
+  }
+  if (!in.ok()) return false;
+  if (read.crash && !read.end) read.end = read.crash->time;
+  read.id = recording.id;
+  read.described = true;
+  read.first_event = recording.first_event;
+  read.last_event = recording.last_event;
+  recording = std::move(read);
+  return true;
+}
+
+}  // namespace tacho

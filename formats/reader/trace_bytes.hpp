@@ -1,0 +1,45 @@
+// The bytes of a trace: those of its file, and for an unfinished one those that a recovery would add.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+#include "formats/chunk.hpp"
+#include "platform/file.hpp"
+
+namespace tacho {
+
+class TraceBytes {
+ public:
+  // Throws UnreadableTrace.
+  explicit TraceBytes(const std::filesystem::path& path);
+
+  // Fewer at the end. Valid until the next call.
+  Bytes read(std::uint64_t offset, std::size_t size);
+
+  [[nodiscard]] std::uint64_t size() const { return from_file_ + from_buffer_.size(); }
+  [[nodiscard]] std::uint64_t file_size() const { return file_size_; }
+  [[nodiscard]] const std::optional<FileHeader>& header() const { return header_; }  // nothing if it is damaged
+  [[nodiscard]] bool running() const { return running_; }
+  [[nodiscard]] bool uses_buffer() const { return !from_buffer_.empty(); }
+
+  // Where an unfinished trace's buffer should have been, if it is not there.
+  [[nodiscard]] const std::string& missing_buffer() const { return missing_buffer_; }
+
+ private:
+  void check_version();
+  void add_buffer(std::uint32_t owner);
+
+  File file_;
+  std::uint64_t file_size_ = 0;
+  std::uint64_t from_file_ = 0;
+  std::vector<std::uint8_t> from_buffer_;
+  std::vector<std::uint8_t> window_;
+  std::optional<FileHeader> header_;
+  bool running_ = false;
+  std::string missing_buffer_;
+};
+
+}  // namespace tacho

@@ -1,0 +1,50 @@
+// Events as threads write them into blocks: whole 8-byte words, with nothing to compute.
+//
+//   event        [ code : 32 | ticks since the base : 32 ]  name, if the site has none  one value a field
+//   timed        [ kRebase or kEndAt ] [ tick ]             sets the base; kEndAt also ends a scope then
+//   thread name  [ kThreadName ] bytes
+//
+// A number is one word. Bytes are a word with the length and flags of docs/format.md, then the bytes, padded. Pairs are
+// a count, then for each a key as bytes, a word with the type, and the value. Any other code is a site's id.
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <string_view>
+
+#include "formats/field.hpp"
+
+namespace tacho {
+
+using Word = std::uint64_t;
+using SiteId = std::uint32_t;
+
+enum RecordCode : SiteId { kEnd, kRebase, kEndAt, kThreadName, kFirstSite };
+
+constexpr std::size_t kMaxText = 64 * 1024;
+constexpr std::size_t kTimedWords = 2;
+
+constexpr Word record_head(SiteId code, std::uint64_t since_base = 0) { return since_base << 32 | code; }
+
+constexpr std::size_t words_for(std::size_t bytes) { return (bytes + sizeof(Word) - 1) / sizeof(Word); }
+
+// A value of Storage::bytes.
+struct RecordText {
+  std::string_view text;
+  std::uint64_t flags = 0;
+
+  static constexpr RecordText cut_to_fit(std::string_view text) {
+    return {text.substr(0, kMaxText), text.size() > kMaxText ? kBytesCut : 0};
+  }
+
+  [[nodiscard]] constexpr std::size_t words() const { return 1 + words_for(text.size()); }
+
+  // Returns the word after the last.
+  Word* write(Word* to) const {
+    *to = text.size() << kBytesFlagBits | flags;
+    if (!text.empty()) std::memcpy(to + 1, text.data(), text.size());
+    return to + words();
+  }
+};
+
+}  // namespace tacho

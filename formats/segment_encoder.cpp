@@ -1,0 +1,361 @@
+#include "formats/segment_encoder.hpp"
+
+#include <algorithm>
+
+namespace tacho {
+namespace {
+
+constexpr std::uint64_t kMaxSteps = kEscape * 256;
+
+// A start may be computed before the anchor after it is taken, and must not come out later than its event.
+constexpr Nanos kStartMargin = 10 * kMicrosecond;
+
+std::string_view take_bytes(ByteReader& in, Word& length_and_flags) {
+  length_and_flags = in.fixed<Word>();
+  const std::size_t size = length_and_flags >> kBytesFlagBits;
+  const Bytes padded = in.bytes(words_for(size) * sizeof(Word));
+  return as_text(padded).substr(0, size);
+}
+
+}  // namespace
+
+SegmentEncoder::Divider::Divider(std::uint64_t step) : inverse(1), twos(std::countr_zero(step)) {
+  // Each round of Newton's method doubles the bits that are right.
+  for (int round = 0; round < 6; ++round) inverse *= 2 - inverse * (step >> twos);
+}
+
+SegmentEncoder::SegmentEncoder(ChunkEncoder& chunk)
+    : chunk_(chunk),
+      cursor_(chunk.cursor_),
+      at_(cursor_.position),
+      collector_((cursor_.slot->flags & kCollectorStream) != 0),
+      step_(collector_ ? 1 : std::max(chunk.buffer_.header().tick_step, 1U)),
+      steps_(step_) {}
+
+SegmentEncoder::Stop SegmentEncoder::encode(ChunkEncoder::Reach reach) {
+  const Buffer& buffer = chunk_.buffer_;
+  std::optional<Stop> stop;
+  // The bound ends a chain that damage has made a circle.
+  for (std::size_t blocks = 0; !stop && blocks < buffer.layout().units; ++blocks) {
+    const Block* block = buffer.block(at_.block);
+    if (block == nullptr || cursor_.ended) break;
+    // The state first: once the block is sealed, an overtaken write may move it past the seal.
+    const Block::State state{block->state.load(std::memory_order_acquire)};
+    const Unit next = block->next.load(std::memory_order_acquire);
+    if (next == 0 && reach == ChunkEncoder::Reach::sealed_blocks) break;
+    const std::size_t used = next != 0 ? block->sealed_used : state.used();
+    const std::size_t units = block->units;
+    if (buffer.units(at_.block, units).empty() || used > Block::capacity(units) || at_.word > used) break;
+
+    // A collector's block is never split between chunks, since it vouches for its own completeness.
+    if (collector_ && chunk_.full() && at_.word < used && (opened_ || blocks > 0)) {
+      stop = Stop::chunk_full;
+    } else {
+      stop = encode_block({block->words(), used});
+    }
+    if (stop || next == 0) break;
+    at_.block = next;
+    at_.word = 0;
+  }
+
+  if (!opened_ && !collector_ && reach == ChunkEncoder::Reach::roll_call && stop != Stop::chunk_full) open(Ticks{});
+  if (opened_) close();
+  return stop.value_or(Stop::end);
+}
+
+std::optional<SegmentEncoder::Stop> SegmentEncoder::encode_block(std::span<const Word> words) {
+  while (at_.word < words.size()) {
+    if (first_tick_ != Ticks{} && !collector_) {
+      at_.word += static_cast<std::uint32_t>(encode_plain(words.subspan(at_.word)));
+      if (at_.word == words.size()) break;
+      if (chunk_.full()) return Stop::chunk_full;
+    }
+    const std::span<const Word> rest = words.subspan(at_.word);
+    ByteReader in({reinterpret_cast<const std::uint8_t*>(rest.data()), rest.size_bytes()});
+    if (const std::optional<Stop> stop = encode_record(in)) return stop;
+    at_.word = static_cast<std::uint32_t>(words.size() - in.left() / sizeof(Word));
+    if (cursor_.ended) return Stop::end;
+  }
+  return std::nullopt;
+}
+
+std::size_t SegmentEncoder::encode_plain(std::span<const Word> words) {
+  std::array<ByteWriter, kColumns>& columns = chunk_.columns_;
+  const std::size_t budget = chunk_.buffer_.layout().chunk_bytes;
+  const std::size_t room =
+      std::min(ChunkEncoder::kMaxEvents - std::min(columns[kCodes].size(), ChunkEncoder::kMaxEvents),
+               (budget - std::min(chunk_.size(), budget) + 2) / 3);
+  const std::size_t most = std::min(words.size(), room);
+
+  // Locals, because a store through a byte pointer could change any member.
+  std::uint8_t* const codes = columns[kCodes].room().data();
+  std::uint8_t* const gap_low = columns[kGapLow].room().data();
+  std::uint8_t* const gap_high = columns[kGapHigh].room().data();
+  std::uint8_t* const leaf_low = columns[kLeafLow].room().data();
+  std::uint8_t* const leaf_high = columns[kLeafHigh].room().data();
+  const ChunkSite* const sites = chunk_.site_slots_.data();
+  StreamCursor::Scope* const scopes = cursor_.scopes.data();
+  const Divider steps = steps_;
+  const std::uint64_t base = count(at_.base);
+  const std::uint64_t index = at_.index;
+  std::uint64_t last = count(at_.last_tick);
+  std::size_t depth = at_.depth;
+  std::size_t leaves = 0;
+  bool after_begin = after_begin_;
+
+  std::size_t n = 0;
+  for (; n < most && depth < StreamCursor::kListedScopes; ++n) {
+    const Word word = words[n];
+    const auto id = static_cast<SiteId>(word);
+    const std::uint64_t tick = base + (word >> 32);
+    const std::uint64_t delta = steps(tick - last);
+    if (delta >= kMaxSteps) break;
+
+    bool ends_leaf = false;
+    if (id == kEnd) {
+      if (depth == 0 || scopes[depth - 1].watched) break;
+      --depth;
+      codes[n] = kEndCode;
+      ends_leaf = after_begin;
+      after_begin = false;
+    } else {
+      const ChunkSite site = sites[ChunkEncoder::slot_of(id)];
+      if (site.id != id || site.traits != ChunkSite::kOpens || site.field_count != 0 || site.number >= kEscape - 1)
+        break;
+      scopes[depth++] = {id, false, false, tick, index + n, nullptr, 0};
+      codes[n] = static_cast<std::uint8_t>(site.number + 1);
+      after_begin = true;
+    }
+    // Both pairs of columns get the bytes and one keeps them, which spares a branch that nothing predicts.
+    gap_low[n - leaves] = leaf_low[leaves] = static_cast<std::uint8_t>(delta);
+    gap_high[n - leaves] = leaf_high[leaves] = static_cast<std::uint8_t>(delta >> 8);
+    leaves += static_cast<std::size_t>(ends_leaf);
+    last = tick;
+  }
+
+  columns[kCodes].skip(n);
+  for (const Column column : {kGapLow, kGapHigh}) columns[column].skip(n - leaves);
+  for (const Column column : {kLeafLow, kLeafHigh}) columns[column].skip(leaves);
+  at_.index += n;
+  at_.last_tick = Ticks{last};
+  at_.depth = static_cast<std::uint32_t>(depth);
+  after_begin_ = after_begin;
+  return n;
+}
+
+std::optional<SegmentEncoder::Stop> SegmentEncoder::encode_record(ByteReader& in) {
+  const Word head = in.fixed<Word>();
+  const auto code = static_cast<SiteId>(head);
+  if (code == kThreadName) {
+    Word length = 0;
+    cursor_.given_name = take_bytes(in, length).substr(0, kMaxText);
+    if (!opened_) open(Ticks{});
+    return in.ok() ? std::nullopt : std::optional(Stop::end);
+  }
+
+  const Ticks base = code == kRebase || code == kEndAt ? Ticks{in.fixed<Word>()} : at_.base;
+  Ticks tick = base + (head >> 32);
+  if (!in.ok() || count(base) > kMaxTime / 2) return Stop::end;
+  at_.base = base;
+  if (code == kRebase) return std::nullopt;
+
+  if (collector_) {
+    if (opened_ && tick < at_.last_tick) return Stop::time_fell;
+  } else {
+    // A signal handler may record between a thread's look at the clock and its write, and CPUs may differ by a little.
+    tick = std::max({tick, at_.last_tick, chunk_.line_.first_tick()});
+  }
+
+  if (code == kEnd || code == kEndAt) {
+    if (at_.depth == 0) return Stop::end;
+    if (first_tick_ == Ticks{}) open(tick);
+    encode_end(tick);
+    return std::nullopt;
+  }
+  if (first_tick_ == Ticks{}) open(tick);
+  const ChunkSite* site = chunk_.site(code);
+  return site != nullptr && encode_event(*site, tick, in) ? std::nullopt : std::optional(Stop::end);
+}
+
+void SegmentEncoder::encode_end(Ticks tick) {
+  chunk_.columns_[kCodes].fixed(kEndCode);
+  encode_time(tick, after_begin_);
+  after_begin_ = false;
+  if (--at_.depth >= StreamCursor::kListedScopes) return;
+
+  const StreamCursor::Scope& scope = cursor_.scopes[at_.depth];
+  if (!scope.watched) return;
+  const ChunkSite* site = chunk_.site(scope.site);
+  if ((site->traits & ChunkSite::kOwn) != 0) ++chunk_.own_events_;
+  if ((site->traits & ChunkSite::kWatched) == 0) return;
+  const bool named = (site->traits & ChunkSite::kNamed) != 0;
+  chunk_.watcher_->scope_ended(named ? std::string_view(scope.name, scope.name_size) : chunk_.site_name(scope.site),
+                               scope.timed ? static_cast<Nanos>(scope.when) : chunk_.line_.time_of(Ticks{scope.when}),
+                               chunk_.line_.time_of(tick));
+}
+
+bool SegmentEncoder::encode_event(const ChunkSite& site, Ticks tick, ByteReader& in) {
+  const bool opens = (site.traits & ChunkSite::kOpens) != 0;
+  if (opens && (collector_ || at_.depth == kMaxDepth)) return false;
+
+  // The values first: if they make no sense, no code refers to them.
+  std::array<ByteWriter, kColumns>& columns = chunk_.columns_;
+  const std::array<std::size_t, 2> before = {columns[kValues].size(), columns[kText].size()};
+  const bool named = (site.traits & ChunkSite::kNamed) != 0;
+  const std::string_view name = named ? encode_bytes(in) : std::string_view();
+  for (std::size_t field = 0; field < site.field_count; ++field) {
+    encode_value(FieldType{site.field_types[field]}, predictions_.at(site.number, field), in);
+  }
+  if (!in.ok() || !columns[kValues].ok() || !columns[kText].ok()) {
+    columns[kValues].rewind(before[0]);
+    columns[kText].rewind(before[1]);
+    return false;
+  }
+
+  const bool escaped = site.number >= kEscape - 1;
+  columns[kCodes].fixed(escaped ? kEscape : static_cast<std::uint8_t>(site.number + 1));
+  if (escaped) columns[kExtra].varint(site.number);
+  if (opens) {
+    const bool watched = (site.traits & (ChunkSite::kWatched | ChunkSite::kOwn)) != 0;
+    cursor_.scopes[std::min<std::size_t>(at_.depth++, StreamCursor::kListedScopes)] = {
+        site.id, watched, false, count(tick), at_.index, name.data(), name.size()};
+  }
+  encode_time(tick, false);
+  after_begin_ = opens;
+
+  if ((site.traits & ChunkSite::kOwn) != 0) ++chunk_.own_events_;
+  if ((site.traits & ChunkSite::kEndsStream) != 0) cursor_.ended = true;
+  if ((site.traits & ChunkSite::kFrame) != 0) {
+    chunk_.watcher_->frame_marked(named ? name : chunk_.site_name(site.id), chunk_.line_.time_of(tick));
+  }
+  return true;
+}
+
+void SegmentEncoder::encode_time(Ticks tick, bool ends_leaf) {
+  const std::uint64_t delta = tick - at_.last_tick;
+  const std::uint64_t steps = std::min(steps_(delta), kMaxSteps);
+  chunk_.columns_[ends_leaf ? kLeafLow : kGapLow].fixed(static_cast<std::uint8_t>(steps));
+  chunk_.columns_[ends_leaf ? kLeafHigh : kGapHigh].fixed(static_cast<std::uint8_t>(steps >> 8));
+  if (steps == kMaxSteps) chunk_.columns_[kExtra].varint(delta);
+  at_.last_tick = tick;
+  ++at_.index;
+}
+
+void SegmentEncoder::encode_value(FieldType type, std::uint64_t& prediction, ByteReader& in) {
+  ByteWriter& values = chunk_.columns_[kValues];
+  switch (storage_of(type)) {
+    case Storage::integer: {
+      const Word value = in.fixed<Word>();
+      values.zigzag(value - std::exchange(prediction, value));
+      return;
+    }
+    case Storage::fixed:
+      values.fixed(in.fixed<Word>());
+      return;
+    case Storage::bytes:
+      encode_bytes(in);
+      return;
+    case Storage::pairs:
+      const Word pairs = in.fixed<Word>();
+      if (pairs > kMaxFields) in.fail();
+      values.varint(pairs);
+      for (Word i = 0; i < pairs && in.ok(); ++i) {
+        encode_bytes(in);
+        const FieldType inner{static_cast<std::uint8_t>(in.fixed<Word>())};
+        if (storage_of(inner) == Storage::pairs) return in.fail();
+        values.fixed(inner);
+        std::uint64_t none = 0;
+        encode_value(inner, none, in);
+      }
+  }
+}
+
+std::string_view SegmentEncoder::encode_bytes(ByteReader& in) {
+  Word length_and_flags = 0;
+  const std::string_view text = take_bytes(in, length_and_flags);
+  chunk_.columns_[kValues].varint(length_and_flags);
+  chunk_.columns_[kText].bytes(as_bytes(text));
+  return text;
+}
+
+// With no tick, the segment is opened as an empty one; its first event, if one comes, supplies the tick.
+void SegmentEncoder::open(Ticks first) {
+  first_tick_ = first;
+  if (first != Ticks{}) at_.last_tick = first;
+  if (std::exchange(opened_, true)) return;
+  first_index_ = at_.index;
+  for (std::size_t column = 0; column < kColumns; ++column) offsets_[column] = chunk_.columns_[column].size();
+  list_open_scopes();
+}
+
+// Writes the end of the segment's entry to the scratch space, since the scopes are about to change.
+void SegmentEncoder::list_open_scopes() {
+  const std::size_t limit = chunk_.size() + chunk_.buffer_.layout().max_event_bytes * 3 / 4;
+  std::size_t listed = 0;
+  std::size_t bytes = 0;
+  for (const StreamCursor::Scope& scope : cursor_.known_scopes()) {
+    bytes += 3 * kMaxVarint + scope.name_size;
+    if (chunk_.size() + bytes > limit) break;
+    const ChunkSite* site = chunk_.site(scope.site);
+    if (site == nullptr) break;
+    cursor_.scopes[listed++].watched = (site->traits & (ChunkSite::kWatched | ChunkSite::kOwn)) != 0;
+  }
+
+  ByteWriter& out = chunk_.scratch_;
+  out.rewind();
+  out.varint(at_.depth);
+  out.varint(listed);
+  for (const StreamCursor::Scope& scope : cursor_.known_scopes().first(listed)) {
+    out.varint(chunk_.site(scope.site)->number);
+    out.varint(scope.index);
+    out.varint(scope.when);
+    out.string({scope.name, scope.name_size});
+  }
+  for (std::size_t i = listed; i < cursor_.known_scopes().size(); ++i) cursor_.scopes[i].watched = false;
+}
+
+void SegmentEncoder::close() {
+  const AnchorLine& line = chunk_.line_;
+  const std::uint64_t events = at_.index - first_index_;
+  if (collector_) {
+    at_.last_start = static_cast<Nanos>(count(first_tick_));
+    at_.last_time = static_cast<Nanos>(count(at_.last_tick));
+  } else if (events == 0) {
+    at_.last_start = at_.last_time = std::max(at_.last_time, line.time_of(line.first_tick()));
+  } else {
+    const Nanos earliest = line.time_of(line.first_tick());
+    at_.last_start = std::max({at_.last_start, line.time_of(first_tick_) - kStartMargin, earliest});
+    at_.last_time = std::max(at_.last_start, line.time_of(at_.last_tick));
+    chunk_.first_tick_ = std::min(chunk_.first_tick_, first_tick_);
+    chunk_.last_tick_ = std::max(chunk_.last_tick_, at_.last_tick);
+  }
+  chunk_.first_time_ = std::min(chunk_.first_time_, at_.last_start);
+  chunk_.last_time_ = std::max(chunk_.last_time_, at_.last_time);
+
+  for (StreamCursor::Scope& scope : std::span(cursor_.scopes).first(cursor_.known_scopes().size())) {
+    if (!std::exchange(scope.timed, true)) scope.when = static_cast<std::uint64_t>(line.time_of(Ticks{scope.when}));
+  }
+
+  const std::array<std::uint64_t, 2> name = {cursor_.slot->name[0], cursor_.slot->name[1]};
+  const auto* name_text = reinterpret_cast<const char*>(name.data());
+  const std::size_t scopes_size = chunk_.scratch_.size();
+  ByteWriter& out = chunk_.scratch_;
+  out.varint(cursor_.slot->id);
+  out.varint(cursor_.slot->flags);
+  out.varint(cursor_.slot->tid);
+  out.string({name_text, strnlen(name_text, sizeof name)});
+  out.string(cursor_.given_name);
+  for (const std::uint64_t number :
+       {first_index_, events, static_cast<std::uint64_t>(at_.last_start), count(first_tick_), std::uint64_t{step_}}) {
+    out.varint(number);
+  }
+  out.varint(kColumns - kCodes);
+  for (const std::size_t offset : std::span(offsets_).subspan(kCodes)) out.varint(offset);
+
+  chunk_.segment_list_.varint(out.size());
+  chunk_.segment_list_.bytes(out.written().subspan(scopes_size));
+  chunk_.segment_list_.bytes(out.written().first(scopes_size));
+  ++chunk_.segments_;
+}
+
+}  // namespace tacho

@@ -1,0 +1,80 @@
+#include "formats/trace_file.hpp"
+
+#include <algorithm>
+#include <cerrno>
+
+#include "platform/clock.hpp"
+
+namespace tacho {
+
+Path next_numbered(std::string_view path, std::string_view prefix) {
+  const auto start = FixedText<512>::of(name_in_path(stem_of(path)), '.', prefix);
+  std::uint64_t highest = 0;
+  Directory folder(Path::of(folder_in_path(path)).c_str());
+  while (const char* entry = folder.next()) {
+    const std::string_view name = entry;
+    std::uint32_t number = 0;
+    if (name.ends_with(kTraceExtension) && stem_of(name).starts_with(start) &&
+        parse_number(stem_of(name).substr(start.view().size()), number)) {
+      highest = std::max<std::uint64_t>(highest, number);
+    }
+  }
+  // A folder that may be written but not listed shows no numbers.
+  while (file_status(sibling_of(path, prefix, highest + 1).c_str(), File::Links::refuse)) ++highest;
+  return sibling_of(path, prefix, highest + 1);
+}
+
+bool set_aside(const Path& path) {
+  while (!rename_file(path.c_str(), next_numbered(path).c_str())) {
+    if (errno != EEXIST) return errno == ENOENT;
+  }
+  return true;
+}
+
+bool has_room(const File& file, std::uint64_t size, std::uint64_t more) {
+  if (size + more > file_size_limit()) {
+    errno = EFBIG;
+    return false;
+  }
+  const std::optional<DiskSpace> disk = file.disk_space();
+  errno = ENOSPC;
+  return !disk || disk->available >= more + page_size() + std::min<std::uint64_t>(64 << 20, disk->total / 20);
+}
+
+bool mark_finished(const File& file, std::uint64_t recording, std::uint64_t length) {
+  return file.resize(length) && file.write_at(0, FileHeader{.recording = recording, .length = length}.encode());
+}
+
+bool FileSink::append(Bytes bytes) {
+  if (bytes.empty()) return true;
+  if (!has_room(file_, size_, bytes.size()) || !file_.write_at(size_, bytes)) return false;
+  size_ += bytes.size();
+  return true;
+}
+
+bool save_trace(const Buffer& buffer, Remainder& remainder, const Ending& ending, const Path& path, Message& error) {
+  if (const auto existing = file_status(path.c_str()); existing && existing->kind != FileStatus::Kind::regular) {
+    error.assign(Quoted{path}, " is not a regular file");
+    return false;
+  }
+  if (const File existing = File::open(path.c_str(), File::Access::read);
+      existing.locked_by_another(File::Lock::owner)) {
+    error.assign("a live process is recording to ", Quoted{path});
+    return false;
+  }
+
+  const Path partial =
+      Path::of(folder_in_path(path), ".tacho-", Hex{static_cast<std::uint64_t>(wall_now())}, ".partial");
+  const File file = File::create(partial.c_str(), buffer.header().file_mode & 0666);
+  FileSink sink(file);
+  bool saved =
+      file && remainder.write_trace(ending, sink) && mark_finished(file, buffer.header().recording, sink.size());
+  while (saved && !rename_file(partial.c_str(), path.c_str())) saved = errno == EEXIST && set_aside(path);
+  if (saved) return true;
+
+  error.assign("cannot write ", Quoted{path}, ": ", Errno{errno});
+  if (file) remove_file(partial.c_str());
+  return false;
+}
+
+}  // namespace tacho

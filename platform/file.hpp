@@ -1,0 +1,125 @@
+// Files without the heap and without cancellation points. A signal handler may call all of this. Failures set errno.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <utility>
+
+#include "platform/text.hpp"
+
+namespace tacho {
+
+using Bytes = std::span<const std::uint8_t>;
+
+struct FileStatus {
+  enum class Kind { regular, directory, other };
+  Kind kind = Kind::other;
+  std::uint64_t size = 0;
+  std::uint64_t device = 0;
+  std::uint64_t inode = 0;
+  std::uint32_t owner = 0;
+  std::uint32_t mode = 0;
+  std::int64_t modified = 0;  // nanoseconds since 1970
+
+  [[nodiscard]] bool same_file(const FileStatus& other) const { return device == other.device && inode == other.inode; }
+};
+
+struct DiskSpace {
+  std::uint64_t total = 0;
+  std::uint64_t available = 0;
+};
+
+// Owns a descriptor, which never survives exec and never blocks in open().
+class File {
+ public:
+  enum class Access { read, write, read_write };
+  enum class Links { follow, refuse };
+
+  // A file's locks are independent, and last until its descriptor and all mappings made from it are gone.
+  enum class Lock { owner, recovery };
+
+  File() = default;
+  explicit File(int descriptor) : descriptor_(descriptor) {}
+  File(File&& other) noexcept : descriptor_(other.release()) {}
+  File& operator=(File&& other) noexcept {
+    std::swap(descriptor_, other.descriptor_);
+    return *this;
+  }
+  ~File();
+
+  static File open(const char* path, Access access, Links links = Links::follow);
+  // Fails if the path exists. The file gets `mode` whatever the umask.
+  static File create(const char* path, std::uint32_t mode);
+
+  explicit operator bool() const { return descriptor_ >= 0; }
+  [[nodiscard]] int descriptor() const { return descriptor_; }
+  int release() { return std::exchange(descriptor_, -1); }
+
+  // Takes a number of at least `lowest`, if one is free.
+  void renumber(int lowest);
+
+  [[nodiscard]] std::optional<FileStatus> status() const;
+  [[nodiscard]] std::optional<DiskSpace> disk_space() const;
+
+  // Returns how many bytes there were, which is fewer at the end of the file or on an error.
+  [[nodiscard]] std::size_t read_at(std::uint64_t offset, std::span<std::uint8_t> into) const;
+  [[nodiscard]] bool write_at(std::uint64_t offset, Bytes bytes) const;
+  // For a pipe: writes what it takes within the time, and raises no SIGPIPE. Nothing if it fails.
+  [[nodiscard]] std::optional<std::size_t> write_some(Bytes bytes, std::int64_t patience) const;
+  [[nodiscard]] bool resize(std::uint64_t size) const;
+  [[nodiscard]] bool sync() const;
+
+  // False only if another holds the lock: a file system without locks lets everyone in.
+  [[nodiscard]] bool try_lock(Lock lock) const;
+  [[nodiscard]] bool locked_by_another(Lock lock) const;
+
+ private:
+  int descriptor_ = -1;
+};
+
+// The names in a directory, without "." and "..".
+class Directory {
+ public:
+  explicit Directory(const char* path);
+
+  // Valid until the next call; null at the end.
+  const char* next();
+
+  // Keeps other Tacho processes from doing the same until this object is gone. Gives up after the time.
+  void exclude_others(std::int64_t patience) const;
+
+ private:
+  File file_;
+  alignas(8) std::array<char, 2048> buffer_{};
+  std::size_t at_ = 0;
+  std::size_t size_ = 0;
+};
+
+std::optional<FileStatus> file_status(const char* path, File::Links links = File::Links::follow);
+bool remove_file(const char* path);
+bool resize_file(const char* path, std::uint64_t size);
+// Fails with EEXIST rather than replace a file.
+bool rename_file(const char* from, const char* to);
+
+// The start of a file, such as one of /proc; empty if it cannot be read.
+std::string_view read_small_file(const char* path, std::span<char> buffer);
+
+// The largest file that this process may write.
+std::uint64_t file_size_limit();
+
+std::uint32_t effective_user();
+Path working_directory();
+
+// Writes "tacho: MESSAGE" as one line on standard error.
+void warn(std::string_view message);
+
+constexpr std::string_view name_in_path(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+// With its final slash.
+constexpr std::string_view folder_in_path(std::string_view path) {
+  return path.find('/') == std::string_view::npos ? "./" : path.substr(0, path.rfind('/') + 1);
+}
+
+}  // namespace tacho

@@ -1,0 +1,84 @@
+// Waiting and exclusion that a signal handler may use. Zeroed memory is a valid Mutex and a valid Progress.
+#pragma once
+
+#include <atomic>
+#include <cerrno>
+#include <csignal>
+#include <cstdint>
+#include <ctime>
+
+namespace tacho {
+
+constexpr timespec as_timespec(std::int64_t nanos) { return {nanos / 1'000'000'000, nanos % 1'000'000'000}; }
+
+void sleep_for(std::int64_t nanos);
+std::uint32_t current_tid();
+
+class ErrnoKept {
+ public:
+  ErrnoKept() = default;
+  ErrnoKept(const ErrnoKept&) = delete;
+  ErrnoKept& operator=(const ErrnoKept&) = delete;
+  ~ErrnoKept() { errno = saved_; }
+
+ private:
+  int saved_ = errno;
+};
+
+// Blocks every signal but those of faults, which would kill the process if they were blocked.
+class SignalsBlocked {
+ public:
+  SignalsBlocked();
+  SignalsBlocked(const SignalsBlocked&) = delete;
+  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
+  ~SignalsBlocked();
+
+  [[nodiscard]] bool was_blocked(int signal) const { return sigismember(&before_, signal) == 1; }
+
+ private:
+  sigset_t before_{};
+};
+
+// Hold it only with signals blocked, or a handler that records could wait for its own thread.
+class Mutex {
+ public:
+  void lock();
+  [[nodiscard]] bool try_lock();
+  [[nodiscard]] bool try_lock_for(std::int64_t nanos);
+  void unlock();
+
+ private:
+  enum : std::uint32_t { kFree, kHeld, kAwaited };
+  std::atomic<std::uint32_t> state_ = kFree;  // publishes all that its holder wrote
+};
+
+// Holds a Mutex if it came free in time: its holder may have crashed.
+class Holding {
+ public:
+  explicit Holding(Mutex& mutex) : mutex_(&mutex) { mutex.lock(); }
+  Holding(Mutex& mutex, std::int64_t patience) : mutex_(mutex.try_lock_for(patience) ? &mutex : nullptr) {}
+  Holding(const Holding&) = delete;
+  Holding& operator=(const Holding&) = delete;
+  ~Holding() {
+    if (mutex_ != nullptr) mutex_->unlock();
+  }
+
+  explicit operator bool() const { return mutex_ != nullptr; }
+
+ private:
+  Mutex* mutex_;
+};
+
+// A count that threads can sleep on: read it, test the condition, then wait for it to move.
+class Progress {
+ public:
+  [[nodiscard]] std::uint32_t read() const { return count_.load(); }
+  void advance();
+  void wait(std::uint32_t seen, std::int64_t patience);
+
+ private:
+  std::atomic<std::uint32_t> count_ = 0;     // publishes what was done before advance()
+  std::atomic<std::uint32_t> sleepers_ = 0;  // spares advance() a system call
+};
+
+}  // namespace tacho

@@ -1,0 +1,79 @@
+#include <linux/futex.h>
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <climits>
+#include <initializer_list>
+
+#include "platform/clock.hpp"
+#include "platform/sync.hpp"
+
+namespace tacho {
+namespace {
+
+void futex_wait(std::atomic<std::uint32_t>& word, std::uint32_t expected, std::int64_t patience) {
+  const timespec limit = as_timespec(patience);
+  syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, expected, &limit);
+}
+
+void futex_wake(std::atomic<std::uint32_t>& word, int threads) {
+  syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, threads);
+}
+
+}  // namespace
+
+void sleep_for(std::int64_t nanos) {
+  std::atomic<std::uint32_t> never = 0;
+  futex_wait(never, 0, nanos);
+}
+
+std::uint32_t current_tid() { return static_cast<std::uint32_t>(syscall(SYS_gettid)); }
+
+SignalsBlocked::SignalsBlocked() {
+  sigset_t blocked;
+  sigfillset(&blocked);
+  for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS}) sigdelset(&blocked, fault);
+  pthread_sigmask(SIG_BLOCK, &blocked, &before_);
+}
+
+SignalsBlocked::~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+void Mutex::lock() {
+  while (!try_lock_for(INT_MAX)) {
+  }
+}
+
+bool Mutex::try_lock() {
+  std::uint32_t expected = kFree;
+  return state_.compare_exchange_strong(expected, kHeld, std::memory_order_acquire);
+}
+
+bool Mutex::try_lock_for(std::int64_t nanos) {
+  if (try_lock()) return true;
+  if (nanos <= 0) return false;
+  const std::int64_t deadline = monotonic_now() + nanos;
+  while (state_.exchange(kAwaited, std::memory_order_acquire) != kFree) {
+    const std::int64_t left = deadline - monotonic_now();
+    if (left <= 0) return false;
+    futex_wait(state_, kAwaited, left);
+  }
+  return true;
+}
+
+void Mutex::unlock() {
+  if (state_.exchange(kFree, std::memory_order_release) == kAwaited) futex_wake(state_, 1);
+}
+
+void Progress::advance() {
+  count_.fetch_add(1);
+  if (sleepers_.load() != 0) futex_wake(count_, INT_MAX);
+}
+
+void Progress::wait(std::uint32_t seen, std::int64_t patience) {
+  sleepers_.fetch_add(1);
+  futex_wait(count_, seen, patience);
+  sleepers_.fetch_sub(1);
+}
+
+}  // namespace tacho
