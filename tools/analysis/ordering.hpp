@@ -1,0 +1,35 @@
+// The order of a report's rows.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "tools/analysis/report.hpp"
+
+namespace tacho {
+
+struct OrderedRow {
+  std::string_view name;
+  std::size_t depth = 0;
+  const ScopeStats* stats = nullptr;
+};
+
+// What can be sorted by in any trace.
+std::vector<std::string> sort_keys();
+
+class Ordering {
+ public:
+  // `key` is one of sort_keys() or of the report's scope counters; any other throws.
+  Ordering(const TraceReader& reader, const Report& report, const std::string& key);
+
+  // Depth first, with the largest sibling first. Leaves out branches in which nothing was counted.
+  [[nodiscard]] std::vector<OrderedRow> rows(const CallTree<ScopeStats>& tree) const;
+
+ private:
+  const TraceReader& reader_;
+  std::function<Nanos(const ScopeStats&)> measure_;
+};
+
+}  // namespace tacho

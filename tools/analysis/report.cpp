@@ -1,0 +1,204 @@
+#include "tools/analysis/report.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace tacho {
+namespace {
+
+constexpr std::uint32_t kRoot = CallTree<ScopeStats>::kRoot;
+constexpr std::uint32_t kNoRow = UINT32_MAX;
+
+// Holds any 64-bit integer exactly.
+long double number_of(const Argument& value) {
+  if (storage_of(value.type) == Storage::fixed) return value.as_double();
+  if (value.type == FieldType::signed_integer) return static_cast<long double>(value.as_signed());
+  return static_cast<long double>(value.bits);
+}
+
+void add_value(CounterStats& stats, const Event& event) {
+  const Argument* field = event.find("value");
+  if (field == nullptr) return;
+  Argument value;
+  value.type = field->type;
+  value.bits = field->bits;
+  if (stats.unit.empty()) stats.unit = event.site->unit;
+  ++stats.count;
+  stats.last = value;
+  const long double number = number_of(value);
+  if (std::isnan(number)) return;
+  ++stats.numbers;
+  stats.sum += number;
+  if (!stats.least || number < number_of(*stats.least)) stats.least = value;
+  if (!stats.greatest || number > number_of(*stats.greatest)) stats.greatest = value;
+}
+
+void fold(ThreadRow& sum, const ThreadRow& row) {
+  ++sum.folded;
+  sum.scope_count += row.scope_count;
+  sum.time.time = OffCpu::add_capped(sum.time.time, row.time.time);
+  sum.time.off += row.time.off;
+  sum.time.preemptions += row.time.preemptions;
+  sum.time.sleeps += row.time.sleeps;
+  sum.has_os_totals |= row.has_os_totals;
+  sum.os_running = OffCpu::add_capped(sum.os_running, row.os_running);
+  sum.os_waiting = OffCpu::add_capped(sum.os_waiting, row.os_waiting);
+  sum.scopes.merge(row.scopes);
+}
+
+class Gatherer : public ScopeVisitor {
+ public:
+  explicit Gatherer(const ReportOptions& options) : options_(options), detailed_(options.tree || options.by_thread) {}
+
+  std::uint32_t begin(const Event& event, std::uint32_t parent) {
+    if (!detailed_ || !wanted(*event.thread)) return 0;
+    return detail(*event.thread).child(options_.tree ? parent : kRoot, event.name);
+  }
+
+  void finished(const Thread& thread, const Scope& scope) {
+    if (!options_.range.holds(scope.begin) || !wanted(thread)) return;
+    ++live_[thread].scope_count;
+    flat(scope.name).add(scope);
+    if (detailed_) detail(thread)[scope.tag].add(scope);
+  }
+
+  void unfinished(const Thread& thread, const Scope& scope) {
+    if (!options_.range.holds(scope.begin) || !wanted(thread)) return;
+    ++flat(scope.name).open;
+    if (detailed_) ++detail(thread)[scope.tag].open;
+  }
+
+  void other(const Event& event, const ThreadClock* clock) {
+    if (event.type == EventType::frame) return mark_frame(event, clock);
+    if (event.type == EventType::lost && event.thread != nullptr) ++losses_[*event.thread];
+    if (!counts(event)) return;
+    if (event.type == EventType::counter) add_value(report_.counters[event.name], event);
+    if (event.type == EventType::instant) ++report_.instants[event.name];
+    if (event.type == EventType::thread_times && event.thread != nullptr) {
+      ThreadRow& row = live_[*event.thread];
+      row.has_os_totals = true;
+      row.os_running = OffCpu::add_capped(row.os_running, field_of(event, "running_ns"));
+      row.os_waiting = OffCpu::add_capped(row.os_waiting, field_of(event, "waiting_ns"));
+    }
+  }
+
+  void thread_done(const Thread& thread, const ThreadClock& clock, bool exited) {
+    ThreadRow row = std::move(live_[thread]);
+    live_.erase(thread);
+    losses_.erase(thread);
+    row.time = clock.totals();
+    if (!wanted(thread) || (row.time.time == 0 && row.scope_count == 0 && !row.has_os_totals &&
+                            !options_.range.holds(thread.recording->start))) {
+      return;
+    }
+    // The main thread ends last, and is the one that a user looks for first.
+    if (exited && thread.tid != thread.recording->pid && finished_rows_++ >= options_.finished_threads) {
+      return fold(folded_, row);
+    }
+    row.pid = thread.recording->pid;
+    row.tid = thread.tid;
+    row.serial = thread.serial;
+    row.name = thread.name;
+    report_.threads.push_back(std::move(row));
+  }
+
+  Report finish() {
+    std::sort(report_.threads.begin(), report_.threads.end(),
+              [](const ThreadRow& a, const ThreadRow& b) { return a.serial < b.serial; });
+    if (folded_.folded > 0) report_.threads.push_back(std::move(folded_));
+    return std::move(report_);
+  }
+
+ private:
+  struct FrameMark {
+    Nanos time = 0;
+    bool counts = false;
+    std::uint64_t thread = 0;
+    std::uint64_t losses = 0;
+    OffCpu off = {};
+  };
+
+  [[nodiscard]] bool wanted(const Thread& thread) const {
+    return !options_.threads || options_.threads->contains(thread.serial);
+  }
+  [[nodiscard]] bool counts(const Event& event) const {
+    return options_.range.holds(event.time) && (event.thread == nullptr || wanted(*event.thread));
+  }
+
+  CallTree<ScopeStats>& detail(const Thread& thread) {
+    return options_.by_thread ? live_[thread].scopes : report_.tree;
+  }
+
+  ScopeStats& flat(NameId name) {
+    if (name >= row_of_name_.size()) row_of_name_.resize(name + std::size_t{1}, kNoRow);
+    if (row_of_name_[name] == kNoRow) row_of_name_[name] = report_.scopes.child(kRoot, name);
+    return report_.scopes[row_of_name_[name]];
+  }
+
+  void mark_frame(const Event& event, const ThreadClock* clock) {
+    if (clock == nullptr) return;
+    const FrameMark mark{event.time, counts(event), event.thread->serial, losses_[*event.thread], clock->off()};
+    const FrameMark start = std::exchange(marks_[{event.recording, event.name}], mark);
+    if (mark.counts) ++report_.frames[report_.frames.child(kRoot, event.name)].open;
+    // Marks may be among the events that a thread lost, and then this is not one frame.
+    const bool same_thread = start.thread == mark.thread;
+    if (!start.counts || (same_thread && start.losses != mark.losses)) return;
+    Scope frame;
+    frame.duration = frame.self = mark.time - start.time;
+    frame.off = same_thread ? mark.off - start.off : OffCpu{.unknown = frame.duration};
+    ScopeStats& stats = report_.frames[report_.frames.child(kRoot, event.name)];
+    --stats.open;
+    stats.add(frame);
+  }
+
+  const ReportOptions& options_;
+  bool detailed_;
+  Report report_;
+  std::vector<std::uint32_t> row_of_name_;
+  ByThread<ThreadRow> live_;
+  ByThread<std::uint64_t> losses_;
+  std::size_t finished_rows_ = 0;
+  ThreadRow folded_;
+  std::map<std::pair<const Recording*, NameId>, FrameMark> marks_;
+};
+
+}  // namespace
+
+TimeParts ThreadRow::parts(bool has_switches) const {
+  const TimeParts parts = parts_of(time.time, time.off, has_switches);
+  if (parts.running || !has_os_totals) return parts;
+  return {os_running, os_waiting, {}, std::max<Nanos>(time.time - os_running - os_waiting, 0)};
+}
+
+std::optional<double> CounterStats::mean() const {
+  if (numbers == 0) return std::nullopt;
+  return static_cast<double>(sum / static_cast<long double>(numbers));
+}
+
+std::unordered_set<std::uint64_t> find_threads(TraceReader& reader, const std::string& tid_or_name) {
+  std::unordered_set<std::uint64_t> serials;
+  ByThread<bool> seen;
+  while (const Event* event = reader.next()) {
+    const Thread* thread = event->thread;
+    if (thread == nullptr) continue;
+    if ((!std::exchange(seen[*thread], true) || event->type == EventType::thread_name) &&
+        (thread->name == tid_or_name || std::to_string(thread->tid) == tid_or_name)) {
+      serials.insert(thread->serial);
+    }
+    if (event->type == EventType::thread_exit) seen.erase(*thread);
+  }
+  return serials;
+}
+
+Report make_report(TraceReader& reader, const ReportOptions& options) {
+  ScopeWalker walker(options.range);
+  Gatherer gatherer(options);
+  walker.walk(reader, gatherer);
+  Report report = gatherer.finish();
+  report.scope_counters = walker.counters();
+  report.has_switches = walker.has_switches();
+  return report;
+}
+
+}  // namespace tacho

@@ -1,0 +1,46 @@
+#include "tools/analysis/scope_stats.hpp"
+
+namespace tacho {
+
+TimeParts parts_of(Nanos total, const OffCpu& off, bool has_switches) {
+  if (!has_switches || (total > 0 && off.unknown == total)) return {{}, {}, {}, total};
+  return {total - off.total(), off.preempted, off.blocked, off.unknown, off.estimated > 0};
+}
+
+void ScopeStats::add_counter(std::size_t index, const CounterTotal& more) {
+  if (index >= counters.size()) counters.resize(index + 1);
+  counters[index].amount += more.amount;
+  counters[index].scopes += more.scopes;
+}
+
+void ScopeStats::merge(const ScopeStats& other) {
+  count += other.count;
+  open += other.open;
+  restored += other.restored;
+  total = OffCpu::add_capped(total, other.total);
+  self = OffCpu::add_capped(self, other.self);
+  shortest = std::min(shortest, other.shortest);
+  longest = std::max(longest, other.longest);
+  durations.merge(other.durations);
+  off += other.off;
+  for (std::size_t index = 0; index < other.counters.size(); ++index) add_counter(index, other.counters[index]);
+}
+
+std::optional<Nanos> ScopeStats::percentile(unsigned percent) const {
+  if (count == 0) return std::nullopt;
+  const std::uint64_t rank = (count * percent + 99) / 100;
+  if (rank <= 1) return shortest;
+  if (rank >= count) return longest;
+  return std::clamp(durations.at_rank(rank), shortest, longest);
+}
+
+std::optional<Nanos> ScopeStats::mean() const {
+  if (count == 0) return std::nullopt;
+  return total / static_cast<Nanos>(count);
+}
+
+CounterTotal ScopeStats::counter(std::size_t index) const {
+  return index < counters.size() ? counters[index] : CounterTotal();
+}
+
+}  // namespace tacho

@@ -1,0 +1,66 @@
+// The figures of one row of a report.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <vector>
+
+#include "tools/analysis/histogram.hpp"
+#include "tools/analysis/scope_walker.hpp"
+
+namespace tacho {
+
+// A duration's parts as users see them: the first three are absent where scheduler data covers none of it.
+struct TimeParts {
+  std::optional<Nanos> running;
+  std::optional<Nanos> preempted;
+  std::optional<Nanos> blocked;
+  Nanos unknown = 0;
+  bool estimated = false;
+};
+
+TimeParts parts_of(Nanos total, const OffCpu& off, bool has_switches);
+
+struct CounterTotal {
+  std::uint64_t amount = 0;
+  std::uint64_t scopes = 0;  // that had both readings
+};
+
+struct ScopeStats {
+  std::uint64_t count = 0;
+  Nanos total = 0;
+  Nanos self = 0;
+  Nanos shortest = std::numeric_limits<Nanos>::max();
+  Nanos longest = 0;
+  Histogram durations;
+  OffCpu off;
+  std::uint64_t open = 0;
+  std::uint64_t restored = 0;
+  std::vector<CounterTotal> counters;  // by the index in ScopeWalker::counters(); may be shorter
+
+  void add(const Scope& scope) {
+    ++count;
+    total = OffCpu::add_capped(total, scope.duration);
+    self = OffCpu::add_capped(self, scope.self);
+    shortest = std::min(shortest, scope.duration);
+    longest = std::max(longest, scope.duration);
+    durations.add(scope.duration);
+    if (scope.off.total() != 0) off += scope.off;
+    if (scope.restored) ++restored;
+    for (const CounterGain& gain : scope.gains) add_counter(gain.counter, {gain.amount, 1});
+  }
+
+  void merge(const ScopeStats& other);
+
+  // By nearest rank: 0 gives the shortest and 100 the longest. Absent if no scope finished.
+  [[nodiscard]] std::optional<Nanos> percentile(unsigned percent) const;
+  [[nodiscard]] std::optional<Nanos> mean() const;
+  [[nodiscard]] CounterTotal counter(std::size_t index) const;
+
+ private:
+  void add_counter(std::size_t index, const CounterTotal& more);
+};
+
+}  // namespace tacho

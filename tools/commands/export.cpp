@@ -1,0 +1,65 @@
+// tacho export: a trace in another tool's format.
+#include <algorithm>
+#include <array>
+#include <stdexcept>
+
+#include "tools/command.hpp"
+#include "tools/exporters/exporters.hpp"
+#include "tools/input.hpp"
+
+namespace tacho {
+namespace {
+
+struct Format {
+  const char* name;
+  void (*write)(TraceReader&, Output&);
+  bool binary;
+};
+constexpr std::array<Format, 4> kFormats = {{
+    {"perfetto", export_perfetto, true},
+    {"chrome", export_chrome, false},
+    {"csv", export_csv, false},
+    {"folded", export_folded, false},
+}};
+
+class Export : public Command {
+ public:
+  std::vector<Option> options() override {
+    return {trace_option(path_),
+            {"-f,--format", &format_, "What to write", "FORMAT", true, names_of(kFormats)},
+            output_option(output_)};
+  }
+
+  int run() override {
+    const Format& format =
+        *std::find_if(kFormats.begin(), kFormats.end(), [&](const Format& each) { return format_ == each.name; });
+    Input input(path_);
+    Output out(output_, path_);
+    if (out.is_terminal()) {
+      if (format.binary) throw std::runtime_error(format_ + " is a binary format; write it to a file or a pipe");
+      input.hide_progress();
+    }
+    format.write(input.reader(), out);
+    out.finish();
+    input.tell_caveats();
+    return input.finish();
+  }
+
+ private:
+  std::string path_;
+  std::string format_;
+  std::string output_;
+};
+
+}  // namespace
+
+const CommandEntry kExportCommand = {"export", "Write a trace for Perfetto, Chrome, a spreadsheet or a flame graph",
+                                     "Formats:\n"
+                                     "  perfetto  a timeline with thread states, for ui.perfetto.dev\n"
+                                     "  chrome    a timeline in Chrome's JSON, which more viewers read\n"
+                                     "  csv       a row for each scope that ran\n"
+                                     "  folded    self time in nanoseconds by stack of scopes, for flame graphs\n\n"
+                                     "Example:\n  tacho export game.tacho --format perfetto -o game.pftrace",
+                                     make_command<Export>};
+
+}  // namespace tacho

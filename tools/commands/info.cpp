@@ -1,0 +1,42 @@
+// tacho info: what was recorded, how it ended, and what is missing.
+#include "tools/output/info.hpp"
+#include "tools/analysis/summary.hpp"
+#include "tools/command.hpp"
+#include "tools/input.hpp"
+
+namespace tacho {
+namespace {
+
+class Info : public Command {
+ public:
+  std::vector<Option> options() override {
+    return {trace_option(path_),
+            json_option(json_),
+            {"--last", &last_, "How many of each thread's last events to show (default 8)", "N"}};
+  }
+
+  int run() override {
+    Input input(path_);
+    Summary summary = summarise(input.reader(), last_);
+    input.hide_progress();
+    Output out;
+    (json_ ? write_info_json : print_info)(out, input, summary);
+    out.finish();
+    return input.finish();
+  }
+
+ private:
+  std::string path_;
+  bool json_ = false;
+  std::size_t last_ = 8;
+};
+
+}  // namespace
+
+const CommandEntry kInfoCommand = {
+    "info", "Say what was recorded, how it ended, and what is missing",
+    "Unless the process exited normally, this is a post-mortem: the signal and its call stack, and each thread's\n"
+    "open scopes and last events. It also works on the trace of a process that is still running.",
+    make_command<Info>};
+
+}  // namespace tacho

@@ -1,0 +1,42 @@
+// tacho pause and tacho resume: switch a live process's recording.
+#include <fmt/core.h>
+
+#include "tools/command.hpp"
+#include "tools/output/text.hpp"
+#include "tools/system/buffers.hpp"
+
+namespace tacho {
+namespace {
+
+constexpr Nanos kPatience = 3 * kSecond;
+
+template <bool kPaused>
+class Switch : public Command {
+ public:
+  std::vector<Option> options() override { return {process_option(pid_)}; }
+
+  int run() override {
+    bool answered = true;
+    for (const BufferFile& file : buffers_of_process(pid_)) {
+      if (const std::optional<Buffer> buffer = file.buffer()) answered &= request_pause(*buffer, kPaused, kPatience);
+    }
+    tell(answered ? fmt::format("process {} is {}", pid_, kPaused ? "paused" : "recording")
+                  : fmt::format("process {} has not answered, and may be stopped; the request stands", pid_));
+    return kExitDone;
+  }
+
+ private:
+  std::size_t pid_ = 0;
+};
+
+}  // namespace
+
+const CommandEntry kPauseCommand = {"pause", "Make a running process stop recording for now",
+                                    "The program itself goes on. `tacho resume` undoes this.",
+                                    make_command<Switch<true>>};
+
+const CommandEntry kResumeCommand = {"resume", "Make a paused process record",
+                                     "This also starts a process that was run with TACHO_PAUSED=1.",
+                                     make_command<Switch<false>>};
+
+}  // namespace tacho

@@ -1,0 +1,150 @@
+// tacho record: runs a program traced, and finishes its trace however it ends.
+#include <fmt/core.h>
+#include <glob.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <filesystem>
+#include <set>
+#include <system_error>
+
+#include "formats/trace_file.hpp"
+#include "tools/command.hpp"
+#include "tools/output/text.hpp"
+#include "tools/output/trace_output.hpp"
+#include "tools/system/buffers.hpp"
+#include "tools/system/child.hpp"
+
+namespace tacho {
+namespace {
+
+// A file's inode and the time of its last change, which a rename keeps.
+using Version = std::pair<std::uint64_t, std::int64_t>;
+
+std::string as_glob(std::string_view pattern) {
+  std::string glob;
+  for (std::size_t at = 0; at < pattern.size(); ++at) {
+    const char next = pattern[at] == '%' && at + 1 < pattern.size() ? pattern[at + 1] : '\0';
+    const bool placeholder = std::string_view("peht").find(next) != std::string_view::npos;
+    if (placeholder || next == '%') ++at;
+    if (std::string_view("*?[\\").find(pattern[at]) != std::string_view::npos) glob += '\\';
+    glob += placeholder ? '*' : pattern[at];
+  }
+  return glob;
+}
+
+// The files that a value of TACHO_TRACE can lead to: its own, then those of other processes, rotations and snapshots.
+std::vector<std::pair<std::string, Version>> files_of(const std::string& pattern) {
+  glob_t found{};
+  glob(as_glob(pattern).c_str(), 0, nullptr, &found);
+  glob((as_glob(stem_of(pattern)) + ".*.tacho").c_str(), GLOB_APPEND, nullptr, &found);
+  std::vector<std::pair<std::string, Version>> files;
+  for (const char* path : std::span(found.gl_pathv, found.gl_pathc)) {
+    const std::optional<FileStatus> status = file_status(path);
+    if (status && status->kind == FileStatus::Kind::regular) files.push_back({path, {status->inode, status->modified}});
+  }
+  globfree(&found);
+  return files;
+}
+
+// The program may change its directory before it records.
+std::string absolute_pattern(const std::string& pattern) {
+  if (pattern.starts_with('/')) return pattern;
+  std::string folder;
+  for (const char letter : std::filesystem::current_path().string()) folder.append(letter == '%' ? 2 : 1, letter);
+  return std::filesystem::path(folder) / pattern;
+}
+
+// A long run should not be what finds out that its trace has nowhere to go.
+void check_writable(const std::string& path) {
+  const std::optional<FileStatus> existing = file_status(path.c_str());
+  const std::string folder(folder_in_path(path));
+  if (existing && existing->kind == FileStatus::Kind::directory) {
+    throw std::system_error(EISDIR, std::generic_category(), "cannot write " + path);
+  }
+  if (!existing && folder.find('%') == std::string::npos && access(folder.c_str(), W_OK | X_OK) != 0) {
+    throw std::system_error(errno, std::generic_category(), "cannot write " + path);
+  }
+}
+
+class Record : public Command {
+ public:
+  std::vector<Option> options() override {
+    return {
+        {"-o,--output", &output_, "The trace, named as in TACHO_TRACE (default PROGRAM.tacho); - is standard output",
+         "FILE"},
+        {"--collect", &collect_, "What the OS adds, as in TACHO_COLLECT, such as count:cpu-time", "LIST"},
+        {"CMD", &command_, "The program and its arguments", "", true},
+    };
+  }
+
+  int run() override {
+    TraceOutput output(output_.value_or(default_output()));
+    check_writable(output.path());
+    const std::string pattern = absolute_pattern(output.path());
+    setenv("TACHO_TRACE", pattern.c_str(), 1);
+    if (collect_) setenv("TACHO_COLLECT", collect_->c_str(), 1);
+
+    std::set<Version> earlier;
+    for (const auto& [path, version] : files_of(pattern)) earlier.insert(version);
+    const int status = run_child(command_, output.is_standard_output());
+    try {
+      finish(pattern, earlier, output);
+    } catch (const std::exception& error) {
+      tell(error.what());
+    }
+    return end_like(status);
+  }
+
+ private:
+  [[nodiscard]] std::string default_output() const {
+    const char* variable = std::getenv("TACHO_TRACE");
+    const std::string_view setting = trim(variable != nullptr ? variable : "");
+    if (setting == "1") return "%e-%p.tacho";
+    if (!setting.empty() && setting != "0") return std::string(setting);
+    return fmt::format("{}{}", name_in_path(command_.front()), kTraceExtension);
+  }
+
+  void finish(const std::string& pattern, std::set<Version>& seen, TraceOutput& output) const {
+    // This also finds the buffers whose trace has been moved or removed.
+    recover_folder(buffer_folder().c_str(), kRecoveryPatience, [](const Recovered& /*result*/) {});
+    bool recorded = false;
+    for (const auto& [path, version] : files_of(pattern)) {
+      if (!seen.insert(version).second) continue;
+      recorded = true;
+      const Recovered result = recover_trace(path);
+      if (result.outcome == Recovered::Outcome::running) {
+        tell(fmt::format("a process that {} started is still recording to {}", command_.front(), path));
+      } else if (result.outcome == Recovered::Outcome::failed) {
+        tell(fmt::format("cannot finish {}: {}; `tacho recover` can try again", path, result.reason.view()));
+      } else {
+        output.deliver(output.is_standard_output() ? path : shortest(path));
+      }
+    }
+    const std::optional<FileStatus> target = file_status(output.path().c_str());
+    if (!recorded && (!target || target->kind == FileStatus::Kind::regular)) {
+      tell(command_.front() + " recorded nothing: it must be linked with Tacho, and reach a trace point");
+    }
+  }
+
+  static std::string shortest(const std::string& path) {
+    const std::string here = std::filesystem::current_path() / "";
+    return path.starts_with(here) ? path.substr(here.size()) : path;
+  }
+
+  std::optional<std::string> output_;
+  std::optional<std::string> collect_;
+  std::vector<std::string> command_;
+};
+
+}  // namespace
+
+const CommandEntry kRecordCommand = {
+    "record", "Run a program traced, and finish its trace however it ends",
+    "The program must be linked with Tacho. Other TACHO_ variables apply as usual, and an earlier trace is renamed,\n"
+    "never overwritten. tacho exits as the program did.\n\n"
+    "Example:\n  tacho record -o game.tacho -- ./game --level 3",
+    make_command<Record>};
+
+}  // namespace tacho

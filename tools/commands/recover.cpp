@@ -1,0 +1,126 @@
+// tacho recover: finishes the traces of dead processes, or takes one out of a core file.
+#include <filesystem>
+#include <stdexcept>
+
+#include "tools/command.hpp"
+#include "tools/input.hpp"
+#include "tools/output/text.hpp"
+#include "tools/output/trace_output.hpp"
+#include "tools/output/units.hpp"
+#include "tools/system/buffers.hpp"
+#include "tools/system/core_file.hpp"
+
+namespace tacho {
+namespace {
+
+using Outcome = Recovered::Outcome;
+
+void tell_outcome(const Recovered& result) {
+  const std::string_view trace = result.trace.empty() ? "a trace" : result.trace.view();
+  if (result.outcome == Outcome::finished) {
+    tell(fmt::format("finished {} with {} from its buffer", trace, show_count(result.events, "event")));
+  } else if (result.outcome == Outcome::discarded) {
+    tell(fmt::format("removed the buffer of {}, whose folder is gone", trace));
+  } else if (result.outcome == Outcome::failed) {
+    tell(fmt::format("cannot finish {}: {}", trace, result.reason.view()));
+  }
+}
+
+int recover_all(const std::string& folder) {
+  const std::filesystem::directory_iterator must_be_readable(folder);
+  int status = kExitDone;
+  bool any = false;
+  recover_folder(folder.c_str(), kRecoveryPatience, [&](const Recovered& result) {
+    tell_outcome(result);
+    any |= result.outcome != Outcome::nothing_to_do && result.outcome != Outcome::running;
+    if (result.outcome == Outcome::failed) status = kExitUnusable;
+  });
+  if (!any) tell("nothing to recover in " + folder);
+  return status;
+}
+
+int recover_one(const std::string& path) {
+  const Recovered result = recover_trace(path);
+  tell_outcome(result);
+  if (result.outcome == Outcome::failed) return kExitUnusable;
+  Input input(path);
+  input.hide_progress();
+  if (result.outcome == Outcome::running) {
+    tell(path + " is still being recorded; any command can read it as it is");
+  } else if (result.outcome == Outcome::nothing_to_do) {
+    tell("nothing to recover: " + path + " is finished, or its buffer is gone");
+  }
+  return input.finish();
+}
+
+// Where the program's own handler bypassed Tacho's, only the core knows of the signal.
+void note_crash(const Buffer& buffer, const Crash& crash) {
+  BufferHeader& header = buffer.header();
+  if (header.crash_size != 0) return;
+  const Nanos latest = header.anchors[(header.anchor_count - 1) % BufferHeader::kAnchors].time;
+  ByteWriter note(buffer.crash());
+  write_record(note, "crash", crash.signal, crash.code, "", crash.tid, latest);
+  header.crash_size = static_cast<std::uint32_t>(note.size());
+}
+
+int recover_core(const std::string& path, TraceOutput& output) {
+  const CoreContents core = read_core(path);
+  std::error_code absent;
+  if (std::filesystem::equivalent(path, output.path(), absent)) throw std::runtime_error("the output is the core file");
+  std::size_t copy = 0;
+  for (const Mapping& image : core.buffers) {
+    if (const std::optional<Buffer> buffer = Buffer::in(image.bytes()); buffer && core.crash) {
+      note_crash(*buffer, *core.crash);
+    }
+    const std::string trace = output.path(copy++);
+    Message error;
+    if (!save_buffer_image(image.bytes(), {.kind = "snapshot", .detail = "core file"}, Path::of(trace), error)) {
+      throw std::runtime_error(error.c_str());
+    }
+    output.deliver(trace);
+  }
+  return kExitDone;
+}
+
+class Recover : public Command {
+ public:
+  std::vector<Option> options() override {
+    return {
+        {"FILE", &path_, "The trace to finish; without it, all of this user's"},
+        {"--buffer-dir", &folder_, "Where to look for buffers (default TACHO_BUFFER_DIR, or /dev/shm)", "DIR"},
+        {"--core", &core_, "Take the buffered events out of this core file", "CORE"},
+        {"-o,--output", &output_, "Where to write the core's trace; - is standard output", "OUT"},
+    };
+  }
+
+  int run() override {
+    if (core_.has_value() != output_.has_value()) throw std::runtime_error("--core and -o go together");
+    if (static_cast<int>(path_.has_value()) + static_cast<int>(folder_.has_value()) +
+            static_cast<int>(core_.has_value()) >
+        1) {
+      throw std::runtime_error("give only one of FILE, --buffer-dir and --core");
+    }
+    if (core_ && output_) {
+      TraceOutput output(*output_);
+      return recover_core(*core_, output);
+    }
+    return path_ ? recover_one(*path_) : recover_all(folder_.value_or(buffer_folder()));
+  }
+
+ private:
+  std::optional<std::string> path_;
+  std::optional<std::string> folder_;
+  std::optional<std::string> core_;
+  std::optional<std::string> output_;
+};
+
+}  // namespace
+
+const CommandEntry kRecoverCommand = {
+    "recover", "Finish the traces of dead processes, or take one out of a core file",
+    "A killed process leaves its newest events in a buffer file. Every command reads them there; this one moves them\n"
+    "into the trace and frees the buffer. It is safe to repeat or interrupt.\n\n"
+    "Examples:\n  tacho recover\n  tacho recover --core core.1234 -o crash.tacho",
+    make_command<Recover>};
+
+}  // namespace tacho

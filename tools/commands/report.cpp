@@ -1,0 +1,87 @@
+// tacho report: statistics by scope, frame, counter and thread.
+#include "tools/output/report.hpp"
+
+#include <stdexcept>
+
+#include "platform/quantity.hpp"
+#include "tools/command.hpp"
+
+namespace tacho {
+namespace {
+
+constexpr std::size_t kDefaultRows = 100;
+constexpr std::size_t kUnset = SIZE_MAX;
+
+std::optional<Nanos> offset_of(const char* option, const std::optional<std::string>& text) {
+  if (!text) return std::nullopt;
+  const std::optional<Nanos> offset = parse_duration(*text);
+  if (!offset) throw std::runtime_error(fmt::format("{}: '{}' is not a time such as 250ms or 1.5s", option, *text));
+  return offset;
+}
+
+class ReportCommand : public Command {
+ public:
+  std::vector<Option> options() override {
+    return {
+        trace_option(path_),
+        json_option(json_),
+        {"--sort", &sort_,
+         fmt::format("Order by {}, or a counter such as cpu-time (default total)", fmt::join(sort_keys(), ", ")),
+         "KEY"},
+        {"--top", &top_, "Rows a table; 0 is all (default 100, and all in JSON)", "N"},
+        {"--tree", &options_.tree, "Show scopes as a call tree"},
+        {"--by-thread", &options_.by_thread, "Show each thread's scopes apart"},
+        {"--thread", &thread_, "Only the threads with this name or tid", "THREAD"},
+        {"--from", &from_, "Only what begins this long after the trace's start, or later", "TIME"},
+        {"--to", &to_, "Only what begins before this time", "TIME"},
+        {"--max-threads", &options_.finished_threads, "Finished threads that keep their own row (default 2000)", "N"},
+    };
+  }
+
+  int run() override {
+    const std::optional<Nanos> from = offset_of("--from", from_);
+    const std::optional<Nanos> to = offset_of("--to", to_);
+    if (to && *to <= from.value_or(0)) throw std::runtime_error("--to must be later than --from");
+    if (thread_) {
+      options_.threads = find_threads(Input(path_).reader(), *thread_);
+      if (options_.threads->empty()) {
+        throw std::runtime_error("no thread has the name or tid '" + *thread_ + "'; `tacho info` lists them");
+      }
+    }
+    Input input(path_);
+    if (from) options_.range.from = OffCpu::add_capped(start_of(input.reader()), *from);
+    if (to) options_.range.to = OffCpu::add_capped(start_of(input.reader()), *to);
+    const Report report = make_report(input.reader(), options_);
+    input.hide_progress();
+
+    if (top_ == kUnset) top_ = json_ ? 0 : kDefaultRows;
+    const Ordering ordering(input.reader(), report, sort_);
+    Output out;
+    (json_ ? write_report_json : print_report)(out, {input, report, options_, ordering, top_ == 0 ? SIZE_MAX : top_});
+    out.finish();
+    return input.finish();
+  }
+
+ private:
+  std::string path_;
+  bool json_ = false;
+  std::string sort_ = "total";
+  std::size_t top_ = kUnset;
+  std::optional<std::string> thread_;
+  std::optional<std::string> from_;
+  std::optional<std::string> to_;
+  ReportOptions options_;
+};
+
+}  // namespace
+
+const CommandEntry kReportCommand = {
+    "report", "Show how long each scope and frame took, and where that time went",
+    "Running is time on a CPU, preempted is time spent waiting for one, and blocked is time asleep or waiting for\n"
+    "I/O or a lock. Percentiles are within 1%; all other figures are exact.\n\n"
+    "Examples:\n"
+    "  tacho report game.tacho --sort p99\n"
+    "  tacho report game.tacho --tree --thread render --from 2s --to 2.5s",
+    make_command<ReportCommand>};
+
+}  // namespace tacho

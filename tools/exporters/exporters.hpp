@@ -1,0 +1,14 @@
+// Each reads the whole trace and writes it for another tool, in memory that does not follow its length.
+#pragma once
+
+#include "formats/reader/trace_reader.hpp"
+#include "tools/output/output.hpp"
+
+namespace tacho {
+
+void export_perfetto(TraceReader& reader, Output& out);
+void export_chrome(TraceReader& reader, Output& out);
+void export_csv(TraceReader& reader, Output& out);
+void export_folded(TraceReader& reader, Output& out);
+
+}  // namespace tacho

@@ -1,0 +1,72 @@
+// The fields that the export uses, as protos/perfetto/trace/ of Perfetto's source numbers them.
+#pragma once
+
+#include <protozero/pbf_builder.hpp>
+#include <string>
+
+#include "tools/output/output.hpp"
+
+namespace tacho::perfetto {
+
+using Tag = protozero::pbf_tag_type;
+using protozero::pbf_builder;
+
+enum class Trace : Tag { packet = 1 };
+enum class Packet : Tag {
+  ftrace_events = 1,
+  timestamp = 8,
+  trusted_packet_sequence_id = 10,
+  track_event = 11,
+  interned_data = 12,
+  sequence_flags = 13,
+  track_descriptor = 60,
+};
+enum class TrackDescriptor : Tag { uuid = 1, name = 2, process = 3, thread = 4, parent_uuid = 5, counter = 8 };
+enum class ProcessDescriptor : Tag { pid = 1, process_name = 6 };
+enum class ThreadDescriptor : Tag { pid = 1, tid = 2, thread_name = 5 };
+enum class CounterDescriptor : Tag { unit_name = 6 };
+enum class TrackEvent : Tag {
+  category_iids = 3,
+  debug_annotations = 4,
+  type = 9,
+  name_iid = 10,
+  track_uuid = 11,
+  counter_value = 30,
+  source_location_iid = 34,
+  double_counter_value = 44,
+};
+enum class DebugAnnotation : Tag {
+  name_iid = 1,
+  bool_value = 2,
+  uint_value = 3,
+  int_value = 4,
+  double_value = 5,
+  string_value = 6,
+  pointer_value = 7,
+};
+enum class InternedData : Tag {
+  event_categories = 1,
+  event_names = 2,
+  debug_annotation_names = 3,
+  source_locations = 4
+};
+enum class InternedString : Tag { iid = 1, name = 2 };
+enum class SourceLocation : Tag { iid = 1, file_name = 2, function_name = 3, line_number = 4 };
+enum class FtraceEventBundle : Tag { cpu = 1, event = 2 };
+enum class FtraceEvent : Tag { timestamp = 1, pid = 2, sched_switch = 4, sched_waking = 20 };
+enum class SchedSwitch : Tag { prev_comm = 1, prev_pid = 2, prev_state = 4, next_comm = 5, next_pid = 6 };
+enum class SchedWaking : Tag { comm = 1, pid = 2, target_cpu = 5 };
+
+// Writes the packet that fill(pbf_builder<Packet>&) makes. `scratch` saves an allocation a packet.
+template <class Fill>
+void write_packet(Output& out, std::string& scratch, Fill fill) {
+  scratch.clear();
+  {
+    pbf_builder<Trace> trace(scratch);
+    pbf_builder<Packet> packet(trace, Trace::packet);
+    fill(packet);
+  }
+  out.write(scratch);
+}
+
+}  // namespace tacho::perfetto

@@ -1,0 +1,53 @@
+// Switches as the ftrace events from which Perfetto makes thread states.
+//
+// Perfetto wants each CPU's switches to form a chain. A trace knows only its own threads, so the idle task stands for
+// whatever else had the CPU.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <unordered_map>
+
+#include "tools/exporters/timeline.hpp"
+
+namespace tacho::perfetto {
+
+class Scheduler {
+ public:
+  explicit Scheduler(Output& out) : out_(out) {}
+
+  // As Timeline::schedule().
+  void add(const Track& track, const Event& event);
+
+ private:
+  // Linux's task states.
+  enum class State : std::uint8_t { runnable = 0, sleeping = 1, dead = 16 };
+
+  struct Task {
+    Nanos since = 0;
+    bool newborn = false;
+    std::optional<State> left_as = {};
+    std::optional<std::uint32_t> cpu = {};
+  };
+  struct Cpu {
+    std::uint32_t tid = 0;
+    Nanos since = 0;
+  };
+
+  void enter(const Track& thread, std::uint32_t cpu, Nanos time);
+  void leave(std::uint32_t tid, Nanos time, State state);
+  void wake(const Track& thread, std::uint32_t cpu, Nanos time);
+  template <class Fill>
+  void write_event(std::uint32_t cpu, Nanos time, std::uint32_t tid, Fill fill);
+
+  Output& out_;
+  std::string scratch_;
+  std::unordered_map<std::uint32_t, Task> tasks_;
+  std::map<std::uint32_t, Cpu> cpus_;
+  Nanos known_from_ = 0;
+  Nanos known_until_ = -1;
+};
+
+}  // namespace tacho::perfetto

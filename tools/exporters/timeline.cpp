@@ -1,0 +1,201 @@
+#include "tools/exporters/timeline.hpp"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+#include <vector>
+
+#include "tools/analysis/held_arguments.hpp"
+#include "tools/analysis/scope_walker.hpp"
+#include "tools/input.hpp"
+#include "tools/output/crash.hpp"
+
+namespace tacho {
+namespace {
+
+// Viewers take equal numbers for one thread or process.
+class UniqueNumbers {
+ public:
+  std::uint32_t take(std::uint32_t wanted) {
+    if (wanted == 0 || wanted >= kPidLimit || taken_[wanted]) return spare_++;
+    taken_[wanted] = true;
+    return wanted;
+  }
+
+ private:
+  static constexpr std::uint32_t kPidLimit = 1U << 22;  // Linux's PID_MAX_LIMIT
+  std::vector<bool> taken_ = std::vector<bool>(kPidLimit);
+  std::uint32_t spare_ = kPidLimit;
+};
+
+Argument text_argument(std::string_view key, std::string_view text) { return {key, FieldType::string, 0, text}; }
+
+class Player {
+ public:
+  Player(const TraceReader& reader, Timeline& timeline) : reader_(reader), timeline_(timeline) {
+    for (const Recording& recording : reader.recordings()) add_process(recording);
+  }
+
+  void play(const Event& event) {
+    const Track& track = event.thread != nullptr ? track_of(*event.thread) : processes_[event.recording].track;
+    const Mark mark{event.time, reader_.name(event.name), event.args, event.site};
+    switch (event.type) {
+      case EventType::begin:
+        late_.begin(*event.thread);
+        return timeline_.begin(track, mark);
+      case EventType::args:
+        return late_.add(event);
+      case EventType::end_lost:
+        timeline_.instant(track, {event.time, "tacho:end lost"});
+        [[fallthrough]];
+      case EventType::end:
+        return timeline_.end(track, {event.time, mark.name, late_.at(*event.thread, event.thread->open.size())});
+      case EventType::instant:
+      case EventType::other:
+        return timeline_.instant(track, mark);
+      case EventType::counter:
+        return set_counter(event);
+      case EventType::frame:
+        return mark_frame(event, mark);
+      case EventType::lost:
+        return timeline_.instant(track, {event.time, "tacho:lost", event.args});
+      case EventType::crash:
+        return mark_crash(event, track);
+      case EventType::switches_known:
+        mark_gap(*event.recording, event.time, field_of(event, "until"));
+        return timeline_.schedule(processes_[event.recording].track, event);
+      default:
+        if (event.thread != nullptr) follow_thread(event, track);
+    }
+  }
+
+  void finish() {
+    threads_.each(
+        [&](const Thread& thread, Track& track) { show_late_arguments(thread, track, end_of(*thread.recording)); });
+    for (const Recording& recording : reader_.recordings()) {
+      if (recording.ending != "exit") mark_gap(recording, end_of(recording), 0);
+    }
+  }
+
+ private:
+  struct Process {
+    Track track;
+    bool has_main_thread = false;
+    std::optional<Nanos> switches_until;
+    std::optional<Track> gaps;
+    std::map<NameId, Track> counters;
+    std::map<NameId, Track> frames;
+  };
+
+  Track add_track(const Track& process, Track::Kind kind, std::string_view name, const std::string& unit = "") {
+    Track track{kind, ++tracks_, process.id, process.pid, 0, std::string(name), unit};
+    timeline_.describe(track);
+    return track;
+  }
+
+  void add_process(const Recording& recording) {
+    Track parent;
+    parent.pid = numbers_.take(recording.pid);
+    const Track& track = processes_[&recording].track = add_track(parent, Track::Kind::process, recording.program);
+    std::vector<Argument> metadata;
+    metadata.reserve(recording.metadata.size());
+    for (const auto& [key, value] : recording.metadata) metadata.push_back(text_argument(key, value));
+    if (!metadata.empty()) timeline_.instant(track, {start_of(recording), "tacho:metadata", metadata});
+  }
+
+  const Track& track_of(const Thread& thread) {
+    Track& track = threads_[thread];
+    if (track.id == 0) {
+      Process& process = processes_[thread.recording];
+      const bool main = thread.tid == thread.recording->pid && !std::exchange(process.has_main_thread, true);
+      const std::uint32_t tid = main ? process.track.pid : numbers_.take(thread.tid);
+      track = {Track::Kind::thread, ++tracks_, process.track.id, process.track.pid, tid, "", ""};
+      name_thread(thread);
+    }
+    return track;
+  }
+
+  void name_thread(const Thread& thread) {
+    Track& track = threads_[thread];
+    track.name = track.tid == thread.tid ? thread.name : fmt::format("{} (tid {})", thread.name, thread.tid);
+    timeline_.describe(track);
+  }
+
+  void follow_thread(const Event& event, const Track& track) {
+    if (event.type == EventType::thread_name) return name_thread(*event.thread);
+    if (event.type == EventType::reading || event.type == EventType::thread_times) return;
+    timeline_.schedule(track, event);
+    if (event.type != EventType::thread_exit) return;
+    show_late_arguments(*event.thread, track, event.time);
+    late_.erase(*event.thread);
+    threads_.erase(*event.thread);
+  }
+
+  // Scopes that stay open have no end to carry them.
+  void show_late_arguments(const Thread& thread, const Track& track, Nanos time) {
+    for (std::size_t depth = 0; depth < thread.open.size(); ++depth) {
+      if (const auto late = late_.at(thread, depth); !late.empty())
+        timeline_.instant(track, {time, "tacho:args", late});
+    }
+  }
+
+  void set_counter(const Event& event) {
+    const Argument* value = event.find("value");
+    if (value == nullptr) return;
+    Process& process = processes_[event.recording];
+    Track& track = process.counters[event.name];
+    if (track.id == 0)
+      track = add_track(process.track, Track::Kind::counter, reader_.name(event.name), event.site->unit);
+    timeline_.value(track, event.time, *value);
+  }
+
+  void mark_frame(const Event& event, const Mark& mark) {
+    Process& process = processes_[event.recording];
+    Track& track = process.frames[event.name];
+    if (track.id == 0) {
+      track = add_track(process.track, Track::Kind::slices, mark.name);
+    } else {
+      timeline_.end(track, {event.time, mark.name});
+    }
+    timeline_.begin(track, mark);
+  }
+
+  void mark_crash(const Event& event, const Track& track) {
+    const std::string fault = event.recording->crash ? show_fault(*event.recording->crash) : "";
+    const Argument argument = text_argument("fault", fault);
+    timeline_.instant(track, {event.time, "tacho:crash", {&argument, 1}});
+  }
+
+  // Viewers have no state for "unknown", and draw a thread's last state across a gap in the switches.
+  void mark_gap(const Recording& recording, Nanos from, Nanos until) {
+    constexpr std::string_view kName = "tacho:thread states unknown";
+    Process& process = processes_[&recording];
+    if (process.switches_until && *process.switches_until < from) {
+      if (!process.gaps) process.gaps = add_track(process.track, Track::Kind::slices, kName);
+      timeline_.begin(*process.gaps, {*process.switches_until, kName});
+      timeline_.end(*process.gaps, {from, kName});
+    }
+    process.switches_until = std::max(process.switches_until.value_or(0), until);
+  }
+
+  const TraceReader& reader_;
+  Timeline& timeline_;
+  UniqueNumbers numbers_;
+  std::uint64_t tracks_ = 0;
+  std::map<const Recording*, Process> processes_;
+  ByThread<Track> threads_;
+  ScopeArguments late_;
+};
+
+}  // namespace
+
+void play(TraceReader& reader, Timeline& timeline, Output& out) {
+  Player player(reader, timeline);
+  while (const Event* event = reader.next()) {
+    player.play(*event);
+    out.drain();
+  }
+  player.finish();
+}
+
+}  // namespace tacho

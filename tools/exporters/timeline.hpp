@@ -1,0 +1,53 @@
+// A trace as the tracks, slices and counters that timeline viewers share.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "formats/reader/trace_reader.hpp"
+#include "tools/output/output.hpp"
+
+namespace tacho {
+
+struct Track {
+  enum class Kind : std::uint8_t { process, thread, slices, counter };
+
+  Kind kind = Kind::process;
+  std::uint64_t id = 0;       // above 0
+  std::uint64_t process = 0;  // the id of the process's track
+  std::uint32_t pid = 0;      // both are unique in the export: a number's second user gets one that no OS gives out
+  std::uint32_t tid = 0;
+  std::string name;
+  std::string unit;
+};
+
+struct Mark {
+  Nanos time = 0;
+  std::string_view name = {};  // valid as long as the reader
+  std::span<const Argument> args = {};
+  const Site* site = nullptr;
+};
+
+class Timeline {
+ public:
+  virtual ~Timeline() = default;
+
+  // Before a track's first use, and when its name changes.
+  virtual void describe(const Track& track) = 0;
+
+  // Slices on a track nest. One that is never ended was still open.
+  virtual void begin(const Track& track, const Mark& mark) = 0;
+  virtual void end(const Track& track, const Mark& mark) = 0;
+  virtual void instant(const Track& track, const Mark& mark) = 0;
+  virtual void value(const Track& track, Nanos time, const Argument& value) = 0;
+
+  // A thread's start, exit, switch_in or switch_out, or a switches_known, whose track is the process's.
+  virtual void schedule(const Track& /*track*/, const Event& /*event*/) {}
+};
+
+// Drains `out` as it goes.
+void play(TraceReader& reader, Timeline& timeline, Output& out);
+
+}  // namespace tacho

@@ -1,0 +1,89 @@
+#include "tools/input.hpp"
+
+#include <algorithm>
+
+#include "tools/command.hpp"
+#include "tools/output/text.hpp"
+#include "tools/output/units.hpp"
+
+namespace tacho {
+
+Input::Input(const std::string& path) : path_(path) {
+  try {
+    reader_.emplace(path, [this](double share) { progress_.show(share); });
+  } catch (const UnreadableTrace& error) {
+    throw UnreadableTrace(path + ": " + error.what());
+  }
+}
+
+std::uint64_t Input::lost() const {
+  std::uint64_t lost = 0;
+  for (const Recording& recording : reader_->recordings()) lost += recording.lost;
+  return lost;
+}
+
+std::vector<std::string> Input::caveats() const {
+  std::vector<std::string> caveats;
+  if (lost() > 0) caveats.push_back(fmt::format("The recording lost {}.", show_count(lost(), "event")));
+  for (const Recording& recording : reader_->recordings()) {
+    if (recording.first_sequence > 0) caveats.emplace_back("Older events made room for these, and are not included.");
+    for (const Source& source : recording.sources) {
+      if (source.available) continue;
+      caveats.push_back(fmt::format("{} was not recorded: {} (see `tacho doctor`).", source.name, source.reason));
+    }
+    caveats.insert(caveats.end(), recording.notes.begin(), recording.notes.end());
+  }
+  return caveats;
+}
+
+void Input::write_caveats(JsonWriter& json) const {
+  json.member("lost", lost());
+  json.values("damage", reader_->damage());
+  json.array("sources", [&] {
+    for (const Recording& recording : reader_->recordings()) {
+      for (const Source& source : recording.sources) write_source(json, source);
+    }
+  });
+  json.values("notes", caveats());
+}
+
+void Input::tell_caveats() {
+  hide_progress();
+  for (const std::string& caveat : caveats()) tell(caveat);
+}
+
+int Input::finish() {
+  hide_progress();
+  for (const std::string& damage : reader_->damage()) tell(path_ + " is damaged: " + damage);
+  return reader_->damage().empty() ? kExitDone : kExitDamaged;
+}
+
+Nanos start_of(const Recording& recording) {
+  return recording.described ? recording.start : recording.first_event.value_or(0);
+}
+
+Nanos end_of(const Recording& recording) {
+  return std::max({start_of(recording), recording.end.value_or(0), recording.last_event.value_or(0)});
+}
+
+Nanos start_of(const TraceReader& reader) {
+  Nanos start = start_of(reader.recordings().front());
+  for (const Recording& recording : reader.recordings()) start = std::min(start, start_of(recording));
+  return start;
+}
+
+Nanos end_of(const TraceReader& reader) {
+  Nanos end = 0;
+  for (const Recording& recording : reader.recordings()) end = std::max(end, end_of(recording));
+  return end;
+}
+
+void write_source(JsonWriter& json, const Source& source) {
+  json.object([&] {
+    json.member("name", source.name);
+    json.member("available", source.available);
+    if (!source.available) json.member("reason", source.reason);
+  });
+}
+
+}  // namespace tacho

@@ -1,0 +1,53 @@
+// The trace that a command reads, and what the user must be told about it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "formats/reader/trace_reader.hpp"
+#include "tools/output/json_writer.hpp"
+#include "tools/output/progress_bar.hpp"
+
+namespace tacho {
+
+class Input {
+ public:
+  // Throws, naming the file, if nothing can be read.
+  explicit Input(const std::string& path);
+
+  TraceReader& reader() { return *reader_; }
+
+  // Call before printing anything that may reach the terminal.
+  void hide_progress() { progress_.hide(); }
+
+  // The rest is for when all events have been read.
+
+  [[nodiscard]] std::uint64_t lost() const;
+
+  // A sentence for each thing that the trace lacks, apart from damage.
+  [[nodiscard]] std::vector<std::string> caveats() const;
+
+  // The members `lost`, `damage`, `sources` and `notes`.
+  void write_caveats(JsonWriter& json) const;
+
+  void tell_caveats();
+
+  // Tells of any damage, and returns the exit status.
+  int finish();
+
+ private:
+  std::string path_;
+  ProgressBar progress_;
+  std::optional<TraceReader> reader_;
+};
+
+// The time from which a user counts, and the last one at which anything was recorded.
+Nanos start_of(const Recording& recording);
+Nanos end_of(const Recording& recording);
+Nanos start_of(const TraceReader& reader);
+Nanos end_of(const TraceReader& reader);
+
+void write_source(JsonWriter& json, const Source& source);
+
+}  // namespace tacho

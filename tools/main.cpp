@@ -1,0 +1,75 @@
+// Parses the command line and runs one command.
+#include <CLI/CLI.hpp>
+#include <array>
+#include <exception>
+#include <type_traits>
+
+#include "tools/command.hpp"
+#include "tools/output/text.hpp"
+
+namespace tacho {
+namespace {
+
+const std::array kCommands = {&kRecordCommand,  &kInfoCommand,     &kReportCommand, &kDumpCommand,  &kExportCommand,
+                              &kRecoverCommand, &kSnapshotCommand, &kPauseCommand,  &kResumeCommand};
+
+void declare(CLI::App& parser, const Option& option) {
+  std::visit(
+      [&]<class Target>(Target* target) {
+        if constexpr (std::is_same_v<Target, bool>) {
+          parser.add_flag(option.names, *target, option.help);
+        } else {
+          CLI::Option* added = parser.add_option(option.names, *target, option.help);
+          added->type_name(option.value_name)->required(option.required);
+          if (!option.choices.empty()) added->transform(CLI::IsMember(option.choices, CLI::ignore_case));
+          if (std::is_same_v<Target, std::size_t>) added->check(CLI::Range(0, 1'000'000'000).description(""));
+          // What follows a program's name belongs to that program.
+          if (std::is_same_v<Target, std::vector<std::string>>) parser.positionals_at_end();
+        }
+      },
+      option.target);
+}
+
+int dispatch(int argc, char** argv) {
+  CLI::App parser("Tacho records where a program's time goes, and why.", "tacho");
+  parser.set_version_flag("--version", "tacho " TACHO_VERSION);
+  parser.require_subcommand(0, 1);
+  parser.footer(
+      "`tacho COMMAND --help` describes a command.\n"
+      "Exit status: 0 done; 2 bad usage or nothing readable; 3 the trace is damaged, and all the rest was read.");
+
+  std::vector<std::pair<const CLI::App*, std::unique_ptr<Command>>> commands;
+  for (const CommandEntry* entry : kCommands) {
+    CLI::App* subparser = parser.add_subcommand(entry->name, entry->summary)->footer(entry->details)->group("Commands");
+    commands.emplace_back(subparser, entry->make());
+    for (const Option& option : commands.back().second->options()) declare(*subparser, option);
+  }
+
+  try {
+    parser.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    return parser.exit(request);
+  } catch (const CLI::ParseError& error) {
+    const auto chosen = parser.get_subcommands();
+    tell(error.what());
+    tell("see `tacho " + (chosen.empty() ? "" : chosen.front()->get_name() + " ") + "--help`");
+    return kExitUnusable;
+  }
+  for (const auto& [subparser, command] : commands) {
+    if (subparser->parsed()) return command->run();
+  }
+  std::cerr << parser.help();
+  return kExitUnusable;
+}
+
+}  // namespace
+}  // namespace tacho
+
+int main(int argc, char** argv) {
+  try {
+    return tacho::dispatch(argc, argv);
+  } catch (const std::exception& error) {
+    tacho::tell(error.what());
+    return tacho::kExitUnusable;
+  }
+}

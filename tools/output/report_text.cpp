@@ -1,0 +1,166 @@
+#include <algorithm>
+
+#include "tools/output/report.hpp"
+#include "tools/output/table.hpp"
+#include "tools/output/text.hpp"
+#include "tools/output/units.hpp"
+#include "tools/output/values.hpp"
+
+namespace tacho {
+namespace {
+
+constexpr std::size_t kDeepestIndent = 16;
+constexpr std::string_view kCpuTime = "cpu-time";
+
+std::string show_thread(const ThreadRow& thread) {
+  return thread.folded > 0 ? show_count(thread.folded, "more finished thread") : label(thread.name);
+}
+
+class ReportPrinter {
+ public:
+  ReportPrinter(Output& out, const ReportView& view)
+      : out_(out), view_(view), report_(view.report), reader_(view.input.reader()) {}
+
+  void print() {
+    print_heading();
+    if (view_.options.by_thread) {
+      for (const ThreadRow& thread : report_.threads) {
+        const std::string tid = thread.folded > 0 ? "" : fmt::format(" ({})", thread.tid);
+        print_scopes(show_thread(thread) + tid, thread.scopes, true);
+      }
+    } else {
+      print_scopes("Scope", view_.options.tree ? report_.tree : report_.scopes, true);
+    }
+    print_scopes("Frame", report_.frames, false);
+    print_counters();
+    print_threads();
+    print_notes();
+  }
+
+ private:
+  void print_heading() {
+    for (const Recording& recording : reader_.recordings()) {
+      out_.print("{} (pid {}), {}, ending: {}\n", label(recording.program), recording.pid,
+                 show_duration(end_of(recording) - start_of(recording)),
+                 recording.ending.empty() ? "unknown" : label(recording.ending));
+    }
+    if (report_.scopes.nodes().empty()) out_.write("\nNo scopes.\n");
+  }
+
+  template <class Rows, class Cells>
+  void print_table(Table::Cells headings, const Rows& rows, Cells cells) {
+    Table table(std::move(headings));
+    std::size_t shown = 0;
+    for (auto row = rows.begin(); row != rows.end() && shown < view_.most_rows; ++row, ++shown) table.add(cells(*row));
+    table.print(out_);
+    if (shown < rows.size()) out_.print("and {} more (--top 0 shows all)\n", show_count(rows.size() - shown));
+  }
+
+  void add_parts(Table::Cells& cells, const TimeParts& parts) {
+    const auto show = [&](std::optional<Nanos> part) {
+      if (!part) return std::string(report_.has_switches ? "-" : "");
+      return *part == 0 ? "0" : show_duration(part);
+    };
+    estimated_ |= parts.estimated;
+    cells.insert(cells.end(),
+                 {show(parts.running), (parts.estimated ? "~" : "") + show(parts.preempted), show(parts.blocked),
+                  report_.has_switches && parts.unknown > 0 ? show(parts.unknown) : ""});
+  }
+
+  std::string show_counter(const ScopeStats& stats, std::size_t index) {
+    const CounterTotal total = stats.counter(index);
+    if (total.scopes == 0) return "-";
+    const bool partial = total.scopes < stats.count;
+    partial_ |= partial;
+    return (partial ? ">" : "") + (report_.scope_counters[index] == kCpuTime
+                                       ? show_duration(static_cast<Nanos>(total.amount))
+                                       : show_count(total.amount));
+  }
+
+  void print_scopes(const std::string& title, const CallTree<ScopeStats>& tree, bool scopes) {
+    Table::Cells headings = {title, "Count", "Open",    "Total",     "Self",    "p50",
+                             "p99", "Max",   "Running", "Preempted", "Blocked", "Unknown"};
+    const std::size_t counters = scopes ? report_.scope_counters.size() : 0;
+    for (const std::string& counter : std::span(report_.scope_counters).first(counters)) {
+      headings.push_back(counter == kCpuTime && !report_.has_switches ? "Running (cpu-time)" : label(counter));
+    }
+    print_table(headings, view_.ordering.rows(tree), [&](const OrderedRow& row) {
+      const ScopeStats& stats = *row.stats;
+      std::string name(2 * std::min(row.depth, kDeepestIndent), ' ');
+      if (row.depth > kDeepestIndent) name += fmt::format("[{}] ", row.depth);
+      restored_ |= stats.restored > 0;
+      const auto if_any = [&](Nanos sum) { return stats.count > 0 ? show_duration(sum) : "-"; };
+      Table::Cells cells = {name + label(row.name),
+                            show_count(stats.count),
+                            scopes && stats.open > 0 ? show_count(stats.open) : "",
+                            if_any(stats.total),
+                            scopes ? (stats.restored > 0 ? "<" : "") + if_any(stats.self) : "",
+                            show_duration(stats.percentile(50)),
+                            show_duration(stats.percentile(99)),
+                            show_duration(stats.percentile(100))};
+      add_parts(cells, stats.count > 0 ? parts_of(stats.total, stats.off, report_.has_switches) : TimeParts());
+      for (std::size_t index = 0; index < counters; ++index) cells.push_back(show_counter(stats, index));
+      return cells;
+    });
+  }
+
+  void print_counters() {
+    const auto show = [](const std::optional<Argument>& value) {
+      if (!value) return std::string("-");
+      return storage_of(value->type) == Storage::fixed ? fmt::format("{:.6g}", value->as_double()) : show_value(*value);
+    };
+    print_table({"Counter", "Values", "Min", "Mean", "Max", "Last", "Unit"}, report_.counters, [&](const auto& entry) {
+      const CounterStats& stats = entry.second;
+      const std::optional<double> mean = stats.mean();
+      return Table::Cells{label(reader_.name(entry.first)),           show_count(stats.count), show(stats.least),
+                          mean ? fmt::format("{:.6g}", *mean) : "-",  show(stats.greatest),    show(stats.last),
+                          stats.unit.empty() ? "" : label(stats.unit)};
+    });
+    print_table({"Instant", "Count"}, report_.instants, [&](const auto& entry) {
+      return Table::Cells{label(reader_.name(entry.first)), show_count(entry.second)};
+    });
+  }
+
+  void print_threads() {
+    const Table::Cells headings = {"Thread",  "Tid",     "Scopes",      "Running", "Preempted",
+                                   "Blocked", "Unknown", "Preemptions", "Sleeps"};
+    print_table(headings, report_.threads, [&](const ThreadRow& thread) {
+      const TimeParts parts = thread.parts(report_.has_switches);
+      Table::Cells cells = {show_thread(thread), thread.folded > 0 ? "" : std::to_string(thread.tid),
+                            show_count(thread.scope_count)};
+      add_parts(cells, parts);
+      if (parts.blocked)
+        cells.insert(cells.end(), {show_count(thread.time.preemptions), show_count(thread.time.sleeps)});
+      return cells;
+    });
+  }
+
+  void print_notes() {
+    std::vector<std::string> notes;
+    if (estimated_) notes.emplace_back("~ includes waits for a CPU after a wake-up, which are estimated.");
+    if (partial_) notes.emplace_back("> counts only the scopes that have readings.");
+    if (restored_) notes.emplace_back("< includes inner scopes that are no longer in the trace.");
+    for (const std::string& damage : reader_.damage()) notes.push_back("The file is damaged: " + damage);
+    for (std::string& caveat : view_.input.caveats()) notes.push_back(std::move(caveat));
+    if (!report_.has_switches && report_.scope_counters.empty()) {
+      notes.emplace_back(
+          "Without context switches, TACHO_COLLECT=count:cpu-time still gives each scope's running time.");
+    }
+    if (!notes.empty()) out_.write('\n');
+    for (const std::string& note : notes) out_.print("{}\n", printable(note));
+  }
+
+  Output& out_;
+  const ReportView& view_;
+  const Report& report_;
+  const TraceReader& reader_;
+  bool estimated_ = false;
+  bool partial_ = false;
+  bool restored_ = false;
+};
+
+}  // namespace
+
+void print_report(Output& out, const ReportView& view) { ReportPrinter(out, view).print(); }
+
+}  // namespace tacho

@@ -1,0 +1,52 @@
+#include "tools/output/units.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <cmath>
+#include <cstring>
+#include <ctime>
+
+namespace tacho {
+namespace {
+
+// Three significant digits, in the first unit that keeps the number below 1000.
+std::string scaled(double value, double step, const std::array<const char*, 4>& units) {
+  std::size_t unit = 0;
+  for (; std::abs(value) >= 999.5 && unit + 1 < units.size(); ++unit) value /= step;
+  const double size = std::abs(value);
+  const int decimals = unit == 0 ? 0 : static_cast<int>(size < 99.95) + static_cast<int>(size < 9.995);
+  return fmt::format("{:.{}f} {}", value, decimals, units[unit]);
+}
+
+}  // namespace
+
+std::string show_duration(std::optional<Nanos> duration) {
+  return duration ? scaled(static_cast<double>(*duration), 1000, {"ns", "us", "ms", "s"}) : "-";
+}
+
+std::string show_size(std::uint64_t bytes) {
+  return scaled(static_cast<double>(bytes), 1024, {"B", "KiB", "MiB", "GiB"});
+}
+
+std::string show_count(std::uint64_t count) {
+  return count < 1000 ? std::to_string(count) : fmt::format("{},{:03}", show_count(count / 1000), count % 1000);
+}
+
+std::string show_count(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", show_count(count), noun, count == 1 ? "" : "s");
+}
+
+std::string show_date(Nanos since_1970) {
+  const std::time_t seconds = since_1970 / kSecond;
+  std::tm parts{};
+  std::array<char, 32> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", gmtime_r(&seconds, &parts))};
+}
+
+std::string show_signal(int number) {
+  const char* name = sigabbrev_np(number);
+  return name != nullptr ? fmt::format("SIG{}", name) : fmt::format("signal {}", number);
+}
+
+}  // namespace tacho

@@ -1,0 +1,20 @@
+// Numbers for people.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "formats/time.hpp"
+
+namespace tacho {
+
+std::string show_duration(std::optional<Nanos> duration);            // "12.3 ms", or "-" for one that was not measured
+std::string show_size(std::uint64_t bytes);                          // "1.50 MiB"
+std::string show_count(std::uint64_t count);                         // "1,234,567"
+std::string show_count(std::uint64_t count, std::string_view noun);  // "1 event", "2 events"
+std::string show_date(Nanos since_1970);                             // ISO 8601, in UTC
+std::string show_signal(int number);                                 // "SIGSEGV"
+
+}  // namespace tacho

@@ -1,0 +1,86 @@
+#include "tools/output/values.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "tools/output/text.hpp"
+
+namespace tacho {
+namespace {
+
+// The types that the reader adds, and that so have no site of their own.
+constexpr std::array<std::pair<EventType, std::string_view>, 6> kAddedTypes = {{
+    {EventType::end, "end"},
+    {EventType::end_lost, "end_lost"},
+    {EventType::lost, "lost"},
+    {EventType::thread_name, "thread_name"},
+    {EventType::thread_exit, "thread_exit"},
+    {EventType::crash, "crash"},
+}};
+
+}  // namespace
+
+std::string_view type_name(EventType type, const Site& site) {
+  for (const auto& [added, name] : kAddedTypes) {
+    if (added == type) return name;
+  }
+  return site.type_name;
+}
+
+std::string hex(std::uint64_t value) { return fmt::format("{:#x}", value); }
+
+std::string bytes_text(const Argument& argument) {
+  if (argument.type != FieldType::id128) return fmt::format("{}{}", argument.bytes, argument.cut ? kCutMark : "");
+  std::string text = "0x";
+  std::for_each(argument.bytes.rbegin(), argument.bytes.rend(),
+                [&](unsigned char byte) { text += fmt::format("{:02x}", byte); });
+  return text;
+}
+
+void write_value(JsonWriter& json, const Argument& argument) {
+  if (argument.null) return json.value(nullptr);
+  switch (argument.type) {
+    case FieldType::signed_integer:
+      return json.value(argument.as_signed());
+    case FieldType::boolean:
+      return json.value(argument.bits != 0);
+    case FieldType::pointer:
+      return json.value(hex(argument.bits));
+    case FieldType::single:
+      return json.value(static_cast<float>(argument.as_double()));
+    default:
+      break;
+  }
+  switch (storage_of(argument.type)) {
+    case Storage::bytes:
+      if (argument.type == FieldType::string && !argument.cut) return json.value(argument.bytes);
+      return json.value(bytes_text(argument));
+    case Storage::fixed:
+      return json.value(argument.as_double());
+    default:
+      return json.value(argument.bits);
+  }
+}
+
+void write_arguments(JsonWriter& json, std::span<const Argument> arguments) {
+  for (const Argument& argument : arguments) write_value(json.key(argument.key), argument);
+}
+
+std::string show_value(const Argument& argument) {
+  TextBuffer text;
+  JsonWriter json(text);
+  write_value(json, argument);
+  const std::string_view value = text.text();
+  const bool quotes_are_noise = argument.type != FieldType::string && value.starts_with('"');
+  return label(quotes_are_noise ? value.substr(1, value.size() - 2) : value);
+}
+
+std::string show_arguments(std::span<const Argument> arguments) {
+  std::string text;
+  for (const Argument& argument : arguments) {
+    text += fmt::format("{}{}={}", text.empty() ? "" : " ", label(argument.key), show_value(argument));
+  }
+  return text;
+}
+
+}  // namespace tacho

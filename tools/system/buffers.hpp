@@ -1,0 +1,24 @@
+// Finds the buffer files of live and dead processes.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "formats/recovery.hpp"
+
+namespace tacho {
+
+// How long to wait for another process that is recovering the same buffer.
+constexpr Nanos kRecoveryPatience = 30 * kSecond;
+
+// TACHO_BUFFER_DIR, or its default.
+std::string buffer_folder();
+
+// Recovers the trace from the buffer that it names, wherever that is.
+Recovered recover_trace(const std::string& path);
+
+// One for each copy of the library that records in the process, also in a container. Throws if there is none.
+std::vector<BufferFile> buffers_of_process(std::size_t pid);
+
+}  // namespace tacho

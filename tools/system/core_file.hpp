@@ -1,0 +1,22 @@
+// Takes buffers out of an ELF core file.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "formats/reader/recording.hpp"
+#include "platform/mapping.hpp"
+
+namespace tacho {
+
+struct CoreContents {
+  std::vector<Mapping> buffers;  // a copy of each recording's
+  std::optional<Crash> crash;    // without a time or a stack; absent if the core was taken from a live process
+};
+
+// Throws if the file is no core file or holds no whole buffer.
+CoreContents read_core(const std::string& path);
+
+}  // namespace tacho

@@ -1,0 +1,129 @@
+#include "tools/system/symbols.hpp"
+
+#include <cxxabi.h>
+#include <dwarf.h>
+#include <elfutils/libdwfl.h>
+#include <fmt/format.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <span>
+
+namespace tacho {
+namespace {
+
+struct Free {
+  void operator()(void* memory) const { std::free(memory); }
+};
+template <class Item>
+using Allocated = std::unique_ptr<Item, Free>;
+
+const Dwfl_Callbacks kCallbacks = {dwfl_build_id_find_elf, dwfl_standard_find_debuginfo, dwfl_offline_section_address,
+                                   nullptr};
+
+std::string text_of(const char* text) { return text != nullptr ? text : ""; }
+
+std::string demangled(const char* name) {
+  if (!text_of(name).starts_with("_Z")) return text_of(name);
+  const Allocated<char> plain(abi::__cxa_demangle(name, nullptr, nullptr, nullptr));
+  return plain ? plain.get() : name;
+}
+
+Dwarf_Word number_of(Dwarf_Die& entry, unsigned name) {
+  Dwarf_Attribute attribute;
+  Dwarf_Word number = 0;
+  dwarf_formudata(dwarf_attr(&entry, name, &attribute), &number);
+  return number;
+}
+
+std::string function_of(Dwarf_Die& entry) {
+  Dwarf_Attribute attribute;
+  const char* linked = dwarf_formstring(dwarf_attr_integrate(&entry, DW_AT_linkage_name, &attribute));
+  return demangled(linked != nullptr ? linked : dwarf_diename(&entry));
+}
+
+// Fills in the place of symbols.back(). Each function that was inlined there takes that symbol, and adds its caller's.
+void add_places(Dwarf_Die& unit, Dwarf_Addr address, std::vector<Symbol>& symbols) {
+  if (Dwarf_Line* line = dwarf_getsrc_die(&unit, address)) {
+    symbols.back().file = text_of(dwarf_linesrc(line, nullptr, nullptr));
+    dwarf_lineno(line, &symbols.back().line);
+  }
+  Dwarf_Die* found = nullptr;
+  if (dwarf_getscopes(&unit, address, &found) <= 0) return;
+  const Allocated<Dwarf_Die> innermost(found);
+  const int count = dwarf_getscopes_die(innermost.get(), &found);
+  if (count <= 0) return;
+  const Allocated<Dwarf_Die> scopes(found);
+  Dwarf_Files* files = nullptr;
+  dwarf_getsrcfiles(&unit, &files, nullptr);
+  for (Dwarf_Die& scope : std::span(scopes.get(), static_cast<std::size_t>(count))) {
+    if (dwarf_tag(&scope) == DW_TAG_subprogram) break;
+    if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine) continue;
+    symbols.back().function = function_of(scope);
+    symbols.back().inlined = true;
+    symbols.push_back({"", text_of(dwarf_filesrc(files, number_of(scope, DW_AT_call_file), nullptr, nullptr)),
+                       static_cast<int>(number_of(scope, DW_AT_call_line))});
+  }
+}
+
+}  // namespace
+
+class Symbols::Module {
+ public:
+  Module(const std::string& path, const std::string& build_id, std::vector<std::string>& problems) {
+    std::error_code absent;
+    if (session_ && std::filesystem::is_regular_file(path, absent)) {
+      module_ = dwfl_report_elf(session_.get(), path.c_str(), path.c_str(), -1, 0, true);
+      dwfl_report_end(session_.get(), nullptr, nullptr);
+    }
+    if (module_ == nullptr) {
+      problems.push_back(fmt::format("{} cannot be read here, so its frames have no names.", path));
+    } else if (const std::string found = own_build_id(); found != build_id) {
+      module_ = nullptr;
+      problems.push_back(fmt::format(
+          "{} has changed (its build id is '{}', and was '{}'), so its frames have no names.", path, found, build_id));
+    } else if (build_id.empty()) {
+      problems.push_back(fmt::format("{} has no build id: its names are wrong if it has been rebuilt.", path));
+    }
+  }
+
+  std::vector<Symbol> find(Dwarf_Addr address) {
+    std::vector<Symbol> symbols(1);
+    if (module_ == nullptr) return symbols;
+    // Clang writes no index of addresses, so every unit is asked.
+    Dwarf_Addr bias = 0;
+    for (Dwarf_Die* unit = nullptr; (unit = dwfl_module_nextcu(module_, unit, &bias)) != nullptr;) {
+      if (dwarf_haspc(unit, address - bias) <= 0) continue;
+      add_places(*unit, address - bias, symbols);
+      break;
+    }
+    symbols.back().function = demangled(dwfl_module_addrname(module_, address));
+    return symbols;
+  }
+
+ private:
+  std::string own_build_id() {
+    const unsigned char* bytes = nullptr;
+    GElf_Addr address = 0;
+    const int size = dwfl_module_build_id(module_, &bytes, &address);
+    return size > 0 ? fmt::format("{:02x}", fmt::join(bytes, bytes + size, "")) : "";
+  }
+
+  std::unique_ptr<Dwfl, decltype(&dwfl_end)> session_{dwfl_begin(&kCallbacks), dwfl_end};
+  Dwfl_Module* module_ = nullptr;
+};
+
+// With this variable, which distributions set for everyone, libdw would send build ids to a server and wait for it.
+Symbols::Symbols() { unsetenv("DEBUGINFOD_URLS"); }
+
+Symbols::~Symbols() = default;
+
+std::vector<Symbol> Symbols::find(const StackFrame& frame, bool is_return_address) {
+  if (frame.module.empty()) return {Symbol()};
+  std::unique_ptr<Module>& module = modules_[{frame.module, frame.build_id}];
+  if (!module) module = std::make_unique<Module>(frame.module, frame.build_id, problems_);
+  // A return address may belong to the next line or function; the byte before it is in the call.
+  return module->find(frame.module_address - (is_return_address ? 1 : 0));
+}
+
+}  // namespace tacho

@@ -1,0 +1,40 @@
+// Names addresses from the binaries on this machine.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "formats/reader/recording.hpp"
+
+namespace tacho {
+
+struct Symbol {
+  std::string function;  // each is empty or 0 where it is not known
+  std::string file;
+  int line = 0;
+  bool inlined = false;  // into the next one
+};
+
+class Symbols {
+ public:
+  Symbols();
+  Symbols(const Symbols&) = delete;
+  Symbols& operator=(const Symbols&) = delete;
+  ~Symbols();
+
+  // Innermost first, and never empty. A binary whose build id is not the frame's gives nothing.
+  std::vector<Symbol> find(const StackFrame& frame, bool is_return_address);
+
+  // A sentence for each module so far that could not be used, or not be checked.
+  [[nodiscard]] const std::vector<std::string>& problems() const { return problems_; }
+
+ private:
+  class Module;
+  std::map<std::pair<std::string, std::string>, std::unique_ptr<Module>> modules_;
+  std::vector<std::string> problems_;
+};
+
+}  // namespace tacho
