@@ -3,7 +3,6 @@
 
 #include <fmt/format.h>
 
-#include <cstring>
 #include <string>
 #include <string_view>
 
@@ -25,13 +24,16 @@ class TextBuffer {
   }
   template <class... Values>
   void print(fmt::format_string<Values...> format, Values&&... values) {
-    fmt::format_to(fmt::appender(bytes_), format, std::forward<Values>(values)...);
+    print_values(format, fmt::make_format_args(values...));
   }
 
   [[nodiscard]] std::string_view text() const { return {bytes_.data(), bytes_.size()}; }
   void clear() { bytes_.clear(); }
 
  private:
+  // Out of line, since it would compile all of fmt into each caller.
+  void print_values(fmt::string_view format, fmt::format_args values);
+
   fmt::memory_buffer bytes_;
 };
 

@@ -12,7 +12,7 @@ constexpr std::size_t kWidestName = 44;
 // fmt knows which characters take two columns, and shows it in how much it pads.
 std::size_t columns_of(const std::string& text) {
   const std::size_t field = 2 * text.size();
-  return field - (fmt::formatted_size("{:<{}}", text, field) - text.size());
+  return field - (fmt::format("{:<{}}", text, field).size() - text.size());
 }
 
 }  // namespace
