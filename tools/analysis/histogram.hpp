@@ -26,6 +26,12 @@ class Histogram {
     }
   }
 
+  // Starts to fetch the memory that add() would change.
+  void prefetch(Nanos duration) const {
+    const std::uint32_t at = bucket_of(duration) - first_;
+    __builtin_prefetch(at < low_.size() ? static_cast<const void*>(&low_[at]) : exact_.data() + exact_.size(), 1);
+  }
+
   void merge(const Histogram& other);
 
   // The duration with this rank, from 1 for the shortest to the number added.

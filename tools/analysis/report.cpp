@@ -1,6 +1,7 @@
 #include "tools/analysis/report.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <utility>
 
@@ -59,7 +60,12 @@ class Gatherer : public ScopeVisitor {
   void finished(const Thread& thread, const Scope& scope) {
     if (!options_.range.holds(scope.begin) || !wanted(thread)) return;
     ++live_[thread].scope_count;
-    flat(scope.name).add(scope);
+    ScopeStats& stats = flat(scope.name);
+    stats.add_details(scope);
+    __builtin_prefetch(&stats.count, 1);
+    __builtin_prefetch(&stats.off, 1);  // the end of what add_times() reads
+    batch_[batched_++] = {scope.name, scope.duration, scope.self};
+    if (batched_ == batch_.size()) add_batch();
     if (detailed_) detail(thread)[scope.tag].add(scope);
   }
 
@@ -88,10 +94,9 @@ class Gatherer : public ScopeVisitor {
     live_.erase(thread);
     losses_.erase(thread);
     row.time = clock.totals();
-    if (!wanted(thread) || (row.time.time == 0 && row.scope_count == 0 && !row.has_os_totals &&
-                            !options_.range.holds(thread.recording->start))) {
-      return;
-    }
+    const bool ranged = options_.range.from != TimeRange().from || options_.range.to != TimeRange().to;
+    const bool outside_range = ranged && row.time.time == 0 && row.scope_count == 0 && !row.has_os_totals;
+    if (!wanted(thread) || outside_range) return;
     // The main thread ends last, and is the one that a user looks for first.
     if (exited && thread.tid != thread.recording->pid && finished_rows_++ >= options_.finished_threads) {
       return fold(folded_, row);
@@ -104,6 +109,7 @@ class Gatherer : public ScopeVisitor {
   }
 
   Report finish() {
+    add_batch();
     std::sort(report_.threads.begin(), report_.threads.end(),
               [](const ThreadRow& a, const ThreadRow& b) { return a.serial < b.serial; });
     if (folded_.folded > 0) report_.threads.push_back(std::move(folded_));
@@ -111,6 +117,11 @@ class Gatherer : public ScopeVisitor {
   }
 
  private:
+  struct Times {
+    NameId name;
+    Nanos duration;
+    Nanos self;
+  };
   struct FrameMark {
     Nanos time = 0;
     bool counts = false;
@@ -136,6 +147,13 @@ class Gatherer : public ScopeVisitor {
     return report_.scopes[row_of_name_[name]];
   }
 
+  // Thousands of histograms do not fit the cache. In a batch, their misses overlap.
+  void add_batch() {
+    const auto batch = std::span(batch_).first(std::exchange(batched_, 0));
+    for (const Times& times : batch) report_.scopes[row_of_name_[times.name]].durations.prefetch(times.duration);
+    for (const Times& times : batch) report_.scopes[row_of_name_[times.name]].add_times(times.duration, times.self);
+  }
+
   void mark_frame(const Event& event, const ThreadClock* clock) {
     if (clock == nullptr) return;
     const FrameMark mark{event.time, counts(event), event.thread->serial, losses_[*event.thread], clock->off()};
@@ -156,6 +174,8 @@ class Gatherer : public ScopeVisitor {
   bool detailed_;
   Report report_;
   std::vector<std::uint32_t> row_of_name_;
+  std::array<Times, 128> batch_{};
+  std::size_t batched_ = 0;
   ByThread<ThreadRow> live_;
   ByThread<std::uint64_t> losses_;
   std::size_t finished_rows_ = 0;

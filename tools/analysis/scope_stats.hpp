@@ -41,12 +41,20 @@ struct ScopeStats {
   std::vector<CounterTotal> counters;  // by the index in ScopeWalker::counters(); may be shorter
 
   void add(const Scope& scope) {
+    add_times(scope.duration, scope.self);
+    add_details(scope);
+  }
+
+  // The two halves of add(). Most scopes have no details.
+  void add_times(Nanos duration, Nanos self_time) {
     ++count;
-    total = OffCpu::add_capped(total, scope.duration);
-    self = OffCpu::add_capped(self, scope.self);
-    shortest = std::min(shortest, scope.duration);
-    longest = std::max(longest, scope.duration);
-    durations.add(scope.duration);
+    total = OffCpu::add_capped(total, duration);
+    self = OffCpu::add_capped(self, self_time);
+    shortest = std::min(shortest, duration);
+    longest = std::max(longest, duration);
+    durations.add(duration);
+  }
+  void add_details(const Scope& scope) {
     if (scope.off.total() != 0) off += scope.off;
     if (scope.restored) ++restored;
     for (const CounterGain& gain : scope.gains) add_counter(gain.counter, {gain.amount, 1});

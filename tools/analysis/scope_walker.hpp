@@ -81,11 +81,14 @@ class ScopeWalker {
 
  private:
   struct Open {
+    Open(const Event& event, std::uint32_t tag, const OffCpu& off)
+        : site(event.site), name(event.name), tag(tag), begin(event.time), off(off), restored(event.restored) {}
+
     const Site* site;
     NameId name;
     std::uint32_t tag;
     Nanos begin;
-    Nanos in_children;
+    Nanos in_children = 0;
     OffCpu off;
     bool restored;
   };
@@ -119,8 +122,7 @@ class ScopeWalker {
     ThreadState& state = state_of(event);
     state.clock.own_event(event.time);
     const std::uint32_t tag = visitor.begin(event, state.open.empty() ? Visitor::kNoParent : state.open.back().tag);
-    Open& open = state.open.emplace_back();
-    open = {event.site, event.name, tag, event.time, 0, state.clock.off(), event.restored};
+    state.open.emplace_back(event, tag, state.clock.off());
   }
 
   template <class Visitor>

@@ -1,6 +1,8 @@
 // tacho report: statistics by scope, frame, counter and thread.
 #include "tools/output/report.hpp"
 
+#include <fmt/format.h>
+
 #include <stdexcept>
 
 #include "platform/quantity.hpp"

@@ -46,7 +46,8 @@ class ChromeTimeline : public Timeline {
     json.object([&] {
       json.member("ph", phase);
       json.member("ts", mark.time / kMicrosecond);
-      out_.print(".{:03}", mark.time % kMicrosecond);
+      out_.write('.');
+      for (const Nanos place : {100, 10, 1}) out_.write(static_cast<char>('0' + mark.time / place % 10));
       json.member("pid", track.pid);
       json.member("tid", track.kind == Track::Kind::thread ? track.tid : track.pid);
       json.member("name", mark.name);

@@ -27,9 +27,7 @@ bool is_trace(const std::string& path) {
 
 }  // namespace
 
-void TextBuffer::print_values(fmt::string_view format, fmt::format_args values) {
-  fmt::vformat_to(fmt::appender(bytes_), format, values);
-}
+void TextBuffer::grow(std::size_t size) { bytes_.resize(2 * (size_ + size)); }
 
 Output::Output(const std::string& path, const std::string& input) : name_(path) {
   std::signal(SIGXFSZ, SIG_IGN);  // so that a size limit is an error like any other

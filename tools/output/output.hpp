@@ -1,40 +1,47 @@
 // Where a command's result goes.
 #pragma once
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
+#include <charconv>
 #include <string>
 #include <string_view>
 
 namespace tacho {
 
-// Text in memory.
+// Text in memory. Appending is inline, since a dump does it some twenty times an event.
 class TextBuffer {
  public:
-  void write(char byte) { bytes_.push_back(byte); }
-  void write(std::string_view text) {
-    const std::size_t size = bytes_.size();
-    bytes_.resize(size + text.size());
-    text.copy(bytes_.data() + size, text.size());
+  void write(char byte) {
+    *room(1) = byte;
+    ++size_;
   }
+  void write(std::string_view text) { size_ += text.copy(room(text.size()), text.size()); }
   template <class Integer>
   void write_number(Integer value) {
-    const fmt::format_int digits(value);
-    write({digits.data(), digits.size()});
+    constexpr std::size_t kLongest = 20;
+    char* start = room(kLongest);
+    size_ += static_cast<std::size_t>(std::to_chars(start, start + kLongest, value).ptr - start);
   }
   template <class... Values>
   void print(fmt::format_string<Values...> format, Values&&... values) {
-    print_values(format, fmt::make_format_args(values...));
+    write(fmt::format(format, std::forward<Values>(values)...));
   }
 
-  [[nodiscard]] std::string_view text() const { return {bytes_.data(), bytes_.size()}; }
-  void clear() { bytes_.clear(); }
+  [[nodiscard]] std::string_view text() const { return {bytes_.data(), size_}; }
+  void clear() { size_ = 0; }
 
  private:
-  // Out of line, since it would compile all of fmt into each caller.
-  void print_values(fmt::string_view format, fmt::format_args values);
+  char* room(std::size_t size) {
+    if (size > bytes_.size() - size_) [[unlikely]] {
+      grow(size);
+    }
+    return bytes_.data() + size_;
+  }
+  void grow(std::size_t size);
 
-  fmt::memory_buffer bytes_;
+  std::string bytes_;
+  std::size_t size_ = 0;
 };
 
 // A buffer that drains into a file. Every failure throws, and a file that was not finished is removed.
