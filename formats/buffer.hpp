@@ -140,6 +140,7 @@ struct BufferHeader {
   std::uint64_t pool_bytes;
   std::uint64_t history_bytes;
   std::uint64_t recording;
+  std::uint64_t process;          // tells it from processes with the same pid in other namespaces
   std::uint64_t max_trace_bytes;  // for one file; 0 if there is no cap
   std::uint32_t tick_step;        // the counter moves in multiples of this
   std::uint32_t file_mode;
@@ -158,7 +159,8 @@ struct BufferHeader {
   std::array<std::atomic<std::uint32_t>, 2> about_sizes;
   std::atomic<std::uint32_t> crash_size;  // publishes the crash note; 0 again if the program recovers
 
-  // Written by other processes.
+  // Written by other processes and other copies of the library.
+  std::atomic<std::uint32_t> has_company;
   std::atomic<std::uint32_t> hold;          // asks for no commits for a moment
   std::atomic<std::uint32_t> pause_wanted;  // 1 or 0
   std::atomic<std::uint32_t> paused;        // the recorder's answer

@@ -52,6 +52,7 @@ class ChunkEncoder {
   bool add(Reach reach);
 
   [[nodiscard]] StreamCursor& cursor() { return cursor_; }
+  [[nodiscard]] std::size_t segments() const { return segments_; }
   [[nodiscard]] bool empty() const { return segments_ == 0; }
   [[nodiscard]] bool full() const;
 

@@ -18,9 +18,11 @@ enum class FieldType : std::uint8_t {
 };
 
 // How a value is stored. It is known even for a type that is not.
-enum class Storage : std::uint8_t { integer, fixed, bytes, pairs };
+enum class FieldStorage : std::uint8_t { integer, fixed, bytes, pairs };
 
-constexpr Storage storage_of(FieldType type) { return static_cast<Storage>(static_cast<std::uint8_t>(type) & 3); }
+constexpr FieldStorage storage_of(FieldType type) {
+  return static_cast<FieldStorage>(static_cast<std::uint8_t>(type) & 3);
+}
 
 // The low bits of a stored length.
 constexpr std::uint64_t kBytesCut = 1;

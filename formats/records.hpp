@@ -28,7 +28,7 @@ constexpr Word record_head(SiteId code, std::uint64_t since_base = 0) { return s
 
 constexpr std::size_t words_for(std::size_t bytes) { return (bytes + sizeof(Word) - 1) / sizeof(Word); }
 
-// A value of Storage::bytes.
+// A value of FieldStorage::bytes.
 struct RecordText {
   std::string_view text;
   std::uint64_t flags = 0;

@@ -1,5 +1,7 @@
 #include "formats/recovery.hpp"
 
+#include <unistd.h>
+
 #include <cerrno>
 
 #include "formats/trace_file.hpp"
@@ -125,6 +127,20 @@ Recovered recover_buffer(const Path& buffer_path, const char* trace, Nanos patie
     result.reason.assign(Quoted{buffer_path}, " needs the tacho command of another release");
   }
   return result;
+}
+
+void meet_other_recorders(const Path& folder, BufferHeader& own) {
+  const auto own_name = BufferFile::name_for(effective_user(), static_cast<std::uint32_t>(getpid()), own.recording);
+  const std::string_view prefix = own_name.view().substr(0, own_name.view().rfind('-') + 1);
+  Directory entries(folder.c_str());
+  while (const char* name = entries.next()) {
+    if (!std::string_view(name).starts_with(prefix) || own_name.view() == name) continue;
+    Message ignored;
+    const std::optional<BufferFile> file =
+        BufferFile::open(Path::of(folder, '/', name).c_str(), effective_user(), ignored);
+    const std::optional<Buffer> other = file && file->owner_alive() ? file->buffer() : std::nullopt;
+    if (other && other->header().process == own.process) other->header().has_company = own.has_company = 1;
+  }
 }
 
 Path buffer_of_trace(const File& trace) {

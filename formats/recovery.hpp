@@ -42,6 +42,9 @@ void recover_folder(const char* folder, Nanos patience, const Report& report) {
   }
 }
 
+// If another copy of the library in this process has a buffer in the folder, says so in both.
+void meet_other_recorders(const Path& folder, BufferHeader& own);
+
 // Where a trace file's first about chunk says that its buffer is. Empty if the trace is finished or names none.
 Path buffer_of_trace(const File& trace);
 

@@ -244,25 +244,25 @@ void SegmentEncoder::encode_time(Ticks tick, bool ends_leaf) {
 void SegmentEncoder::encode_value(FieldType type, std::uint64_t& prediction, ByteReader& in) {
   ByteWriter& values = chunk_.columns_[kValues];
   switch (storage_of(type)) {
-    case Storage::integer: {
+    case FieldStorage::integer: {
       const Word value = in.fixed<Word>();
       values.zigzag(value - std::exchange(prediction, value));
       return;
     }
-    case Storage::fixed:
+    case FieldStorage::fixed:
       values.fixed(in.fixed<Word>());
       return;
-    case Storage::bytes:
+    case FieldStorage::bytes:
       encode_bytes(in);
       return;
-    case Storage::pairs:
+    case FieldStorage::pairs:
       const Word pairs = in.fixed<Word>();
       if (pairs > kMaxFields) in.fail();
       values.varint(pairs);
       for (Word i = 0; i < pairs && in.ok(); ++i) {
         encode_bytes(in);
         const FieldType inner{static_cast<std::uint8_t>(in.fixed<Word>())};
-        if (storage_of(inner) == Storage::pairs) return in.fail();
+        if (storage_of(inner) == FieldStorage::pairs) return in.fail();
         values.fixed(inner);
         std::uint64_t none = 0;
         encode_value(inner, none, in);

@@ -109,6 +109,11 @@ std::string_view read_small_file(const char* path, std::span<char> buffer);
 // The largest file that this process may write.
 std::uint64_t file_size_limit();
 
+std::size_t descriptor_limit();
+// Where to start numbering descriptors in the program's table, so that its own get the numbers that they would have
+// had.
+int first_discreet_descriptor();
+
 std::uint32_t effective_user();
 Path working_directory();
 

@@ -220,6 +220,14 @@ std::uint64_t file_size_limit() {
   return limit.rlim_cur;
 }
 
+std::size_t descriptor_limit() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  return limit.rlim_cur;
+}
+
+int first_discreet_descriptor() { return static_cast<int>(std::min<std::size_t>(descriptor_limit(), 1024) * 3 / 4); }
+
 std::uint32_t effective_user() { return geteuid(); }
 
 Path working_directory() {

@@ -1,5 +1,4 @@
 #include <linux/futex.h>
-#include <pthread.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -21,6 +20,11 @@ void futex_wake(std::atomic<std::uint32_t>& word, int threads) {
   syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, threads);
 }
 
+// libc's function would unblock the signals that it keeps for itself, and the writer's doorbell is one of them.
+void set_mask(int how, const sigset_t& signals, sigset_t* before) {
+  syscall(SYS_rt_sigprocmask, how, &signals, before, sizeof(std::uint64_t));
+}
+
 }  // namespace
 
 void sleep_for(std::int64_t nanos) {
@@ -34,10 +38,10 @@ SignalsBlocked::SignalsBlocked() {
   sigset_t blocked;
   sigfillset(&blocked);
   for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS}) sigdelset(&blocked, fault);
-  pthread_sigmask(SIG_BLOCK, &blocked, &before_);
+  set_mask(SIG_BLOCK, blocked, &before_);
 }
 
-SignalsBlocked::~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+SignalsBlocked::~SignalsBlocked() { set_mask(SIG_SETMASK, before_, nullptr); }
 
 void Mutex::lock() {
   while (!try_lock_for(INT_MAX)) {

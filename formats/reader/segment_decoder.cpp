@@ -51,15 +51,15 @@ Argument SegmentDecoder::read_bytes(Argument argument) {
 
 Argument SegmentDecoder::read_value(Argument argument, std::uint64_t& prediction) {
   switch (storage_of(argument.type)) {
-    case Storage::integer:
+    case FieldStorage::integer:
       argument.bits = prediction += columns_[kValues].zigzag();
       break;
-    case Storage::fixed:
+    case FieldStorage::fixed:
       argument.bits = columns_[kValues].fixed<std::uint64_t>();
       break;
-    case Storage::bytes:
+    case FieldStorage::bytes:
       return read_bytes(argument);
-    case Storage::pairs:
+    case FieldStorage::pairs:
       fail();
   }
   return argument;
@@ -69,7 +69,7 @@ void SegmentDecoder::read_fields(std::vector<Argument>& into) {
   into.clear();
   for (std::size_t number = 0; const Field& field : site_->fields) {
     std::uint64_t& prediction = predictions_.at(site_number_, number++);
-    if (storage_of(field.type) != Storage::pairs) {
+    if (storage_of(field.type) != FieldStorage::pairs) {
       into.push_back(read_value({.key = field.name, .type = field.type, .bytes = {}}, prediction));
       continue;
     }

@@ -120,7 +120,7 @@ typedef struct tacho_site_info {
   uint32_t line;
 } tacho_site_info;
 
-/* Copies `info`. The site serves any thread and any number of recordings. NULL, for no memory, is safe to pass on. */
+/* Copies `info`. The site serves any thread and any number of recordings. NULL means no memory or a bad kind. */
 TACHO_FUNCTION(tacho_site*, tacho_site_create, (const tacho_site_info* info), TACHO_NULL)
 TACHO_FUNCTION(void, tacho_site_destroy, (tacho_site * site), )
 /* Whether an event of this site would be recorded now, for a caller whose arguments are dear. */

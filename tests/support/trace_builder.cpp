@@ -165,7 +165,7 @@ void TraceBuilder::add(Stream stream, Nanos time, const Made& event) {
       State::add_text(words, value.key);
       words.push_back(static_cast<Word>(value.type));
     }
-    if (storage_of(value.type) == Storage::bytes) {
+    if (storage_of(value.type) == FieldStorage::bytes) {
       State::add_text(words, value.bytes);
     } else {
       words.push_back(value.bits);

@@ -13,7 +13,7 @@ constexpr std::uint32_t kNoRow = UINT32_MAX;
 
 // Holds any 64-bit integer exactly.
 long double number_of(const Argument& value) {
-  if (storage_of(value.type) == Storage::fixed) return value.as_double();
+  if (storage_of(value.type) == FieldStorage::fixed) return value.as_double();
   if (value.type == FieldType::signed_integer) return static_cast<long double>(value.as_signed());
   return static_cast<long double>(value.bits);
 }

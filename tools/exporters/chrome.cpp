@@ -30,12 +30,12 @@ class ChromeTimeline : public Timeline {
   void value(const Track& track, Nanos time, const Argument& value) override {
     Argument shown = value;
     shown.key = track.unit.empty() ? std::string_view("value") : track.unit;
-    if (storage_of(shown.type) == Storage::integer && shown.type != FieldType::signed_integer) {
+    if (storage_of(shown.type) == FieldStorage::integer && shown.type != FieldType::signed_integer) {
       shown.type = FieldType::unsigned_integer;
     }
     // JSON has no NaN or infinity, and a viewer rejects a counter that is not a number.
-    const bool number = storage_of(shown.type) == Storage::integer ||
-                        (storage_of(shown.type) == Storage::fixed && std::isfinite(shown.as_double()));
+    const bool number = storage_of(shown.type) == FieldStorage::integer ||
+                        (storage_of(shown.type) == FieldStorage::fixed && std::isfinite(shown.as_double()));
     write(number ? "C" : "i", track, {time, track.name, {&shown, 1}});
   }
 

@@ -27,9 +27,9 @@ struct TextHash {
 using Interned = std::unordered_map<std::string, std::uint64_t, TextHash, std::equal_to<>>;
 
 void add_value(pbf_builder<DebugAnnotation>& annotation, const Argument& argument) {
-  if (storage_of(argument.type) == Storage::bytes) {
+  if (storage_of(argument.type) == FieldStorage::bytes) {
     annotation.add_string(DebugAnnotation::string_value, argument.null ? "(null)" : valid_utf8(bytes_text(argument)));
-  } else if (storage_of(argument.type) == Storage::fixed) {
+  } else if (storage_of(argument.type) == FieldStorage::fixed) {
     annotation.add_double(DebugAnnotation::double_value, argument.as_double());
   } else if (argument.type == FieldType::boolean) {
     annotation.add_bool(DebugAnnotation::bool_value, argument.bits != 0);
@@ -78,7 +78,7 @@ class PerfettoTimeline : public Timeline {
 
   void value(const Track& track, Nanos time, const Argument& value) override {
     write_event(EventKind::counter, track, time, [&](pbf_builder<TrackEvent>& event) {
-      if (storage_of(value.type) == Storage::fixed) {
+      if (storage_of(value.type) == FieldStorage::fixed) {
         event.add_double(TrackEvent::double_counter_value, value.as_double());
       } else if (value.type != FieldType::signed_integer && value.as_signed() < 0) {
         event.add_double(TrackEvent::double_counter_value, static_cast<double>(value.bits));

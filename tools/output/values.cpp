@@ -52,10 +52,10 @@ void write_value(JsonWriter& json, const Argument& argument) {
       break;
   }
   switch (storage_of(argument.type)) {
-    case Storage::bytes:
+    case FieldStorage::bytes:
       if (argument.type == FieldType::string && !argument.cut) return json.value(argument.bytes);
       return json.value(bytes_text(argument));
-    case Storage::fixed:
+    case FieldStorage::fixed:
       return json.value(argument.as_double());
     default:
       return json.value(argument.bits);

@@ -1,0 +1,40 @@
+// The executable mappings of this process. It takes no lock, so a signal handler may use it, but it reads the modules'
+// headers, which faults if one is being unloaded. It is too large for a signal stack.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "platform/file.hpp"
+
+namespace tacho {
+
+struct Module {
+  std::uint64_t begin = 0;
+  std::uint64_t end = 0;
+  std::uint64_t bias = 0;  // an address less this is the one that the ELF file has
+  std::string_view path;
+  Bytes build_id;
+};
+
+class ModuleList {
+ public:
+  void rewind();
+  // Valid until the next call.
+  std::optional<Module> next();
+  void close() { file_ = {}; }
+
+ private:
+  std::optional<std::string_view> next_line();
+
+  File file_;
+  std::uint64_t offset_ = 0;
+  std::string_view unread_;
+  std::uint64_t image_ = 0;  // where the last file's first page is mapped
+  std::uint64_t image_inode_ = 0;
+  std::array<std::uint8_t, 8192> buffer_{};
+};
+
+}  // namespace tacho

@@ -1,0 +1,86 @@
+#include <elf.h>
+
+#include "collectors/modules.hpp"
+#include "formats/bytes.hpp"
+#include "platform/mapping.hpp"
+
+namespace tacho {
+namespace {
+
+const std::uint8_t* at(std::uint64_t address) {
+  return reinterpret_cast<const std::uint8_t*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
+
+Bytes build_id_in(Bytes notes, std::size_t alignment) {
+  for (ByteReader in(notes); in.left() >= sizeof(Elf64_Nhdr);) {
+    const auto note = in.fixed<Elf64_Nhdr>();
+    const Bytes name = in.bytes(round_up(sizeof note + note.n_namesz, alignment) - sizeof note);
+    const Bytes description = in.bytes(round_up(note.n_descsz, alignment));
+    if (in.ok() && note.n_type == NT_GNU_BUILD_ID && as_text(name).starts_with("GNU"))
+      return description.first(note.n_descsz);
+  }
+  return {};
+}
+
+// Fills in the bias and the build id. False if the image is no ELF file.
+bool read_headers(std::uint64_t image, Module& module) {
+  const auto file = load<Elf64_Ehdr>(at(image));
+  if (std::memcmp(file.e_ident, ELFMAG, SELFMAG) != 0) return false;
+  bool placed = false;
+  for (std::size_t i = 0; i < file.e_phnum; ++i) {
+    const auto segment = load<Elf64_Phdr>(at(image + file.e_phoff + i * file.e_phentsize));
+    if (segment.p_type == PT_LOAD && !std::exchange(placed, true))
+      module.bias = image - (segment.p_vaddr - segment.p_offset);
+    if (segment.p_type == PT_NOTE && placed && module.build_id.empty()) {
+      module.build_id =
+          build_id_in({at(module.bias + segment.p_vaddr), segment.p_filesz}, segment.p_align == 8 ? 8 : 4);
+    }
+  }
+  return placed;
+}
+
+}  // namespace
+
+void ModuleList::rewind() {
+  // /proc/self has no maps once the main thread has ended.
+  file_ = File::open("/proc/thread-self/maps", File::Access::read);
+  offset_ = image_inode_ = 0;
+  unread_ = {};
+}
+
+std::optional<std::string_view> ModuleList::next_line() {
+  if (unread_.find('\n') == std::string_view::npos) {
+    if (!unread_.empty()) std::memmove(buffer_.data(), unread_.data(), unread_.size());
+    const std::size_t got = file_.read_at(offset_, std::span(buffer_).subspan(unread_.size()));
+    offset_ += got;
+    unread_ = as_text(Bytes(buffer_).first(unread_.size() + got));
+  }
+  if (unread_.empty()) return std::nullopt;
+  return take_until(unread_, "\n");
+}
+
+// A line is "BEGIN-END r-xp OFFSET DEVICE INODE   PATH".
+std::optional<Module> ModuleList::next() {
+  while (std::optional<std::string_view> line = next_line()) {
+    Module module;
+    std::uint64_t offset = 0;
+    std::uint64_t inode = 0;
+    parse_number(take_until(*line, "-"), module.begin, 16);
+    parse_number(take_until(*line, " "), module.end, 16);
+    const std::string_view access = take_until(*line, " ");
+    parse_number(take_until(*line, " "), offset, 16);
+    take_until(*line, " ");
+    parse_number(take_until(*line, " "), inode);
+    module.path = trim(*line);
+    if (inode == 0 || !access.starts_with('r')) continue;
+    if (offset == 0) {
+      image_ = module.begin;
+      image_inode_ = inode;
+    }
+    if (access.find('x') != std::string_view::npos && inode == image_inode_ && read_headers(image_, module))
+      return module;
+  }
+  return std::nullopt;
+}
+
+}  // namespace tacho

@@ -1,0 +1,58 @@
+// Turns the kernel's switch records into events, in time order, with word of the times for which they are complete.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "collectors/last_samples.hpp"
+#include "collectors/sink.hpp"
+#include "collectors/switch_events.hpp"
+#include "collectors/thread_table.hpp"
+
+namespace tacho {
+
+class SwitchCollector {
+ public:
+  SwitchCollector(EventSink& sink, ThreadTable& threads, LastSamples& last_samples)
+      : sink_(sink), threads_(threads), last_samples_(last_samples) {}
+
+  // On failure, `reason` says why.
+  bool start(const CollectorThread& caller, Message& reason);
+  void stop() { events_.close(); }
+
+  // Returns whether there were any switches.
+  bool collect();
+
+  [[nodiscard]] const SwitchEvents& events() const { return events_; }
+
+ private:
+  struct Gap {
+    Nanos from;
+    Nanos to;
+  };
+
+  struct Sites {
+    SiteId known, out, in, start, exit, name;
+  };
+
+  void read();
+  void sample_waking_threads(Nanos since);
+  void write_until(Nanos until, bool vouch);
+  void write(const SwitchRecord& record);
+  [[nodiscard]] std::span<SwitchRecord> room() const;
+  [[nodiscard]] std::span<SwitchRecord> records() const { return room().subspan(written_, count_ - written_); }
+
+  EventSink& sink_;
+  ThreadTable& threads_;
+  LastSamples& last_samples_;
+  Sites sites_{};
+  bool proc_is_ours_ = true;
+  Mapping memory_;
+  std::size_t count_ = 0;
+  std::size_t written_ = 0;
+  Nanos known_until_ = 0;
+  std::optional<Gap> gap_;
+  SwitchEvents events_;
+};
+
+}  // namespace tacho

@@ -1,0 +1,42 @@
+// What the OS tells any user about the threads of their own process. Nothing here uses the heap.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "formats/time.hpp"
+#include "platform/file.hpp"
+
+namespace tacho {
+
+using ThreadName = FixedText<16>;
+
+struct Task {
+  std::uint32_t tid = 0;
+  std::uint32_t proc_id = 0;  // its name in /proc, which may belong to an outer pid namespace
+};
+
+// Whether /proc numbers threads as this process does.
+bool proc_is_ours();
+
+class TaskList {
+ public:
+  TaskList();
+  std::optional<Task> next();
+
+ private:
+  Directory folder_;
+  bool ours_ = proc_is_ours();
+};
+
+// Each gives nothing if the thread has ended.
+std::optional<Nanos> running_time_of(std::uint32_t tid);
+std::optional<Nanos> waiting_time_of(std::uint32_t proc_id);  // on a run queue, up to the last time that it got a CPU
+ThreadName name_of(std::uint32_t proc_id);
+bool is_zombie(std::uint32_t proc_id);
+
+std::optional<Nanos> own_waiting_time();
+ThreadName own_name();
+bool has_ever_slept();
+
+}  // namespace tacho

@@ -1,0 +1,29 @@
+// The scheduler's event types, as docs/format.md lists them.
+#pragma once
+
+#include <array>
+
+#include "formats/site.hpp"
+
+namespace tacho {
+
+constexpr std::uint32_t kThreadSite = kOwnSite | kAboutThread;
+constexpr FieldDescription kTid = {"tid"};
+
+inline constexpr std::array kTidFields = {kTid};
+inline constexpr std::array kKnownFields = {FieldDescription{"until"}};
+inline constexpr std::array kOutFields = {kTid, FieldDescription{"cpu"},
+                                          FieldDescription{"preempted", FieldType::boolean}};
+inline constexpr std::array kInFields = {kTid, FieldDescription{"cpu"}, FieldDescription{"waited_ns"}};
+inline constexpr std::array kTimesFields = {kTid, FieldDescription{"running_ns"}, FieldDescription{"waiting_ns"}};
+
+constexpr SiteDescription kSwitchesKnownSite = {.flags = kOwnSite, .type = "switches_known", .fields = kKnownFields};
+constexpr SiteDescription kSwitchOutSite = {.flags = kThreadSite, .type = "switch_out", .fields = kOutFields};
+constexpr SiteDescription kSwitchInSite = {.flags = kThreadSite, .type = "switch_in", .fields = kInFields};
+constexpr SiteDescription kThreadStartSite = {.flags = kThreadSite, .type = "thread_start", .fields = kTidFields};
+constexpr SiteDescription kThreadExitSite = {.flags = kThreadSite, .type = "thread_exit", .fields = kTidFields};
+constexpr SiteDescription kThreadNameSite = {
+    .flags = kThreadSite | kNamedByEvent, .type = "thread_name", .fields = kTidFields};
+constexpr SiteDescription kThreadTimesSite = {.flags = kThreadSite, .type = "thread_times", .fields = kTimesFields};
+
+}  // namespace tacho

@@ -1,0 +1,111 @@
+// The public functions that control a recording.
+#include <tacho/tacho.h>
+
+#include <algorithm>
+
+#include "sdk/process_life.hpp"
+#include "sdk/slow_path.hpp"
+
+using namespace tacho;  // NOLINT(google-build-using-namespace): the C functions cannot be inside it
+
+namespace {
+
+std::string_view view_of(tacho_text text) {
+  if (text.data == nullptr) return {};
+  return {text.data, text.size == TACHO_UNTIL_NUL ? strnlen(text.data, kMaxText) : std::min(text.size, kMaxText)};
+}
+
+// Calls `act(Session&)` inside a visit, and returns its result; false if nothing records.
+template <class Act>
+bool with_session(const Act& act) {
+  if (current_epoch() == 0) return false;
+  const Inside inside;
+  Session* session = inside.nested() ? nullptr : find_recording(false).session;
+  if (session == nullptr) return false;
+  bool result = false;
+  if (const Session::Visit visit(session); visit) result = act(*session);
+  session->release();
+  return result;
+}
+
+void pause_or_resume(bool paused) {
+  const Inside inside;
+  if (!inside.nested()) set_paused(paused);
+}
+
+}  // namespace
+
+bool tacho_detail_start(const tacho_options* options, std::size_t size, tacho_error* error) noexcept {
+  // A program that was built with an older header has fewer options.
+  tacho_options known;
+  if (options != nullptr) std::memcpy(static_cast<void*>(&known), options, std::min(size, sizeof known));
+  const Inside inside;
+  Message reason = Message::of("start() was called from inside Tacho");
+  const bool started = !inside.nested() && start_recording(known, reason);
+  if (started) reason.assign();
+  if (error != nullptr) {
+    error->message[reason.view().copy(error->message, sizeof error->message - 1)] = '\0';
+  } else if (!started) {
+    warn(reason);
+  }
+  return started;
+}
+
+bool tacho_start(const char* path) noexcept {
+  const tacho_options options{.path = path};
+  return tacho_start_with(&options, nullptr);
+}
+
+void tacho_stop() noexcept {
+  const Inside inside;
+  if (!inside.nested()) stop_recording("stop", inside.blocked());
+}
+
+bool tacho_flush() noexcept {
+  return with_session([](Session& session) { return session.writer.flush(); });
+}
+
+void tacho_pause() noexcept { pause_or_resume(true); }
+void tacho_resume() noexcept { pause_or_resume(false); }
+
+bool tacho_snapshot(const char* path) noexcept {
+  return path != nullptr && with_session([path](Session& session) {
+           // For the switches up to this instant.
+           session.writer.flush();
+           Message error;
+           const bool saved = session.snapshot(Path::of(path), "", error);
+           if (!saved) warn(error);
+           return saved;
+         });
+}
+
+void tacho_trigger(const char* reason) noexcept {
+  with_session([reason](Session& session) {
+    session.triggers.fire(view_of(tacho_dynamic(reason)), monotonic_now());
+    return true;
+  });
+}
+
+void tacho_detail_set_thread_name(tacho_text name) noexcept {
+  {
+    const Inside inside;
+    if (inside.nested()) return;
+    set_own_given_name(view_of(name));
+  }
+  if (current_epoch() == 0) return;
+  if (SlowPath slow(SlowPath::Start::never); slow) {
+    slow.thread().owes_name = true;
+    slow.make_room(0, Effect::none);
+  }
+}
+
+void tacho_detail_set_metadata(tacho_text key, tacho_text value) noexcept {
+  const Inside inside;
+  if (!inside.nested()) set_metadata(view_of(key), view_of(value));
+}
+
+void tacho_set_thread_name(const char* name) noexcept { tacho_detail_set_thread_name(tacho_dynamic(name)); }
+
+void tacho_set_metadata(const char* key, const char* value) noexcept {
+  tacho_detail_set_metadata(tacho_dynamic(key), tacho_dynamic(value));
+}

@@ -1,0 +1,71 @@
+// The queue through which threads tell the writer of their sealed blocks. It never allocates, waits or grows: where it
+// cannot take an item, it says so.
+#pragma once
+
+#include <concurrentqueue.h>
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <optional>
+
+#include "formats/buffer.hpp"
+#include "platform/mapping.hpp"
+
+namespace tacho {
+
+// Make it with Mapped, on one thread at a time.
+class BlockQueue {
+ public:
+  BlockQueue() {
+    Traits::unused = arena_;
+    queue_.emplace(kProducers * kPerProducer);
+    for (Producer& producer : producers_) producer.token.emplace(*queue_);
+    Traits::unused = {};
+  }
+
+  // A producer token serves one thread at a time, so a thread borrows any that is free.
+  bool push(Unit stream) {
+    for (std::size_t i = 0; i < kProducers; ++i) {
+      Producer& producer = producers_[(stream + i) % kProducers];
+      if (!producer.token->valid() || producer.busy.test_and_set(std::memory_order_acquire)) continue;
+      const bool pushed = queue_->try_enqueue(*producer.token, stream);
+      producer.busy.clear(std::memory_order_release);
+      if (pushed) return true;
+    }
+    return false;
+  }
+
+  // 0 if it is empty.
+  Unit pop() {
+    Unit stream = 0;
+    return queue_->try_dequeue(stream) ? stream : 0;
+  }
+
+ private:
+  static constexpr std::size_t kProducers = 4;
+  static constexpr std::size_t kPerProducer = 256;
+
+  struct Traits : moodycamel::ConcurrentQueueDefaultTraits {
+    static constexpr std::size_t MAX_SUBQUEUE_SIZE = kPerProducer;         // NOLINT(readability-identifier-naming)
+    static constexpr std::size_t INITIAL_IMPLICIT_PRODUCER_HASH_SIZE = 0;  // NOLINT(readability-identifier-naming)
+    static inline std::span<std::byte> unused;
+
+    static void* malloc(std::size_t size) {
+      size = round_up(size, alignof(std::max_align_t));
+      return size > unused.size() ? nullptr : std::exchange(unused, unused.subspan(size)).data();
+    }
+    static void free(void* /*memory*/) {}
+  };
+
+  struct Producer {
+    std::atomic_flag busy;
+    std::optional<moodycamel::ProducerToken> token;
+  };
+
+  alignas(std::max_align_t) std::array<std::byte, 32 << 10> arena_;
+  std::optional<moodycamel::ConcurrentQueue<Unit, Traits>> queue_;
+  std::array<Producer, kProducers> producers_;
+};
+
+}  // namespace tacho

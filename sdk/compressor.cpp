@@ -1,0 +1,227 @@
+#include "sdk/compressor.hpp"
+
+#include <algorithm>
+
+#include "formats/history.hpp"
+#include "platform/cpu_set.hpp"
+#include "sdk/block_queue.hpp"
+#include "sdk/stream_writer.hpp"
+
+namespace tacho {
+
+using Reach = ChunkEncoder::Reach;
+
+// A chunk in the making, and the streams that it holds claims on.
+struct Compressor::Batch {
+  struct Claim {
+    Unit stream;
+    bool ended;
+    Checkpoint* before;
+    Checkpoint* after;
+  };
+
+  Batch(const Buffer& buffer, Watcher* watcher) : encoder(buffer, watcher) {}  // NOLINT(*-member-init): stays untouched
+
+  [[nodiscard]] std::span<Claim> claims() { return std::span(all_claims).first(count); }
+
+  ChunkEncoder encoder;
+  std::size_t count = 0;
+  std::array<Claim, ChunkEncoder::kMaxSegments> all_claims;
+};
+
+Compressor::Compressor(Storage& storage, Pool& pool, Timeline& timeline, Progress& progress)
+    : storage_(storage), buffer_(storage.buffer()), pool_(pool), timeline_(timeline), progress_(progress) {}
+
+Compressor::~Compressor() = default;
+
+bool Compressor::create(const std::atomic<std::uint64_t>& keep_from, Watcher* watcher) {
+  keep_from_ = &keep_from;
+  watcher_ = watcher;
+  threshold_ = static_cast<std::ptrdiff_t>(std::min<std::size_t>(pool_.units() / 4, 1024));
+  seats_in_use_ = std::min(1 + CpuSet::of_this_thread().count(), seats_.size());
+  queue_ = Mapped<BlockQueue>::make();
+  seats_[0].batch = Mapped<Batch>::make(buffer_, watcher_);
+  return queue_ && seats_[0].batch && seats_[0].batch->encoder.usable();
+}
+
+void Compressor::release_memory() {
+  for (Seat& seat : seats_) seat.batch = {};
+}
+
+void Compressor::announce(Unit stream) { queue_->push(stream); }
+
+Compressor::Batch* Compressor::start_batch(Seat& seat) {
+  // Encoding is wasted if the chunk then finds no room.
+  const History history(buffer_);
+  const std::uint64_t head = history.end().head;
+  if (closed_ || head - std::min(keep_from_->load(), head) + 2 * buffer_.layout().chunk_bytes > history.capacity())
+    return nullptr;
+
+  if (!seat.batch) seat.batch = Mapped<Batch>::make(buffer_, watcher_);
+  if (!seat.batch || !seat.batch->encoder.usable()) return nullptr;
+  timeline_.anchor(2 * kMillisecond);
+  seat.batch->encoder.start_chunk();
+  seat.batch->count = 0;
+  return seat.batch.get();
+}
+
+Compressor::Added Compressor::add_stream(Batch& batch, Unit stream, Reach reach, SweepHost* host) {
+  if (batch.encoder.full()) return Added::chunk_full;
+  if (!pool_.claim(stream)) return Added::claimed_elsewhere;
+
+  StreamCursor& cursor = batch.encoder.cursor();
+  const std::uint64_t chunks = buffer_.header().chunks;
+  const std::size_t segments = batch.encoder.segments();
+  bool all = true;
+  if (buffer_.is_stream(stream) && cursor.load(buffer_, stream, chunks)) {
+    // An ending thread gives its last name itself.
+    const std::string_view name = host != nullptr ? host->name_of(cursor.slot->tid) : "";
+    if (!name.empty() && buffer_.block(cursor.position.block)->next != Block::kLast)
+      buffer_.stream(stream)->set_name(name);
+    all = batch.encoder.add(reach);
+  }
+
+  if (batch.encoder.segments() == segments) {
+    pool_.unclaim(stream);
+  } else {
+    StreamSlot& slot = *buffer_.stream(stream);
+    const std::size_t valid = slot.valid_checkpoint(chunks);
+    Checkpoint& after = slot.checkpoints[1 - valid];
+    const std::size_t details = cursor.ended ? 0 : cursor.details_size(buffer_);
+    const bool spills = details > after.inline_details.size();
+    cursor.store(buffer_, after,
+                 spills ? pool_.allocate(round_up(details, kUnitBytes) / kUnitBytes, Pool::Need::urgent) : 0);
+    batch.all_claims[batch.count++] = {stream, cursor.ended, &slot.checkpoints[valid], &after};
+  }
+  return all ? Added::all : Added::chunk_full;
+}
+
+// Another process that reads the buffer may ask for a pause. It may also die before it takes that back.
+void Compressor::honour_hold() const {
+  constexpr int kSteps = 200;
+  for (int step = 0; buffer_.header().hold != 0; ++step) {
+    if (step == kSteps) buffer_.header().hold = 0;
+    sleep_for(kMillisecond / 2);
+  }
+}
+
+bool Compressor::publish(Batch& batch, const Chunk& chunk) {
+  const Holding held(committing_, kSecond);
+  if (!held || closed_) return false;
+  honour_hold();
+  const History history(buffer_);
+  const History::End end = history.end();
+  if (!storage_.reserve(Storage::kHistory, std::min(end.head + chunk.header.chunk_size(), history.capacity())) ||
+      !history.stage(chunk, *keep_from_)) {
+    return false;
+  }
+  for (const Batch::Claim& claim : batch.claims()) claim.after->chunks = end.chunks + 1;
+  history.commit();
+  free_encoded(batch);
+  return true;
+}
+
+void Compressor::free_encoded(Batch& batch) {
+  for (const Batch::Claim& claim : batch.claims()) {
+    if (claim.ended) buffer_.mark_stream(claim.stream, false);
+    const Unit keep = claim.ended ? Block::kLast : claim.after->position.block;
+    for (Unit unit = claim.before->position.block; unit != keep;) {
+      const Block& block = *buffer_.block(unit);
+      const Unit next = block.next;
+      const std::uint32_t units = block.units;
+      release_block(buffer_, pool_, unit);
+      // A thread's last block may be encoded an instant before the thread seals it. The count is right once it has.
+      sealed_units_ -= units;
+      unit = next == 0 ? keep : next;
+    }
+    if (claim.before->spill != 0) pool_.free(claim.before->spill, claim.before->spill_units);
+    if (claim.ended) pool_.free(claim.stream, 1);
+  }
+}
+
+bool Compressor::commit(Batch& batch) {
+  timeline_.anchor();
+  const std::optional<Chunk> chunk = batch.encoder.finish_chunk();
+  const bool published = chunk && publish(batch, *chunk);
+  for (const Batch::Claim& claim : batch.claims()) {
+    if (!published && claim.after->spill != 0) pool_.free(claim.after->spill, claim.after->spill_units);
+    pool_.unclaim(claim.stream);
+  }
+  if (published) progress_.advance();
+  return published;
+}
+
+bool Compressor::compress_sealed(Role role, Unit first) {
+  const std::span<Seat> seats =
+      role == Role::writer ? std::span(seats_).first(1) : std::span(seats_).first(seats_in_use_).subspan(1);
+  for (Seat& seat : seats) {
+    const Holding held(seat.taken, 0);
+    if (!held) continue;
+    Batch* batch = start_batch(seat);
+    if (batch == nullptr) return false;
+
+    const auto has_room_after = [&](Unit stream) {
+      return add_stream(*batch, stream, Reach::sealed_blocks, nullptr) != Added::chunk_full;
+    };
+    bool room = first == 0 || has_room_after(first);
+    for (Unit stream = 0; room && (stream = queue_->pop()) != 0;) {
+      room = has_room_after(stream);
+      if (!room) announce(stream);
+    }
+    if (batch->count == 0) {
+      const Unit from = look_from_;
+      for (const auto& [after, last] : {std::pair(from, Block::kLast), std::pair(Unit{0}, from)}) {
+        for (Unit stream = after; room && (stream = buffer_.stream_after(stream)) != 0 && stream <= last;) {
+          room = has_room_after(look_from_ = stream);
+        }
+      }
+    }
+    return batch->count != 0 && commit(*batch);
+  }
+  return false;
+}
+
+Compressor::Swept Compressor::sweep(bool with_collectors, SweepHost& host) {
+  const Holding held(seats_[0].taken, kSecond);
+  Batch* batch = held ? start_batch(seats_[0]) : nullptr;
+  if (batch == nullptr) return Swept::not_all;
+
+  const Nanos began = monotonic_now();
+  bool any = false;
+  bool all = true;
+  const auto next_batch = [&] {
+    any |= batch->count != 0;
+    all &= batch->count == 0 || commit(*batch);
+    batch = host.chunk_done() && monotonic_now() - began < 60 * kSecond ? start_batch(seats_[0]) : nullptr;
+  };
+  const auto sweep_stream = [&](Unit stream) {
+    for (const Nanos deadline = monotonic_now() + kSecond; batch != nullptr;) {
+      const std::size_t claims = batch->count;
+      const Added added = add_stream(*batch, stream, Reach::everything, &host);
+      if (added == Added::all) return;
+      if (added == Added::claimed_elsewhere) {
+        all &= monotonic_now() < deadline;
+        if (!all) return;
+        sleep_for(100 * kMicrosecond);
+        continue;
+      }
+      // A thread may record as fast as this encodes, so it is left once its events are newer than the sweep.
+      const bool caught_up = batch->count > claims && batch->encoder.cursor().position.last_time > began;
+      next_batch();
+      if (caught_up || !all) return;
+    }
+  };
+
+  // The collectors' stream is opened first, and so has the lowest slot.
+  const Unit collectors = buffer_.stream_after(0);
+  for (Unit stream = collectors; batch != nullptr && (stream = buffer_.stream_after(stream)) != 0;)
+    sweep_stream(stream);
+  const bool threads_had_some = any || (batch != nullptr && batch->count != 0);
+  if (with_collectors || threads_had_some) sweep_stream(collectors);
+  if (batch == nullptr) return Swept::not_all;
+  next_batch();
+  if (!all) return Swept::not_all;
+  return threads_had_some ? Swept::everything : Swept::no_thread_had_any;
+}
+
+}  // namespace tacho

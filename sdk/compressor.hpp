@@ -1,0 +1,103 @@
+// Moves events from the streams' blocks to the history, and frees the blocks.
+//
+// The writer does it, and so does a recording thread that finds no free block; each uses an encoder from a fixed pool.
+// A queue tells them which streams have sealed blocks. It is only a hint: the blocks' own state is the truth, and a
+// look at every stream finds whatever the queue missed. All with signals blocked.
+//
+// Lock order: an encoder, then stream claims, then the commit lock, then Storage's.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+
+#include "formats/chunk_encoder.hpp"
+#include "sdk/pool.hpp"
+#include "sdk/timeline.hpp"
+
+namespace tacho {
+
+class BlockQueue;
+
+// Serves the compressor during a sweep.
+class SweepHost {
+ public:
+  // Makes room in the history. Returns whether the sweep should go on.
+  virtual bool chunk_done() = 0;
+  // The OS's name for a thread; empty if it is not known.
+  virtual std::string_view name_of(std::uint32_t tid) = 0;
+
+ protected:
+  ~SweepHost() = default;
+};
+
+class Compressor {
+ public:
+  enum class Role { writer, assistant };
+
+  Compressor(Storage& storage, Pool& pool, Timeline& timeline, Progress& progress);
+  ~Compressor();
+
+  // `keep_from` is the position of the first chunk that the history may not overwrite. False if there is no memory.
+  bool create(const std::atomic<std::uint64_t>& keep_from, Watcher* watcher);
+
+  // Before and after a stream seals a block.
+  void count_sealed(std::size_t units) { sealed_units_ += static_cast<std::ptrdiff_t>(units); }
+  void announce(Unit stream);
+
+  // Whether the sealed blocks would fill a chunk.
+  [[nodiscard]] bool due() const { return sealed_units_ >= threshold_; }
+
+  [[nodiscard]] bool has_sealed_blocks() const { return sealed_units_ > 0; }
+
+  // Makes one chunk of sealed blocks, those of `first` before others. Returns whether that freed anything.
+  bool compress_sealed(Role role, Unit first = 0);
+
+  // Commits every event up to now, also those in open blocks, and the collectors' if `with_collectors` or any thread
+  // had some. One thread at a time.
+  enum class Swept { no_thread_had_any, everything, not_all };
+  Swept sweep(bool with_collectors, SweepHost& host);
+
+  // While this is held nothing is committed, so no block is freed.
+  [[nodiscard]] Mutex& commit_lock() { return committing_; }
+  // With the commit lock, or when its holder has crashed: refuses all later commits.
+  void close() { closed_ = true; }
+
+  // When nothing uses it any more.
+  void release_memory();
+
+ private:
+  struct Batch;
+
+  struct Seat {
+    Mutex taken;
+    Mapped<Batch> batch;
+  };
+
+  Batch* start_batch(Seat& seat);
+  enum class Added { all, chunk_full, claimed_elsewhere };
+  Added add_stream(Batch& batch, Unit stream, ChunkEncoder::Reach reach, SweepHost* host);
+  bool commit(Batch& batch);
+  bool publish(Batch& batch, const Chunk& chunk);
+  void free_encoded(Batch& batch);
+  void honour_hold() const;
+
+  Storage& storage_;
+  const Buffer& buffer_;
+  Pool& pool_;
+  Timeline& timeline_;
+  Progress& progress_;
+  const std::atomic<std::uint64_t>* keep_from_ = nullptr;
+  Watcher* watcher_ = nullptr;
+  std::ptrdiff_t threshold_ = 0;
+  std::size_t seats_in_use_ = 0;
+
+  std::atomic<std::ptrdiff_t> sealed_units_ = 0;
+  std::atomic<Unit> look_from_ = 0;  // so that no stream always comes last
+  std::atomic<bool> closed_ = false;
+  Mutex committing_;
+  Mapped<BlockQueue> queue_;
+  std::array<Seat, 4> seats_;  // the first is the writer's
+};
+
+}  // namespace tacho

@@ -1,0 +1,75 @@
+#include "sdk/description.hpp"
+
+#include <unistd.h>
+
+#include "formats/about.hpp"
+#include "sdk/session.hpp"
+#include "sdk/trace_path.hpp"
+
+namespace tacho {
+namespace {
+
+void write_sources(const Session& session, ByteWriter& out) {
+  using Detail = SchedulerCollector::Detail;
+  if (session.settings.cpu_time) write_record(out, "source", "count:cpu-time", 1, "");
+  if (!session.scheduler) {
+    write_record(out, "source", "CSWITCH", 0,
+                 session.settings.switches ? "there is no memory" : "TACHO_COLLECT leaves it out");
+    return;
+  }
+
+  const SchedulerCollector& scheduler = *session.scheduler;
+  const bool switches = scheduler.detail() == Detail::switches;
+  constexpr std::string_view kNoTotals = "/proc/thread-self/schedstat cannot be read";
+  write_record(out, "source", "CSWITCH", switches ? 1 : 0, switches ? "" : scheduler.why_no_switches());
+  write_record(out, "source", "schedstat", scheduler.knows_waits() ? 1 : 0, scheduler.knows_waits() ? "" : kNoTotals);
+  if (switches && !scheduler.knows_waits()) {
+    write_record(out, "note", "Without schedstat, a wait for a CPU after a wake-up counts as blocked.");
+  }
+}
+
+void write_notes(const Session& session, ByteWriter& out) {
+  if (const std::string_view why = session.clock.why_no_counter(); !why.empty()) {
+    write_record(out, "note", Message::of("Events are stamped with the OS's clock, since ", why, "."));
+  }
+  if (const std::string_view why = session.storage.why_private(); !why.empty()) {
+    write_record(out, "note",
+                 Message::of("The buffer is in private memory, so a kill loses the newest events: ", why, "."));
+  }
+  if (const std::uint64_t lost = session.writer.lost_switch_records(); lost != 0) {
+    write_record(out, "note",
+                 Message::of("The kernel dropped ", lost, " switch records. The time around them is unknown."));
+  }
+}
+
+}  // namespace
+
+void write_description(Session& session, const Metadata& from_program, const Metadata& from_settings) {
+  BufferHeader& header = session.header();
+  const std::uint64_t version = header.about_version + 1;
+  const std::size_t size =
+      std::min(from_program.records().size() + from_settings.records().size() + 4096, BufferLayout::kAboutBytes);
+  if (!session.storage.reserve((version & 1) == 0 ? Storage::kAbout0 : Storage::kAbout1, size)) return;
+
+  ByteWriter out(session.buffer().about(version).first(size));
+  const Anchor start = header.first_anchor.load();
+  const bool counter = session.clock.uses_counter();
+  write_record(out, "process", getpid(), program_name(), host_name());
+  write_record(out, "start", start.time, start.wall);
+  write_record(out, "clock", counter ? "tsc" : "os", counter ? kCounterName : "clock_gettime");
+  write_record(out, "mode", session.settings.ring ? "ring" : "stream");
+  write_sources(session, out);
+  write_notes(session, out);
+  if (from_program.overflowed() || from_settings.overflowed()) {
+    write_record(out, "note", "Metadata past the limit of 248 KiB is left out.");
+  }
+  from_settings.for_each([&](std::string_view key, Bytes record) {
+    if (!from_program.has(key)) out.bytes(record);
+  });
+  out.bytes(from_program.records());
+
+  header.about_sizes[version & 1] = static_cast<std::uint32_t>(out.size());
+  header.about_version = version;
+}
+
+}  // namespace tacho

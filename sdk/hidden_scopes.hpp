@@ -1,0 +1,55 @@
+// The open scopes of a thread that are not in its stream: filtered out, begun in a pause, or lost. Their ends and their
+// late arguments must not be taken for those of the scope around them.
+//
+// Signals are not blocked here. A handler leaves the stack as it found it, and the order of the stores makes that safe.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "sdk/lanes.hpp"
+
+namespace tacho {
+
+struct HiddenScopes {
+  // A run of scopes, directly inside one another: the depth of the stream there (32 bits), whether they count as lost,
+  // and how many they are.
+  static constexpr std::uint64_t kLost = 1ULL << 31;
+  static constexpr std::uint64_t kCount = kLost - 1;
+
+  [[nodiscard]] bool innermost_at(std::uint32_t depth) const { return (top & kCount) != 0 && top >> 32 == depth; }
+  [[nodiscard]] bool innermost_is_lost() const { return (top & kLost) != 0; }
+
+  // Then no scope may be recorded, so that no more runs are needed.
+  [[nodiscard]] bool full() const { return size + 4 >= below.size(); }
+
+  void push(std::uint32_t depth, bool lost) {
+    if (innermost_at(depth) && (innermost_is_lost() == lost || full())) {
+      ++top;
+      return;
+    }
+    const std::size_t slot = size++;
+    keep_order();
+    below[slot % below.size()] = top;
+    keep_order();
+    top = std::uint64_t{depth} << 32 | (lost ? kLost : 0) | 1;
+  }
+
+  void pop() {
+    if ((top & kCount) > 1) {
+      --top;
+      return;
+    }
+    top = below[(size - 1) % below.size()];
+    keep_order();
+    --size;
+  }
+
+  void clear() { top = size = 0; }
+
+  std::uint64_t top;
+  std::size_t size;
+  std::array<std::uint64_t, 4096> below;
+};
+
+}  // namespace tacho

@@ -1,0 +1,77 @@
+// The hot path: how a thread appends a record to its block with no lock, no system call and no shared write.
+//
+// A signal handler may record while its thread is in the middle of that. The handler then *steals* the stream: it seals
+// the block as it stands and goes on in a new block through a new lane. The interrupted write finishes harmlessly in
+// the old lane, finds it stolen, and is made again if the seal left it out. A handler that never returns costs one
+// block.
+#pragma once
+
+#include <tacho/tacho.h>
+
+#include <atomic>
+#include <cstdint>
+
+#include "formats/buffer.hpp"
+
+namespace tacho {
+
+struct ThreadState;
+
+// Only its thread and that thread's signal handlers touch it. All zeroes is a lane that takes nothing.
+struct alignas(64) Lane {
+  std::uint32_t gate;       // the inverse of the epoch in which it takes records
+  std::uint32_t fast_gate;  // the same, unless they need more than a look at the CPU's counter
+  std::uint32_t limit;      // of the words in the block, counting those that are kept for the ends of open scopes
+  bool busy;
+  bool stolen;
+  bool uses_counter;
+  std::uint8_t end_words;  // kept for each open scope, so that an end is never lost and never waits
+  std::uint64_t base;      // the raw time from which records count
+  std::uint64_t window;
+  Block* block;
+  ThreadState* thread;
+  const std::uint64_t* hidden;  // HiddenScopes::top
+  Unit pinned;                  // the block that a stolen lane still holds
+};
+
+// In place of a lane: the thread has not recorded yet; it has ended once, and is in a late destructor; it is inside
+// Tacho, and whatever it records there (in a traced allocator, say) is Tacho's own doing.
+extern constinit Lane fresh_lane, ended_lane, inside_lane;
+
+// The library's whole TLS. More would make dlopen() fail.
+extern constinit thread_local __attribute__((tls_model("initial-exec"))) Lane* current_lane;
+
+inline std::uint32_t current_epoch() { return TACHO_LOAD(tacho_detail_epoch); }
+
+enum class Effect { none, opens, adds_to_scope, closes };
+
+inline void keep_order() { std::atomic_signal_fence(std::memory_order_seq_cst); }
+
+// Calls `fill(Word* to, std::uint64_t since_base)` and commits, unless the lane cannot take the record. The time is
+// read before: if a handler records in between, the encoder moves this record to just after the handler's, which is
+// true too.
+template <class Fill>
+__attribute__((always_inline)) inline bool append(Lane& lane, std::uint64_t now, std::size_t words, Effect effect,
+                                                  std::size_t end_words, const Fill& fill) {
+  lane.busy = true;
+  keep_order();
+  const std::uint64_t since_base = now - lane.base;
+  bool fits = since_base < lane.window;
+  if (fits) [[likely]] {
+    Block& block = *lane.block;
+    const Block::State state{block.state.load(std::memory_order_relaxed)};
+    if (effect == Effect::adds_to_scope || effect == Effect::closes) fits = state.depth() > *lane.hidden >> 32;
+    if (effect != Effect::closes) fits &= state.used() + words + end_words * state.depth() <= lane.limit;
+    if (fits) [[likely]] {
+      fill(block.words() + state.used(), since_base);
+      const int scopes = static_cast<int>(effect == Effect::opens) - static_cast<int>(effect == Effect::closes);
+      block.state.store(state.after(words, scopes).bits, std::memory_order_release);
+    }
+  }
+  keep_order();
+  lane.busy = false;
+  keep_order();
+  return fits;
+}
+
+}  // namespace tacho

@@ -1,0 +1,91 @@
+// Writes the history's chunks to the trace, and finishes it. One thread at a time, with signals blocked.
+//
+// A write that fails is tried again later from the same byte, so the trace goes on once a full disk has room.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "formats/remainder.hpp"
+#include "sdk/size_cap.hpp"
+#include "sdk/storage.hpp"
+
+namespace tacho {
+
+class Output final : ByteSink {
+ public:
+  Output(const Settings& settings, Storage& storage, Progress& progress);
+  Output(const Output&) = delete;
+  Output& operator=(const Output&) = delete;
+  ~Output() { close(); }
+
+  // Creates the trace. In the program's table of descriptors, ours is checked before each use.
+  bool open(bool own_descriptors, Message& error);
+  void close();
+
+  // Lets the next write_waiting() add an about chunk, however recent the last one is.
+  void hurry_about() { last_about_ = 0; }
+
+  // Writes all that is waiting. Returns false if the output has failed, or took nothing for `patience`.
+  bool write_waiting(Nanos patience);
+
+  // Adds the captured remainder and ends the trace. What cannot be written counts as lost, and `complaint` says so.
+  void finish(Remainder& remainder, const Ending& ending, Message& complaint);
+
+  [[nodiscard]] const Path& path() const { return path_; }
+  [[nodiscard]] const SizeCap& cap() const { return cap_; }
+  [[nodiscard]] bool is_file() const { return !stream_; }
+  [[nodiscard]] int descriptor() const { return file_.descriptor(); }
+
+  // For any thread.
+  [[nodiscard]] const std::atomic<std::uint64_t>& keep_from() const { return keep_from_; }
+  [[nodiscard]] bool failing() const { return error_ != 0; }
+
+ private:
+  bool create_file();
+  void adopt(File file);
+  bool usable();
+  [[nodiscard]] bool still_ours() const;
+
+  bool queue_next(std::uint64_t goal);
+  bool queue_chunk(const ChunkHeader& chunk);
+  [[nodiscard]] Bytes about(const Ending& ending);
+  bool has_room_for(std::size_t bytes);
+  bool rotate();
+  bool write_queued(Nanos patience);
+  bool write(Bytes& bytes, Nanos patience);
+  bool end_file(const Ending& ending);
+
+  bool append(Bytes bytes) override;
+  void rewind(std::uint64_t size) override { size_ = size; }
+  [[nodiscard]] std::uint64_t size() const override { return size_; }
+
+  const Settings& settings_;
+  Storage& storage_;
+  const Buffer& buffer_;
+  Progress& progress_;
+  SizeCap cap_;
+
+  Path path_;
+  File file_;
+  FileStatus identity_;
+  bool stream_ = false;
+  bool own_descriptors_ = false;
+
+  FileProgress written_;  // whole chunks
+  FileProgress queued_;   // as it will be once `queue_` is written
+  std::array<Bytes, 2> queue_;
+  std::uint64_t size_ = 0;
+  std::uint64_t cap_checked_until_ = 0;
+  std::uint64_t about_version_ = ~0ULL;
+  std::size_t about_size_ = 0;
+  Nanos last_write_ = 0;
+  Nanos last_about_ = 0;
+  std::array<std::uint8_t, FileHeader::kSize> file_header_{};
+  Mapping about_room_;
+
+  std::atomic<std::uint64_t> keep_from_ = 0;  // publishes that the chunks before it are no longer read
+  std::atomic<int> error_ = 0;
+};
+
+}  // namespace tacho

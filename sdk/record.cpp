@@ -1,0 +1,195 @@
+// The functions that the macros call. Each tries its lane once, in a few instructions; all else is out of line.
+#include <tacho/tacho.h>
+
+#include "platform/clock.hpp"
+#include "sdk/payload.hpp"
+#include "sdk/slow_path.hpp"
+
+namespace tacho {
+namespace {
+
+Effect effect_of(const tacho_detail_site& site) {
+  if (site.kind == TACHO_KIND_BEGIN) return Effect::opens;
+  return site.kind == TACHO_KIND_ARGS ? Effect::adds_to_scope : Effect::none;
+}
+
+std::uint64_t key_of(tacho_detail_site& site) { return std::atomic_ref(site.key).load(std::memory_order_acquire); }
+
+// The thread's state, if it belongs to the present epoch.
+ThreadState* joined_thread() {
+  ThreadState* thread = current_lane->thread;
+  return thread != nullptr && thread->epoch == current_epoch() && thread->session != nullptr ? thread : nullptr;
+}
+
+// What can be refused without the slow path's system calls.
+bool refuse_quickly(tacho_detail_site& site, bool hides) {
+  ThreadState* thread = joined_thread();
+  if (thread == nullptr || TACHO_LOAD(site.admitted) != ~thread->epoch) return false;
+  if (thread->paused && !thread->session->settings.writer_thread && thread->session->header().pause_wanted == 0)
+    return false;
+  if (hides) hide(*thread, effect_of(site));
+  return true;
+}
+
+bool lose_quickly(tacho_detail_site& site) {
+  ThreadState* thread = joined_thread();
+  if (thread == nullptr || TACHO_LOAD(site.admitted) != thread->epoch) return false;
+  const std::uint32_t depth = thread->block_state().depth();
+  if (effect_of(site) == Effect::adds_to_scope && (depth == 0 || thread->hidden.innermost_at(depth))) {
+    if (thread->hidden.innermost_at(depth) && thread->hidden.innermost_is_lost()) give_up(*thread, Effect::none);
+    return true;
+  }
+  if (thread->starved_until == 0 || thread->starved_at != thread->session->progress.read() ||
+      monotonic_now() >= thread->starved_until) {
+    return false;
+  }
+  give_up(*thread, effect_of(site));
+  return true;
+}
+
+bool admit(tacho_detail_site& site, bool hides) {
+  if (refuse_quickly(site, hides)) return false;
+  const SlowPath slow(SlowPath::Start::if_due);
+  if (!slow) return false;
+  if (slow.admit(site)) return true;
+  if (hides) hide(slow.thread(), effect_of(site));
+  return false;
+}
+
+// The gate closes when a handler steals the lane, and when the epoch changes: perhaps because the process is dying, and
+// the record must not be taken for granted.
+__attribute__((always_inline)) inline bool undisturbed(std::uint32_t gate) { return gate == ~current_epoch(); }
+
+bool in_stream(Lane& lane, bool written) { return undisturbed(lane.gate) ? written : settle(lane, written); }
+
+bool try_event(tacho_detail_site& site, const Payload& payload) {
+  Lane& lane = *current_lane;
+  const std::uint64_t key = key_of(site);
+  if (key >> 32 != current_epoch() || lane.gate != static_cast<std::uint32_t>(~key >> 32) || lane.busy) return false;
+  const Effect effect = effect_of(site);
+  const bool counts = effect == Effect::opens && lane.end_words > kTimedWords;
+  const SiteId reading = counts ? lane.thread->session->own_sites.reading : 0;
+  const std::size_t words = 1 + payload.words() + (counts ? 2 : 0);
+  const bool written = append(lane, MachineClock::read(lane.uses_counter), words, effect, lane.end_words,
+                              [&](Word* to, std::uint64_t since) {
+                                *to = record_head(static_cast<SiteId>(key), since);
+                                to = payload.write(to + 1);
+                                if (!counts) return;
+                                to[0] = record_head(reading, since);
+                                to[1] = static_cast<Word>(thread_cpu_time());
+                              });
+  return in_stream(lane, written);
+}
+
+void record(tacho_detail_site& site, const tacho_detail_event& event) {
+  if (refuse_quickly(site, true)) return;
+  const Payload payload(event);
+  while (!try_event(site, payload) && !refuse_quickly(site, true) && !lose_quickly(site)) {
+    SlowPath slow(SlowPath::Start::if_due);
+    if (!slow) return;
+    if (!slow.admit(site)) return hide(slow.thread(), effect_of(site));
+    if (!slow.enrol(site, event) || !slow.make_room(3 + payload.words(), effect_of(site)))
+      return give_up(slow.thread(), effect_of(site));
+  }
+}
+
+__attribute__((noinline)) void begin_slowly(tacho_detail_site* site, const char* name, std::size_t size) {
+  record(*site, {.name = {name, size}, .unit = nullptr, .args = nullptr, .count = 0, .dynamic = 0});
+}
+
+__attribute__((noinline, cold)) void finish_begin(tacho_detail_site* site, const char* name, std::size_t size,
+                                                  Lane& lane, bool written) {
+  if (!in_stream(lane, written)) begin_slowly(site, name, size);
+}
+
+__attribute__((noinline)) void end_slowly() {
+  for (;;) {
+    Lane& lane = *current_lane;
+    ThreadState* thread = lane.thread;
+    if (thread == nullptr) return;
+    const std::uint32_t depth = thread->block_state().depth();
+    if (thread->hidden.innermost_at(depth)) {
+      if (thread->hidden.innermost_is_lost()) give_up(*thread, Effect::none);
+      return thread->hidden.pop();
+    }
+    if (depth == 0) return;
+
+    const bool counts = lane.end_words > kTimedWords;
+    const Nanos cpu_time = counts ? thread_cpu_time() : 0;
+    const std::uint64_t now = MachineClock::read(lane.uses_counter);
+    if (undisturbed(lane.gate) && !lane.busy) {
+      const SiteId reading = thread->session->own_sites.reading;
+      const bool written = append(lane, now, counts ? 3 : 1, Effect::closes, 0, [&](Word* to, std::uint64_t since) {
+        if (counts) {
+          *to++ = record_head(reading, since);
+          *to++ = static_cast<Word>(cpu_time);
+        }
+        *to = record_head(kEnd, since);
+      });
+      if (in_stream(lane, written)) return;
+      if (&lane != current_lane) continue;
+    }
+    if (SlowPath slow(SlowPath::Start::never); slow) slow.end_scope(now, cpu_time);
+    return;
+  }
+}
+
+__attribute__((noinline, cold)) void finish_end(Lane& lane, bool written) {
+  if (!in_stream(lane, written)) end_slowly();
+}
+
+}  // namespace
+}  // namespace tacho
+
+using namespace tacho;  // NOLINT(google-build-using-namespace): the C functions cannot be inside it
+
+void tacho_detail_begin(tacho_detail_site* site, const char* name, std::size_t size) noexcept {
+  Lane& lane = *current_lane;
+  const std::uint64_t key = key_of(*site);
+  const std::uint32_t epoch = current_epoch();
+  if (key >> 32 != epoch || lane.fast_gate != ~epoch || lane.busy) [[unlikely]] {
+    return begin_slowly(site, name, size);
+  }
+  const bool written =
+      append(lane, read_counter(), 1, Effect::opens, kTimedWords,
+             [key](Word* to, std::uint64_t since) { *to = record_head(static_cast<SiteId>(key), since); });
+  if (!written || !undisturbed(lane.fast_gate)) [[unlikely]] {
+    finish_begin(site, name, size, lane, written);
+  }
+}
+
+void tacho_end() noexcept {
+  Lane& lane = *current_lane;
+  if (!undisturbed(lane.fast_gate) || lane.busy) [[unlikely]] {
+    return end_slowly();
+  }
+  const bool written = append(lane, read_counter(), 1, Effect::closes, 0,
+                              [](Word* to, std::uint64_t since) { *to = record_head(kEnd, since); });
+  if (!written || !undisturbed(lane.fast_gate)) [[unlikely]] {
+    finish_end(lane, written);
+  }
+}
+
+bool tacho_detail_try_words(tacho_detail_site* site, const std::uint64_t* words, std::size_t count) noexcept {
+  Lane& lane = *current_lane;
+  const std::uint64_t key = key_of(*site);
+  const std::uint32_t epoch = current_epoch();
+  if (key >> 32 != epoch || lane.fast_gate != ~epoch || lane.busy) [[unlikely]] {
+    return false;
+  }
+  const bool written =
+      append(lane, read_counter(), 1 + count, effect_of(*site), kTimedWords, [&](Word* to, std::uint64_t since) {
+        *to = record_head(static_cast<SiteId>(key), since);
+        // Through volatile, or the compiler calls memcpy for two words.
+        for (std::size_t i = 0; i < count; ++i) static_cast<volatile Word*>(to)[1 + i] = words[i];
+      });
+  return in_stream(lane, written);
+}
+
+void tacho_detail_record(tacho_detail_site* site, const tacho_detail_event* event) noexcept { record(*site, *event); }
+
+bool tacho_detail_admit(tacho_detail_site* site) noexcept { return admit(*site, true); }
+
+bool tacho::would_record(tacho_detail_site& site) {
+  return current_epoch() != 0 && (TACHO_LOAD(site.admitted) == current_epoch() || admit(site, false));
+}

@@ -1,0 +1,302 @@
+#include "sdk/runtime.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <new>
+
+#include "sdk/crash_note.hpp"
+#include "sdk/description.hpp"
+#include "sdk/process_life.hpp"
+#include "sdk/session.hpp"
+#include "sdk/signals.hpp"
+#include "sdk/thread_state.hpp"
+
+// Not 0, so that the first trace point comes in and looks at the environment.
+std::uint32_t tacho_detail_epoch = 1;
+
+namespace tacho {
+namespace {
+
+constexpr Nanos kStopPatience = 5 * kSecond;
+constexpr Nanos kCrashPatience = 1500 * kMillisecond;
+constexpr Nanos kLockPatience = 200 * kMillisecond;
+
+enum class State {
+  undecided,  // the environment has not been looked at
+  inherited,  // the parent was recording, so the first event starts a recording with its settings
+  off,
+  recording,
+};
+
+// It has no destructor, because events are recorded after those of globals have run.
+struct Runtime {
+  Mutex control;
+  Mutex state_lock;  // for the next four, which also change only under `control` but for `paused`
+  std::atomic<State> state = State::undecided;
+  Session* session = nullptr;
+  std::uint32_t last_epoch = 1;
+  std::optional<bool> paused;
+
+  Mutex metadata_lock;
+  Metadata from_program;
+  Metadata from_settings;
+
+  Settings* settings = nullptr;
+  Path first_directory;
+  std::atomic<std::atomic<bool>*> not_forked = nullptr;  // reads as false in a child
+  std::atomic<Nanos> dying_until = 0;
+  std::atomic<pid_t> pid = 0;
+  std::atomic<std::uint32_t> forking_thread = 0;  // which holds the metadata lock, so that the child's copy is whole
+  std::span<std::uint8_t> interrupted_buffer;
+};
+
+constinit Runtime runtime;
+
+// With the state lock. An epoch and its inverse are never 0 or each other.
+void publish(State state) {
+  runtime.state = state;
+  runtime.last_epoch = runtime.last_epoch % 0x7ffffff0 + 1;
+  std::atomic_ref(tacho_detail_epoch).store(state == State::off ? 0 : runtime.last_epoch);
+}
+
+bool watch_for_raw_forks() {
+  if (runtime.not_forked == nullptr) {
+    Mapping page = Mapping::anonymous(1, Mapping::Children::get_zeroes);
+    if (!page) return false;
+    runtime.not_forked = new (page.release().data()) std::atomic<bool>(true);
+  }
+  return true;
+}
+
+bool read_settings(const tacho_options& options, bool from_first_directory, Message& error) {
+  if (runtime.settings == nullptr) {
+    runtime.settings =
+        reinterpret_cast<Settings*>(Mapping::anonymous(sizeof(Settings), Mapping::Children::get_copy).release().data());
+  }
+  error.assign("there is no memory");
+  if (runtime.settings == nullptr) return false;
+  Settings& settings = *new (runtime.settings) Settings;
+  settings.directory =
+      from_first_directory && !runtime.first_directory.empty() ? runtime.first_directory : working_directory();
+  if (!settings.read(options, error)) return false;
+
+  const Holding held(runtime.metadata_lock);
+  runtime.from_settings.clear();
+  return for_each_item(std::exchange(settings.metadata, ""), ",", [](std::string_view item) {
+    const std::string_view key = trim(take_until(item, "="));
+    runtime.from_settings.set(key, trim(item));
+    return true;
+  });
+}
+
+// With the control lock.
+bool open_session(Message& error) {
+  Settings& settings = *runtime.settings;
+  {
+    const Holding held(runtime.state_lock);
+    settings.paused = runtime.paused.value_or(settings.paused);
+  }
+  Mapped<Session> session = Mapped<Session>::make(settings);
+  if (!session || !watch_for_raw_forks()) {
+    error.assign("there is no memory");
+    return false;
+  }
+  if (!session->writer.start(error)) return false;
+
+  runtime.pid = getpid();
+  install_signal_handlers();
+  Session* started = session.release();
+  {
+    const Holding held(runtime.state_lock);
+    runtime.session = started;
+    runtime.paused = runtime.paused.value_or(settings.paused);
+    started->header().pause_wanted = started->header().paused = *runtime.paused ? 1 : 0;
+    publish(State::recording);
+  }
+  // Another thread may have set metadata while there was no session to tell.
+  publish_description(*started);
+  recording_started(settings.writer_thread);
+  return true;
+}
+
+void switch_off() {
+  const Holding held(runtime.state_lock);
+  runtime.session = nullptr;
+  runtime.paused.reset();
+  publish(State::off);
+}
+
+void start_if_due() {
+  const auto due = [] { return runtime.state == State::undecided || runtime.state == State::inherited; };
+  if (!due()) return;
+  if (runtime.state == State::inherited || Settings::wanted_by_environment()) prepare_process();
+  const Holding held(runtime.control);
+  if (!due()) return;
+
+  Message error;
+  if (runtime.state == State::undecided && !Settings::wanted_by_environment()) return switch_off();
+  if ((runtime.state == State::inherited || read_settings({}, true, error)) && !runtime.settings->trace.empty() &&
+      open_session(error))
+    return;
+  if (runtime.settings == nullptr || !runtime.settings->trace.empty())
+    warn(Message::of(error, "; nothing is recorded"));
+  switch_off();
+}
+
+Present retain_present(Nanos patience) {
+  const Holding held(runtime.state_lock, patience);
+  if (!held) return {nullptr, 0, false};
+  if (runtime.session != nullptr) runtime.session->retain();
+  return {runtime.session, current_epoch(), runtime.paused.value_or(false)};
+}
+
+}  // namespace
+
+Present find_recording(bool may_start) {
+  if (may_start) start_if_due();
+  Present present = retain_present(kStopPatience);
+  // A thread that remembered this epoch would never start the recording.
+  if (present.session == nullptr) present.epoch = 0;
+  return present;
+}
+
+bool start_recording(const tacho_options& options, Message& error) {
+  prepare_process();
+  const Holding held(runtime.control);
+  if (runtime.state == State::recording) {
+    error.assign("a recording to ", Quoted{runtime.session->output.path()}, " is under way; stop it first");
+    return false;
+  }
+  // The inherited settings are about to be replaced.
+  if (runtime.state == State::inherited) switch_off();
+  if (!read_settings(options, false, error)) return false;
+  error.assign("no path was given, and TACHO_TRACE has none");
+  return !runtime.settings->trace.empty() && open_session(error);
+}
+
+void stop_recording(std::string_view detail, const SignalsBlocked& blocked) {
+  const Holding held(runtime.control, 2 * kStopPatience);
+  // A child of vfork() shares this memory, but the recording is not its own.
+  if (!held || (runtime.state == State::recording && runtime.pid != getpid())) return;
+  Session* session = runtime.session;
+  // At exit, a later destructor may yet be the first to record.
+  if (session != nullptr || !detail.empty()) switch_off();
+  if (session == nullptr) return;
+
+  const bool crashed = detail.empty() && is_handling_crash(*session, blocked);
+  const bool alone = session->close(kStopPatience);
+  const bool finished = session->writer.finish({crashed ? "signal" : "exit", {}, detail}, kStopPatience);
+  remove_signal_handlers();
+  if (!finished)
+    return warn(Message::of("gave up waiting for ", Quoted{session->output.path()}, "; tacho recover may finish it"));
+  if (!session->writer.complaint().empty()) warn(session->writer.complaint());
+  session->writer.join();
+  if (!alone) return;
+  session->release_memory();
+  session->release();
+}
+
+void set_paused(bool paused) {
+  const Holding held(runtime.state_lock);
+  if (runtime.session != nullptr)
+    runtime.session->header().pause_wanted = runtime.session->header().paused = paused ? 1 : 0;
+  if (runtime.state == State::off || std::exchange(runtime.paused, paused) == paused || runtime.session == nullptr)
+    return;
+  runtime.session->triggers.forget_frames(monotonic_now());
+  publish(State::recording);
+}
+
+void set_paused(Session& session, bool paused) {
+  const Holding held(runtime.state_lock, kLockPatience);
+  if (!held || runtime.session != &session || (session.header().pause_wanted != 0) != paused) return;
+  runtime.paused = paused;
+  session.triggers.forget_frames(monotonic_now());
+  publish(State::recording);
+  session.header().paused = paused ? 1 : 0;
+}
+
+void set_metadata(std::string_view key, std::string_view value) {
+  watch_forks();
+  {
+    const Holding held(runtime.metadata_lock);
+    if (!runtime.from_program.set(key, value)) return;
+  }
+  Session* session = retain_present(kStopPatience).session;
+  if (session == nullptr) return;
+  if (const Session::Visit visit(session); visit) publish_description(*session);
+  session->release();
+}
+
+void publish_description(Session& session) {
+  const Holding held(runtime.metadata_lock, kLockPatience);
+  if (held) write_description(session, runtime.from_program, runtime.from_settings);
+}
+
+Session* session_for_handler() { return runtime.pid == getpid() ? retain_present(kLockPatience).session : nullptr; }
+
+void finish_before_death(Session& session) {
+  runtime.dying_until = monotonic_now() + 2 * kCrashPatience;
+  if (const Holding held(runtime.state_lock, kLockPatience); held) publish(runtime.state);
+  session.close(0);
+  session.writer.finish({"signal"}, kCrashPatience);
+}
+
+void await_death() {
+  if (runtime.dying_until == 0) return;
+  while (monotonic_now() < runtime.dying_until) sleep_for(10 * kMillisecond);
+}
+
+bool has_writer_thread() {
+  const Holding held(runtime.state_lock);
+  return runtime.session != nullptr && runtime.session->settings.writer_thread;
+}
+
+void note_working_directory() { runtime.first_directory = working_directory(); }
+
+void free_runtime() {
+  const Holding held(runtime.metadata_lock, kLockPatience);
+  if (held) runtime.from_program.clear();
+}
+
+void before_fork() {
+  if (!runtime.metadata_lock.try_lock_for(kSecond)) return;
+  runtime.forking_thread = current_tid();
+  const ThreadState* thread = current_lane->thread;
+  const bool interrupted = thread != nullptr && thread->session != nullptr &&
+                           std::ranges::any_of(thread->lanes, [](const Lane& lane) { return lane.busy; });
+  runtime.interrupted_buffer = interrupted ? thread->session->buffer().memory() : std::span<std::uint8_t>();
+}
+
+void after_fork_in_parent() {
+  if (runtime.forking_thread != current_tid()) return;
+  runtime.forking_thread = 0;
+  runtime.metadata_lock.unlock();
+}
+
+void after_fork_in_child() {
+  // A fork in a signal handler returns to the write that it interrupted.
+  if (!runtime.interrupted_buffer.empty()) replace_with_zeroes(std::exchange(runtime.interrupted_buffer, {}));
+  for (Mutex* mutex : {&runtime.control, &runtime.state_lock, &runtime.metadata_lock}) new (mutex) Mutex;
+  if (runtime.not_forked != nullptr) *runtime.not_forked = true;
+  runtime.forking_thread = 0;
+  runtime.dying_until = 0;
+  forget_thread_states();
+  if (current_lane != &inside_lane) current_lane = &fresh_lane;
+  if (runtime.state != State::recording) return;
+
+  // None of the session's memory is here.
+  runtime.session = nullptr;
+  remove_signal_handlers();
+  publish(State::inherited);
+}
+
+void notice_fork(Lane*& lane) {
+  std::atomic<bool>* not_forked = runtime.not_forked;
+  if (not_forked == nullptr || *not_forked) return;
+  after_fork_in_child();
+  lane = &fresh_lane;
+}
+
+}  // namespace tacho

@@ -1,0 +1,99 @@
+#include "sdk/session.hpp"
+
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "formats/crc32.hpp"
+#include "formats/trace_file.hpp"
+
+namespace tacho {
+namespace {
+
+constexpr std::array kLostFields = {FieldDescription{"count"}};
+constexpr std::array kReadingFields = {FieldDescription{"cpu-time"}};
+
+// It need only differ from those of other recordings, and getrandom() is one more call for a sandbox to allow.
+std::uint64_t new_recording_id() {
+  const std::array<std::uint64_t, 3> seed = {static_cast<std::uint64_t>(wall_now()),
+                                             static_cast<std::uint64_t>(monotonic_now()),
+                                             static_cast<std::uint64_t>(getpid())};
+  return std::uint64_t{crc32({reinterpret_cast<const std::uint8_t*>(seed.data()), sizeof seed})} << 32 ^ seed[0];
+}
+
+}  // namespace
+
+Session::Visit::Visit(Session* session) : session_(session) {
+  if (session_ == nullptr) return;
+  ++session_->visitors;
+  if (session_->closed) --std::exchange(session_, nullptr)->visitors;
+}
+
+Session::Visit::~Visit() {
+  if (session_ != nullptr) --session_->visitors;
+}
+
+Session::Session(const Settings& given) : settings(given) {}
+
+bool Session::open(const CollectorThread& caller, Message& error) {
+  error.assign("there is no memory for a buffer of ", settings.buffer_bytes, " bytes");
+  if (!storage.create(settings, new_recording_id())) return false;
+  timeline.start(buffer());
+  header().tick_step = clock.measure_step();
+  header().pause_wanted = header().paused = settings.paused ? 1 : 0;
+
+  if (pool.create() && compressor.create(output.keep_from(), triggers.has_rules() ? &triggers : nullptr) &&
+      collected.open()) {
+    own_sites = {.assist = sites.add({.flags = kOwnSite | kOpensScope, .type = "begin", .name = "tacho:assist"}),
+                 .write = sites.add({.flags = kOwnSite | kOpensScope, .type = "begin", .name = "tacho:write"}),
+                 .lost = sites.add({.flags = kOwnSite, .type = "lost", .fields = kLostFields}),
+                 .reading = sites.add({.flags = kOwnSite, .type = "reading", .fields = kReadingFields}),
+                 .stream_end = sites.add(kStreamEndSite)};
+    if (settings.switches) scheduler = Mapped<SchedulerCollector>::make(collected, caller);
+    writer.describe();
+    if (own_sites.stream_end != 0 && output.open(caller.own_descriptors, error)) {
+      timeline.anchor();
+      header().signature = BufferHeader::kSignature;
+      return true;
+    }
+  }
+  scheduler = {};
+  output.close();
+  storage.remove_file();
+  return false;
+}
+
+bool Session::close(Nanos patience) {
+  closed = true;
+  progress.advance();
+  for (const Nanos deadline = monotonic_now() + patience; visitors != 0; sleep_for(50 * kMicrosecond)) {
+    if (monotonic_now() >= deadline) return false;
+  }
+  return true;
+}
+
+void Session::release_memory() {
+  scheduler = {};
+  compressor.release_memory();
+  storage.release_memory();
+}
+
+void Session::release() {
+  if (--references == 0) Mapped<Session>::adopt(this);
+}
+
+bool Session::snapshot(const Path& path, std::string_view reason, Message& error) {
+  Remainder remainder(buffer());
+  {
+    const SignalsBlocked blocked;
+    const Holding held(compressor.commit_lock(), kSecond);
+    timeline.anchor();
+    if (!held || !remainder.capture()) {
+      error.assign("cannot take a snapshot: ", Errno{errno});
+      return false;
+    }
+  }
+  return save_trace(buffer(), remainder, {"snapshot", monotonic_now(), reason}, path, error);
+}
+
+}  // namespace tacho

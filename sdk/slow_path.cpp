@@ -1,0 +1,299 @@
+#include "sdk/slow_path.hpp"
+
+#include <algorithm>
+
+#include "sdk/crash_note.hpp"
+#include "sdk/process_life.hpp"
+#include "sdk/runtime.hpp"
+
+namespace tacho {
+namespace {
+
+// Kept at the end of each block: for the end of a scope that has just begun, and the records that end a stream.
+constexpr std::size_t kSlackWords = 12;
+// For what make_room() writes itself: Tacho's own scopes, a base and a count of lost events.
+constexpr std::size_t kPreambleWords = 14;
+
+// How long a thread waits for an output that takes nothing, and for a block whatever happens.
+constexpr Nanos kStallLimit = 2 * kSecond;
+constexpr Nanos kLongestWait = 30 * kSecond;
+
+constexpr std::array<std::string_view, 5> kTypeNames = {"begin", "args", "instant", "counter", "frame"};
+
+std::string_view text_or_empty(const char* text, std::size_t size = TACHO_UNTIL_NUL) {
+  if (text == nullptr) return {};
+  return {text, size == TACHO_UNTIL_NUL ? strnlen(text, kMaxText) : std::min(size, kMaxText)};
+}
+
+}  // namespace
+
+SlowPath::SlowPath(Start start) {
+  if (nested()) return;
+  await_death();
+  thread_ = lane_->thread;
+  if (thread_ == nullptr || thread_->epoch != current_epoch()) {
+    const Present present = find_recording(start == Start::if_due);
+    if (present.session != nullptr && thread_ == nullptr && (thread_ = create_thread_state()) != nullptr) {
+      thread_->continues = lane_ == &ended_lane;
+      call_at_thread_exit();
+    }
+    if (thread_ != nullptr && thread_->session != present.session) {
+      thread_->join(present.session);
+      thread_->owes_name = true;
+    } else if (present.session != nullptr) {
+      present.session->release();
+    }
+    if (thread_ == nullptr) return;
+    thread_->epoch = present.epoch;
+    thread_->paused = present.paused;
+  }
+  session_ = thread_->session;
+  if (visit_.emplace(session_)) withdraw_crash_note(*session_, blocked_);
+}
+
+SlowPath::~SlowPath() {
+  visit_.reset();
+  if (thread_ != nullptr) lane_ = thread_->lane;
+  if (!nested()) await_death();
+}
+
+bool SlowPath::admit(tacho_detail_site& site) const {
+  // With no writer thread, no one else would hear another process ask.
+  const BufferHeader& header = session_->header();
+  if (!session_->settings.writer_thread && header.pause_wanted != header.paused)
+    set_paused(*session_, header.pause_wanted != 0);
+  const bool records = !thread_->paused && session_->settings.records_category(text_or_empty(site.category));
+  const bool follows_scope = site.kind == TACHO_KIND_ARGS && text_or_empty(site.category).empty() && !thread_->paused;
+  std::atomic_ref(site.admitted)
+      .store(records || follows_scope ? thread_->epoch : ~thread_->epoch, std::memory_order_relaxed);
+  return records || follows_scope;
+}
+
+bool SlowPath::enrol(tacho_detail_site& site, const tacho_detail_event& event) const {
+  if (std::atomic_ref(site.key).load() >> 32 == thread_->epoch) return true;
+  const bool named = (event.dynamic & TACHO_DETAIL_DYNAMIC_NAME) != 0;
+  std::array<FieldDescription, TACHO_MAX_ARGS> fields{{{"", FieldType::pairs}}};
+  const bool pairs = (event.dynamic & TACHO_DETAIL_DYNAMIC_KEYS) != 0;
+  const std::size_t count = pairs ? 1 : std::min<std::size_t>(event.count, fields.size());
+  for (std::size_t i = 0; i < count && !pairs; ++i)
+    fields[i] = {text_or_empty(event.args[i].key), static_cast<FieldType>(event.args[i].type)};
+
+  const std::string_view function = text_or_empty(site.function);
+  const std::string_view name =
+      event.name.data == nullptr ? function : text_or_empty(named ? nullptr : event.name.data, event.name.size);
+  const SiteId id =
+      session_->sites.add({.flags = (site.kind == TACHO_KIND_BEGIN ? kOpensScope : 0U) | (named ? kNamedByEvent : 0U),
+                           .type = kTypeNames[site.kind % kTypeNames.size()],
+                           .name = named ? "" : name,
+                           .fields = std::span(fields).first(count),
+                           .category = text_or_empty(site.category),
+                           .unit = text_or_empty(event.unit),
+                           .file = text_or_empty(site.file),
+                           .function = function,
+                           .line = site.line});
+  if (id != 0) std::atomic_ref(site.key).store(std::uint64_t{thread_->epoch} << 32 | id);
+  return id != 0;
+}
+
+void SlowPath::open_lane() const {
+  Lane& lane = *thread_->lane;
+  const bool plain = session_->clock.uses_counter() && !session_->settings.cpu_time;
+  lane.block = session_->buffer().block(thread_->stream.block());
+  lane.limit = static_cast<std::uint32_t>(std::min<std::size_t>(Block::capacity(lane.block->units), 2 * kMaxDepth) -
+                                          kSlackWords);
+  lane.uses_counter = session_->clock.uses_counter();
+  lane.end_words = session_->settings.cpu_time ? 2 * kTimedWords + 2 : kTimedWords;
+  lane.gate = ~thread_->epoch;
+  lane.fast_gate = plain ? lane.gate : 0;
+}
+
+void SlowPath::rebase(const Timeline::Reading& reading) const {
+  thread_->lane->base = reading.raw;
+  thread_->lane->window = reading.window;
+}
+
+bool SlowPath::take_block(std::size_t words, Pool::Need need) {
+  ThreadState& thread = *thread_;
+  const Unit old = thread.stream.block();
+  if (old == 0) {
+    const std::uint32_t flags = thread.continues ? kContinuesThread : 0U;
+    if (!thread.stream.open(session_->streams, thread.tid, flags, own_name(), words, need)) return false;
+  } else if (!thread.stream.next_block(session_->streams, words, need)) {
+    return false;
+  } else if (thread.lane->busy) {
+    thread.change_lane(old);
+  } else {
+    release_block(session_->buffer(), session_->pool, old);
+  }
+  open_lane();
+  return true;
+}
+
+void SlowPath::starve(std::uint32_t progress) const {
+  thread_->starved_at = progress;
+  thread_->starved_until = monotonic_now() + 10 * kMillisecond;
+}
+
+bool SlowPath::await_block(std::size_t words) {
+  Session& session = *session_;
+  const Nanos began = monotonic_now();
+  Nanos deadline = began + kStallLimit;
+  for (std::uint32_t seen = session.progress.read(); !session.closed;) {
+    const bool hopeless = !session.compressor.has_sealed_blocks();
+    if (take_block(words, Pool::Need::ordinary)) return true;
+    if (hopeless && !session.compressor.has_sealed_blocks()) {
+      // Open blocks fill the pool. Swapping this thread's for one from the reserve makes something to free.
+      if (thread_->stream.is_open() && take_block(words, Pool::Need::urgent)) return true;
+      if (session.progress.read() == seen) break;
+    }
+
+    session.writer.hurry();
+    if (session.settings.drop && session.settings.writer_thread) break;
+    if (!session.settings.writer_thread) session.writer.work_here();
+    const bool helped = !session.settings.drop &&
+                        session.compressor.compress_sealed(Compressor::Role::assistant, thread_->stream.slot());
+    if (helped) session.writer.hurry();
+    if (session.progress.read() == seen) {
+      if (session.settings.drop || session.output.failing() || session.stalled_at == seen + std::uint64_t{1}) break;
+      session.progress.wait(seen, 2 * kMillisecond);
+    }
+
+    const Nanos now = monotonic_now();
+    if (std::exchange(seen, session.progress.read()) != seen)
+      deadline = std::min(now + kStallLimit, began + kLongestWait);
+    if (now >= deadline) {
+      session.stalled_at = seen + std::uint64_t{1};
+      break;
+    }
+  }
+  starve(session.progress.read());
+  return false;
+}
+
+void SlowPath::show_own_time(SiteId site, Ticks since) const {
+  const Timeline::Reading now = session_->timeline.read();
+  thread_->write(
+      std::array{record_head(kRebase), count(since), record_head(site), record_head(kEndAt), count(now.tick)});
+  rebase(now);
+}
+
+RecordText SlowPath::given_name() const {
+  return {thread_->owes_name ? own_given_name().substr(0, session_->buffer().layout().max_event_bytes / 2) : ""};
+}
+
+bool SlowPath::make_room(std::size_t words, Effect effect) {
+  Session& session = *session_;
+  ThreadState& thread = *thread_;
+  const RecordText name = given_name();
+  const bool names = thread.owes_name && (thread.stream.is_open() || !name.text.empty());
+  if (thread.stream.is_open() && !thread.lane->busy) open_lane();
+
+  // Each block keeps room for the end of every open scope, so a deep stack needs large ones.
+  const std::size_t kept =
+      (session.settings.cpu_time ? 2 * kTimedWords + 2 : kTimedWords) * thread.block_state().depth();
+  const std::size_t needed = words + kPreambleWords + (names ? 1 + name.words() : 0) + kept;
+  const std::size_t largest =
+      std::min<std::size_t>(session.pool.units() * kUnitBytes / sizeof(Word) / 3, 2 * kMaxDepth);
+  if (words * sizeof(Word) > session.buffer().layout().max_event_bytes || needed + kept / 2 + kSlackWords > largest ||
+      (effect == Effect::opens && thread.hidden.full())) {
+    return false;
+  }
+
+  std::optional<Ticks> waited_since;
+  if (thread.lane->busy || !thread.stream.is_open() || thread.block_state().used() + needed > thread.lane->limit) {
+    const std::size_t block_words = needed + kept / 2 + kSlackWords;
+    if (!take_block(block_words, Pool::Need::ordinary)) {
+      waited_since = session.timeline.read().tick;
+      if (!await_block(block_words)) return false;
+    }
+  }
+  if (waited_since) show_own_time(session.own_sites.assist, *waited_since);
+  if (session.writer.attend()) {
+    const Ticks since = session.timeline.read().tick;
+    session.writer.work_here();
+    show_own_time(session.own_sites.write, since);
+  }
+
+  Lane& lane = *thread.lane;
+  if (thread.lost != 0 || MachineClock::read(lane.uses_counter) - lane.base >= lane.window) {
+    const Timeline::Reading now = session.timeline.read();
+    thread.write(std::array{record_head(kRebase), count(now.tick)});
+    rebase(now);
+  }
+  if (thread.lost != 0) thread.write(std::array{record_head(session.own_sites.lost), std::exchange(thread.lost, 0)});
+  if (names) {
+    const Block::State state = thread.block_state();
+    lane.block->words()[state.used()] = record_head(kThreadName);
+    name.write(lane.block->words() + state.used() + 1);
+    lane.block->state.store(state.after(1 + name.words(), 0).bits, std::memory_order_release);
+  }
+  thread.owes_name = false;
+  thread.starved_until = 0;
+  return true;
+}
+
+void SlowPath::end_scope(std::uint64_t now, Nanos cpu_time) {
+  ThreadState& thread = *thread_;
+  const std::size_t kept = std::size_t{thread.lane->end_words} * thread.block_state().depth();
+  if (thread.block_state().depth() == 0) return;
+  if (thread.lane->busy && !take_block(kept + kSlackWords, Pool::Need::urgent)) return give_up(thread, Effect::none);
+  open_lane();
+
+  // Unless the counter has jumped since `now`, the scope does not include the time spent here.
+  const Timeline::Reading reading = session_->timeline.read();
+  const std::uint64_t since = reading.raw - now < reading.window ? reading.raw - now : 0;
+  const Word tick = count(reading.tick) - since;
+  if (session_->settings.cpu_time) {
+    thread.write(
+        std::array{record_head(kRebase), tick, record_head(session_->own_sites.reading), static_cast<Word>(cpu_time)});
+  }
+  thread.write(std::array{record_head(kEndAt), tick}, -1);
+  // With no writer thread, the next event does what work there is, and shows the time that it takes.
+  rebase({reading.raw - since, {}, 0, session_->writer.attend() || thread.lost != 0 ? 0 : reading.window});
+}
+
+void hide(ThreadState& thread, Effect effect) {
+  if (effect == Effect::opens) thread.hidden.push(thread.block_state().depth(), false);
+  if (thread.hidden.full()) thread.lane->window = 0;
+}
+
+void give_up(ThreadState& thread, Effect effect) {
+  if (effect == Effect::opens) thread.hidden.push(thread.block_state().depth(), true);
+  ++thread.session->header().lost;
+  std::atomic_ref(thread.lost).fetch_add(1, std::memory_order_relaxed);
+  thread.lane->window = 0;
+}
+
+bool settle(Lane& lane, bool written) {
+  const Inside inside;
+  if (lane.stolen) {
+    ThreadState& thread = *lane.thread;
+    const Session::Visit visit(lane.pinned != 0 ? thread.session : nullptr);
+    if (visit) written &= Block::State{lane.block->state}.used() == lane.block->sealed_used;
+    thread.release_lane(lane, static_cast<bool>(visit));
+  }
+  await_death();
+  return written;
+}
+
+void end_thread() {
+  struct Leaving : Inside {
+    Leaving() {
+      thread = lane_->thread;
+      if (thread != nullptr) lane_ = &ended_lane;
+    }
+    ThreadState* thread;
+  };
+  const Leaving leaving;
+  if (leaving.thread == nullptr) return;
+  ThreadState& thread = *leaving.thread;
+  if (const Session::Visit session(thread.session); session) {
+    if (session->scheduler && !thread.continues && session->scheduler->thread_ending()) session->writer.hurry();
+    if (thread.stream.is_open()) session->buffer().stream(thread.stream.slot())->set_name(own_name());
+    thread.end_stream();
+    session->writer.attend();
+  }
+  destroy_thread_state(thread);
+}
+
+}  // namespace tacho

@@ -1,0 +1,93 @@
+// What a recording thread does when its lane cannot take a record: start the recording, register a site, take a new
+// time base or block, help the writer, or give the event up.
+//
+// It may be running in a signal handler, so it stays off the heap. Signals are blocked throughout, so it may take
+// locks.
+#pragma once
+
+#include <tacho/tacho.h>
+
+#include <optional>
+
+#include "platform/sync.hpp"
+#include "sdk/runtime.hpp"
+#include "sdk/session.hpp"
+#include "sdk/thread_state.hpp"
+
+namespace tacho {
+
+// Marks the thread as inside Tacho, with errno kept and signals blocked.
+class Inside {
+ public:
+  Inside() {
+    if (!nested()) notice_fork(lane_);
+  }
+  Inside(const Inside&) = delete;
+  Inside& operator=(const Inside&) = delete;
+  ~Inside() { current_lane = lane_; }
+
+  [[nodiscard]] const SignalsBlocked& blocked() const { return blocked_; }
+
+  // The thread was inside already: it is Tacho's own, or this is a fault or a traced allocator within the library.
+  [[nodiscard]] bool nested() const { return lane_ == &inside_lane; }
+
+ protected:
+  ErrnoKept errno_;
+  SignalsBlocked blocked_;
+  Lane* lane_ = std::exchange(current_lane, &inside_lane);
+};
+
+class SlowPath : Inside {
+ public:
+  enum class Start { if_due, never };
+
+  // Joins the thread to the present recording, if there is one.
+  explicit SlowPath(Start start);
+  SlowPath(const SlowPath&) = delete;
+  SlowPath& operator=(const SlowPath&) = delete;
+  ~SlowPath();
+
+  // The rest may be called only if this is true.
+  explicit operator bool() const { return visit_ && *visit_; }
+
+  [[nodiscard]] ThreadState& thread() const { return *thread_; }
+
+  // Whether the site records now. The site remembers the answer.
+  bool admit(tacho_detail_site& site) const;
+  // Gives the site its key. False if there is no room for it.
+  bool enrol(tacho_detail_site& site, const tacho_detail_event& event) const;
+
+  // Opens the lane, with room for a record of this size. False if the event must be given up.
+  bool make_room(std::size_t words, Effect effect);
+
+  // Ends the innermost scope at the raw time `now`, for which there is always room.
+  void end_scope(std::uint64_t now, Nanos cpu_time);
+
+ private:
+  bool take_block(std::size_t words, Pool::Need need);
+  bool await_block(std::size_t words);
+  void starve(std::uint32_t progress) const;
+  void open_lane() const;
+  void rebase(const Timeline::Reading& reading) const;
+  void show_own_time(SiteId site, Ticks since) const;
+  [[nodiscard]] RecordText given_name() const;
+
+  ThreadState* thread_ = nullptr;
+  Session* session_ = nullptr;
+  std::optional<Session::Visit> visit_;
+};
+
+// Counts an event as lost, and hides it if it opens a scope. These two need no SlowPath.
+void give_up(ThreadState& thread, Effect effect);
+void hide(ThreadState& thread, Effect effect);
+
+// After append() on a lane whose gate has since closed. Returns whether the record is in the stream.
+bool settle(Lane& lane, bool written);
+
+// Whether an event of the site would be recorded now.
+bool would_record(tacho_detail_site& site);
+
+// From the thread's destructor.
+void end_thread();
+
+}  // namespace tacho

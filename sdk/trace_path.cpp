@@ -1,0 +1,106 @@
+#include "sdk/trace_path.hpp"
+
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <chrono>
+
+#include "formats/trace_file.hpp"
+#include "platform/clock.hpp"
+
+namespace tacho {
+namespace {
+
+// "20250131-235959", in UTC: the local time zone is behind a lock.
+FixedText<32> start_time() {
+  using namespace std::chrono;  // NOLINT(google-build-using-namespace)
+  const sys_seconds now{seconds(wall_now() / kSecond)};
+  const year_month_day date(floor<days>(now));
+  const hh_mm_ss time(now - floor<days>(now));
+  const auto digits = [](long high, long middle, long low) { return high * 10'000 + middle * 100 + low; };
+  const auto clock =
+      FixedText<8>::of(1'000'000 + digits(time.hours().count(), time.minutes().count(), time.seconds().count()));
+  return FixedText<32>::of(digits(int{date.year()}, unsigned{date.month()}, unsigned{date.day()}), '-',
+                           clock.view().substr(1));
+}
+
+void append_expanded(std::string_view pattern, std::string_view pid, std::string_view time, Path& path) {
+  for (; !pattern.empty(); pattern.remove_prefix(1)) {
+    const char code = pattern.size() >= 2 && pattern[0] == '%' ? lower(pattern[1]) : '\0';
+    switch (code) {
+      case 'p':
+        path.append(pid);
+        break;
+      case 't':
+        path.append(time);
+        break;
+      case 'e':
+        path.append(program_name());
+        break;
+      case 'h':
+        path.append(host_name());
+        break;
+      case '%':
+        path.append('%');
+        break;
+      default:
+        path.append(pattern[0]);
+        continue;
+    }
+    pattern.remove_prefix(1);
+  }
+}
+
+Path expand(const Settings& settings, std::string_view pid, std::string_view time) {
+  Path path = settings.absolute(settings.trace.view().starts_with('/') ? "/" : "");
+  append_expanded(settings.trace.view().substr(settings.trace.view().starts_with('/') ? 1 : 0), pid, time, path);
+  if (file_status(path.c_str()).value_or(FileStatus{}).kind == FileStatus::Kind::directory) {
+    append_expanded(path.view().ends_with('/') ? "%e-%p.tacho" : "/%e-%p.tacho", pid, time, path);
+  }
+  return path;
+}
+
+}  // namespace
+
+FixedText<256> program_name() { return FixedText<256>::of(name_in_path(program_invocation_short_name)); }
+
+FixedText<256> host_name() {
+  utsname system{};
+  uname(&system);
+  return FixedText<256>::of(name_in_path(system.nodename));
+}
+
+Path trace_path(const Settings& settings) { return expand(settings, FixedText<16>::of(getpid()), start_time()); }
+
+Path family_of(const Settings& settings) { return expand(settings, {&kAnyNumber, 1}, {&kAnyNumber, 1}); }
+
+bool is_stream(const Path& path) {
+  const std::string_view text = path;
+  const std::optional<FileStatus> status = file_status(path.c_str());
+  return (status && status->kind == FileStatus::Kind::other) || text.starts_with("/dev/std") ||
+         text.starts_with("/dev/fd/") || (text.starts_with("/proc/") && folder_in_path(text).ends_with("/fd/"));
+}
+
+File create_trace(Path& path, std::uint32_t mode) {
+  errno = ENAMETOOLONG;
+  if (path.overflowed()) return {};
+
+  // Between creating a file and locking it, another newcomer would take it for an earlier one.
+  const Directory folder(Path::of(folder_in_path(path)).c_str());
+  folder.exclude_others(500 * kMillisecond);
+
+  constexpr int kTries = 100;
+  for (int i = 0; i < kTries; ++i) {
+    File file = File::create(path.c_str(), mode);
+    if (file && file.try_lock(File::Lock::owner)) return file;
+    if (errno != EEXIST) break;
+    // A file that may not be read may be another user's live one.
+    const File earlier = File::open(path.c_str(), File::Access::read);
+    const bool taken = earlier ? earlier.locked_by_another(File::Lock::owner) : errno == EACCES;
+    if (taken || !set_aside(path)) path = sibling_of(path, "pid-", getpid());
+  }
+  return {};
+}
+
+}  // namespace tacho

@@ -1,0 +1,29 @@
+// From TACHO_TRACE to a file of our own.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "platform/file.hpp"
+#include "sdk/settings.hpp"
+
+namespace tacho {
+
+FixedText<256> program_name();
+FixedText<256> host_name();
+
+// Stands for a pid or a time in the result of family_of().
+constexpr char kAnyNumber = '\1';
+
+// The absolute path, with its % codes filled in.
+Path trace_path(const Settings& settings);
+// The same, for any process of this program.
+Path family_of(const Settings& settings);
+
+// Whether the path is a pipe or device, or names one of the program's descriptors: it is then written to as it is.
+bool is_stream(const Path& path);
+
+// Creates and locks a new trace. An earlier file is set aside; if a live process holds it, `path` becomes another name.
+File create_trace(Path& path, std::uint32_t mode);
+
+}  // namespace tacho

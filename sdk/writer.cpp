@@ -1,0 +1,261 @@
+#include "sdk/writer.hpp"
+
+#include <algorithm>
+#include <cerrno>
+
+#include "formats/recovery.hpp"
+#include "formats/trace_file.hpp"
+#include "sdk/crash_note.hpp"
+#include "sdk/process_life.hpp"
+#include "sdk/runtime.hpp"
+#include "sdk/session.hpp"
+#include "sdk/thread_state.hpp"
+
+namespace tacho {
+namespace {
+
+// Each sweep repeats the names of the sites in use. A stream's events must reach the file within a second; a ring's can
+// wait, unless triggers are looking for them.
+constexpr Nanos kSweepInterval = 400 * kMillisecond;
+constexpr Nanos kRingSweepInterval = 5 * kSecond;
+
+// How often requests from other processes are looked for.
+constexpr Nanos kLongestSleep = 100 * kMillisecond;
+
+constexpr Nanos kFlushPatience = 5 * kSecond;
+
+}  // namespace
+
+bool Writer::has_thread() const { return session_.settings.writer_thread; }
+
+template <class Done>
+bool Writer::await(Nanos patience, const Done& done) {
+  std::uint32_t seen = session_.progress.read();
+  for (Nanos deadline = monotonic_now() + patience; !done();) {
+    if (monotonic_now() >= deadline) return false;
+    session_.progress.wait(seen, 10 * kMillisecond);
+    if (std::exchange(seen, session_.progress.read()) != seen) deadline = monotonic_now() + patience;
+  }
+  return true;
+}
+
+bool Writer::start(Message& error) {
+  caller_ = {.starter = current_tid(), .starter_alone = is_single_threaded()};
+  if (!has_thread()) {
+    if (open(caller_)) recover_others();
+  } else if (const int failure = pthread_create(&thread_.emplace(), nullptr, run, this); failure != 0) {
+    thread_.reset();
+    error.assign("cannot start the writer thread: ", Errno{failure}, "; TACHO_WRITER=none needs none");
+    return false;
+  }
+  while (!await(kSecond, [this] { return stage_ != Stage::starting; })) {
+  }
+  if (stage_ != Stage::failed) return true;
+  error = complaint_;
+  join();
+  return false;
+}
+
+bool Writer::open(const CollectorThread& caller) {
+  const bool opened = session_.open(caller, complaint_);
+  if (opened) complaint_.assign();
+  next_sweep_ = monotonic_now() + kSweepInterval;
+  stage_ = opened ? Stage::running : Stage::failed;
+  session_.progress.advance();
+  return opened;
+}
+
+void* Writer::run(void* self) {
+  static_cast<Writer*>(self)->run_thread();
+  return nullptr;
+}
+
+void Writer::run_thread() {
+  current_lane = &inside_lane;
+  caller_.is_ours = true;
+  caller_.own_descriptors = become_writer_thread();
+  doorbell_.install(caller_.own_descriptors);
+  if (open(caller_)) {
+    const std::optional<CpuSet>& cpus = session_.settings.writer_cpus;
+    if (cpus) static_cast<void>(cpus->confine_this_thread());
+    recover_others();
+    while (!ending_ready_) {
+      const std::uint64_t asked = flushes_asked_;
+      const Nanos next = work(asked != flushes_done_);
+      if (asked != flushes_done_) {
+        if (flushed_well_) flushes_good_ = asked;
+        flushes_done_ = asked;
+        session_.progress.advance();
+      }
+      const Nanos patience = std::clamp<Nanos>(next - monotonic_now(), 0, kLongestSleep);
+      doorbell_.wait(patience, session_.scheduler ? session_.scheduler->descriptors() : std::span<const int>());
+    }
+    end_trace();
+  }
+  doorbell_.uninstall();
+}
+
+void Writer::recover_others() {
+  const Path folder = session_.settings.absolute(session_.settings.buffer_dir);
+  meet_other_recorders(folder, session_.header());
+  recover_folder(folder.c_str(), 0, [this](const Recovered& recovered) {
+    if (recovered.outcome == Recovered::Outcome::running) return;
+    session_.progress.advance();
+    if (has_thread()) work(false);
+  });
+  static_cast<void>(session_.output.cap().make_room(0));
+}
+
+bool Writer::attend() {
+  const bool due = session_.compressor.due() || hurried_;
+  if (!has_thread()) return due || monotonic_now() >= next_work_;
+  if (due || session_.pool.short_of_pages()) doorbell_.ring();
+  return false;
+}
+
+void Writer::hurry() {
+  if (!hurried_) hurried_ = true;
+  doorbell_.ring();
+}
+
+void Writer::work_here() {
+  const Holding held(working_, 0);
+  if (held && !finishing_) next_work_ = std::min(work(false), monotonic_now() + kLongestSleep);
+}
+
+bool Writer::flush() {
+  if (!has_thread()) {
+    const Holding held(working_, kFlushPatience);
+    if (held && !finishing_) work(true);
+    return held && flushed_well_;
+  }
+  const std::uint64_t ticket = ++flushes_asked_;
+  doorbell_.ring();
+  await(kFlushPatience, [&] { return flushes_done_ >= ticket || stage_ == Stage::finished; });
+  return flushes_good_ >= ticket;
+}
+
+bool Writer::chunk_done() {
+  // A pipe's reader gets a moment, but never a recording thread's.
+  return session_.output.write_waiting(has_thread() ? 10 * kMillisecond : 0) || !session_.output.failing();
+}
+
+std::string_view Writer::name_of(std::uint32_t tid) {
+  return session_.scheduler ? session_.scheduler->name_of(tid) : "";
+}
+
+bool Writer::sweep() {
+  reap_dead_threads(session_);
+  const bool with_collected = session_.collected.take_news() || owes_collected_;
+  const Compressor::Swept swept = session_.compressor.sweep(with_collected, *this);
+  // The word that nothing was preempted comes after the events that it is about.
+  owes_collected_ = swept != Compressor::Swept::no_thread_had_any;
+  const bool relaxed = session_.settings.ring && !session_.triggers.has_rules();
+  next_sweep_ = monotonic_now() + (relaxed ? kRingSweepInterval : kSweepInterval);
+  anchors_at_sweep_ = session_.header().anchor_count;
+  return swept != Compressor::Swept::not_all;
+}
+
+Nanos Writer::work(bool flush) {
+  BufferHeader& header = session_.header();
+  if (header.pause_wanted != header.paused) set_paused(session_, header.pause_wanted != 0);
+  if (has_thread() && session_.pool.short_of_pages()) session_.pool.reserve_ahead();
+
+  const Nanos now = monotonic_now();
+  const bool hurried = hurried_.exchange(false);
+  const bool snapshot = session_.triggers.due().value_or(now + 1) <= now;
+  Nanos next = session_.scheduler ? session_.scheduler->collect(flush || snapshot) : now + kSecond;
+  if (snapshot) take_snapshot();
+  chunk_done();
+
+  // An event must be encoded while the anchors around it are still in the buffer.
+  if (flush || now >= next_sweep_ || header.anchor_count - anchors_at_sweep_ > BufferHeader::kAnchors / 3) {
+    notice_changes();
+    if (flush) session_.output.hurry_about();
+    owes_collected_ |= flush;
+    flushed_well_ = sweep();
+    // A pipe that is being read, however slowly, is worth waiting for.
+    while (flush && !session_.output.failing() && session_.output.write_waiting(2 * kSecond) && !flushed_well_ &&
+           monotonic_now() - now < kFlushPatience) {
+      flushed_well_ = sweep();
+    }
+    if (session_.compressor.due()) next = now;
+  } else if ((hurried || session_.compressor.due()) && session_.compressor.compress_sealed(Compressor::Role::writer)) {
+    if (session_.compressor.due()) next = now;
+  }
+
+  const bool written = session_.output.write_waiting(has_thread() ? 10 * kMillisecond : 0);
+  flushed_well_ &= written;
+  if (!written && !session_.output.failing()) next = std::min(next, now + 10 * kMillisecond);
+  return std::min({next, next_sweep_, session_.triggers.due().value_or(next)});
+}
+
+void Writer::notice_changes() {
+  expire_crash_note(session_);
+  if (has_thread()) watch_for_orphaning();
+  const std::uint64_t lost = session_.scheduler ? session_.scheduler->lost_records() : 0;
+  const bool is_private = !session_.storage.why_private().empty();
+  const bool lost_more = lost_switch_records_.exchange(lost) != lost;
+  if (std::exchange(noted_private_, is_private) != is_private || lost_more) describe();
+}
+
+void Writer::describe() { publish_description(session_); }
+
+void Writer::take_snapshot() {
+  const Triggers::Reason reason = session_.triggers.take();
+  if (!session_.output.is_file()) return;
+  const History history(session_.buffer());
+  const std::uint64_t size = std::min(history.end().head - history.tail(), session_.buffer().layout().max_trace_bytes);
+  const Path path = next_numbered(session_.output.path(), "snapshot-");
+  static_cast<void>(session_.output.cap().make_room(size));
+  if (Message error; !session_.snapshot(path, reason, error)) snapshot_error_ = error;
+  static_cast<void>(session_.output.cap().make_room(0));
+}
+
+void Writer::end_trace() {
+  if (session_.scheduler) session_.scheduler->collect(true);
+  notice_changes();
+  // After a crash a sweep could wait for a claim that the dead thread holds. The remainder needs none.
+  if (ending_.kind != "signal") {
+    owes_collected_ = true;
+    sweep();
+  }
+  if (session_.triggers.due()) take_snapshot();
+
+  Remainder remainder(session_.buffer());
+  bool captured = false;
+  {
+    const Holding held(session_.compressor.commit_lock(), 200 * kMillisecond);
+    session_.compressor.close();
+    session_.timeline.anchor();
+    captured = remainder.capture();
+  }
+  complaint_ = snapshot_error_;
+  ending_.time = monotonic_now();
+  if (captured) session_.output.finish(remainder, ending_, complaint_);
+  session_.output.close();
+  if (session_.scheduler) session_.scheduler->close_descriptors();
+  stage_ = Stage::finished;
+  session_.progress.advance();
+}
+
+bool Writer::finish(const Ending& ending, Nanos patience) {
+  if (!finishing_.exchange(true)) {
+    ending_ = ending;
+    ending_ready_ = true;
+    if (has_thread()) {
+      doorbell_.ring();
+    } else if (const Holding held(working_, patience); held) {
+      end_trace();
+    } else {
+      return false;
+    }
+  }
+  return await(patience, [this] { return stage_ == Stage::finished; });
+}
+
+void Writer::join() {
+  if (thread_) join_thread(*std::exchange(thread_, std::nullopt));
+}
+
+}  // namespace tacho

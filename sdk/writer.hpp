@@ -1,0 +1,98 @@
+// Does a recording's background work: drains the collectors, compresses, writes, and takes the snapshots that are due.
+// It has a thread, or with TACHO_WRITER=none borrows whichever recording thread comes by.
+#pragma once
+
+#include <pthread.h>
+
+#include <atomic>
+#include <cstdint>
+#include <optional>
+
+#include "collectors/switch_events.hpp"
+#include "formats/about.hpp"
+#include "sdk/compressor.hpp"
+#include "sdk/doorbell.hpp"
+
+namespace tacho {
+
+struct Session;
+
+// All with signals blocked.
+class Writer final : public SweepHost {
+ public:
+  explicit Writer(Session& session) : session_(session) {}
+
+  // Opens the session. On failure, `error` says why.
+  bool start(Message& error);
+
+  // For a recording thread in a visit. With a thread, wakes it if there is work. Without, returns whether there is: the
+  // caller should then call work_here().
+  bool attend();
+  void work_here();
+  // The pool has run out, or something else should not wait.
+  void hurry();
+
+  // Returns whether every event so far is in the file (in a ring, in the history).
+  bool flush();
+
+  // Finishes the trace and ends the thread. Returns false if that made no progress for `patience`.
+  bool finish(const Ending& ending, Nanos patience);
+  // After a finish() that returned true.
+  [[nodiscard]] std::string_view complaint() const { return complaint_; }
+  void join();
+
+  // Puts what is known of the recording into the buffer.
+  void describe();
+
+  bool chunk_done() override;
+  std::string_view name_of(std::uint32_t tid) override;
+
+  // For a note in the description.
+  [[nodiscard]] std::uint64_t lost_switch_records() const { return lost_switch_records_; }
+
+ private:
+  enum class Stage { starting, failed, running, finished };
+
+  static void* run(void* self);
+  void run_thread();
+  bool open(const CollectorThread& caller);
+  void recover_others();
+
+  // Returns when it should next be called.
+  Nanos work(bool flush);
+  bool sweep();
+  void take_snapshot();
+  void end_trace();
+  void notice_changes();
+  [[nodiscard]] bool has_thread() const;
+
+  template <class Done>
+  bool await(Nanos patience, const Done& done);
+
+  Session& session_;
+  CollectorThread caller_;
+  std::optional<pthread_t> thread_;
+  Doorbell doorbell_;
+  Message complaint_;
+  Message snapshot_error_;
+
+  Mutex working_;  // taken before all others
+  Nanos next_sweep_ = 0;
+  std::uint64_t anchors_at_sweep_ = 0;
+  bool owes_collected_ = false;
+  bool flushed_well_ = false;
+  bool noted_private_ = false;
+  std::atomic<std::uint64_t> lost_switch_records_ = 0;
+
+  std::atomic<Nanos> next_work_ = 0;
+  std::atomic<bool> hurried_ = false;
+  std::atomic<Stage> stage_ = Stage::starting;    // publishes `complaint_` and the opened session
+  std::atomic<std::uint64_t> flushes_asked_ = 0;  // publishes the askers' events
+  std::atomic<std::uint64_t> flushes_done_ = 0;
+  std::atomic<std::uint64_t> flushes_good_ = 0;
+  std::atomic<bool> finishing_ = false;
+  std::atomic<bool> ending_ready_ = false;  // publishes `ending_`
+  Ending ending_;
+};
+
+}  // namespace tacho
