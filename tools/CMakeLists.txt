@@ -17,6 +17,7 @@ add_executable(tacho_command
   analysis/scope_walker.cpp
   analysis/summary.cpp
   analysis/thread_clock.cpp
+  commands/doctor.cpp
   commands/dump.cpp
   commands/export.cpp
   commands/info.cpp
@@ -52,7 +53,8 @@ tacho_target(tacho_command)
 set_target_properties(tacho_command PROPERTIES OUTPUT_NAME tacho RUNTIME_OUTPUT_DIRECTORY ${tacho_BINARY_DIR}/bin)
 target_include_directories(tacho_command SYSTEM PRIVATE ${TACHO_PROTOZERO_INCLUDE_DIR} ${TACHO_LIBDW_INCLUDE_DIR})
 target_link_libraries(tacho_command PRIVATE
-  tacho_reader CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json ${TACHO_LIBDW_LIBRARY} ${TACHO_LIBELF_LIBRARY})
+  tacho_collectors tacho_reader CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json
+  ${TACHO_LIBDW_LIBRARY} ${TACHO_LIBELF_LIBRARY})
 
 # GCC 12 sees an overlap in "literal" + std::string that is not there (its bug 105329).
 target_compile_options(tacho_command PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)

@@ -63,7 +63,8 @@ Nanos start_of(const Recording& recording) {
 }
 
 Nanos end_of(const Recording& recording) {
-  return std::max({start_of(recording), recording.end.value_or(0), recording.last_event.value_or(0)});
+  return std::max({start_of(recording), recording.end.value_or(0), recording.last_event.value_or(0),
+                   recording.crash ? recording.crash->time : 0});
 }
 
 Nanos start_of(const TraceReader& reader) {

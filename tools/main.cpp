@@ -10,8 +10,8 @@
 namespace tacho {
 namespace {
 
-const std::array kCommands = {&kRecordCommand,  &kInfoCommand,     &kReportCommand, &kDumpCommand,  &kExportCommand,
-                              &kRecoverCommand, &kSnapshotCommand, &kPauseCommand,  &kResumeCommand};
+const std::array kCommands = {&kRecordCommand,  &kInfoCommand,     &kReportCommand, &kDumpCommand,   &kExportCommand,
+                              &kRecoverCommand, &kSnapshotCommand, &kPauseCommand,  &kResumeCommand, &kDoctorCommand};
 
 void declare(CLI::App& parser, const Option& option) {
   std::visit(

@@ -19,13 +19,15 @@
 namespace tacho {
 namespace {
 
+constexpr const char* kAutomaticName = "%e-%p.tacho";
+
 // A file's inode and the time of its last change, which a rename keeps.
 using Version = std::pair<std::uint64_t, std::int64_t>;
 
 std::string as_glob(std::string_view pattern) {
   std::string glob;
   for (std::size_t at = 0; at < pattern.size(); ++at) {
-    const char next = pattern[at] == '%' && at + 1 < pattern.size() ? pattern[at + 1] : '\0';
+    const char next = pattern[at] == '%' && at + 1 < pattern.size() ? lower(pattern[at + 1]) : '\0';
     const bool placeholder = std::string_view("peht").find(next) != std::string_view::npos;
     if (placeholder || next == '%') ++at;
     if (std::string_view("*?[\\").find(pattern[at]) != std::string_view::npos) glob += '\\';
@@ -49,21 +51,18 @@ std::vector<std::pair<std::string, Version>> files_of(const std::string& pattern
 }
 
 // The program may change its directory before it records.
-std::string absolute_pattern(const std::string& pattern) {
-  if (pattern.starts_with('/')) return pattern;
+std::string absolute_pattern(std::filesystem::path pattern) {
+  if (std::error_code absent; std::filesystem::is_directory(pattern, absent)) pattern /= kAutomaticName;
+  if (pattern.is_absolute()) return pattern;
   std::string folder;
   for (const char letter : std::filesystem::current_path().string()) folder.append(letter == '%' ? 2 : 1, letter);
-  return std::filesystem::path(folder) / pattern;
+  return folder / pattern;
 }
 
 // A long run should not be what finds out that its trace has nowhere to go.
 void check_writable(const std::string& path) {
-  const std::optional<FileStatus> existing = file_status(path.c_str());
   const std::string folder(folder_in_path(path));
-  if (existing && existing->kind == FileStatus::Kind::directory) {
-    throw std::system_error(EISDIR, std::generic_category(), "cannot write " + path);
-  }
-  if (!existing && folder.find('%') == std::string::npos && access(folder.c_str(), W_OK | X_OK) != 0) {
+  if (!file_status(path.c_str()) && folder.find('%') == std::string::npos && access(folder.c_str(), W_OK | X_OK) != 0) {
     throw std::system_error(errno, std::generic_category(), "cannot write " + path);
   }
 }
@@ -101,7 +100,7 @@ class Record : public Command {
   [[nodiscard]] std::string default_output() const {
     const char* variable = std::getenv("TACHO_TRACE");
     const std::string_view setting = trim(variable != nullptr ? variable : "");
-    if (setting == "1") return "%e-%p.tacho";
+    if (setting == "1") return kAutomaticName;
     if (!setting.empty() && setting != "0") return std::string(setting);
     return fmt::format("{}{}", name_in_path(command_.front()), kTraceExtension);
   }
@@ -122,7 +121,7 @@ class Record : public Command {
         output.deliver(output.is_standard_output() ? path : shortest(path));
       }
     }
-    const std::optional<FileStatus> target = file_status(output.path().c_str());
+    const std::optional<FileStatus> target = file_status(pattern.c_str());
     if (!recorded && (!target || target->kind == FileStatus::Kind::regular)) {
       tell(command_.front() + " recorded nothing: it must be linked with Tacho, and reach a trace point");
     }

@@ -107,7 +107,8 @@ class ReportPrinter {
   void print_counters() {
     const auto show = [](const std::optional<Argument>& value) {
       if (!value) return std::string("-");
-      return storage_of(value->type) == FieldStorage::fixed ? fmt::format("{:.6g}", value->as_double()) : show_value(*value);
+      return storage_of(value->type) == FieldStorage::fixed ? fmt::format("{:.6g}", value->as_double())
+                                                            : show_value(*value);
     };
     print_table({"Counter", "Values", "Min", "Mean", "Max", "Last", "Unit"}, report_.counters, [&](const auto& entry) {
       const CounterStats& stats = entry.second;

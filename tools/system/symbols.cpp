@@ -7,16 +7,9 @@
 
 #include <cstdlib>
 #include <filesystem>
-#include <span>
 
 namespace tacho {
 namespace {
-
-struct Free {
-  void operator()(void* memory) const { std::free(memory); }
-};
-template <class Item>
-using Allocated = std::unique_ptr<Item, Free>;
 
 const Dwfl_Callbacks kCallbacks = {dwfl_build_id_find_elf, dwfl_standard_find_debuginfo, dwfl_offline_section_address,
                                    nullptr};
@@ -25,7 +18,7 @@ std::string text_of(const char* text) { return text != nullptr ? text : ""; }
 
 std::string demangled(const char* name) {
   if (!text_of(name).starts_with("_Z")) return text_of(name);
-  const Allocated<char> plain(abi::__cxa_demangle(name, nullptr, nullptr, nullptr));
+  const std::unique_ptr<char, void (*)(void*)> plain(abi::__cxa_demangle(name, nullptr, nullptr, nullptr), std::free);
   return plain ? plain.get() : name;
 }
 
@@ -42,23 +35,32 @@ std::string function_of(Dwarf_Die& entry) {
   return demangled(linked != nullptr ? linked : dwarf_diename(&entry));
 }
 
+// Returns whether a function under `parent` holds the address, and adds the inlined calls that do, innermost first.
+// dwarf_getscopes() would miss the functions that clang puts inside namespaces.
+bool find_inlined(Dwarf_Die& parent, Dwarf_Addr address, std::vector<Dwarf_Die>& inlined) {
+  Dwarf_Die child;
+  for (int end = dwarf_child(&parent, &child); end == 0; end = dwarf_siblingof(&child, &child)) {
+    if (dwarf_haspc(&child, address) > 0) {
+      find_inlined(child, address, inlined);
+      if (dwarf_tag(&child) == DW_TAG_inlined_subroutine) inlined.push_back(child);
+      return true;
+    }
+    if (find_inlined(child, address, inlined)) return true;
+  }
+  return false;
+}
+
 // Fills in the place of symbols.back(). Each function that was inlined there takes that symbol, and adds its caller's.
 void add_places(Dwarf_Die& unit, Dwarf_Addr address, std::vector<Symbol>& symbols) {
   if (Dwarf_Line* line = dwarf_getsrc_die(&unit, address)) {
     symbols.back().file = text_of(dwarf_linesrc(line, nullptr, nullptr));
     dwarf_lineno(line, &symbols.back().line);
   }
-  Dwarf_Die* found = nullptr;
-  if (dwarf_getscopes(&unit, address, &found) <= 0) return;
-  const Allocated<Dwarf_Die> innermost(found);
-  const int count = dwarf_getscopes_die(innermost.get(), &found);
-  if (count <= 0) return;
-  const Allocated<Dwarf_Die> scopes(found);
+  std::vector<Dwarf_Die> inlined;
+  find_inlined(unit, address, inlined);
   Dwarf_Files* files = nullptr;
   dwarf_getsrcfiles(&unit, &files, nullptr);
-  for (Dwarf_Die& scope : std::span(scopes.get(), static_cast<std::size_t>(count))) {
-    if (dwarf_tag(&scope) == DW_TAG_subprogram) break;
-    if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine) continue;
+  for (Dwarf_Die& scope : inlined) {
     symbols.back().function = function_of(scope);
     symbols.back().inlined = true;
     symbols.push_back({"", text_of(dwarf_filesrc(files, number_of(scope, DW_AT_call_file), nullptr, nullptr)),
