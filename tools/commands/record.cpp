@@ -78,7 +78,11 @@ class Record : public Command {
     };
   }
 
-  int run() override {
+  int run() override { return end_like(record()); }
+
+ private:
+  // Returns the program's wait status.
+  int record() {
     TraceOutput output(output_.value_or(default_output()));
     check_writable(output.path());
     const std::string pattern = absolute_pattern(output.path());
@@ -93,10 +97,9 @@ class Record : public Command {
     } catch (const std::exception& error) {
       tell(error.what());
     }
-    return end_like(status);
+    return status;
   }
 
- private:
   [[nodiscard]] std::string default_output() const {
     const char* variable = std::getenv("TACHO_TRACE");
     const std::string_view setting = trim(variable != nullptr ? variable : "");

@@ -16,9 +16,12 @@ const Dwfl_Callbacks kCallbacks = {dwfl_build_id_find_elf, dwfl_standard_find_de
 
 std::string text_of(const char* text) { return text != nullptr ? text : ""; }
 
-std::string demangled(const char* name) {
-  if (!text_of(name).starts_with("_Z")) return text_of(name);
-  const std::unique_ptr<char, void (*)(void*)> plain(abi::__cxa_demangle(name, nullptr, nullptr, nullptr), std::free);
+// Without a version, such as "@@GLIBC_2.34".
+std::string demangled(const char* symbol) {
+  std::string name = text_of(symbol).substr(0, text_of(symbol).find('@'));
+  if (!name.starts_with("_Z")) return name;
+  const std::unique_ptr<char, void (*)(void*)> plain(abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr),
+                                                     std::free);
   return plain ? plain.get() : name;
 }
 
