@@ -37,6 +37,7 @@ struct TraceBuilder::State {
   Mapped<ChunkEncoder> encoder = Mapped<ChunkEncoder>::make(buffer);
   ByteWriter about{buffer.about(0)};
   std::map<std::string, SiteId> sites;
+  std::vector<std::uint8_t> site_room = std::vector<std::uint8_t>(4 * kMaxText);
   std::vector<Pending> streams;
   Unit next_unit = 1;
   std::string chunks;
@@ -81,8 +82,7 @@ struct TraceBuilder::State {
   std::map<Stream, Nanos> bases;
 
   SiteId site(const SiteDescription& description) {
-    std::vector<std::uint8_t> room(4 * kMaxText);
-    ByteWriter entry(room);
+    ByteWriter entry(site_room);
     description.encode(entry);
     const auto [at, added] = sites.try_emplace(std::string(as_text(entry.written())));
     if (added) at->second = buffer.add_site(entry.written());
