@@ -4,8 +4,8 @@ set(THREADS_PREFER_PTHREAD_FLAG ON)
 find_package(Threads REQUIRED)
 
 find_path(TACHO_ZSTD_INCLUDE_DIR zstd.h)
-find_library(TACHO_ZSTD_LIBRARY zstd)
-if(NOT TACHO_ZSTD_INCLUDE_DIR OR NOT TACHO_ZSTD_LIBRARY)
+include(${CMAKE_CURRENT_LIST_DIR}/zstd.cmake)
+if(NOT TACHO_ZSTD_INCLUDE_DIR OR NOT TARGET tacho::zstd)
   message(FATAL_ERROR "Tacho needs zstd (Debian and Ubuntu: libzstd-dev)")
 endif()
 

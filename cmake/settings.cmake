@@ -1,6 +1,7 @@
 # How Tacho's own targets are compiled. Nothing here reaches a project that includes Tacho.
 
 option(TACHO_WERROR "Treat warnings as errors" OFF)
+set(TACHO_SANITIZE "" CACHE STRING "Sanitizers for Tacho's own targets, such as address,undefined")
 
 function(tacho_target target)
   set_target_properties(${target} PROPERTIES
@@ -8,6 +9,11 @@ function(tacho_target target)
   target_include_directories(${target} PRIVATE ${tacho_SOURCE_DIR})
   target_compile_definitions(${target} PRIVATE TACHO_VERSION="${tacho_VERSION}")
   target_compile_options(${target} PRIVATE -Wall -Wextra $<$<BOOL:${TACHO_WERROR}>:-Werror>)
+  if(TACHO_SANITIZE)
+    target_compile_options(${target} PRIVATE
+      -fsanitize=${TACHO_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    target_link_options(${target} PRIVATE -fsanitize=${TACHO_SANITIZE})
+  endif()
 endfunction()
 
 # A part of the library that goes into other people's programs and plugins.

@@ -9,5 +9,5 @@ tacho_library_part(tacho)
 target_include_directories(tacho PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_include_directories(tacho SYSTEM PRIVATE ${TACHO_CONCURRENTQUEUE_INCLUDE_DIR})
-target_link_libraries(tacho PRIVATE ${TACHO_ZSTD_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(tacho PRIVATE tacho::zstd Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(tacho PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})

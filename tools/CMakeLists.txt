@@ -61,5 +61,3 @@ target_compile_options(tacho_command PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-restr
 
 # The option parser runs once, and optimising it would take longer than any other file.
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS "-O0;-U_FORTIFY_SOURCE")
-
-install(TARGETS tacho_command RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR})
