@@ -1,0 +1,10 @@
+foreach(source game.cpp crash.cpp word_count.c)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(tacho_example_${name} ${source})
+  tacho_target(tacho_example_${name})
+  set_target_properties(tacho_example_${name} PROPERTIES OUTPUT_NAME ${name})
+  target_link_libraries(tacho_example_${name} PRIVATE tacho::tacho Threads::Threads)
+endforeach()
+
+# Debug information gives the post-mortem its files, lines and inlined functions.
+target_compile_options(tacho_example_crash PRIVATE -g)
