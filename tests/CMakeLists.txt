@@ -11,13 +11,22 @@ target_compile_definitions(tacho_test_support PUBLIC
   TACHO_SCENARIOS="$<TARGET_FILE:tacho_scenarios>"
   TACHO_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
-# One executable a source folder, and one CTest test a test case.
+# One executable a source folder, and one CTest test a test case, labelled with the folder's name.
 function(tacho_add_tests name)
   add_executable(${name} ${ARGN})
   tacho_target(${name})
   target_link_libraries(${name} PRIVATE tacho_test_support)
   add_dependencies(${name} tacho_command tacho_scenarios)
-  catch_discover_tests(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
+  get_filename_component(folder ${CMAKE_CURRENT_SOURCE_DIR} NAME)
+  catch_discover_tests(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300 LABELS ${folder})
+endfunction()
+
+# A test that is a script of this folder. It finds the command in TACHO, and exits with 77 to be skipped.
+function(tacho_add_script_test name script)
+  get_filename_component(folder ${CMAKE_CURRENT_SOURCE_DIR} NAME)
+  add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${script} ${ARGN})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900 LABELS ${folder} ENVIRONMENT
+    "TACHO=$<TARGET_FILE:tacho_command>;PYTHONPATH=${PROJECT_SOURCE_DIR};PYTHONDONTWRITEBYTECODE=1")
 endfunction()
 
 add_subdirectory(programs)
@@ -25,3 +34,9 @@ add_subdirectory(formats)
 add_subdirectory(collectors)
 add_subdirectory(sdk)
 add_subdirectory(tools)
+add_subdirectory(golden)
+add_subdirectory(project)
+add_subdirectory(guest)
+if(TACHO_BUILD_EXAMPLES)
+  add_subdirectory(examples)
+endif()

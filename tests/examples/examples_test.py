@@ -1,0 +1,40 @@
+#!/usr/bin/python3
+"""Runs an example and reads its trace: examples_test.py NAME PROGRAM."""
+import signal
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.support.script import ask, by_name, dump, run
+
+
+def game(program: str, trace: Path) -> None:
+    run(program, TACHO_TRACE=str(trace))
+    report = ask("report", trace)
+    scopes = by_name(report["scopes"])
+    assert by_name(report["frames"])["main"]["count"] == 180
+    assert [scopes[name]["count"] for name in ("physics", "animate", "draw", "wait for level")] == [180, 180, 180, 1]
+    if by_name(report["sources"])["CSWITCH"]["available"]:
+        assert scopes["read level"]["blocked_ns"] > 0
+        assert scopes["compile shaders"]["preempted_ns"] > 0
+
+
+def crash(program: str, trace: Path) -> None:
+    run("prlimit", "--core=0", program, status=-signal.SIGSEGV, TACHO_TRACE=str(trace))
+    info = ask("info", trace)
+    assert "reserve" in info["crash"]["stack"][0], info["crash"]
+    still_open = by_name(info["threads"])["orders"]["open"]
+    assert [scope["name"] for scope in still_open] == ["serve", "reserve"]
+    assert still_open[0]["args"] == {"order": 1004, "item": "anchor"}
+
+
+def word_count(program: str, trace: Path) -> None:
+    text = trace.with_name("text")
+    text.write_text("one two\n three")
+    assert run(program, text, text, TACHO_TRACE=str(trace)) == "6\n"
+    assert [event["value"] for event in dump(trace) if event["type"] == "counter"] == [3, 6]
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        {"game": game, "crash": crash, "word_count": word_count}[sys.argv[1]](sys.argv[2], Path(folder, "t.tacho"))

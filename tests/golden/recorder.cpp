@@ -1,0 +1,116 @@
+// Makes the events of the golden traces: recorder CASE. golden_test.py has each case's settings.
+#include <tacho/tacho.hpp>
+
+#include <array>
+#include <chrono>
+#include <cstdint>
+#include <limits>
+#include <map>
+#include <random>
+#include <string>
+#include <thread>
+
+namespace {
+
+using namespace std::chrono_literals;
+
+void fields() {
+  using Doubles = std::numeric_limits<double>;
+  tacho::set_metadata("build", "golden");
+  TRACE_SCOPE();
+  TRACE_INSTANT("integers", "least", INT64_MIN, "most", UINT64_MAX, "yes", true, "no", false);
+  TRACE_INSTANT("reals", "double", 0.1, "float", 0.1F, "nan", Doubles::quiet_NaN(), "low", -Doubles::infinity());
+  TRACE_INSTANT("ids", "pointer", reinterpret_cast<void*>(0x1000), "id", tacho::Id128{0x0123456789abcdef, 42});
+  const char* none = nullptr;
+  TRACE_INSTANT("strings", "empty", "", "null", none, "text", "caf\xc3\xa9 \"\n", "bytes", std::string("a\0\xff", 3));
+  for (const int value : {5, -3, 1'000'000, 5}) {
+    TRACE_SCOPE_IN("net", "predicted", "value", value, "twice", 2 * value);
+    TRACE_ARGS("late", value + 1);
+    TRACE_COUNTER("level", value, "bytes");
+    TRACE_COUNTER("ratio", value / 8.0);
+    TRACE_FRAME("main");
+  }
+  for (const char* name : {"first", "second"}) {
+    TRACE_SCOPE(tacho::dynamic(name));
+  }
+
+  const tacho_site_info info = {TACHO_KIND_INSTANT, "pairs", "script", nullptr, "level.lua", "on_hit", 7};
+  tacho_site* site = tacho_site_create(&info);
+  const std::array args = {tacho_int("n", -7), tacho_string("s", "text"), tacho_double("d", 2.5),
+                           tacho_bool("b", true)};
+  for (std::size_t count = 0; count <= args.size(); ++count) tacho_emit(site, args.data(), count);
+  tacho_emit_named(site, tacho_dynamic("renamed"), args.data(), 1);
+  tacho_site_destroy(site);
+}
+
+void cut() {
+  const std::string text(70'000, 'x');
+  TRACE_INSTANT(tacho::dynamic(text));
+  TRACE_INSTANT("long", "text", text);
+}
+
+void sites() {
+  for (int i = 0; i < 260; ++i) {
+    const std::string name = std::to_string(i);
+    const tacho_site_info info = {TACHO_KIND_COUNTER, name.c_str(), nullptr, nullptr, nullptr, nullptr, 0};
+    tacho_site* site = tacho_site_create(&info);
+    const tacho_arg value = tacho_int("value", 3 * i);
+    tacho_emit(site, &value, 1);
+    tacho_site_destroy(site);
+  }
+}
+
+// The sleeps make switches, and deltas that two bytes cannot hold.
+void threads() {
+  TRACE_SCOPE("run");
+  for (int round = 0; round < 3; ++round) {
+    std::thread worker([round] {
+      tacho::set_thread_name("worker " + std::to_string(round));
+      TRACE_SCOPE("job", "round", round);
+      std::this_thread::sleep_for(20ms);
+    });
+    for (int i = 0; i < 3; ++i) {
+      TRACE_SCOPE("poll");
+      std::this_thread::sleep_for(i * 5ms);
+    }
+    worker.join();
+    tacho::flush();
+  }
+}
+
+// More than a small buffer holds, in bytes that do not compress.
+void flood(int events) {
+  std::minstd_rand random;
+  std::string noise(400, ' ');
+  TRACE_SCOPE("outer");
+  TRACE_SCOPE(tacho::dynamic("inner"));
+  for (int i = 0; i < events; ++i) {
+    for (char& letter : noise) letter = static_cast<char>('a' + random() % 26);
+    TRACE_SCOPE("packet", "number", i, "payload", noise);
+  }
+  tacho::flush();
+  TRACE_INSTANT("done");
+}
+
+void crash() {
+  TRACE_SCOPE("doomed", "attempt", 1);
+  int* volatile nowhere = reinterpret_cast<int*>(16);
+  *nowhere = 1;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::map<std::string, void (*)()> cases = {
+      {"fields", fields},
+      {"cut", cut},
+      {"sites", sites},
+      {"threads", threads},
+      {"os_clock", threads},
+      {"crash", crash},
+      {"lost", [] { flood(400); }},
+      {"ring", [] { flood(1000); }},
+  };
+  if (argc != 2 || !cases.contains(argv[1])) return 2;
+  cases.at(argv[1])();
+}

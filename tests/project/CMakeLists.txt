@@ -1,0 +1,43 @@
+# Tacho as other projects meet it. Each library is built or installed once, and the tests that need it share it.
+
+set(work ${CMAKE_CURRENT_BINARY_DIR}/work)
+if(BUILD_SHARED_LIBS)
+  set(kind shared)
+else()
+  set(kind static)
+endif()
+
+tacho_add_script_test("This build installs, and the tree can be moved" install_test.sh ${PROJECT_BINARY_DIR} ${work}/own)
+set_tests_properties("This build installs, and the tree can be moved" PROPERTIES FIXTURES_SETUP own)
+
+foreach(compiler g++ clang++)
+  set(name "FetchContent gives a static and a shared library: ${compiler}")
+  tacho_add_script_test(${name} subproject_test.sh ${compiler} ${work}/${compiler})
+  set_tests_properties(${name} PROPERTIES FIXTURES_SETUP ${compiler} COST 100)
+
+  set(name "This build's ${kind} library works installed: ${compiler}")
+  tacho_add_script_test(${name} installed_test.sh ${compiler} ${work}/own)
+  set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED own)
+
+  set(name "A subproject's shared library works installed: ${compiler}")
+  tacho_add_script_test(${name} installed_test.sh ${compiler} ${work}/${compiler})
+  set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED ${compiler})
+
+  set(name "A plugin with a scope in an inline function can be unloaded: ${compiler}")
+  tacho_add_script_test(${name} plugin_test.sh ${compiler} ${work}/${compiler})
+  set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED ${compiler})
+
+  tacho_add_script_test("The headers are free of warnings: ${compiler}" headers_test.sh ${compiler} warnings)
+  tacho_add_script_test("TACHO_DISABLE needs no library and evaluates nothing: ${compiler}"
+    headers_test.sh ${compiler} disabled)
+  tacho_add_script_test("TACHO_NO_SHORT_MACROS leaves only the long ones: ${compiler}"
+    headers_test.sh ${compiler} long_names)
+  tacho_add_script_test("A bare pointer is no name: ${compiler}" headers_test.sh ${compiler} bare_pointer)
+endforeach()
+
+tacho_add_script_test("The include check finds an include that points back" includes_test.sh)
+
+# Only so that these files are compiled and tidied like all others.
+add_library(tacho_project_sources OBJECT consumer/main.c consumer/main.cpp plugin.cpp plugin_host.c)
+tacho_target(tacho_project_sources)
+target_link_libraries(tacho_project_sources PRIVATE tacho::tacho)
