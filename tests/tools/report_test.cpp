@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <random>
 
 #include "tests/tools/fixture.hpp"
@@ -183,9 +184,10 @@ TEST_CASE_METHOD(MadeTrace, "report: percentiles are within 1% and the rest is e
   CHECK(row["total_ns"] == time - kStart);
   CHECK(row["min_ns"] == durations.front());
   CHECK(row["max_ns"] == durations.back());
-  for (const unsigned percent : {50U, 90U, 99U}) {
+  for (const auto& [key, percent] : std::map<std::string, unsigned>{{"p50_ns", 50}, {"p90_ns", 90}, {"p99_ns", 99}}) {
     const Nanos exact = durations[(durations.size() * percent + 99) / 100 - 1];
-    CHECK(std::abs(row["p" + std::to_string(percent) + "_ns"].get<Nanos>() - exact) <= exact / 100);
+    const Nanos reported = row[key];
+    CHECK(std::abs(reported - exact) <= exact / 100);
   }
 }
 
