@@ -2,12 +2,23 @@ find_package(Catch2 REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
 include(Catch)
 
+set(TACHO_TEST_COMMAND "" CACHE FILEPATH "A tacho command from another build, for the tests to use")
+if(TACHO_TEST_COMMAND)
+  set(command ${TACHO_TEST_COMMAND})
+else()
+  set(command $<TARGET_FILE:tacho_command>)
+endif()
+
+# Optimising Catch2 and its macros takes far longer than it saves.
+set(unoptimised -O0 -U_FORTIFY_SOURCE)
+set_source_files_properties(support/main.cpp PROPERTIES COMPILE_OPTIONS "${unoptimised}")
+
 add_library(tacho_test_support STATIC
   support/main.cpp support/process.cpp support/temp_dir.cpp support/trace.cpp support/trace_builder.cpp)
 tacho_target(tacho_test_support)
 target_link_libraries(tacho_test_support PUBLIC Catch2::Catch2 nlohmann_json::nlohmann_json tacho_reader)
 target_compile_definitions(tacho_test_support PUBLIC
-  TACHO_COMMAND="$<TARGET_FILE:tacho_command>"
+  TACHO_COMMAND="${command}"
   TACHO_SCENARIOS="$<TARGET_FILE:tacho_scenarios>"
   TACHO_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
@@ -16,7 +27,11 @@ function(tacho_add_tests name)
   add_executable(${name} ${ARGN})
   tacho_target(${name})
   target_link_libraries(${name} PRIVATE tacho_test_support)
-  add_dependencies(${name} tacho_command tacho_scenarios)
+  target_compile_options(${name} PRIVATE ${unoptimised})
+  add_dependencies(${name} tacho_scenarios)
+  if(NOT TACHO_TEST_COMMAND)
+    add_dependencies(${name} tacho_command)
+  endif()
   get_filename_component(folder ${CMAKE_CURRENT_SOURCE_DIR} NAME)
   catch_discover_tests(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300 LABELS ${folder})
 endfunction()
@@ -26,7 +41,7 @@ function(tacho_add_script_test name script)
   get_filename_component(folder ${CMAKE_CURRENT_SOURCE_DIR} NAME)
   add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${script} ${ARGN})
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900 LABELS ${folder} ENVIRONMENT
-    "TACHO=$<TARGET_FILE:tacho_command>;PYTHONPATH=${PROJECT_SOURCE_DIR};PYTHONDONTWRITEBYTECODE=1")
+    "TACHO=${command};PYTHONPATH=${PROJECT_SOURCE_DIR};PYTHONDONTWRITEBYTECODE=1")
 endfunction()
 
 add_subdirectory(programs)
