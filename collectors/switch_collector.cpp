@@ -13,7 +13,8 @@ using Kind = SwitchRecord::Kind;
 bool SwitchCollector::start(const CollectorThread& caller, Message& reason) {
   if (!events_.open(caller, threads_, reason)) return false;
   memory_ = Mapping::anonymous(3 * events_.capacity() / 2 * sizeof(SwitchRecord));
-  if (!memory_) {
+  sleeps_ = Mapping::anonymous(room().size() * sizeof(Sleep));
+  if (!memory_ || !sleeps_) {
     events_.close();
     reason.assign("there is no memory");
     return false;
@@ -77,11 +78,12 @@ bool SwitchCollector::collect() {
   read();
   std::ranges::sort(records(), {}, &SwitchRecord::time);
   const bool any = count_ != 0;
+  auto* sleeps = reinterpret_cast<Sleep*>(sleeps_.data());
 
   // Across a gap a record cannot be checked against the one before, so those inside it are passed on as they are.
   const auto after = [&](Nanos time) { return std::ranges::upper_bound(records(), time, {}, &SwitchRecord::time); };
   if (const std::optional<Gap> gap = std::exchange(gap_, std::nullopt)) {
-    estimate_waits({records().begin(), after(gap->from)}, gap->from, threads_);
+    estimate_waits({records().begin(), after(gap->from)}, gap->from, threads_, sleeps);
     write_until(gap->from, true);
     write_until(gap->to, false);
     threads_.for_each([&](ThreadEntry& thread) {
@@ -89,7 +91,7 @@ bool SwitchCollector::collect() {
       if (!running_time_of(thread.task.tid)) threads_.remove(thread.task.tid);
     });
   } else {
-    estimate_waits(records(), until, threads_);
+    estimate_waits(records(), until, threads_, sleeps);
     write_until(until, true);
   }
 

@@ -48,6 +48,7 @@ class SwitchCollector {
   Sites sites_{};
   bool proc_is_ours_ = true;
   Mapping memory_;
+  Mapping sleeps_;
   std::size_t count_ = 0;
   std::size_t written_ = 0;
   Nanos known_until_ = 0;

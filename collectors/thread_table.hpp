@@ -33,7 +33,7 @@ struct ThreadEntry {
   State state;
   Nanos since;
   Nanos unexplained;
-  Nanos slept;
+  std::uint64_t usual_sleeps;
   Nanos sampled_at;
   Nanos sampled_waiting;
   bool sampled;

@@ -1,6 +1,8 @@
 #include "collectors/wake_estimator.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <tuple>
 #include <utility>
 
 namespace tacho {
@@ -23,7 +25,7 @@ void follow(SwitchRecord& record, ThreadEntry& thread) {
       if (thread.state == State::preempted || thread.state == State::born) {
         thread.unexplained -= record.time - thread.since;
       } else if (thread.state == State::asleep || (thread.state == State::unknown && thread.waiting_known)) {
-        thread.slept += record.waited = std::max<Nanos>(record.time - thread.since, 0);
+        record.waited = std::max<Nanos>(record.time - thread.since, 0);
       }
       break;
     case Kind::out:
@@ -42,6 +44,32 @@ void follow(SwitchRecord& record, ThreadEntry& thread) {
   }
 }
 
+// One bit for each half octave of microseconds.
+std::uint64_t length_class(Nanos sleep) {
+  const auto microseconds = static_cast<std::uint64_t>(std::min(sleep / kMicrosecond, Nanos{1} << 31));
+  return std::bit_floor(microseconds * microseconds | 1);
+}
+
+// The sleeps are the thread's: the unusual ones and then the usual, each from short to long.
+void share_out(ThreadEntry& thread, std::span<const Sleep> sleeps) {
+  if (std::exchange(thread.sampled, false)) {
+    thread.unexplained = thread.waiting_known ? thread.unexplained + thread.sampled_waiting - thread.waiting : 0;
+    thread.waiting = thread.sampled_waiting;
+    thread.waiting_known = true;
+  }
+  const Nanos total = thread.unexplained = std::max<Nanos>(thread.unexplained, 0);
+  const auto usual = std::ranges::find(sleeps, true, &Sleep::usual);
+  for (auto sleep = sleeps.begin(); sleep != sleeps.end(); ++sleep) {
+    const Nanos length = sleep->end->waited;
+    if (total < length / 4 || total / std::ssize(sleeps) < std::min(length / 4, 20 * kMicrosecond))
+      thread.usual_sleeps |= length_class(length);
+    sleep->end->waited = std::min(length, thread.unexplained / ((sleep < usual ? usual : sleeps.end()) - sleep));
+    thread.unexplained -= sleep->end->waited;
+  }
+  // What is left over may be a wait that is still going on; for a running thread it is noise.
+  if (thread.state == State::running) thread.unexplained = 0;
+}
+
 }  // namespace
 
 void note_waiting_time(ThreadEntry& thread, Nanos time, Nanos waiting) {
@@ -50,38 +78,30 @@ void note_waiting_time(ThreadEntry& thread, Nanos time, Nanos waiting) {
   thread.sampled_waiting = waiting;
 }
 
-void estimate_waits(std::span<SwitchRecord> records, Nanos until, ThreadTable& threads) {
-  const auto for_each_due = [&](const auto& visit) {
-    for (SwitchRecord& record : records) {
-      ThreadEntry* thread = record.estimated ? nullptr : threads.find_or_add(record.tid);
-      if (thread != nullptr && record.time <= std::max(until, thread->sampled_at)) visit(record, *thread);
-    }
-  };
-
-  for_each_due(follow);
-  for_each_due([](SwitchRecord& record, ThreadEntry& thread) {
+void estimate_waits(std::span<SwitchRecord> records, Nanos until, ThreadTable& threads, Sleep* scratch) {
+  Sleep* end = scratch;
+  for (SwitchRecord& record : records) {
+    ThreadEntry* thread = record.estimated ? nullptr : threads.find_or_add(record.tid);
+    if (thread == nullptr || record.time > std::max(until, thread->sampled_at)) continue;
     record.estimated = true;
-    if (std::exchange(thread.sampled, false)) {
-      thread.unexplained = thread.waiting_known ? thread.unexplained + thread.sampled_waiting - thread.waiting : 0;
-      thread.waiting = thread.sampled_waiting;
-      thread.waiting_known = true;
-    }
-    if (record.kind == Kind::in && record.waited > 0) {
-      const Nanos sleep = record.waited;
-      const double share = static_cast<double>(thread.unexplained) / static_cast<double>(thread.slept);
-      record.waited = static_cast<Nanos>(static_cast<double>(sleep) * std::clamp(share, 0.0, 1.0));
-      thread.unexplained -= record.waited;
-      thread.slept -= sleep;
-    }
-    // What is left over may be a wait that is still going on; for a running thread it is noise.
-    if (thread.slept == 0 && (thread.state == State::running || thread.unexplained < 0)) thread.unexplained = 0;
-  });
+    follow(record, *thread);
+    // A thread that was not asleep is listed too, as one with a sleep of no length, so that its account is settled.
+    if (record.kind == Kind::in) *end++ = {thread, &record, (thread->usual_sleeps & length_class(record.waited)) != 0};
+  }
+
+  std::ranges::sort(scratch, end, {},
+                    [](const Sleep& sleep) { return std::tuple(sleep.thread, sleep.usual, sleep.end->waited); });
+  for (Sleep* first = scratch; first != end;) {
+    Sleep* last = std::find_if(first, end, [first](const Sleep& sleep) { return sleep.thread != first->thread; });
+    share_out(*first->thread, {first, last});
+    first = last;
+  }
 }
 
 void forget_state(ThreadEntry& thread) {
   thread.state = State::unknown;
   thread.waiting_known = false;
-  thread.unexplained = thread.slept = 0;
+  thread.unexplained = 0;
 }
 
 }  // namespace tacho

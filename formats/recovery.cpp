@@ -91,11 +91,12 @@ void finish_trace(const Buffer& buffer, const char* given_trace, Recovered& resu
     return;
   }
 
-  // A trace that says that it is finished must have every byte, whatever happens to the machine.
+  // The file may have been marked as finished for a rotation that never came about. Once it is marked again, it must
+  // have every byte, whatever happens to the machine.
   FileSink sink(trace, progress.file_size);
-  if (read_file_header(trace).value_or(FileHeader{}).length != 0 ||
-      (remainder.finish(progress, ending, sink) && trace.sync() &&
-       mark_finished(trace, header.recording, sink.size()))) {
+  if (trace.write_at(0, FileHeader{.recording = header.recording}.encode()) &&
+      remainder.finish(progress, ending, sink) && trace.sync() && mark_finished(trace, header.recording, sink.size())) {
+    remove_file(partial_for(result.trace, header.recording).c_str());
     result.outcome = Outcome::finished;
   } else {
     result.reason.assign(Errno{errno});

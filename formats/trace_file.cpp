@@ -24,6 +24,10 @@ Path next_numbered(std::string_view path, std::string_view prefix) {
   return sibling_of(path, prefix, highest + 1);
 }
 
+Path partial_for(std::string_view path, std::uint64_t recording) {
+  return Path::of(folder_in_path(path), ".tacho-", Hex{recording}, ".partial");
+}
+
 bool set_aside(const Path& path) {
   while (!rename_file(path.c_str(), next_numbered(path).c_str())) {
     if (errno != EEXIST) return errno == ENOENT;
@@ -63,8 +67,7 @@ bool save_trace(const Buffer& buffer, Remainder& remainder, const Ending& ending
     return false;
   }
 
-  const Path partial =
-      Path::of(folder_in_path(path), ".tacho-", Hex{static_cast<std::uint64_t>(wall_now())}, ".partial");
+  const Path partial = partial_for(path, static_cast<std::uint64_t>(wall_now()));
   const File file = File::create(partial.c_str(), buffer.header().file_mode & 0666);
   FileSink sink(file);
   bool saved =

@@ -25,6 +25,9 @@ Path sibling_of(std::string_view path, const Parts&... label) {
 // "<stem>.<prefix><n>.tacho", where n is one above the highest in the folder, so that a higher number is a newer file.
 Path next_numbered(std::string_view path, std::string_view prefix = "");
 
+// The hidden name under which a file of this recording is written before it takes its place at `path`.
+Path partial_for(std::string_view path, std::uint64_t recording);
+
 // Renames whatever is at the path to next_numbered().
 bool set_aside(const Path& path);
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "platform/roomy_stack.hpp"
 #include "sdk/process_life.hpp"
 #include "sdk/slow_path.hpp"
 
@@ -41,7 +42,8 @@ bool tacho_detail_start(const tacho_options* options, std::size_t size, tacho_er
   if (options != nullptr) std::memcpy(static_cast<void*>(&known), options, std::min(size, sizeof known));
   const Inside inside;
   Message reason = Message::of("start() was called from inside Tacho");
-  const bool started = !inside.nested() && start_recording(known, reason);
+  bool started = false;
+  if (!inside.nested()) on_roomy_stack([&] { started = start_recording(known, reason); });
   if (started) reason.assign();
   if (error != nullptr) {
     error->message[reason.view().copy(error->message, sizeof error->message - 1)] = '\0';
@@ -73,7 +75,8 @@ bool tacho_snapshot(const char* path) noexcept {
            // For the switches up to this instant.
            session.writer.flush();
            Message error;
-           const bool saved = session.snapshot(Path::of(path), "", error);
+           bool saved = false;
+           on_roomy_stack([&] { saved = session.snapshot(Path::of(path), "", error); });
            if (!saved) warn(error);
            return saved;
          });

@@ -42,7 +42,7 @@ void ThreadState::release_lane(Lane& stolen, bool session_is_open) {
 
 void ThreadState::join(Session* next) {
   // A write that was interrupted may yet land in the old buffer, whose addresses must then stay.
-  const bool interrupted = std::ranges::any_of(lanes, [](const Lane& any) { return any.busy || any.stolen; });
+  const bool interrupted = lane->busy || std::ranges::any_of(lanes, [](const Lane& any) { return any.pinned != 0; });
   for (Lane& any : lanes) any.pinned = 0;
   change_lane(0);
   if (session != nullptr && !interrupted) session->release();

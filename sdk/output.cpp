@@ -15,6 +15,11 @@ constexpr Nanos kFinalPatience = 2 * kSecond;
 
 }  // namespace
 
+void SharedDescriptor::close_if_still_ours() const {
+  File file(number == 0 ? -1 : static_cast<int>(number));
+  if (!file.status().value_or(FileStatus{}).same_file({.device = device, .inode = inode})) file.release();
+}
+
 Output::Output(const Settings& settings, Storage& storage, Progress& progress)
     : settings_(settings), storage_(storage), buffer_(storage.buffer()), progress_(progress), cap_(settings) {}
 
@@ -51,6 +56,7 @@ void Output::adopt(File file) {
   close();
   identity_ = file.status().value_or(FileStatus{});
   file_ = std::move(file);
+  if (!own_descriptors_) shared_.store({file_.descriptor(), identity_.device, identity_.inode});
 }
 
 bool Output::still_ours() const {
@@ -123,15 +129,17 @@ bool Output::write_queued(Nanos patience) {
   return true;
 }
 
-bool Output::end_file(const Ending& ending) {
+bool Output::write_ending(const Ending& ending) {
   size_ = written_.file_size;
   Bytes last = about(ending);
-  return write(last, 0) && mark_finished(file_, buffer_.header().recording, size_);
+  return write(last, 0);
 }
+
+bool Output::mark_finished() { return tacho::mark_finished(file_, buffer_.header().recording, size_); }
 
 // The next file is whole before it takes the name, and the buffer points to it from then on.
 bool Output::rotate() {
-  const Path partial = Path::of(folder_in_path(path_), ".tacho-", Hex{buffer_.header().recording}, ".partial");
+  const Path partial = partial_for(path_, buffer_.header().recording);
   remove_file(partial.c_str());
   File next = File::create(partial.c_str(), settings_.file_mode);
   if (!next || !next.try_lock(File::Lock::owner)) return false;
@@ -142,17 +150,18 @@ bool Output::rotate() {
   FileSink sink(next);
   const AboutFile about{fresh.first_sequence, fresh.next_sequence, {}, storage_.path()};
   bool moved = sink.append(file_header_) && sink.append(make_about_chunk(buffer_, about, about_room_.bytes())) &&
-               end_file({"snapshot", monotonic_now(), "rotated"});
+               write_ending({"snapshot", monotonic_now(), "rotated"});
   // The program, or whatever tidies its logs, may have moved the file already.
   if (moved && file_status(path_.c_str()).value_or(FileStatus{}).same_file(identity_)) moved = set_aside(path_);
   if (!moved || !rename_file(partial.c_str(), path_.c_str())) {
     const ErrnoKept kept;
     remove_file(partial.c_str());
     size_ = written_.file_size;
-    static_cast<void>(file_.write_at(0, file_header_) && file_.resize(size_));
+    static_cast<void>(file_.resize(size_));
     return false;
   }
 
+  mark_finished();
   size_ = fresh.file_size = sink.size();
   cap_checked_until_ = 0;
   queued_ = written_ = fresh;
@@ -217,8 +226,7 @@ void Output::finish(Remainder& remainder, const Ending& ending, Message& complai
     if (!file_) sleep_for(10 * kMillisecond);
     good = write_waiting(10 * kMillisecond);
   }
-  if (good && usable() && remainder.finish(written_, ending, *this) &&
-      (stream_ || mark_finished(file_, buffer_.header().recording, size_))) {
+  if (good && usable() && remainder.finish(written_, ending, *this) && (stream_ || mark_finished())) {
     storage_.remove_file();
     return;
   }
@@ -228,7 +236,7 @@ void Output::finish(Remainder& remainder, const Ending& ending, Message& complai
   const std::uint64_t unwritten = remainder.events_after(written_);
   const std::uint64_t lost = buffer_.header().lost += unwritten;
   const auto why = stalled ? Message::of("nothing reads it") : Message::of(Errno{cause});
-  if (stream_ || (usable() && end_file(ending)) || storage_.path().empty()) {
+  if (stream_ || (usable() && write_ending(ending) && mark_finished()) || storage_.path().empty()) {
     complaint.assign(lost, " events are missing from ", Quoted{path_}, ": ", why);
     storage_.remove_file();
   } else {

@@ -12,6 +12,15 @@
 
 namespace tacho {
 
+// The trace's descriptor, where it is in the program's table. A forked child must close it, or it would hold the lock.
+struct SharedDescriptor {
+  std::int64_t number;  // 0 if there is none
+  std::uint64_t device;
+  std::uint64_t inode;
+
+  void close_if_still_ours() const;
+};
+
 class Output final : ByteSink {
  public:
   Output(const Settings& settings, Storage& storage, Progress& progress);
@@ -35,9 +44,9 @@ class Output final : ByteSink {
   [[nodiscard]] const Path& path() const { return path_; }
   [[nodiscard]] const SizeCap& cap() const { return cap_; }
   [[nodiscard]] bool is_file() const { return !stream_; }
-  [[nodiscard]] int descriptor() const { return file_.descriptor(); }
 
   // For any thread.
+  [[nodiscard]] SharedDescriptor shared_descriptor() const { return shared_.load(); }
   [[nodiscard]] const std::atomic<std::uint64_t>& keep_from() const { return keep_from_; }
   [[nodiscard]] bool failing() const { return error_ != 0; }
 
@@ -54,7 +63,8 @@ class Output final : ByteSink {
   bool rotate();
   bool write_queued(Nanos patience);
   bool write(Bytes& bytes, Nanos patience);
-  bool end_file(const Ending& ending);
+  bool write_ending(const Ending& ending);
+  bool mark_finished();
 
   bool append(Bytes bytes) override;
   void rewind(std::uint64_t size) override { size_ = size; }
@@ -86,6 +96,7 @@ class Output final : ByteSink {
 
   std::atomic<std::uint64_t> keep_from_ = 0;  // publishes that the chunks before it are no longer read
   std::atomic<int> error_ = 0;
+  Versioned<SharedDescriptor> shared_{};
 };
 
 }  // namespace tacho

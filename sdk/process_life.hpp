@@ -20,13 +20,14 @@ void call_at_thread_exit();
 std::string_view own_given_name();
 void set_own_given_name(std::string_view name);
 
-// Blocks all signals, takes a name and an ordinary priority, and leaves the program's table of descriptors for an empty
-// one. Returns whether that last worked.
-bool become_writer_thread();
+// Blocks all signals, and takes a name and an ordinary priority.
+void become_writer_thread();
+// For an empty one of the thread's own. Returns whether that worked.
+bool leave_descriptor_table();
 void join_thread(pthread_t thread);
 
-// For the writer to call now and then, in case the main thread has ended unannounced.
-void watch_for_orphaning();
+// By the frames on the stack, so a handler that was built without unwind tables goes unnoticed.
+bool in_signal_handler();
 
 bool is_single_threaded();
 

@@ -5,6 +5,7 @@
 #include <sys/single_threaded.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+#include <unwind.h>
 
 #include <atomic>
 #include <cstdlib>
@@ -17,7 +18,7 @@
 namespace tacho {
 namespace {
 
-constexpr std::string_view kOwnThreads = "tacho-";
+constexpr std::string_view kWriterName = "tacho-writer";
 constexpr std::string_view kKeeperName = "tacho-keeper";
 
 constinit pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -44,7 +45,7 @@ bool only_our_threads_are_left() {
     const ThreadName name = name_of(task->proc_id);
     saw_self |= task->tid == current_tid();
     if (name.view() == kKeeperName ? task->tid < current_tid()
-                                   : !name.view().starts_with(kOwnThreads) && !is_zombie(task->proc_id)) {
+                                   : name.view() != kWriterName && !is_zombie(task->proc_id)) {
       return false;
     }
   }
@@ -66,7 +67,7 @@ void* keep(void* /*unused*/) {
       pthread_sigmask(SIG_SETMASK, &none, nullptr);
       std::exit(0);  // NOLINT(concurrency-mt-unsafe): no other thread of the program is left
     }
-    sleep_for(10 * kMillisecond);
+    sleep_for(main_has_ended ? 10 * kMillisecond : 200 * kMillisecond);
   }
   return nullptr;
 }
@@ -93,12 +94,16 @@ void on_thread_exit(void* /*unused*/) {
 void in_forked_child() {
   after_fork_in_child();
   main_has_ended = has_keeper = false;
+  main_is_watched = true;
   call_at_thread_exit();
 }
 
 void finish_at_exit(void* /*unused*/) {
   const Inside inside;
+  // A crash on another thread would have ended the process before this exit could.
+  await_death();
   stop_recording("", inside.blocked());
+  await_death();
 }
 
 // A function that is registered while the destructors run is called after them all. It belongs to no module.
@@ -157,7 +162,8 @@ void prepare_process() {
 
 void recording_started(bool with_thread) {
   if (exiting) finish_after_destructors();
-  if (with_thread && main_has_ended) start_keeper();
+  // A main thread that did not load the library ends unannounced.
+  if (with_thread && (main_has_ended || !main_is_watched)) start_keeper();
 }
 
 void call_at_thread_exit() {
@@ -179,15 +185,17 @@ void set_own_given_name(std::string_view name) {
   std::free(pthread_setspecific(name_key, stored) == 0 ? old : stored);
 }
 
-bool become_writer_thread() {
+void become_writer_thread() {
   block_all_signals();
-  prctl(PR_SET_NAME, "tacho-writer");
+  prctl(PR_SET_NAME, kWriterName.data());
   // A real-time starter's priority would let the writer hold up the program. An idle one's is kept.
   if (const long policy = syscall(SYS_sched_getscheduler, 0); policy == SCHED_FIFO || policy == SCHED_RR) {
     const sched_param ordinary{};
     syscall(SYS_sched_setscheduler, 0, SCHED_OTHER, &ordinary);
   }
+}
 
+bool leave_descriptor_table() {
   if (syscall(SYS_close_range, 0U, ~0U, CLOSE_RANGE_UNSHARE) != 0) return false;
   // Whatever else runs on this thread, such as a sanitizer, must not find the trace under descriptor 2.
   for (int standard = 0; standard < 3; ++standard) File::open("/", File::Access::read).release();
@@ -201,10 +209,17 @@ void join_thread(pthread_t thread) {
   pthread_setcancelstate(state, nullptr);
 }
 
-void watch_for_orphaning() {
-  // A main thread that loaded the library has a destructor of ours.
-  if (main_is_watched || has_keeper) return;
-  if (const std::optional<Task> leader = TaskList().next(); leader && is_zombie(leader->proc_id)) start_keeper();
+bool in_signal_handler() {
+  bool found = false;
+  _Unwind_Backtrace(
+      [](_Unwind_Context* context, void* result) {
+        int interrupted = 0;
+        _Unwind_GetIPInfo(context, &interrupted);
+        *static_cast<bool*>(result) = interrupted != 0;
+        return interrupted != 0 ? _URC_END_OF_STACK : _URC_NO_REASON;
+      },
+      &found);
+  return found;
 }
 
 bool is_single_threaded() { return __libc_single_threaded != 0; }

@@ -25,7 +25,7 @@ ThreadState* joined_thread() {
 bool refuse_quickly(tacho_detail_site& site, bool hides) {
   ThreadState* thread = joined_thread();
   if (thread == nullptr || TACHO_LOAD(site.admitted) != ~thread->epoch) return false;
-  if (thread->paused && !thread->session->settings.writer_thread && thread->session->header().pause_wanted == 0)
+  if (thread->paused && !thread->session->writer.has_thread() && thread->session->header().pause_wanted == 0)
     return false;
   if (hides) hide(*thread, effect_of(site));
   return true;
@@ -90,6 +90,11 @@ void record(tacho_detail_site& site, const tacho_detail_event& event) {
     if (!slow.admit(site)) return hide(slow.thread(), effect_of(site));
     if (!slow.enrol(site, event) || !slow.make_room(3 + payload.words(), effect_of(site)))
       return give_up(slow.thread(), effect_of(site));
+  }
+
+  const ThreadState* thread = current_lane->thread;
+  if (payload.words() * sizeof(Word) > kUnitBytes / 2 && thread != nullptr && thread->stream.is_oversized()) {
+    if (SlowPath slow(SlowPath::Start::never); slow) slow.leave_oversized_block();
   }
 }
 

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <atomic>
 #include <new>
+#include <tuple>
 
+#include "platform/roomy_stack.hpp"
 #include "sdk/crash_note.hpp"
 #include "sdk/description.hpp"
 #include "sdk/process_life.hpp"
@@ -48,11 +50,31 @@ struct Runtime {
   std::atomic<std::atomic<bool>*> not_forked = nullptr;  // reads as false in a child
   std::atomic<Nanos> dying_until = 0;
   std::atomic<pid_t> pid = 0;
+  std::atomic<std::uint32_t> starter = 0;         // the thread that is waiting for a session to open
   std::atomic<std::uint32_t> forking_thread = 0;  // which holds the metadata lock, so that the child's copy is whole
-  std::span<std::uint8_t> interrupted_buffer;
+
+  // What a child needs to know, and could not find out.
+  struct AtFork {
+    SharedDescriptor descriptor{};
+    ThreadState* interrupted = nullptr;
+    std::span<std::uint8_t> buffer;
+  } at_fork;
 };
 
 constinit Runtime runtime;
+
+// A program that links the static library and exports its symbols must have them all. Otherwise a plugin with a copy of
+// its own would get some of each.
+__attribute__((used)) constexpr std::tuple kEveryPublicFile{&tacho_stop, &tacho_end, &tacho_emit};
+
+// The program's own fork handlers run while their thread holds the lock, and may record; so may the writer that they
+// start.
+template <class Work>
+void with_metadata(const Work& work) {
+  const bool lent = runtime.forking_thread != 0 &&
+                    (runtime.forking_thread == current_tid() || runtime.forking_thread == runtime.starter);
+  if (const Holding held(runtime.metadata_lock, lent ? 0 : kSecond); held || lent) work();
+}
 
 // With the state lock. An epoch and its inverse are never 0 or each other.
 void publish(State state) {
@@ -82,13 +104,15 @@ bool read_settings(const tacho_options& options, bool from_first_directory, Mess
       from_first_directory && !runtime.first_directory.empty() ? runtime.first_directory : working_directory();
   if (!settings.read(options, error)) return false;
 
-  const Holding held(runtime.metadata_lock);
-  runtime.from_settings.clear();
-  return for_each_item(std::exchange(settings.metadata, ""), ",", [](std::string_view item) {
-    const std::string_view key = trim(take_until(item, "="));
-    runtime.from_settings.set(key, trim(item));
-    return true;
+  with_metadata([&] {
+    runtime.from_settings.clear();
+    for_each_item(std::exchange(settings.metadata, ""), ",", [](std::string_view item) {
+      const std::string_view key = trim(take_until(item, "="));
+      runtime.from_settings.set(key, trim(item));
+      return true;
+    });
   });
+  return true;
 }
 
 // With the control lock.
@@ -103,7 +127,10 @@ bool open_session(Message& error) {
     error.assign("there is no memory");
     return false;
   }
-  if (!session->writer.start(error)) return false;
+  runtime.starter = current_tid();
+  const bool opened = session->writer.start(error);
+  runtime.starter = 0;
+  if (!opened) return false;
 
   runtime.pid = getpid();
   install_signal_handlers();
@@ -117,23 +144,23 @@ bool open_session(Message& error) {
   }
   // Another thread may have set metadata while there was no session to tell.
   publish_description(*started);
-  recording_started(settings.writer_thread);
+  recording_started(started->writer.has_thread());
   return true;
 }
 
 void switch_off() {
   const Holding held(runtime.state_lock);
   runtime.session = nullptr;
-  runtime.paused.reset();
+  if (runtime.state == State::recording) runtime.paused.reset();
   publish(State::off);
 }
 
+bool start_is_due() { return runtime.state == State::undecided || runtime.state == State::inherited; }
+
 void start_if_due() {
-  const auto due = [] { return runtime.state == State::undecided || runtime.state == State::inherited; };
-  if (!due()) return;
   if (runtime.state == State::inherited || Settings::wanted_by_environment()) prepare_process();
   const Holding held(runtime.control);
-  if (!due()) return;
+  if (!start_is_due()) return;
 
   Message error;
   if (runtime.state == State::undecided && !Settings::wanted_by_environment()) return switch_off();
@@ -155,7 +182,7 @@ Present retain_present(Nanos patience) {
 }  // namespace
 
 Present find_recording(bool may_start) {
-  if (may_start) start_if_due();
+  if (may_start && start_is_due()) on_roomy_stack([] { start_if_due(); });
   Present present = retain_present(kStopPatience);
   // A thread that remembered this epoch would never start the recording.
   if (present.session == nullptr) present.epoch = 0;
@@ -202,8 +229,7 @@ void set_paused(bool paused) {
   const Holding held(runtime.state_lock);
   if (runtime.session != nullptr)
     runtime.session->header().pause_wanted = runtime.session->header().paused = paused ? 1 : 0;
-  if (runtime.state == State::off || std::exchange(runtime.paused, paused) == paused || runtime.session == nullptr)
-    return;
+  if (std::exchange(runtime.paused, paused) == paused || runtime.session == nullptr) return;
   runtime.session->triggers.forget_frames(monotonic_now());
   publish(State::recording);
 }
@@ -219,26 +245,26 @@ void set_paused(Session& session, bool paused) {
 
 void set_metadata(std::string_view key, std::string_view value) {
   watch_forks();
-  {
-    const Holding held(runtime.metadata_lock);
-    if (!runtime.from_program.set(key, value)) return;
-  }
-  Session* session = retain_present(kStopPatience).session;
+  bool changed = false;
+  with_metadata([&] { changed = runtime.from_program.set(key, value); });
+  Session* session = changed ? retain_present(kStopPatience).session : nullptr;
   if (session == nullptr) return;
   if (const Session::Visit visit(session); visit) publish_description(*session);
   session->release();
 }
 
 void publish_description(Session& session) {
-  const Holding held(runtime.metadata_lock, kLockPatience);
-  if (held) write_description(session, runtime.from_program, runtime.from_settings);
+  with_metadata([&] { write_description(session, runtime.from_program, runtime.from_settings); });
 }
 
 Session* session_for_handler() { return runtime.pid == getpid() ? retain_present(kLockPatience).session : nullptr; }
 
-void finish_before_death(Session& session) {
-  runtime.dying_until = monotonic_now() + 2 * kCrashPatience;
+void announce_death() {
+  runtime.dying_until = monotonic_now() + 3 * kCrashPatience;
   if (const Holding held(runtime.state_lock, kLockPatience); held) publish(runtime.state);
+}
+
+void finish_before_death(Session& session) {
   session.close(0);
   session.writer.finish({"signal"}, kCrashPatience);
 }
@@ -250,34 +276,49 @@ void await_death() {
 
 bool has_writer_thread() {
   const Holding held(runtime.state_lock);
-  return runtime.session != nullptr && runtime.session->settings.writer_thread;
+  return runtime.session != nullptr && runtime.session->writer.has_thread();
 }
 
 void note_working_directory() { runtime.first_directory = working_directory(); }
 
 void free_runtime() {
-  const Holding held(runtime.metadata_lock, kLockPatience);
-  if (held) runtime.from_program.clear();
+  with_metadata([] { runtime.from_program.clear(); });
 }
 
 void before_fork() {
   if (!runtime.metadata_lock.try_lock_for(kSecond)) return;
   runtime.forking_thread = current_tid();
-  const ThreadState* thread = current_lane->thread;
-  const bool interrupted = thread != nullptr && thread->session != nullptr &&
-                           std::ranges::any_of(thread->lanes, [](const Lane& lane) { return lane.busy; });
-  runtime.interrupted_buffer = interrupted ? thread->session->buffer().memory() : std::span<std::uint8_t>();
+  if (const Holding held(runtime.state_lock, kLockPatience); held && runtime.session != nullptr) {
+    runtime.at_fork.descriptor = runtime.session->output.shared_descriptor();
+  }
+  ThreadState* thread = current_lane->thread;
+  if (thread != nullptr && thread->session != nullptr && std::ranges::any_of(thread->lanes, &Lane::busy)) {
+    runtime.at_fork.interrupted = thread;
+    runtime.at_fork.buffer = thread->session->buffer().memory();
+  }
 }
 
 void after_fork_in_parent() {
   if (runtime.forking_thread != current_tid()) return;
   runtime.forking_thread = 0;
+  runtime.at_fork = {};
   runtime.metadata_lock.unlock();
 }
 
 void after_fork_in_child() {
-  // A fork in a signal handler returns to the write that it interrupted.
-  if (!runtime.interrupted_buffer.empty()) replace_with_zeroes(std::exchange(runtime.interrupted_buffer, {}));
+  // One of the program's own fork handlers has recorded already, and so noticed the fork.
+  if (runtime.not_forked != nullptr && *runtime.not_forked && runtime.pid == getpid()) return;
+  const Runtime::AtFork fork = std::exchange(runtime.at_fork, {});
+  fork.descriptor.close_if_still_ours();
+  // A fork in a signal handler returns to the write that it interrupted, which needs somewhere to land.
+  if (fork.interrupted != nullptr) {
+    replace_with_zeroes(fork.buffer);
+    for (Lane& lane : fork.interrupted->lanes) {
+      lane.block = reinterpret_cast<Block*>(fork.buffer.data());
+      lane.hidden = &fork.interrupted->hidden.top;
+    }
+  }
+
   for (Mutex* mutex : {&runtime.control, &runtime.state_lock, &runtime.metadata_lock}) new (mutex) Mutex;
   if (runtime.not_forked != nullptr) *runtime.not_forked = true;
   runtime.forking_thread = 0;

@@ -42,7 +42,8 @@ void publish_description(Session& session);
 
 // For a signal handler: the session with a reference, or null.
 Session* session_for_handler();
-// The process is about to die of a signal. Finishes the trace, in bounded time.
+// The process is about to die of a signal. The second finishes the trace, in bounded time.
+void announce_death();
 void finish_before_death(Session& session);
 // Holds a recording thread while that happens, so that the program takes no event for recorded that the trace lacks.
 void await_death();

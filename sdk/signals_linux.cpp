@@ -63,7 +63,10 @@ void install(Watched& signal, const Action& earlier) {
 
 // The signal is sent again as it came. It stays pending until the handler returns, so that a core shows the fault
 // itself.
-void die(int number, siginfo_t* info) {
+void die(const Fault& fault, siginfo_t* info) {
+  const int number = fault.signal;
+  // After sigsuspend() and its like, the mask that comes back may be one that blocks it.
+  if (fault.context != nullptr) sigdelset(&static_cast<ucontext_t*>(fault.context)->uc_sigmask, number);
   sigset_t just_this;
   sigemptyset(&just_this);
   sigaddset(&just_this, number);
@@ -77,11 +80,12 @@ void finish_and_die(const Fault& fault, siginfo_t* info) {
   {
     const Inside inside;
     if (Session* session = session_for_handler()) {
+      announce_death();
       note_crash(*session, fault, Finality::fatal);
       finish_before_death(*session);
     }
   }
-  die(fault.signal, info);
+  die(fault, info);
 }
 
 void call_earlier(Watched& signal, const Fault& fault, siginfo_t* info, void* context) {

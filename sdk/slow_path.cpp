@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "platform/roomy_stack.hpp"
 #include "sdk/crash_note.hpp"
 #include "sdk/process_life.hpp"
 #include "sdk/runtime.hpp"
@@ -60,7 +61,7 @@ SlowPath::~SlowPath() {
 bool SlowPath::admit(tacho_detail_site& site) const {
   // With no writer thread, no one else would hear another process ask.
   const BufferHeader& header = session_->header();
-  if (!session_->settings.writer_thread && header.pause_wanted != header.paused)
+  if (!session_->writer.has_thread() && header.pause_wanted != header.paused)
     set_paused(*session_, header.pause_wanted != 0);
   const bool records = !thread_->paused && session_->settings.records_category(text_or_empty(site.category));
   const bool follows_scope = site.kind == TACHO_KIND_ARGS && text_or_empty(site.category).empty() && !thread_->paused;
@@ -148,11 +149,14 @@ bool SlowPath::await_block(std::size_t words) {
     }
 
     session.writer.hurry();
-    if (session.settings.drop && session.settings.writer_thread) break;
-    if (!session.settings.writer_thread) session.writer.work_here();
-    const bool helped = !session.settings.drop &&
-                        session.compressor.compress_sealed(Compressor::Role::assistant, thread_->stream.slot());
-    if (helped) session.writer.hurry();
+    if (session.settings.drop && session.writer.has_thread()) break;
+    if (!session.writer.has_thread()) session.writer.work_here();
+    if (!session.settings.drop && session.compressor.has_sealed_blocks()) {
+      on_roomy_stack([&] {
+        if (session.compressor.compress_sealed(Compressor::Role::assistant, thread_->stream.slot()))
+          session.writer.hurry();
+      });
+    }
     if (session.progress.read() == seen) {
       if (session.settings.drop || session.output.failing() || session.stalled_at == seen + std::uint64_t{1}) break;
       session.progress.wait(seen, 2 * kMillisecond);
@@ -230,6 +234,11 @@ bool SlowPath::make_room(std::size_t words, Effect effect) {
   thread.owes_name = false;
   thread.starved_until = 0;
   return true;
+}
+
+void SlowPath::leave_oversized_block() {
+  const std::size_t kept = std::size_t{thread_->lane->end_words} * thread_->block_state().depth();
+  if (thread_->stream.is_oversized() && take_block(kept + kSlackWords, Pool::Need::urgent)) session_->writer.attend();
 }
 
 void SlowPath::end_scope(std::uint64_t now, Nanos cpu_time) {

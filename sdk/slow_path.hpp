@@ -60,6 +60,9 @@ class SlowPath : Inside {
   // Opens the lane, with room for a record of this size. False if the event must be given up.
   bool make_room(std::size_t words, Effect effect);
 
+  // After a large event, so that a thread which then goes idle does not keep a block of that size.
+  void leave_oversized_block();
+
   // Ends the innermost scope at the raw time `now`, for which there is always room.
   void end_scope(std::uint64_t now, Nanos cpu_time);
 

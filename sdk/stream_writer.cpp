@@ -44,6 +44,7 @@ Unit StreamWriter::allocate(StreamContext& context, std::size_t words, Pool::Nee
     new (context.buffer.block(unit))
         Block{Block::State{}.after(0, depth).bits, 0, 0, static_cast<std::uint32_t>(units), 2, 0};
     context.open_units += units;
+    oversized_ = units > largest_block(context);
     wanted_units_ = wanted;
     block_taken_ = now;
     return unit;

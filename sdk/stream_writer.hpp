@@ -30,6 +30,9 @@ class StreamWriter {
   [[nodiscard]] Unit slot() const { return slot_; }
   [[nodiscard]] Unit block() const { return block_; }
 
+  // The block is larger than the stream's share, because it had to be.
+  [[nodiscard]] bool is_oversized() const { return oversized_; }
+
   // Starts the stream with a block that has room for `words`. False if the pool has none.
   bool open(StreamContext& context, std::uint32_t tid, std::uint32_t flags, std::string_view name, std::size_t words,
             Pool::Need need);
@@ -49,6 +52,7 @@ class StreamWriter {
   Unit block_ = 0;
   std::size_t wanted_units_ = 0;
   Nanos block_taken_ = 0;
+  bool oversized_ = false;
 };
 
 }  // namespace tacho

@@ -5,6 +5,7 @@
 
 #include "formats/recovery.hpp"
 #include "formats/trace_file.hpp"
+#include "platform/roomy_stack.hpp"
 #include "sdk/crash_note.hpp"
 #include "sdk/process_life.hpp"
 #include "sdk/runtime.hpp"
@@ -26,8 +27,6 @@ constexpr Nanos kFlushPatience = 5 * kSecond;
 
 }  // namespace
 
-bool Writer::has_thread() const { return session_.settings.writer_thread; }
-
 template <class Done>
 bool Writer::await(Nanos patience, const Done& done) {
   std::uint32_t seen = session_.progress.read();
@@ -39,13 +38,22 @@ bool Writer::await(Nanos patience, const Done& done) {
   return true;
 }
 
+bool Writer::start_thread(Message& error) {
+  has_thread_ = true;
+  const int failure = pthread_create(&thread_.emplace(), nullptr, run, this);
+  if (failure == 0) return true;
+  has_thread_ = false;
+  thread_.reset();
+  error.assign("cannot start the writer thread: ", Errno{failure}, "; TACHO_WRITER=none needs none");
+  return false;
+}
+
 bool Writer::start(Message& error) {
   caller_ = {.starter = current_tid(), .starter_alone = is_single_threaded()};
-  if (!has_thread()) {
+  owes_thread_ = session_.settings.writer_thread && in_signal_handler();
+  if (!session_.settings.writer_thread || owes_thread_) {
     if (open(caller_)) recover_others();
-  } else if (const int failure = pthread_create(&thread_.emplace(), nullptr, run, this); failure != 0) {
-    thread_.reset();
-    error.assign("cannot start the writer thread: ", Errno{failure}, "; TACHO_WRITER=none needs none");
+  } else if (!start_thread(error)) {
     return false;
   }
   while (!await(kSecond, [this] { return stage_ != Stage::starting; })) {
@@ -72,27 +80,33 @@ void* Writer::run(void* self) {
 
 void Writer::run_thread() {
   current_lane = &inside_lane;
+  become_writer_thread();
+  const bool opens = stage_ == Stage::starting;
   caller_.is_ours = true;
-  caller_.own_descriptors = become_writer_thread();
+  caller_.own_descriptors = opens && leave_descriptor_table();
   doorbell_.install(caller_.own_descriptors);
-  if (open(caller_)) {
+  if (!opens || open(caller_)) {
     const std::optional<CpuSet>& cpus = session_.settings.writer_cpus;
     if (cpus) static_cast<void>(cpus->confine_this_thread());
-    recover_others();
-    while (!ending_ready_) {
-      const std::uint64_t asked = flushes_asked_;
-      const Nanos next = work(asked != flushes_done_);
-      if (asked != flushes_done_) {
-        if (flushed_well_) flushes_good_ = asked;
-        flushes_done_ = asked;
-        session_.progress.advance();
-      }
-      const Nanos patience = std::clamp<Nanos>(next - monotonic_now(), 0, kLongestSleep);
-      doorbell_.wait(patience, session_.scheduler ? session_.scheduler->descriptors() : std::span<const int>());
-    }
+    if (opens) recover_others();
+    serve();
     end_trace();
   }
   doorbell_.uninstall();
+}
+
+void Writer::serve() {
+  while (!ending_ready_) {
+    const std::uint64_t asked = flushes_asked_;
+    const Nanos next = work(asked != flushes_done_);
+    if (asked != flushes_done_) {
+      if (flushed_well_) flushes_good_ = asked;
+      flushes_done_ = asked;
+      session_.progress.advance();
+    }
+    const Nanos patience = std::clamp<Nanos>(next - monotonic_now(), 0, kLongestSleep);
+    doorbell_.wait(patience, session_.scheduler ? session_.scheduler->descriptors() : std::span<const int>());
+  }
 }
 
 void Writer::recover_others() {
@@ -120,14 +134,22 @@ void Writer::hurry() {
 
 void Writer::work_here() {
   const Holding held(working_, 0);
-  if (held && !finishing_) next_work_ = std::min(work(false), monotonic_now() + kLongestSleep);
+  if (!held || finishing_ || has_thread()) return;
+  on_roomy_stack([this] {
+    if (Message ignored; owes_thread_ && !in_signal_handler() && start_thread(ignored)) return recording_started(true);
+    const Nanos next = std::min(work(false), monotonic_now() + kLongestSleep);
+    next_work_ = owes_thread_ ? 0 : next;
+  });
 }
 
 bool Writer::flush() {
   if (!has_thread()) {
     const Holding held(working_, kFlushPatience);
-    if (held && !finishing_) work(true);
-    return held && flushed_well_;
+    if (!held || finishing_) return false;
+    if (!has_thread()) {
+      on_roomy_stack([this] { work(true); });
+      return flushed_well_;
+    }
   }
   const std::uint64_t ticket = ++flushes_asked_;
   doorbell_.ring();
@@ -192,7 +214,6 @@ Nanos Writer::work(bool flush) {
 
 void Writer::notice_changes() {
   expire_crash_note(session_);
-  if (has_thread()) watch_for_orphaning();
   const std::uint64_t lost = session_.scheduler ? session_.scheduler->lost_records() : 0;
   const bool is_private = !session_.storage.why_private().empty();
   const bool lost_more = lost_switch_records_.exchange(lost) != lost;
@@ -243,12 +264,12 @@ bool Writer::finish(const Ending& ending, Nanos patience) {
   if (!finishing_.exchange(true)) {
     ending_ = ending;
     ending_ready_ = true;
+    const Holding held(working_, has_thread() ? 0 : patience);
+    if (!held && !has_thread()) return false;
     if (has_thread()) {
       doorbell_.ring();
-    } else if (const Holding held(working_, patience); held) {
-      end_trace();
     } else {
-      return false;
+      on_roomy_stack([this] { end_trace(); });
     }
   }
   return await(patience, [this] { return stage_ == Stage::finished; });

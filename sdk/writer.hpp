@@ -1,5 +1,7 @@
 // Does a recording's background work: drains the collectors, compresses, writes, and takes the snapshots that are due.
-// It has a thread, or with TACHO_WRITER=none borrows whichever recording thread comes by.
+// It has a thread, or with TACHO_WRITER=none borrows whichever recording thread comes by. It does that too if the
+// recording starts in a signal handler, where creating a thread could deadlock in malloc, until one comes by that is in
+// none.
 #pragma once
 
 #include <pthread.h>
@@ -41,6 +43,8 @@ class Writer final : public SweepHost {
   [[nodiscard]] std::string_view complaint() const { return complaint_; }
   void join();
 
+  [[nodiscard]] bool has_thread() const { return has_thread_; }
+
   // Puts what is known of the recording into the buffer.
   void describe();
 
@@ -64,7 +68,8 @@ class Writer final : public SweepHost {
   void take_snapshot();
   void end_trace();
   void notice_changes();
-  [[nodiscard]] bool has_thread() const;
+  bool start_thread(Message& error);
+  void serve();
 
   template <class Done>
   bool await(Nanos patience, const Done& done);
@@ -84,6 +89,8 @@ class Writer final : public SweepHost {
   bool noted_private_ = false;
   std::atomic<std::uint64_t> lost_switch_records_ = 0;
 
+  std::atomic<bool> has_thread_ = false;  // changes only under `working_`, once the session is open
+  bool owes_thread_ = false;
   std::atomic<Nanos> next_work_ = 0;
   std::atomic<bool> hurried_ = false;
   std::atomic<Stage> stage_ = Stage::starting;    // publishes `complaint_` and the opened session

@@ -14,7 +14,8 @@ set(unoptimised -O0 -U_FORTIFY_SOURCE)
 set_source_files_properties(support/main.cpp PROPERTIES COMPILE_OPTIONS "${unoptimised}")
 
 add_library(tacho_test_support STATIC
-  support/main.cpp support/process.cpp support/temp_dir.cpp support/trace.cpp support/trace_builder.cpp)
+  support/main.cpp support/process.cpp support/temp_dir.cpp support/trace.cpp support/trace_builder.cpp
+  support/traced.cpp $<TARGET_OBJECTS:tacho_collectors>)
 tacho_target(tacho_test_support)
 target_link_libraries(tacho_test_support PUBLIC Catch2::Catch2 nlohmann_json::nlohmann_json tacho_reader)
 target_compile_definitions(tacho_test_support PUBLIC

@@ -78,7 +78,8 @@ void TraceBytes::add_buffer(std::uint32_t owner) {
   running_ = file->owner_alive();
   const FileProgress progress = buffer->header().file.load();
   const FileStatus status = file_.status().value_or(FileStatus{});
-  if (running_ && status.inode != progress.inode) return;  // it has been rotated or copied
+  // The buffer may belong to the file before or after this one in a rotation. A dead process's goes with a copy too.
+  if (status.inode != progress.inode && (running_ || status.size < progress.file_size)) return;
 
   // A stream that is too busy to be caught between two commits is at most a moment ahead of its file.
   Remainder remainder(*buffer);

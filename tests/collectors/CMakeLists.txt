@@ -1,0 +1,1 @@
+tacho_add_tests(tacho_collectors_tests scheduler_test.cpp wake_estimator_test.cpp)

@@ -58,7 +58,7 @@ class RandomTrace {
   std::vector<Value> values() {
     std::vector<Value> made(below(2) * below(5));
     for (std::size_t i = 0; i < made.size(); ++i) {
-      const std::string key = "k" + std::to_string(i);
+      const std::string key(1, static_cast<char>('a' + i));
       const std::array choices = {unsigned_value(key, ~number(63)), signed_value(key, -static_cast<Nanos>(number(63))),
                                   Value{key, FieldType::real, random_(), {}}, bool_value(key, below(2) == 0),
                                   string_value(key, text())};

@@ -24,6 +24,15 @@ std::chrono::nanoseconds cpu_time() {
 
 Registration::Registration(const char* name, int (*main)(const Arguments&)) noexcept { registry()[name] = main; }
 
+int run(const Arguments& arguments) {
+  const auto found = registry().find(arguments.empty() ? "" : arguments.front());
+  if (found == registry().end()) {
+    std::fputs("usage: tacho_scenarios NAME ARG...\n", stderr);
+    return 2;
+  }
+  return found->second({arguments.begin() + 1, arguments.end()});
+}
+
 void say(const std::string& line) {
   std::puts(line.c_str());
   std::fflush(stdout);
@@ -45,11 +54,4 @@ void hang() {
 
 }  // namespace scenario
 
-int main(int argc, char** argv) {
-  const auto found = scenario::registry().find(argc > 1 ? argv[1] : "");
-  if (found == scenario::registry().end()) {
-    std::fputs("usage: tacho_scenarios NAME ARG...\n", stderr);
-    return 2;
-  }
-  return found->second({argv + 2, argv + argc});
-}
+int main(int argc, char** argv) { return scenario::run({argv + 1, argv + argc}); }

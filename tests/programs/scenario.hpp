@@ -13,6 +13,9 @@ struct Registration {
   Registration(const char* name, int (*main)(const Arguments&)) noexcept;
 };
 
+// Runs the scenario that the first argument names.
+int run(const Arguments& arguments);
+
 // Prints a line at once.
 void say(const std::string& line);
 

@@ -1,0 +1,14 @@
+// The library's heavier work may fall to a fiber or a signal handler with a stack of a few KiB.
+#pragma once
+
+namespace tacho {
+
+// Calls `function(argument)` on a fresh stack, or on this one if there is no memory. With signals blocked.
+void call_on_roomy_stack(void (*function)(const void*), const void* argument);
+
+template <class Work>
+void on_roomy_stack(const Work& work) {
+  call_on_roomy_stack([](const void* erased) { (*static_cast<const Work*>(erased))(); }, &work);
+}
+
+}  // namespace tacho

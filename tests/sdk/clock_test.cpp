@@ -1,0 +1,128 @@
+// Timestamps against CLOCK_MONOTONIC: the machine's own, and made-up clocks that misbehave.
+#include <cmath>
+
+#include "formats/anchor_line.hpp"
+#include "platform/mapping.hpp"
+#include "sdk/timeline.hpp"
+#include "tests/support/traced.hpp"
+
+namespace tacho::test {
+namespace {
+
+constexpr Nanos kTolerance = 2 * kMicrosecond;
+
+// A counter of about 3 GHz, and clocks that can be moved apart from it.
+class MadeClock final : public TimeSource {
+ public:
+  void pass(Nanos nanos) {
+    time_ += nanos;
+    wall_ += nanos;
+    raw_ += static_cast<long double>(nanos) * ticks_per_nano;
+  }
+  void move_counter(Nanos nanos) { raw_ += static_cast<long double>(nanos) * ticks_per_nano; }
+  void move_wall(Nanos nanos) { wall_ += nanos; }
+
+  [[nodiscard]] std::uint64_t raw() const { return static_cast<std::uint64_t>(raw_); }
+  [[nodiscard]] Nanos time() const { return time_; }
+  // Real samples are off by some tens of nanoseconds.
+  [[nodiscard]] Sample sample() const override { return {raw(), time_ + static_cast<Nanos>(raw() % 61) - 30, wall_}; }
+
+  long double ticks_per_nano = 2.9993L;
+
+ private:
+  long double raw_ = 1e15L;
+  Nanos time_ = 1000 * kSecond;
+  Nanos wall_ = 1'700'000'000 * kSecond;
+};
+
+// Stamps events as a recording thread does, and converts them as an encoder does.
+class MadeRecording {
+ public:
+  MadeRecording() {
+    timeline_.start(buffer_);
+    clock.pass(300 * kMicrosecond);
+    timeline_.anchor();
+  }
+
+  void record(int events, Nanos apart) {
+    for (int i = 0; i < events; ++i) {
+      clock.pass(apart);
+      if (clock.raw() - base_.raw >= base_.window) base_ = timeline_.read();
+      events_.emplace_back(base_.tick + (clock.raw() - base_.raw), clock.time());
+    }
+  }
+
+  // Of the events since the last call. After a kill there is no closing anchor.
+  Nanos worst_error(bool killed) {
+    if (!killed) timeline_.anchor();
+    const auto line = std::make_unique<AnchorLine>();
+    line->load(buffer_.header());
+    Nanos worst = 0;
+    for (const auto& [tick, time] : std::exchange(events_, {}))
+      worst = std::max(worst, std::abs(line->time_of(tick) - time));
+    return worst;
+  }
+
+  MadeClock clock;
+
+ private:
+  BufferLayout layout_{1 << 16, 1 << 16};
+  Mapping memory_ = Mapping::anonymous(layout_.size);
+  Buffer buffer_ = Buffer::create(memory_.bytes(), layout_);
+  Timeline timeline_{clock};
+  Timeline::Reading base_{};
+  std::vector<std::pair<Ticks, Nanos>> events_;
+};
+
+}  // namespace
+
+TEST_CASE("times are within 2 us of CLOCK_MONOTONIC in short, long and killed runs") {
+  const std::string setting = GENERATE("TACHO_CLOCK=tsc", "TACHO_CLOCK=os", "TACHO_WRITER=none");
+  const Strings scenario = GENERATE(Strings{"bracketed", "10", "0"}, Strings{"bracketed", "20", "30000"},
+                                    Strings{"bracketed", "20", "500", "killed"});
+  CAPTURE(setting, scenario);
+  const Traced traced;
+  const std::vector<std::int64_t> bounds = numbers_in(traced.run(scenario, {setting}).out);
+  const std::vector<Seen> instants = Trace(traced.path()).all(EventType::instant);
+  REQUIRE(instants.size() == std::stoul(scenario[1]));
+  for (std::size_t i = 0; i < instants.size(); ++i) {
+    CHECK(instants[i].time >= bounds.at(2 * i) - kTolerance);
+    CHECK(instants[i].time <= bounds.at(2 * i + 1) + kTolerance);
+  }
+}
+
+TEST_CASE("times hold in a run of a millisecond and in one of days") {
+  const bool killed = GENERATE(false, true);
+  MadeRecording made;
+  for (const Nanos apart : {10 * kMicrosecond, kMillisecond, 70 * kMillisecond, 3600 * kSecond, kMicrosecond}) {
+    CAPTURE(killed, apart);
+    made.record(100, apart);
+    CHECK(made.worst_error(killed) < kTolerance);
+  }
+}
+
+TEST_CASE("R8: times follow a clock that starts to drift by 100 ppm") {
+  MadeRecording made;
+  made.record(1000, kMillisecond);
+  made.clock.ticks_per_nano *= 1.0001L;
+  made.record(200, kMillisecond);
+  CHECK(made.worst_error(false) < 10 * kMicrosecond);
+  made.record(3000, kMillisecond);
+  CHECK(made.worst_error(false) < kTolerance);
+}
+
+TEST_CASE("R8: a suspend or a step of the counter moves no event") {
+  const auto [counter, wall] = GENERATE(table<Nanos, Nanos>({{3600 * kSecond, 3600 * kSecond},    // it ran on
+                                                             {-300'000 * kSecond, 60 * kSecond},  // it was reset
+                                                             {-kSecond, 0},
+                                                             {0, -3600 * kSecond}}));  // only the date was set
+  CAPTURE(counter, wall);
+  MadeRecording made;
+  made.record(1234, kMillisecond);
+  made.clock.move_counter(counter);
+  made.clock.move_wall(wall);
+  made.record(1234, kMillisecond);
+  CHECK(made.worst_error(false) < kTolerance);
+}
+
+}  // namespace tacho::test

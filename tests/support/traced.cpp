@@ -1,0 +1,60 @@
+#include "tests/support/traced.hpp"
+
+#include <unistd.h>
+
+#include <sstream>
+
+#include "collectors/probe.hpp"
+
+namespace tacho::test {
+
+Strings Traced::environment(const Strings& settings) const {
+  // Unless a test says otherwise, a sanitizer leaves fatal signals to their default.
+  const std::string quiet =
+      "handle_segv=0:handle_sigbus=0:handle_sigfpe=0:handle_sigill=0:handle_abort=0:handle_sigtrap=0";
+  Strings all = {
+      "TACHO_TRACE=" + path(), "TACHO_BUFFER_DIR=" + buffers.path(), "ASAN_OPTIONS=" + quiet,
+      "UBSAN_OPTIONS=halt_on_error=1:" + quiet,
+      "TSAN_OPTIONS=die_after_fork=0:atexit_sleep_ms=0:report_signal_unsafe=0:report_thread_leaks=0:" + quiet};
+  all.insert(all.end(), settings.begin(), settings.end());
+  return all;
+}
+
+std::unique_ptr<Child> Traced::start(const Strings& scenario, const Strings& settings) const {
+  Strings command = {TACHO_SCENARIOS};
+  command.insert(command.end(), scenario.begin(), scenario.end());
+  return std::make_unique<Child>(command, environment(settings), dir.path());
+}
+
+Result Traced::run(const Strings& scenario, const Strings& settings) const { return start(scenario, settings)->wait(); }
+
+Trace Traced::record(const Strings& scenario, const Strings& settings, bool keep_events) {
+  last = run(scenario, settings);
+  REQUIRE(last.err == "");  // NOLINT(readability-container-size-empty): a failure shows the text
+  REQUIRE(last.signal == 0);
+  REQUIRE(last.status == 0);
+  REQUIRE(buffers.names() == Strings{});
+  Trace trace(path(), keep_events);
+  REQUIRE(trace.damage == Strings{});
+  return trace;
+}
+
+std::vector<std::int64_t> numbers_in(const std::string& output) {
+  std::istringstream in(output);
+  std::vector<std::int64_t> numbers;
+  for (std::string word; in >> word;) {
+    if (std::int64_t number = 0; parse_number(word, number)) numbers.push_back(number);
+  }
+  return numbers;
+}
+
+void require_perf_events() {
+  if (const int error = probe_switch_events(); error != 0) skip(explain_perf_refusal(error));
+}
+
+void require_root() {
+  if (geteuid() != 0 || run({"unshare", "--mount", "--pid", "--fork", "true"}).status != 0)
+    skip("needs root and namespaces");
+}
+
+}  // namespace tacho::test
