@@ -23,6 +23,7 @@ class CpuSet {
 
   [[nodiscard]] bool has(int cpu) const { return (words_[static_cast<std::size_t>(cpu) / 64] >> cpu % 64 & 1) != 0; }
   [[nodiscard]] std::size_t count() const;
+  [[nodiscard]] bool overlaps(const CpuSet& other) const;
 
  private:
   std::array<std::uint64_t, kMaxCpus / 64> words_{};

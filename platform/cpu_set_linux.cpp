@@ -1,6 +1,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <bit>
 
 #include "platform/cpu_set.hpp"
@@ -42,6 +43,10 @@ CpuSet CpuSet::reachable() {
 
 bool CpuSet::confine_this_thread() const {
   return syscall(SYS_sched_setaffinity, 0, sizeof words_, words_.data()) == 0;
+}
+
+bool CpuSet::overlaps(const CpuSet& other) const {
+  return !std::ranges::equal(words_, other.words_, [](std::uint64_t a, std::uint64_t b) { return (a & b) == 0; });
 }
 
 std::size_t CpuSet::count() const {

@@ -52,7 +52,8 @@ namespace tacho {
 void call_on_roomy_stack(void (*function)(const void*), const void* argument) {
   const Mapping stack = Mapping::anonymous(512 << 10, Mapping::Children::get_copy);
   if (!stack) return function(argument);
-  tacho_call_on_stack(argument, function, stack.data() + stack.size());
+  // A variadic function that is reached by a tail call reads arguments from above its return address.
+  tacho_call_on_stack(argument, function, stack.data() + stack.size() - 64);
 }
 
 }  // namespace tacho

@@ -56,7 +56,8 @@ bool set_trace(std::string_view text, Settings& to) {
 bool set_writer(std::string_view text, Settings& to) {
   if (choose(text, "none", "thread", to.writer_thread)) return true;
   if (!is_one_of(trim(take_until(text, ":")), "cpus,cpu")) return false;
-  to.writer_cpus = CpuSet::parse(text);
+  if (const std::optional<CpuSet> cpus = CpuSet::parse(text); cpus && cpus->overlaps(CpuSet::reachable()))
+    to.writer_cpus = cpus;
   return to.writer_cpus.has_value();
 }
 
@@ -136,7 +137,8 @@ constexpr std::array<Setting, 17> kSettings = {{
      }},
     {"TACHO_OVERFLOW", &tacho_options::overflow, "assist or drop",
      [](std::string_view text, Settings& to) { return choose(text, "assist", "drop", to.drop); }},
-    {"TACHO_WRITER", &tacho_options::writer, "thread, none, or a list such as cpus:0-1", set_writer},
+    {"TACHO_WRITER", &tacho_options::writer, "thread, none, or CPUs that the process may use, such as cpus:0-1",
+     set_writer},
     {"TACHO_COLLECT", &tacho_options::collect, "CSWITCH, count:cpu-time and none, joined by + or a comma", set_collect},
     {"TACHO_CATEGORIES", &tacho_options::categories, "a list of up to 4,000 bytes, such as net,render.* or *,-verbose",
      [](std::string_view text, Settings& to) { return keep(text, to.categories); }},

@@ -34,12 +34,9 @@ __attribute__((noinline)) int recurse(int depth) {  // NOLINT(misc-no-recursion)
 // The allocator finds this while it holds its lock.
 void corrupt_the_heap() {
   std::thread([] {}).join();
-  auto* volatile block = static_cast<std::size_t*>(std::malloc(5000));
-  void* volatile guard = std::malloc(5000);
+  void* volatile block = std::malloc(5000);
   std::free(block);
-  block[0] = block[1] = 0x10;  // NOLINT(clang-analyzer-unix.Malloc)
-  guard = std::malloc(6000);
-  std::free(guard);
+  std::free(block);  // NOLINT(clang-analyzer-unix.Malloc)
 }
 
 __attribute__((noinline)) void call_bad_address() {

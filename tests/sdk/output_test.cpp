@@ -129,11 +129,11 @@ TEST_CASE("R6: a disk keeps its last 5%, and the trace counts what did not fit")
 TEST_CASE("a buffer whose file system fills moves to private memory") {
   require_root();
   const Traced traced;
-  const Result result = with_small_disk(
-      traced, "10m",
-      "mkfifo go; $SCENARIOS work 2 100000 2 <go >said & exec 3>go; until grep -q round said; do sleep 0.01; done; "
-      "cat /dev/zero >disk/filler 2>/dev/null || true; exec 3>&-; wait $!",
-      {"TACHO_BUFFER_DIR=disk", "TACHO_BUFFER=9M"});
+  const Result result = with_small_disk(traced, "10m",
+                                        "mkfifo go; $SCENARIOS work 2 100000 2 <go >said & exec 3>go; until grep -q "
+                                        "round said; do kill -0 $!; sleep 0.01; done; "
+                                        "cat /dev/zero >disk/filler 2>/dev/null || true; exec 3>&-; wait $!",
+                                        {"TACHO_BUFFER_DIR=disk", "TACHO_BUFFER=9M"});
   REQUIRE(result.status == 0);
   const Trace trace(traced.path(), false);
   CHECK(trace.program_events == 2'000'000);

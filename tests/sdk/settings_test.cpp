@@ -1,5 +1,6 @@
 // The variables, as people type them.
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -92,8 +93,9 @@ TEST_CASE("a set-uid program ignores the variables") {
   fs::copy_file(TACHO_SCENARIOS, home / "program");
   REQUIRE(chown((home / "program").c_str(), 65534, 65534) == 0);
   fs::permissions(home / "program", fs::perms::set_uid, fs::perm_options::add);
-  if (run({"findmnt", "-n", "-O", "nosuid", "-T", home.path()}).status == 0)
-    skip("the temporary folder is mounted nosuid");
+  struct statvfs mount {};
+  if (statvfs(home.path().c_str(), &mount) != 0 || (mount.f_flag & ST_NOSUID) != 0)
+    skip("the folder is mounted nosuid");
   const Result result = run({home / "program", "count_evaluations"}, traced.environment());
   CHECK(result.out == "0\n");
   CHECK(traced.dir.names().empty());

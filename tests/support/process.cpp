@@ -88,7 +88,12 @@ void Child::tell(std::string_view text) const {
 }
 
 void Child::await_output(std::string_view text) const {
-  if (!eventually([&] { return out().find(text) != std::string::npos; })) {
+  const auto said = [&] { return out().find(text) != std::string::npos; };
+  const auto ended = [this] {
+    siginfo_t info{};
+    return waitid(P_PID, static_cast<id_t>(pid_), &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid != 0;
+  };
+  if (!eventually([&] { return said() || ended(); }) || !said()) {
     throw std::runtime_error("the child never said '" + std::string(text) + "': " + read_file(files_ / "err"));
   }
 }
@@ -98,7 +103,7 @@ Result Child::wait() {
   input_ = -1;
   int status = 0;
   rusage usage{};
-  if (!eventually([&] { return wait4(pid_, &status, WNOHANG, &usage) == pid_; }, std::chrono::seconds(240))) {
+  if (!eventually([&] { return wait4(pid_, &status, WNOHANG, &usage) == pid_; }, std::chrono::seconds(120))) {
     throw std::runtime_error("the child hangs: " + read_file(files_ / "err"));
   }
   return {.status = WIFEXITED(status) ? WEXITSTATUS(status) : -1,
