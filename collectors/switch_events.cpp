@@ -152,7 +152,7 @@ bool SwitchEvents::watch_threads(const CollectorThread& caller, ThreadTable& thr
     }
   }
   if (event_count_ != 0) return true;
-  if (caller.starter_alone) return add({.tid = caller.starter});
+  if (caller.starter_alone) return add({caller.starter, 0});
   reason.assign("the threads cannot be listed without /proc");
   return false;
 }

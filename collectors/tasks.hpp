@@ -11,9 +11,10 @@ namespace tacho {
 
 using ThreadName = FixedText<16>;
 
+// No initialisers: they would touch every page of a ThreadTable.
 struct Task {
-  std::uint32_t tid = 0;
-  std::uint32_t proc_id = 0;  // its name in /proc, which may belong to an outer pid namespace
+  std::uint32_t tid;
+  std::uint32_t proc_id;  // its name in /proc, which may belong to an outer pid namespace
 };
 
 // Whether /proc numbers threads as this process does.

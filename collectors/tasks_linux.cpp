@@ -43,7 +43,7 @@ TaskList::TaskList() : folder_("/proc/self/task") {}
 
 std::optional<Task> TaskList::next() {
   while (const char* name = folder_.next()) {
-    Task task;
+    Task task{};
     if (!parse_number(name, task.proc_id)) continue;
     task.tid = ours_ ? task.proc_id : inner_tid(task.proc_id);
     if (task.tid != 0) return task;

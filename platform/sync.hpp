@@ -14,6 +14,24 @@ constexpr timespec as_timespec(std::int64_t nanos) { return {nanos / 1'000'000'0
 void sleep_for(std::int64_t nanos);
 std::uint32_t current_tid();
 
+// Measures a wait that is made of short sleeps. Time in which the thread could not look, because the process was
+// stopped or the machine is overloaded, does not count: whoever it waits for could not run either.
+class Patience {
+ public:
+  static constexpr std::int64_t kShortSleep = 20'000'000;
+
+  explicit Patience(std::int64_t nanos);
+  // `slept` is the longest that the thread can have meant to sleep since the last call.
+  [[nodiscard]] bool spent(std::int64_t slept = kShortSleep);
+
+ private:
+  std::int64_t left_;
+  std::int64_t last_look_;
+};
+
+// The process is dying, perhaps with a lock held: from now on no one waits long for a Mutex.
+void set_impatient(bool impatient);
+
 class ErrnoKept {
  public:
   ErrnoKept() = default;
@@ -42,7 +60,9 @@ class SignalsBlocked {
 // Hold it only with signals blocked, or a handler that records could wait for its own thread.
 class Mutex {
  public:
-  void lock();
+  // Long enough for any holder that is still alive.
+  static constexpr std::int64_t kPatience = 60'000'000'000;
+
   [[nodiscard]] bool try_lock();
   [[nodiscard]] bool try_lock_for(std::int64_t nanos);
   void unlock();
@@ -55,8 +75,8 @@ class Mutex {
 // Holds a Mutex if it came free in time: its holder may have crashed.
 class Holding {
  public:
-  explicit Holding(Mutex& mutex) : mutex_(&mutex) { mutex.lock(); }
-  Holding(Mutex& mutex, std::int64_t patience) : mutex_(mutex.try_lock_for(patience) ? &mutex : nullptr) {}
+  explicit Holding(Mutex& mutex, std::int64_t patience = Mutex::kPatience)
+      : mutex_(mutex.try_lock_for(patience) ? &mutex : nullptr) {}
   Holding(const Holding&) = delete;
   Holding& operator=(const Holding&) = delete;
   ~Holding() {

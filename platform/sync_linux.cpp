@@ -2,14 +2,18 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <climits>
 #include <initializer_list>
+#include <utility>
 
 #include "platform/clock.hpp"
 #include "platform/sync.hpp"
 
 namespace tacho {
 namespace {
+
+constinit std::atomic<bool> dying = false;
 
 void futex_wait(std::atomic<std::uint32_t>& word, std::uint32_t expected, std::int64_t patience) {
   const timespec limit = as_timespec(patience);
@@ -43,10 +47,15 @@ SignalsBlocked::SignalsBlocked() {
 
 SignalsBlocked::~SignalsBlocked() { set_mask(SIG_SETMASK, before_, nullptr); }
 
-void Mutex::lock() {
-  while (!try_lock_for(INT_MAX)) {
-  }
+Patience::Patience(std::int64_t nanos) : left_(nanos), last_look_(monotonic_now()) {}
+
+bool Patience::spent(std::int64_t slept) {
+  const std::int64_t now = monotonic_now();
+  left_ -= std::min(now - std::exchange(last_look_, now), slept);
+  return left_ <= 0;
 }
+
+void set_impatient(bool impatient) { dying = impatient; }
 
 bool Mutex::try_lock() {
   std::uint32_t expected = kFree;
@@ -56,11 +65,13 @@ bool Mutex::try_lock() {
 bool Mutex::try_lock_for(std::int64_t nanos) {
   if (try_lock()) return true;
   if (nanos <= 0) return false;
-  const std::int64_t deadline = monotonic_now() + nanos;
+  Patience patience(nanos);
+  Patience while_dying(5 * Patience::kShortSleep);
+  // Thousands of threads that each woke often to look at the time would starve the holder.
+  const std::int64_t sleep = dying ? Patience::kShortSleep : std::max(nanos / 30, Patience::kShortSleep);
   while (state_.exchange(kAwaited, std::memory_order_acquire) != kFree) {
-    const std::int64_t left = deadline - monotonic_now();
-    if (left <= 0) return false;
-    futex_wait(state_, kAwaited, left);
+    if (patience.spent(sleep) || (dying && while_dying.spent())) return false;
+    futex_wait(state_, kAwaited, sleep);
   }
   return true;
 }

@@ -12,7 +12,7 @@ std::size_t CollectorStream::open_batch(std::size_t wanted) {
   if (const Unit full = stream_.block(); room() < least) {
     // This thread is the writer, so no one else is going to make room. The reserve is its last resort.
     while (!stream_.next_block(context_, least, Pool::Need::ordinary)) {
-      if (host_.chunk_done() && context_.compressor.compress_sealed(Compressor::Role::writer)) continue;
+      if (host_.chunk_done() && context_.compressor.compress_sealed()) continue;
       if (stream_.next_block(context_, least, Pool::Need::urgent)) break;
       return 0;
     }

@@ -37,11 +37,17 @@ Compressor::~Compressor() = default;
 bool Compressor::create(const std::atomic<std::uint64_t>& keep_from, Watcher* watcher) {
   keep_from_ = &keep_from;
   watcher_ = watcher;
-  threshold_ = static_cast<std::ptrdiff_t>(std::min<std::size_t>(pool_.units() / 4, 1024));
-  seats_in_use_ = std::min(1 + CpuSet::of_this_thread().count(), seats_.size());
+  seats_in_use_ = std::clamp<std::size_t>(1 + CpuSet::of_this_thread().count(), 2, seats_.size());
   queue_ = Mapped<BlockQueue>::make();
   seats_[0].batch = Mapped<Batch>::make(buffer_, watcher_);
-  return queue_ && seats_[0].batch && seats_[0].batch->encoder.usable();
+  if (!queue_ || !seats_[0].batch || !seats_[0].batch->encoder.usable()) return false;
+  aim_at(seats_[0].batch->encoder.events_wanted());
+  return true;
+}
+
+void Compressor::aim_at(std::size_t events) {
+  const auto units = static_cast<std::ptrdiff_t>(std::min(events * sizeof(Word) / kUnitBytes, pool_.units() / 4));
+  if (threshold_ != units) threshold_ = units;
 }
 
 void Compressor::release_memory() {
@@ -50,13 +56,14 @@ void Compressor::release_memory() {
 
 void Compressor::announce(Unit stream) { queue_->push(stream); }
 
-Compressor::Batch* Compressor::start_batch(Seat& seat) {
-  // Encoding is wasted if the chunk then finds no room.
+bool Compressor::history_has_room() const {
   const History history(buffer_);
   const std::uint64_t head = history.end().head;
-  if (closed_ || head - std::min(keep_from_->load(), head) + 2 * buffer_.layout().chunk_bytes > history.capacity())
-    return nullptr;
+  return head - std::min(keep_from_->load(), head) + 2 * buffer_.layout().chunk_bytes <= history.capacity();
+}
 
+Compressor::Batch* Compressor::start_batch(Seat& seat) {
+  if (closed_ || !history_has_room()) return nullptr;
   if (!seat.batch) seat.batch = Mapped<Batch>::make(buffer_, watcher_);
   if (!seat.batch || !seat.batch->encoder.usable()) return nullptr;
   timeline_.anchor(2 * kMillisecond);
@@ -106,7 +113,7 @@ void Compressor::honour_hold() const {
 }
 
 bool Compressor::publish(Batch& batch, const Chunk& chunk) {
-  const Holding held(committing_, kSecond);
+  const Holding held(committing_);
   if (!held || closed_) return false;
   honour_hold();
   const History history(buffer_);
@@ -140,6 +147,7 @@ void Compressor::free_encoded(Batch& batch) {
 }
 
 bool Compressor::commit(Batch& batch) {
+  aim_at(batch.encoder.events_wanted());
   timeline_.anchor();
   const std::optional<Chunk> chunk = batch.encoder.finish_chunk();
   const bool published = chunk && publish(batch, *chunk);
@@ -151,38 +159,45 @@ bool Compressor::commit(Batch& batch) {
   return published;
 }
 
-bool Compressor::compress_sealed(Role role, Unit first) {
-  const std::span<Seat> seats =
-      role == Role::writer ? std::span(seats_).first(1) : std::span(seats_).first(seats_in_use_).subspan(1);
+Compressor::Assistant::Assistant(Compressor& compressor, Unit stream) : compressor_(compressor), stream_(stream) {
+  const std::span<Seat> seats = std::span(compressor.seats_).first(compressor.seats_in_use_).subspan(1);
   for (Seat& seat : seats) {
-    const Holding held(seat.taken, 0);
-    if (!held) continue;
-    Batch* batch = start_batch(seat);
-    if (batch == nullptr) return false;
+    if (held_.emplace((seat_ = &seat)->taken, 0)) return;
+  }
+  seat_ = &seats[current_tid() % seats.size()];
+  held_.emplace(seat_->taken);
+}
 
-    const auto has_room_after = [&](Unit stream) {
-      return add_stream(*batch, stream, Reach::sealed_blocks, nullptr) != Added::chunk_full;
-    };
-    bool room = first == 0 || has_room_after(first);
-    for (Unit stream = 0; room && (stream = queue_->pop()) != 0;) {
-      room = has_room_after(stream);
-      if (!room) announce(stream);
-    }
-    if (batch->count == 0) {
-      const Unit from = look_from_;
-      for (const auto& [after, last] : {std::pair(from, Block::kLast), std::pair(Unit{0}, from)}) {
-        for (Unit stream = after; room && (stream = buffer_.stream_after(stream)) != 0 && stream <= last;) {
-          room = has_room_after(look_from_ = stream);
-        }
+bool Compressor::compress_sealed() {
+  const Holding held(seats_[0].taken, 0);
+  return held && compress_sealed(seats_[0], 0);
+}
+
+bool Compressor::compress_sealed(Seat& seat, Unit first) {
+  Batch* batch = start_batch(seat);
+  if (batch == nullptr) return false;
+
+  const auto has_room_after = [&](Unit stream) {
+    return add_stream(*batch, stream, Reach::sealed_blocks, nullptr) != Added::chunk_full;
+  };
+  bool room = first == 0 || has_room_after(first);
+  for (Unit stream = 0; room && (stream = queue_->pop()) != 0;) {
+    room = has_room_after(stream);
+    if (!room) announce(stream);
+  }
+  if (batch->count == 0) {
+    const Unit from = look_from_;
+    for (const auto& [after, last] : {std::pair(from, Block::kLast), std::pair(Unit{0}, from)}) {
+      for (Unit stream = after; room && (stream = buffer_.stream_after(stream)) != 0 && stream <= last;) {
+        room = has_room_after(look_from_ = stream);
       }
     }
-    return batch->count != 0 && commit(*batch);
   }
-  return false;
+  return batch->count != 0 && commit(*batch);
 }
 
 Compressor::Swept Compressor::sweep(bool with_collectors, SweepHost& host) {
-  const Holding held(seats_[0].taken, kSecond);
+  const Holding held(seats_[0].taken);
   Batch* batch = held ? start_batch(seats_[0]) : nullptr;
   if (batch == nullptr) return Swept::not_all;
 
@@ -195,12 +210,12 @@ Compressor::Swept Compressor::sweep(bool with_collectors, SweepHost& host) {
     batch = host.chunk_done() && monotonic_now() - began < 60 * kSecond ? start_batch(seats_[0]) : nullptr;
   };
   const auto sweep_stream = [&](Unit stream) {
-    for (const Nanos deadline = monotonic_now() + kSecond; batch != nullptr;) {
+    for (Patience waiting(kSecond); batch != nullptr;) {
       const std::size_t claims = batch->count;
       const Added added = add_stream(*batch, stream, Reach::everything, &host);
       if (added == Added::all) return;
       if (added == Added::claimed_elsewhere) {
-        all &= monotonic_now() < deadline;
+        all &= !waiting.spent();
         if (!all) return;
         sleep_for(100 * kMicrosecond);
         continue;

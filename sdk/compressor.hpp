@@ -10,6 +10,7 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <optional>
 
 #include "formats/chunk_encoder.hpp"
 #include "sdk/pool.hpp"
@@ -32,9 +33,9 @@ class SweepHost {
 };
 
 class Compressor {
- public:
-  enum class Role { writer, assistant };
+  struct Seat;
 
+ public:
   Compressor(Storage& storage, Pool& pool, Timeline& timeline, Progress& progress);
   ~Compressor();
 
@@ -50,8 +51,26 @@ class Compressor {
 
   [[nodiscard]] bool has_sealed_blocks() const { return sealed_units_ > 0; }
 
-  // Makes one chunk of sealed blocks, those of `first` before others. Returns whether that freed anything.
-  bool compress_sealed(Role role, Unit first = 0);
+  // Encoding is wasted if the chunk then finds no room, because the output is behind.
+  [[nodiscard]] bool history_has_room() const;
+
+  // Makes one chunk of sealed blocks. Returns whether that freed anything.
+  bool compress_sealed();
+
+  // A recording thread's turn at one of the encoders for assisting. Threads queue for them asleep, and are woken one by
+  // one: however many are short of a block, only these few compete with the writer for the CPUs.
+  class Assistant {
+   public:
+    Assistant(Compressor& compressor, Unit stream);
+    // The thread's own blocks go first.
+    bool compress_sealed() const { return *held_ && compressor_.compress_sealed(*seat_, stream_); }
+
+   private:
+    Compressor& compressor_;
+    Unit stream_;
+    Seat* seat_ = nullptr;
+    std::optional<Holding> held_;
+  };
 
   // Commits every event up to now, also those in open blocks, and the collectors' if `with_collectors` or any thread
   // had some. One thread at a time.
@@ -74,6 +93,7 @@ class Compressor {
     Mapped<Batch> batch;
   };
 
+  bool compress_sealed(Seat& seat, Unit first);
   Batch* start_batch(Seat& seat);
   enum class Added { all, chunk_full, claimed_elsewhere };
   Added add_stream(Batch& batch, Unit stream, ChunkEncoder::Reach reach, SweepHost* host);
@@ -81,6 +101,7 @@ class Compressor {
   bool publish(Batch& batch, const Chunk& chunk);
   void free_encoded(Batch& batch);
   void honour_hold() const;
+  void aim_at(std::size_t events);
 
   Storage& storage_;
   const Buffer& buffer_;
@@ -89,7 +110,7 @@ class Compressor {
   Progress& progress_;
   const std::atomic<std::uint64_t>* keep_from_ = nullptr;
   Watcher* watcher_ = nullptr;
-  std::ptrdiff_t threshold_ = 0;
+  std::atomic<std::ptrdiff_t> threshold_ = 0;
   std::size_t seats_in_use_ = 0;
 
   std::atomic<std::ptrdiff_t> sealed_units_ = 0;

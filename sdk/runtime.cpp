@@ -73,7 +73,7 @@ template <class Work>
 void with_metadata(const Work& work) {
   const bool lent = runtime.forking_thread != 0 &&
                     (runtime.forking_thread == current_tid() || runtime.forking_thread == runtime.starter);
-  if (const Holding held(runtime.metadata_lock, lent ? 0 : kSecond); held || lent) work();
+  if (const Holding held(runtime.metadata_lock, lent ? 0 : Mutex::kPatience); held || lent) work();
 }
 
 // With the state lock. An epoch and its inverse are never 0 or each other.
@@ -183,7 +183,7 @@ Present retain_present(Nanos patience) {
 
 Present find_recording(bool may_start) {
   if (may_start && start_is_due()) on_roomy_stack([] { start_if_due(); });
-  Present present = retain_present(kStopPatience);
+  Present present = retain_present(Mutex::kPatience);
   // A thread that remembered this epoch would never start the recording.
   if (present.session == nullptr) present.epoch = 0;
   return present;
@@ -204,7 +204,7 @@ bool start_recording(const tacho_options& options, Message& error) {
 }
 
 void stop_recording(std::string_view detail, const SignalsBlocked& blocked) {
-  const Holding held(runtime.control, 2 * kStopPatience);
+  const Holding held(runtime.control, 4 * kStopPatience);
   // A child of vfork() shares this memory, but the recording is not its own.
   if (!held || (runtime.state == State::recording && runtime.pid != getpid())) return;
   Session* session = runtime.session;
@@ -247,7 +247,7 @@ void set_metadata(std::string_view key, std::string_view value) {
   watch_forks();
   bool changed = false;
   with_metadata([&] { changed = runtime.from_program.set(key, value); });
-  Session* session = changed ? retain_present(kStopPatience).session : nullptr;
+  Session* session = changed ? retain_present(Mutex::kPatience).session : nullptr;
   if (session == nullptr) return;
   if (const Session::Visit visit(session); visit) publish_description(*session);
   session->release();
@@ -260,6 +260,7 @@ void publish_description(Session& session) {
 Session* session_for_handler() { return runtime.pid == getpid() ? retain_present(kLockPatience).session : nullptr; }
 
 void announce_death() {
+  set_impatient(true);
   runtime.dying_until = monotonic_now() + 3 * kCrashPatience;
   if (const Holding held(runtime.state_lock, kLockPatience); held) publish(runtime.state);
 }
@@ -286,7 +287,7 @@ void free_runtime() {
 }
 
 void before_fork() {
-  if (!runtime.metadata_lock.try_lock_for(kSecond)) return;
+  if (!runtime.metadata_lock.try_lock_for(Mutex::kPatience)) return;
   runtime.forking_thread = current_tid();
   if (const Holding held(runtime.state_lock, kLockPatience); held && runtime.session != nullptr) {
     runtime.at_fork.descriptor = runtime.session->output.shared_descriptor();
@@ -323,6 +324,7 @@ void after_fork_in_child() {
   if (runtime.not_forked != nullptr) *runtime.not_forked = true;
   runtime.forking_thread = 0;
   runtime.dying_until = 0;
+  set_impatient(false);
   forget_thread_states();
   if (current_lane != &inside_lane) current_lane = &fresh_lane;
   if (runtime.state != State::recording) return;

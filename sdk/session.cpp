@@ -66,8 +66,8 @@ bool Session::open(const CollectorThread& caller, Message& error) {
 bool Session::close(Nanos patience) {
   closed = true;
   progress.advance();
-  for (const Nanos deadline = monotonic_now() + patience; visitors != 0; sleep_for(50 * kMicrosecond)) {
-    if (monotonic_now() >= deadline) return false;
+  for (Patience waiting(patience); visitors != 0; sleep_for(50 * kMicrosecond)) {
+    if (waiting.spent()) return false;
   }
   return true;
 }
@@ -86,7 +86,7 @@ bool Session::snapshot(const Path& path, std::string_view reason, Message& error
   Remainder remainder(buffer());
   {
     const SignalsBlocked blocked;
-    const Holding held(compressor.commit_lock(), kSecond);
+    const Holding held(compressor.commit_lock());
     timeline.anchor();
     if (!held || !remainder.capture()) {
       error.assign("cannot take a snapshot: ", Errno{errno});

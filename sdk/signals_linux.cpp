@@ -92,8 +92,9 @@ void call_earlier(Watched& signal, const Fault& fault, siginfo_t* info, void* co
   const Action earlier = signal.earlier;
   if ((earlier.sa_flags & SA_RESETHAND) != 0) install(signal, {});
   const auto with_session = [](const auto& act) {
+    // A fault inside the library may come with any of its locks held.
     const Inside inside;
-    if (Session* session = session_for_handler()) {
+    if (Session* session = inside.nested() ? nullptr : session_for_handler()) {
       if (const Session::Visit visit(session); visit) act(*session);
       session->release();
     }

@@ -35,7 +35,7 @@ bool SiteTable::make_room() {
 }
 
 SiteId SiteTable::add(const SiteDescription& description) {
-  const Holding held(mutex_, kSecond);
+  const Holding held(mutex_);
   if (!held || !make_room()) return 0;
   ByteWriter entry(entry_.bytes());
   description.encode(entry);

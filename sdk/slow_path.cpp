@@ -17,7 +17,7 @@ constexpr std::size_t kPreambleWords = 14;
 
 // How long a thread waits for an output that takes nothing, and for a block whatever happens.
 constexpr Nanos kStallLimit = 2 * kSecond;
-constexpr Nanos kLongestWait = 30 * kSecond;
+constexpr Nanos kLongestWait = 10 * kSecond;
 
 constexpr std::array<std::string_view, 5> kTypeNames = {"begin", "args", "instant", "counter", "frame"};
 
@@ -137,8 +137,10 @@ void SlowPath::starve(std::uint32_t progress) const {
 
 bool SlowPath::await_block(std::size_t words) {
   Session& session = *session_;
-  const Nanos began = monotonic_now();
-  Nanos deadline = began + kStallLimit;
+  std::optional<Compressor::Assistant> assistant;
+  if (!session.settings.drop) assistant.emplace(session.compressor, thread_->stream.slot());
+  Patience for_output(kStallLimit);
+  Patience in_all(kLongestWait);
   for (std::uint32_t seen = session.progress.read(); !session.closed;) {
     const bool hopeless = !session.compressor.has_sealed_blocks();
     if (take_block(words, Pool::Need::ordinary)) return true;
@@ -151,21 +153,20 @@ bool SlowPath::await_block(std::size_t words) {
     session.writer.hurry();
     if (session.settings.drop && session.writer.has_thread()) break;
     if (!session.writer.has_thread()) session.writer.work_here();
-    if (!session.settings.drop && session.compressor.has_sealed_blocks()) {
+    if (assistant && session.compressor.has_sealed_blocks() && session.compressor.history_has_room()) {
       on_roomy_stack([&] {
-        if (session.compressor.compress_sealed(Compressor::Role::assistant, thread_->stream.slot()))
-          session.writer.hurry();
+        if (assistant->compress_sealed()) session.writer.hurry();
       });
     }
     if (session.progress.read() == seen) {
       if (session.settings.drop || session.output.failing() || session.stalled_at == seen + std::uint64_t{1}) break;
-      session.progress.wait(seen, 2 * kMillisecond);
+      session.progress.wait(seen, session.writer.has_thread() ? 10 * kMillisecond : kMillisecond);
     }
 
-    const Nanos now = monotonic_now();
-    if (std::exchange(seen, session.progress.read()) != seen)
-      deadline = std::min(now + kStallLimit, began + kLongestWait);
-    if (now >= deadline) {
+    if (std::exchange(seen, session.progress.read()) != seen || session.compressor.history_has_room()) {
+      for_output = Patience(kStallLimit);
+    }
+    if (for_output.spent() || in_all.spent()) {
       session.stalled_at = seen + std::uint64_t{1};
       break;
     }
@@ -268,6 +269,8 @@ void hide(ThreadState& thread, Effect effect) {
 
 void give_up(ThreadState& thread, Effect effect) {
   if (effect == Effect::opens) thread.hidden.push(thread.block_state().depth(), true);
+  // What comes after the end of a recording is not missing from it.
+  if (thread.session->closed) return;
   ++thread.session->header().lost;
   std::atomic_ref(thread.lost).fetch_add(1, std::memory_order_relaxed);
   thread.lane->window = 0;

@@ -79,7 +79,7 @@ bool Storage::extend_file(std::size_t size) {
 }
 
 bool Storage::grow(Part part, std::size_t bytes) {
-  const Holding held(growing_, kSecond);
+  const Holding held(growing_);
   if (!held) return false;
   const std::span<std::uint8_t> pages = pages_of(part);
   const std::size_t from = reserved_[part];

@@ -67,7 +67,7 @@ bool remove_signal_stack(std::span<std::uint8_t> stack) {
 ThreadState* create_thread_state() {
   ThreadState* thread = nullptr;
   {
-    const Holding held(mutex, kSecond);
+    const Holding held(mutex);
     if (!held || (free_states == nullptr && unused_states.empty() && !add_slab())) return nullptr;
     if (free_states != nullptr) {
       thread = std::exchange(free_states, free_states->next_free);
@@ -88,7 +88,7 @@ ThreadState* create_thread_state() {
 
 void destroy_thread_state(ThreadState& thread) {
   if (!remove_signal_stack(thread.signal_stack)) thread.signal_stack = {};
-  if (const Holding held(mutex, kSecond); held) free_state(thread);
+  if (const Holding held(mutex); held) free_state(thread);
 }
 
 void reap_dead_threads(Session& session) {

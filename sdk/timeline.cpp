@@ -77,7 +77,7 @@ bool Timeline::jumped(const State& state, const TimeSource::Sample& sample) {
 }
 
 void Timeline::add_anchor() {
-  const Holding held(anchoring_, kHeartbeat);
+  const Holding held(anchoring_);
   if (!held) return;
   State state = state_.load();
   const TimeSource::Sample sample = source_.sample();

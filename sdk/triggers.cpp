@@ -36,7 +36,7 @@ std::optional<Nanos> Triggers::due() const {
 }
 
 Triggers::Reason Triggers::take() {
-  const Holding held(mutex_, kSecond);
+  const Holding held(mutex_);
   const Reason reason = held ? reason_ : Reason();
   due_ = 0;
   return reason;

@@ -30,10 +30,10 @@ constexpr Nanos kFlushPatience = 5 * kSecond;
 template <class Done>
 bool Writer::await(Nanos patience, const Done& done) {
   std::uint32_t seen = session_.progress.read();
-  for (Nanos deadline = monotonic_now() + patience; !done();) {
-    if (monotonic_now() >= deadline) return false;
+  for (Patience waiting(patience); !done();) {
+    if (waiting.spent()) return false;
     session_.progress.wait(seen, 10 * kMillisecond);
-    if (std::exchange(seen, session_.progress.read()) != seen) deadline = monotonic_now() + patience;
+    if (std::exchange(seen, session_.progress.read()) != seen) waiting = Patience(patience);
   }
   return true;
 }
@@ -202,7 +202,7 @@ Nanos Writer::work(bool flush) {
       flushed_well_ = sweep();
     }
     if (session_.compressor.due()) next = now;
-  } else if ((hurried || session_.compressor.due()) && session_.compressor.compress_sealed(Compressor::Role::writer)) {
+  } else if ((hurried || session_.compressor.due()) && session_.compressor.compress_sealed()) {
     if (session_.compressor.due()) next = now;
   }
 
@@ -246,7 +246,7 @@ void Writer::end_trace() {
   Remainder remainder(session_.buffer());
   bool captured = false;
   {
-    const Holding held(session_.compressor.commit_lock(), 200 * kMillisecond);
+    const Holding held(session_.compressor.commit_lock());
     session_.compressor.close();
     session_.timeline.anchor();
     captured = remainder.capture();
