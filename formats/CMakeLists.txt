@@ -6,7 +6,8 @@ tacho_library_part(tacho_formats)
 
 if(TACHO_BUILD_TOOLS)
   add_library(tacho_reader STATIC
-    reader/chunk_decoder.cpp reader/chunk_index.cpp reader/recording.cpp reader/segment_decoder.cpp
+    reader/chunk_decoder.cpp reader/chunk_index.cpp reader/interner.cpp reader/recording.cpp
+    reader/segment_decoder.cpp
     reader/threads.cpp reader/trace_bytes.cpp reader/trace_reader.cpp reader/vocabulary.cpp
     $<TARGET_OBJECTS:tacho_formats> $<TARGET_OBJECTS:tacho_platform>)
   tacho_target(tacho_reader)

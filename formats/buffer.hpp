@@ -186,7 +186,7 @@ struct BufferLayout {
   std::uint64_t max_trace_bytes = 0;
   std::size_t stream_map = 0, pool = 0, history = 0, about = 0, crash = 0, spare = 0, sites = 0, size = 0;
 
-  std::size_t chunk_bytes = 0;      // a chunk is full when its columns hold this much
+  std::size_t chunk_bytes = 0;      // a chunk is full when its events, or its directory, take this much
   std::size_t max_event_bytes = 0;  // an event or site that is larger might not fit the history
 };
 

@@ -132,6 +132,7 @@ class ByteReader {
     ok_ = false;
   }
   [[nodiscard]] bool ok() const { return ok_; }
+  [[nodiscard]] const std::uint8_t* position() const { return at_; }
   [[nodiscard]] std::size_t left() const { return static_cast<std::size_t>(end_ - at_); }
 
  private:

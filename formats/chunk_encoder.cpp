@@ -21,9 +21,9 @@ constexpr std::size_t kZstdBytes = 2 << 20;
 
 ChunkEncoder::ChunkEncoder(const Buffer& buffer, Watcher* watcher) : buffer_(buffer), watcher_(watcher) {
   // A chunk that is not full takes one more event, site, list of open scopes or block of a collector.
-  const std::size_t narrow = 2 * kMaxEvents;
+  const std::size_t narrow = kMaxEvents + kMaxText;
   const std::size_t wide = round_up(buffer.layout().chunk_bytes + 2 * buffer.layout().max_event_bytes + narrow, 64);
-  memory_ = Mapping::anonymous(kZstdBytes + 5 * narrow + 10 * wide);
+  memory_ = Mapping::anonymous(kZstdBytes + 9 * narrow + 11 * wide);
   if (!memory_) return;
 
   std::span<std::uint8_t> rest = memory_.bytes().subspan(kZstdBytes);
@@ -32,16 +32,20 @@ ChunkEncoder::ChunkEncoder(const Buffer& buffer, Watcher* watcher) : buffer_(buf
   };
   for (const Column column : {kCodes, kGapLow, kGapHigh, kLeafLow, kLeafHigh}) columns_[column] = take(narrow);
   for (const Column column : {kExtra, kValues, kText}) columns_[column] = take(wide);
+  gaps_.begin = reinterpret_cast<std::uint16_t*>(take(2 * narrow).room().data());
+  leaves_.begin = reinterpret_cast<std::uint16_t*>(take(2 * narrow).room().data());
   site_list_ = take(wide);
   segment_list_ = take(wide);
   scratch_ = take(wide);
   columns_[kDirectory] = take(2 * wide);
-  payload_ = take(2 * wide);
+  payload_ = take(3 * wide);
   zstd_ = ZSTD_initStaticCCtx(memory_.data(), kZstdBytes);
 }
 
 void ChunkEncoder::start_chunk() {
   for (ByteWriter& column : columns_) column.rewind();
+  gaps_.end = gaps_.begin;
+  leaves_.end = leaves_.begin;
   site_list_.rewind();
   segment_list_.rewind();
   for (const std::uint16_t slot : std::span(used_slots_).first(sites_)) site_slots_[slot].id = 0;
@@ -53,22 +57,25 @@ void ChunkEncoder::start_chunk() {
   line_.load(buffer_.header());
 }
 
-std::size_t ChunkEncoder::size() const {
-  std::size_t size = site_list_.size() + segment_list_.size();
-  for (const ByteWriter& column : columns_) size += column.size();
-  return size;
+std::size_t ChunkEncoder::events_left() const {
+  return events_wanted() - std::min(columns_[kCodes].size(), events_wanted());
+}
+
+std::size_t ChunkEncoder::bytes_left() const {
+  const std::size_t size =
+      3 * columns_[kCodes].size() + columns_[kExtra].size() + columns_[kValues].size() + columns_[kText].size();
+  return buffer_.layout().chunk_bytes - std::min(size, buffer_.layout().chunk_bytes);
 }
 
 bool ChunkEncoder::full() const {
-  return columns_[kCodes].size() >= kMaxEvents || sites_ >= kMaxSites || segments_ >= kMaxSegments ||
-         size() >= buffer_.layout().chunk_bytes;
+  return events_left() == 0 || bytes_left() == 0 || sites_ >= kMaxSites || segments_ >= kMaxSegments ||
+         directory_size() >= buffer_.layout().chunk_bytes;
 }
 
 const ChunkEncoder::ChunkSite* ChunkEncoder::site(SiteId id) {
+  if (const ChunkSite* listed = listed_site(id)) return listed;
   std::size_t slot = slot_of(id);
-  for (; site_slots_[slot].id != 0; slot = (slot + 1) % kSiteSlots) {
-    if (site_slots_[slot].id == id) return &site_slots_[slot];
-  }
+  while (site_slots_[slot].id != 0) slot = (slot + 1) % kSiteSlots;
 
   const Bytes entry = buffer_.site(id);
   ParsedSite parsed;
@@ -80,7 +87,12 @@ const ChunkEncoder::ChunkSite* ChunkEncoder::site(SiteId id) {
   const bool named = (parsed->flags & kNamedByEvent) != 0;
   const bool frame = parsed->type == "frame";
   const bool watched = watcher_ != nullptr && (opens || frame) && (named || watcher_->watches(parsed->name));
-  const int traits = (opens ? ChunkSite::kOpens : 0) | (named ? ChunkSite::kNamed : 0) |
+  const bool has_text = std::ranges::any_of(parsed->fields, [](const FieldDescription& field) {
+    return storage_of(field.type) == FieldStorage::bytes || storage_of(field.type) == FieldStorage::pairs;
+  });
+  const bool longer = !parsed->fields.empty() || sites_ >= kEscape - 1;
+  const int traits = (longer ? ChunkSite::kLonger : 0) | (has_text ? ChunkSite::kHasText : 0) |
+                     (opens ? ChunkSite::kOpens : 0) | (named ? ChunkSite::kNamed : 0) |
                      ((parsed->flags & kOwnSite) != 0 ? ChunkSite::kOwn : 0) | (watched ? ChunkSite::kWatched : 0) |
                      (frame && watched ? ChunkSite::kFrame : 0) |
                      (parsed->type == kStreamEndSite.type ? ChunkSite::kEndsStream : 0);
@@ -106,6 +118,22 @@ bool ChunkEncoder::add(Reach reach) {
   }
 }
 
+void ChunkEncoder::split(const Times& times, Column low) {
+  const std::uint16_t* __restrict from = times.begin;
+  std::uint8_t* __restrict lows = columns_[low].room().data();
+  std::uint8_t* __restrict highs = columns_[low + 1].room().data();
+  // Whole groups, which any compiler turns into vector code. The columns have room for the excess.
+  constexpr std::size_t kGroup = 32;
+  for (std::size_t group = 0, size = times.size(); group < size; group += kGroup) {
+    for (std::size_t i = group; i < group + kGroup; ++i) {
+      lows[i] = static_cast<std::uint8_t>(from[i]);
+      highs[i] = static_cast<std::uint8_t>(from[i] >> 8);
+    }
+  }
+  columns_[low].skip(times.size());
+  columns_[low + 1].skip(times.size());
+}
+
 bool ChunkEncoder::compress(Column column, ByteWriter& out) {
   const Bytes plain = columns_[column].written();
   out.varint(plain.size());
@@ -116,7 +144,11 @@ bool ChunkEncoder::compress(Column column, ByteWriter& out) {
 
   // Times are noise, in which a match costs more than the bytes that it replaces: they want the entropy coder alone,
   // and a search that strides over them.
-  const bool times = column >= kGapLow && column <= kLeafHigh;
+  const auto is_mostly_zero = [plain] {
+    const Bytes sample = plain.last(std::min<std::size_t>(plain.size(), 2048));
+    return static_cast<std::size_t>(std::ranges::count(sample, 0)) > sample.size() - sample.size() / 32;
+  };
+  const bool times = column >= kGapLow && column <= kLeafHigh && !is_mostly_zero();
   ZSTD_CCtx_reset(zstd_, ZSTD_reset_session_and_parameters);
   ZSTD_CCtx_setParameter(zstd_, ZSTD_c_compressionLevel, 1);
   ZSTD_CCtx_setParameter(zstd_, ZSTD_c_windowLog, kWindowLog);
@@ -151,6 +183,8 @@ std::optional<Chunk> ChunkEncoder::finish_chunk() {
   directory.varint(segments_);
   directory.bytes(segment_list_.written());
 
+  split(gaps_, kGapLow);
+  split(leaves_, kLeafLow);
   payload_.rewind();
   payload_.varint(kColumns);
   for (std::size_t column = 0; column < kColumns; ++column) {

@@ -3,6 +3,7 @@
 // and does not allocate, so a signal handler may use it. It is large: make it with Mapped.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -56,6 +57,11 @@ class ChunkEncoder {
   [[nodiscard]] bool empty() const { return segments_ == 0; }
   [[nodiscard]] bool full() const;
 
+  // How many events a chunk should have to be worth its list of sites.
+  [[nodiscard]] std::size_t events_wanted() const {
+    return std::clamp<std::size_t>(48 * sites_, 128 * 1024, kMaxEvents);
+  }
+
   // Valid until the next chunk is started. The sequence number is the caller's to set.
   std::optional<Chunk> finish_chunk();
 
@@ -64,13 +70,22 @@ class ChunkEncoder {
  private:
   friend class SegmentEncoder;
 
-  static constexpr std::size_t kMaxEvents = 128 * 1024;
-  static constexpr std::size_t kMaxSites = 4096;
-  static constexpr std::size_t kSiteSlots = 16384;
+  static constexpr std::size_t kMaxEvents = 512 * 1024;
+  static constexpr std::size_t kMaxSites = 28 * 1024;
+  static constexpr std::size_t kSiteSlots = 65536;
 
   // A site as this chunk numbers it.
   struct ChunkSite {
-    enum Traits : std::uint8_t { kOpens = 1, kNamed = 2, kOwn = 4, kWatched = 8, kFrame = 16, kEndsStream = 32 };
+    enum Traits : std::uint8_t {
+      kOpens = 1,
+      kNamed = 2,
+      kOwn = 4,
+      kWatched = 8,
+      kFrame = 16,
+      kEndsStream = 32,
+      kHasText = 64,
+      kLonger = 128
+    };  // kLonger: it has fields, or its code has an escape
     SiteId id;
     std::uint16_t number;
     std::uint8_t traits;
@@ -78,12 +93,28 @@ class ChunkEncoder {
     const std::uint8_t* field_types;
   };
 
-  static constexpr std::size_t slot_of(SiteId id) { return (id * 0x9e3779b1U) >> 18; }
+  static constexpr std::size_t slot_of(SiteId id) { return (id * 0x9e3779b1U) >> 16; }
+
+  // The deltas of a pair of columns, which are split into their bytes at the end.
+  struct Times {
+    std::uint16_t* begin;
+    std::uint16_t* end;
+    [[nodiscard]] std::size_t size() const { return static_cast<std::size_t>(end - begin); }
+  };
+
+  [[nodiscard]] const ChunkSite* listed_site(SiteId id) const {
+    std::size_t slot = slot_of(id);
+    while (site_slots_[slot].id != id && site_slots_[slot].id != 0) slot = (slot + 1) % kSiteSlots;
+    return site_slots_[slot].id != 0 ? &site_slots_[slot] : nullptr;
+  }
 
   // Lists the site in the chunk if it is new. Null if there is no such site or no room.
   const ChunkSite* site(SiteId id);
   [[nodiscard]] std::string_view site_name(SiteId id) const;
-  [[nodiscard]] std::size_t size() const;
+  [[nodiscard]] std::size_t directory_size() const { return site_list_.size() + segment_list_.size(); }
+  [[nodiscard]] std::size_t events_left() const;
+  [[nodiscard]] std::size_t bytes_left() const;
+  void split(const Times& times, Column low);
   bool compress(Column column, ByteWriter& out);
 
   Buffer buffer_;
@@ -92,6 +123,8 @@ class ChunkEncoder {
   ZSTD_CCtx_s* zstd_ = nullptr;
 
   std::array<ByteWriter, kColumns> columns_;
+  Times gaps_{};
+  Times leaves_{};
   ByteWriter site_list_;
   ByteWriter segment_list_;
   ByteWriter scratch_;

@@ -66,7 +66,12 @@ SegmentEncoder::Stop SegmentEncoder::encode(ChunkEncoder::Reach reach) {
 std::optional<SegmentEncoder::Stop> SegmentEncoder::encode_block(std::span<const Word> words) {
   while (at_.word < words.size()) {
     if (first_tick_ != Ticks{} && !collector_) {
-      at_.word += static_cast<std::uint32_t>(encode_plain(words.subspan(at_.word)));
+      // Where uncommon records come thick and fast, setting that loop up for the few between them does not pay.
+      if (uncommon_run_ < 4 || ++uncommon_run_ % 64 == 0) {
+        const std::size_t taken = encode_common(words.subspan(at_.word));
+        uncommon_run_ = taken < 4 ? uncommon_run_ + 1 : 0;
+        at_.word += static_cast<std::uint32_t>(taken);
+      }
       if (at_.word == words.size()) break;
       if (chunk_.full()) return Stop::chunk_full;
     }
@@ -79,68 +84,121 @@ std::optional<SegmentEncoder::Stop> SegmentEncoder::encode_block(std::span<const
   return std::nullopt;
 }
 
-std::size_t SegmentEncoder::encode_plain(std::span<const Word> words) {
-  std::array<ByteWriter, kColumns>& columns = chunk_.columns_;
-  const std::size_t budget = chunk_.buffer_.layout().chunk_bytes;
-  const std::size_t room =
-      std::min(ChunkEncoder::kMaxEvents - std::min(columns[kCodes].size(), ChunkEncoder::kMaxEvents),
-               (budget - std::min(chunk_.size(), budget) + 2) / 3);
-  const std::size_t most = std::min(words.size(), room);
-
-  // Locals, because a store through a byte pointer could change any member.
-  std::uint8_t* const codes = columns[kCodes].room().data();
-  std::uint8_t* const gap_low = columns[kGapLow].room().data();
-  std::uint8_t* const gap_high = columns[kGapHigh].room().data();
-  std::uint8_t* const leaf_low = columns[kLeafLow].room().data();
-  std::uint8_t* const leaf_high = columns[kLeafHigh].room().data();
-  const ChunkSite* const sites = chunk_.site_slots_.data();
-  StreamCursor::Scope* const scopes = cursor_.scopes.data();
-  const Divider steps = steps_;
-  const std::uint64_t base = count(at_.base);
-  const std::uint64_t index = at_.index;
-  std::uint64_t last = count(at_.last_tick);
-  std::size_t depth = at_.depth;
-  std::size_t leaves = 0;
+// Kept apart, and its state in a few locals, so that all of it stays in registers.
+__attribute__((noinline)) void SegmentEncoder::run_common(Run& run) {
+  const Word* word = run.word;
+  std::uint8_t* code = run.code;
+  std::uint16_t* gap = run.gap;
+  std::uint16_t* leaf = run.leaf;
+  Run::Begin* top = run.top;
+  std::uint64_t last = run.last;
   bool after_begin = after_begin_;
+  const ChunkSite* const sites = chunk_.site_slots_.data();
+  const Divider steps = steps_;
 
-  std::size_t n = 0;
-  for (; n < most && depth < StreamCursor::kListedScopes; ++n) {
-    const Word word = words[n];
-    const auto id = static_cast<SiteId>(word);
-    const std::uint64_t tick = base + (word >> 32);
-    const std::uint64_t delta = steps(tick - last);
-    if (delta >= kMaxSteps) break;
+  for (; word < run.limit; ++word, ++code) {
+    const auto id = static_cast<SiteId>(*word);
+    const std::uint64_t offset = *word >> 32;
+    const std::uint64_t delta = steps(offset - last);
+    if (delta >= kMaxSteps) [[unlikely]]
+      break;
 
-    bool ends_leaf = false;
     if (id == kEnd) {
-      if (depth == 0 || scopes[depth - 1].watched) break;
-      --depth;
-      codes[n] = kEndCode;
-      ends_leaf = after_begin;
+      if (top == run.floor) [[unlikely]]
+        break;
+      --top;
+      *code = kEndCode;
+      *(after_begin ? leaf++ : gap++) = static_cast<std::uint16_t>(delta);
       after_begin = false;
     } else {
-      const ChunkSite site = sites[ChunkEncoder::slot_of(id)];
-      if (site.id != id || site.traits != ChunkSite::kOpens || site.field_count != 0 || site.number >= kEscape - 1)
+      const ChunkSite* site = sites + ChunkEncoder::slot_of(id);
+      if (site->id != id && (site = chunk_.listed_site(id)) == nullptr) [[unlikely]]
         break;
-      scopes[depth++] = {id, false, false, tick, index + n, nullptr, 0};
-      codes[n] = static_cast<std::uint8_t>(site.number + 1);
-      after_begin = true;
+      if (top == run.ceiling) [[unlikely]]
+        break;
+      *top = {word, code};
+      *code = static_cast<std::uint8_t>(site->number + 1);
+      if (site->traits == ChunkSite::kOpens) [[likely]] {
+        after_begin = true;
+      } else {
+        if ((site->traits & ~(ChunkSite::kOpens | ChunkSite::kLonger)) != 0 || site->field_count >= run.end - word)
+          break;
+        if (site->number >= kEscape - 1) {
+          *code = kEscape;
+          chunk_.columns_[kExtra].varint(site->number);
+        }
+        encode_numbers(*site, word + 1);
+        word += site->field_count;
+        after_begin = (site->traits & ChunkSite::kOpens) != 0;
+      }
+      top += after_begin ? 1 : 0;
+      *gap++ = static_cast<std::uint16_t>(delta);
     }
-    // Both pairs of columns get the bytes and one keeps them, which spares a branch that nothing predicts.
-    gap_low[n - leaves] = leaf_low[leaves] = static_cast<std::uint8_t>(delta);
-    gap_high[n - leaves] = leaf_high[leaves] = static_cast<std::uint8_t>(delta >> 8);
-    leaves += static_cast<std::size_t>(ends_leaf);
-    last = tick;
+    last = offset;
   }
 
-  columns[kCodes].skip(n);
-  for (const Column column : {kGapLow, kGapHigh}) columns[column].skip(n - leaves);
-  for (const Column column : {kLeafLow, kLeafHigh}) columns[column].skip(leaves);
-  at_.index += n;
-  at_.last_tick = Ticks{last};
-  at_.depth = static_cast<std::uint32_t>(depth);
   after_begin_ = after_begin;
-  return n;
+  run.word = word;
+  run.code = code;
+  run.gap = gap;
+  run.leaf = leaf;
+  run.top = top;
+  run.last = last;
+}
+
+std::size_t SegmentEncoder::encode_common(std::span<const Word> words) {
+  // The run ends a few of the scopes that are open already, but none that is watched, and notes only where its own
+  // begin.
+  constexpr std::size_t kInherited = 32;
+  constexpr std::size_t kOwn = 96;
+  if (at_.depth + kOwn >= StreamCursor::kListedScopes) return 0;
+  std::size_t inherited = 0;
+  while (inherited < std::min<std::size_t>(at_.depth, kInherited) && !cursor_.scopes[at_.depth - 1 - inherited].watched)
+    ++inherited;
+  std::array<Run::Begin, kInherited + kOwn + 1> begins;  // NOLINT(*-member-init): each is written before it is read
+  std::fill_n(begins.data(), inherited, Run::Begin{});
+
+  // No word turns into more than this many bytes, and the columns have room for a last event beyond the limit.
+  constexpr std::size_t kBytesPerWord = 16;
+  const std::size_t most = std::min({words.size(), chunk_.events_left(), chunk_.bytes_left() / kBytesPerWord + 1});
+  std::uint8_t* const first_code = chunk_.columns_[kCodes].room().data();
+  Run run{.word = words.data(),
+          .code = first_code,
+          .gap = chunk_.gaps_.end,
+          .leaf = chunk_.leaves_.end,
+          .top = begins.data() + inherited,
+          .last = at_.last_tick - at_.base,
+          .limit = words.data() + most,
+          .end = words.data() + words.size(),
+          .floor = begins.data(),
+          .ceiling = begins.data() + inherited + kOwn};
+  run_common(run);
+
+  at_.depth -= static_cast<std::uint32_t>(inherited);
+  for (const Run::Begin& begin : std::span(begins.data(), run.top)) {
+    StreamCursor::Scope& scope = cursor_.scopes[at_.depth++];
+    if (begin.word == nullptr) continue;
+    const std::uint64_t index = at_.index + static_cast<std::uint64_t>(begin.code - first_code);
+    scope = {static_cast<SiteId>(*begin.word), false, false, count(at_.base) + (*begin.word >> 32), index, nullptr, 0};
+  }
+  const auto events = static_cast<std::size_t>(run.code - first_code);
+  chunk_.columns_[kCodes].skip(events);
+  chunk_.gaps_.end = run.gap;
+  chunk_.leaves_.end = run.leaf;
+  at_.index += events;
+  at_.last_tick = at_.base + run.last;
+  return static_cast<std::size_t>(run.word - words.data());
+}
+
+inline void SegmentEncoder::encode_numbers(const ChunkSite& site, const Word* numbers) {
+  ByteWriter& values = chunk_.columns_[kValues];
+  for (std::size_t field = 0, fields = site.field_count, number = site.number; field < fields; ++field) {
+    if (storage_of(FieldType{site.field_types[field]}) == FieldStorage::fixed) {
+      values.fixed(numbers[field]);
+    } else {
+      values.zigzag(numbers[field] - std::exchange(predictions_.at(number, field), numbers[field]));
+    }
+  }
 }
 
 std::optional<SegmentEncoder::Stop> SegmentEncoder::encode_record(ByteReader& in) {
@@ -234,8 +292,7 @@ bool SegmentEncoder::encode_event(const ChunkSite& site, Ticks tick, ByteReader&
 void SegmentEncoder::encode_time(Ticks tick, bool ends_leaf) {
   const std::uint64_t delta = tick - at_.last_tick;
   const std::uint64_t steps = std::min(steps_(delta), kMaxSteps);
-  chunk_.columns_[ends_leaf ? kLeafLow : kGapLow].fixed(static_cast<std::uint8_t>(steps));
-  chunk_.columns_[ends_leaf ? kLeafHigh : kGapHigh].fixed(static_cast<std::uint8_t>(steps >> 8));
+  *(ends_leaf ? chunk_.leaves_ : chunk_.gaps_).end++ = static_cast<std::uint16_t>(steps);
   if (steps == kMaxSteps) chunk_.columns_[kExtra].varint(delta);
   at_.last_tick = tick;
   ++at_.index;
@@ -285,17 +342,19 @@ void SegmentEncoder::open(Ticks first) {
   if (std::exchange(opened_, true)) return;
   first_index_ = at_.index;
   for (std::size_t column = 0; column < kColumns; ++column) offsets_[column] = chunk_.columns_[column].size();
+  offsets_[kGapLow] = offsets_[kGapHigh] = chunk_.gaps_.size();
+  offsets_[kLeafLow] = offsets_[kLeafHigh] = chunk_.leaves_.size();
   list_open_scopes();
 }
 
 // Writes the end of the segment's entry to the scratch space, since the scopes are about to change.
 void SegmentEncoder::list_open_scopes() {
-  const std::size_t limit = chunk_.size() + chunk_.buffer_.layout().max_event_bytes * 3 / 4;
+  const std::size_t limit = chunk_.directory_size() + chunk_.buffer_.layout().max_event_bytes * 3 / 4;
   std::size_t listed = 0;
   std::size_t bytes = 0;
   for (const StreamCursor::Scope& scope : cursor_.known_scopes()) {
     bytes += 3 * kMaxVarint + scope.name_size;
-    if (chunk_.size() + bytes > limit) break;
+    if (chunk_.directory_size() + bytes > limit) break;
     const ChunkSite* site = chunk_.site(scope.site);
     if (site == nullptr) break;
     cursor_.scopes[listed++].watched = (site->traits & (ChunkSite::kWatched | ChunkSite::kOwn)) != 0;

@@ -27,12 +27,34 @@ class SegmentEncoder {
     int twos;
   };
 
+  // Where run_common() is, and its bounds.
+  struct Run {
+    struct Begin {
+      const Word* word;  // null for a scope that was open before the run
+      const std::uint8_t* code;
+    };
+
+    const Word* word;
+    std::uint8_t* code;
+    std::uint16_t* gap;
+    std::uint16_t* leaf;
+    Begin* top;
+    std::uint64_t last;  // the last event's tick, less the base
+    const Word* limit;
+    const Word* end;
+    const Begin* floor;
+    const Begin* ceiling;
+  };
+
   // Each of these returns nothing if it got to the end of the words.
   std::optional<Stop> encode_block(std::span<const Word> words);
   std::optional<Stop> encode_record(ByteReader& in);
 
-  // Takes as many words as it can that are an end, or a begin with no fields, and need no escape. Returns how many.
-  std::size_t encode_plain(std::span<const Word> words);
+  // Takes the common records for as long as they last: ends, and events whose fields are all numbers, at times that
+  // need no escape. Returns how many words they were.
+  std::size_t encode_common(std::span<const Word> words);
+  void run_common(Run& run);
+  void encode_numbers(const ChunkSite& site, const Word* numbers);
 
   void encode_end(Ticks tick);
   bool encode_event(const ChunkSite& site, Ticks tick, ByteReader& in);
@@ -54,6 +76,7 @@ class SegmentEncoder {
 
   bool opened_ = false;
   bool after_begin_ = false;
+  std::size_t uncommon_run_ = 0;
   std::uint64_t first_index_ = 0;
   Ticks first_tick_{};
   std::array<std::size_t, kColumns> offsets_{};

@@ -43,9 +43,9 @@ bool read_segment(ByteReader in, const DecodedChunk& chunk, Segment& segment) {
   segment.depth = static_cast<std::uint32_t>(in.varint(kMaxDepth));
   for (std::uint64_t left = in.varint(segment.depth); left > 0 && in.ok(); --left) {
     const std::uint64_t site = in.varint();
-    if (site >= chunk.sites.size() || chunk.sites[site]->type != EventType::begin) return false;
+    if (site >= chunk.sites.size() - 1 || chunk.briefs[site + 1].opens == 0) return false;
     segment.open.push_back(
-        ListedScope{chunk.sites[site], in.varint(), static_cast<Nanos>(in.varint(kMaxTime)), in.string()});
+        ListedScope{chunk.sites[site + 1], in.varint(), static_cast<Nanos>(in.varint(kMaxTime)), in.string()});
   }
   return in.ok() && offsets >= kColumns - kCodes;
 }
@@ -86,8 +86,10 @@ std::unique_ptr<DecodedChunk> ChunkDecoder::decode(Bytes payload, Part part) {
   ByteReader in(chunk->columns[kDirectory]);
   if (!read_anchors(in, chunk->anchors)) return nullptr;
   for (std::uint64_t left = in.varint(kMaxListed); left > 0; --left) {
-    chunk->sites.push_back(vocabulary_.site(in.entry()));
-    if (chunk->sites.back() == nullptr) return nullptr;
+    const SiteKey key = vocabulary_.site(in.entry());
+    if (key.site == nullptr) return nullptr;
+    chunk->sites.push_back(key.site);
+    chunk->briefs.push_back(key.brief);
   }
 
   // Segments that shared their codes could make a small chunk stand for any number of events.
@@ -98,7 +100,7 @@ std::unique_ptr<DecodedChunk> ChunkDecoder::decode(Bytes payload, Part part) {
     events += segment.events;
     chunk->footprint += sizeof segment + segment.open.capacity() * sizeof(ListedScope);
   }
-  chunk->footprint += chunk->anchors.size() * sizeof(Anchor) + chunk->sites.size() * sizeof(void*);
+  chunk->footprint += chunk->anchors.size() * sizeof(Anchor) + chunk->sites.size() * sizeof(SiteKey);
   if (!in.ok() || (part == Part::everything && events > chunk->columns[kCodes].size())) return nullptr;
   return chunk;
 }

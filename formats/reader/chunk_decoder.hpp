@@ -44,7 +44,9 @@ struct Segment {
 struct DecodedChunk {
   std::array<Bytes, kColumns> columns;
   std::vector<Anchor> anchors;
-  std::vector<const Site*> sites;
+  // Site n is at n + 1, as its code is. The first stands for an end.
+  std::vector<const Site*> sites = {nullptr};
+  std::vector<SiteBrief> briefs = {{}};
   std::vector<Segment> segments;
   std::unique_ptr<std::uint8_t[]> memory;  // NOLINT(modernize-avoid-c-arrays): a vector would zero it first
   std::size_t footprint = 0;

@@ -76,6 +76,16 @@ struct OpenScope {
   Nanos begin = 0;
 };
 
+// The bare facts of a begin or an end. Only a begin has a site and a name.
+struct ScopeStep {
+  Nanos time = 0;
+  const Site* const* site_slot = nullptr;  // most callers never look, and so spare the cache
+  NameId name = 0;
+
+  [[nodiscard]] bool begins() const { return site_slot != nullptr; }
+  [[nodiscard]] const Site& site() const { return **site_slot; }
+};
+
 // One life of a thread: a tid that the OS gives out again makes a new Thread.
 struct Thread {
   const Recording* recording = nullptr;

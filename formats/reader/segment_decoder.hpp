@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "formats/reader/chunk_decoder.hpp"
@@ -12,31 +13,21 @@ namespace tacho {
 
 class SegmentDecoder {
  public:
-  SegmentDecoder(const DecodedChunk& chunk, const Segment& segment);
+  using Steps = std::array<ScopeStep, 512>;
+
+  // No time comes out earlier than `floor`.
+  SegmentDecoder(const DecodedChunk& chunk, const Segment& segment, Nanos floor);
 
   // Moves to the next event. False at the end, and where the segment is malformed.
-  bool advance() {
-    if (left_ == 0) return false;
-    --left_;
-    const auto code = columns_[kCodes].fixed<std::uint8_t>();
-    const bool ends_leaf = code == kEndCode && site_ != nullptr && site_->type == EventType::begin;
-    site_ = nullptr;
-    if (code != kEndCode) {
-      site_number_ = code == kEscape ? columns_[kExtra].varint() : code - 1U;
-      if (site_number_ >= chunk_.sites.size()) return fail();
-      site_ = chunk_.sites[site_number_];
-    }
+  bool advance();
 
-    const auto low = columns_[ends_leaf ? kLeafLow : kGapLow].fixed<std::uint8_t>();
-    const auto high = columns_[ends_leaf ? kLeafHigh : kGapHigh].fixed<std::uint8_t>();
-    tick_ = tick_ + (high == kEscape ? columns_[kExtra].varint(kMaxTime) : (high * 256U + low) * step_);
-    if (tick_ >= next_anchor_tick_ && !find_anchor()) return fail();
-    time_ = std::max(anchor_.time + rate_.nanos(tick_ - anchor_.tick), start_);
-    return true;
-  }
+  // Takes the present event and those after it, for as long as they are begins and ends before `until`, and keeps
+  // `open` up to date. Arguments are passed over. Returns how many it took, and in `more` what advance() did after the
+  // last.
+  std::size_t take_scopes(Steps& into, Nanos until, std::vector<OpenScope>& open, Interner& names, bool& more);
 
   [[nodiscard]] Nanos time() const { return time_; }
-  [[nodiscard]] const Site* site() const { return site_; }  // null for the end of a scope
+  [[nodiscard]] const Site* site() const { return chunk_.sites[code_]; }  // null for the end of a scope
 
   // For an event with a site, call these once each and in this order: read_name() only if the site has no name.
   Argument read_name() { return read_bytes({}); }
@@ -58,8 +49,8 @@ class SegmentDecoder {
   Nanos start_;
   Ticks tick_;
   Nanos time_ = 0;
-  const Site* site_ = nullptr;
-  std::size_t site_number_ = 0;
+  std::size_t code_ = 0;  // without its escape
+  std::vector<Argument> passed_over_;
 
   bool ticks_are_times_;
   Anchor anchor_;

@@ -1,4 +1,4 @@
-// Merges segments by time. Each has a cursor in one heap, from when its chunk is loaded until its last event.
+// Merges segments by time. Each has a cursor in a heap, from when its chunk is loaded until its last event.
 #include "formats/reader/trace_reader.hpp"
 
 #include <algorithm>
@@ -25,6 +25,7 @@ constexpr double kIndexShare = 0.1;
 struct Cursor;
 
 struct Stream : LiveStream {
+  Nanos last_time = 0;  // of its finished segments
   Cursor* active = nullptr;
   std::vector<std::unique_ptr<Cursor>> queued;  // latest first; they wait for `active`, whatever their times say
 };
@@ -43,6 +44,10 @@ struct Cursor {
   Stream* stream = nullptr;
   std::unique_ptr<SegmentDecoder> decoder;
   bool has_event = false;
+
+  [[nodiscard]] bool gives_own_event() const {
+    return phase == Phase::events && has_event && stream != nullptr && stream->thread != nullptr;
+  }
 };
 
 struct HeapEntry {
@@ -74,6 +79,8 @@ class TraceReader::Merge {
     }
     return next_slowly();
   }
+
+  std::span<const ScopeStep> next_scopes();
 
   TraceBytes bytes;
   Vocabulary vocabulary;
@@ -128,12 +135,16 @@ class TraceReader::Merge {
   Threads threads_;
   std::shared_ptr<const DecodedChunk> event_chunk_;  // keeps the last event's text valid
   std::map<std::pair<std::uint32_t, std::uint64_t>, Stream> streams_;
-  std::vector<HeapEntry> heap_;
+  std::vector<HeapEntry> own_events_;  // the cursors whose next step is a thread's own event
+  std::vector<HeapEntry> all_else_;
   std::unique_ptr<Cursor> current_;
   Nanos others_from_ = 0;  // no other cursor or chunk has anything earlier
+  Nanos next_chunk_ = 0;   // no chunk that is not loaded has anything earlier
+  Nanos barrier_ = 0;      // the same, leaving out other threads' own events
 
   Event event_;
   std::vector<Argument> arguments_;
+  SegmentDecoder::Steps steps_;
 };
 
 TraceReader::Merge::Merge(const std::filesystem::path& path, Progress progress)
@@ -167,28 +178,50 @@ const Event* TraceReader::Merge::next_slowly() {
   return nullptr;
 }
 
+std::span<const ScopeStep> TraceReader::Merge::next_scopes() {
+  Cursor* cursor = current_.get();
+  if (cursor == nullptr || !cursor->gives_own_event() || cursor->stream->thread != event_.thread || given_up_)
+    return {};
+  std::vector<OpenScope>& open = cursor->stream->thread->open;
+  open_scopes_ -= open.size();
+  const std::size_t taken = cursor->decoder->take_scopes(steps_, barrier_, open, vocabulary.names(), cursor->has_event);
+  cursor->time = cursor->decoder->time();
+  if ((open_scopes_ += open.size()) > kMaxOpenScopes) give_up("4,000,000 open scopes");
+  return std::span(steps_).first(taken);
+}
+
 void TraceReader::Merge::push(std::unique_ptr<Cursor> cursor) {
   const Nanos time = cursor->time;
   others_from_ = std::min(others_from_, time);
-  heap_.push_back({time, std::move(cursor)});
-  std::ranges::push_heap(heap_, [](const HeapEntry& a, const HeapEntry& b) { return a > b; });
+  if (!cursor->gives_own_event()) barrier_ = std::min(barrier_, time);
+  std::vector<HeapEntry>& heap = cursor->gives_own_event() ? own_events_ : all_else_;
+  heap.push_back({time, std::move(cursor)});
+  std::push_heap(heap.begin(), heap.end(), std::greater());
 }
 
 bool TraceReader::Merge::pick_earliest() {
+  const auto first_in = [](const std::vector<HeapEntry>& heap) { return heap.empty() ? kNever : heap.front().time; };
   if (current_) push(std::move(current_));
-  const ChunkIndex::Entry* unloaded = index.peek();
-  while (unloaded != nullptr && (heap_.empty() || unloaded->time <= heap_.front().time) && !given_up_) {
+  while (next_chunk_ <= std::min(first_in(own_events_), first_in(all_else_)) && !given_up_) {
+    const ChunkIndex::Entry* unloaded = index.peek();
+    if (unloaded == nullptr) {
+      next_chunk_ = kNever;
+      break;
+    }
+    if (std::exchange(next_chunk_, unloaded->time) != unloaded->time) continue;
     const ChunkIndex::Entry entry = *unloaded;
     index.take();
     load(entry);
-    unloaded = index.peek();
   }
-  if (heap_.empty() || given_up_) return false;
 
-  std::ranges::pop_heap(heap_, [](const HeapEntry& a, const HeapEntry& b) { return a > b; });
-  current_ = std::move(heap_.back().cursor);
-  heap_.pop_back();
-  others_from_ = std::min(heap_.empty() ? kNever : heap_.front().time, unloaded == nullptr ? kNever : unloaded->time);
+  const bool own = !own_events_.empty() && (all_else_.empty() || all_else_.front() > own_events_.front());
+  std::vector<HeapEntry>& heap = own ? own_events_ : all_else_;
+  if (heap.empty() || given_up_) return false;
+  std::pop_heap(heap.begin(), heap.end(), std::greater());
+  current_ = std::move(heap.back().cursor);
+  heap.pop_back();
+  barrier_ = std::min(first_in(all_else_), next_chunk_);
+  others_from_ = std::min(first_in(own_events_), barrier_);
   return true;
 }
 
@@ -261,7 +294,8 @@ void TraceReader::Merge::activate(Cursor& cursor) {
 
   loaded_bytes_ += sizeof(SegmentDecoder);
   if (loaded_bytes_ > kMaxLoadedBytes) give_up("512 MiB of chunks that overlap in time");
-  cursor.decoder = std::make_unique<SegmentDecoder>(*cursor.chunk, segment);
+  cursor.decoder =
+      std::make_unique<SegmentDecoder>(*cursor.chunk, segment, cursor.stream != nullptr ? cursor.stream->last_time : 0);
   const bool restores = cursor.time < segment.start;
   const Nanos start = cursor.time;
   fetch(cursor);
@@ -278,6 +312,7 @@ void TraceReader::Merge::retire() {
   Stream* stream = cursor->stream;
   if (stream == nullptr) return;
   stream->active = nullptr;
+  stream->last_time = std::max(stream->last_time, cursor->decoder->time());
   if (!stream->queued.empty()) {
     stream->active = stream->queued.back().get();
     push(std::move(stream->queued.back()));
@@ -517,6 +552,7 @@ TraceReader::TraceReader(const std::filesystem::path& path, Progress progress)
 TraceReader::~TraceReader() = default;
 
 const Event* TraceReader::next() { return merge_->next(); }
+std::span<const ScopeStep> TraceReader::next_scopes() { return merge_->next_scopes(); }
 const std::deque<Recording>& TraceReader::recordings() const { return merge_->index.recordings(); }
 std::string_view TraceReader::name(NameId id) const { return merge_->vocabulary.name(id); }
 const std::vector<std::string>& TraceReader::damage() const { return merge_->damage.sentences(); }

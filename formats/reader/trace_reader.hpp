@@ -9,6 +9,7 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <span>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -37,6 +38,12 @@ class TraceReader {
 
   // The next event, valid until the next call; null at the end. Damage never throws.
   const Event* next();
+
+  // For a caller that wants only the times of scopes, and many times faster: some of the begins and ends that directly
+  // follow the last begin or end on its thread, without their arguments; empty if there are none. They may run ahead of
+  // other threads' events, so next() may then go back in time, but never ahead of an event about a thread, such as a
+  // switch.
+  std::span<const ScopeStep> next_scopes();
 
   // Complete from the start, and never empty. A file has several only if it was merged.
   [[nodiscard]] const std::deque<Recording>& recordings() const;

@@ -39,36 +39,15 @@ EventType type_of(const ParsedSite& site) {
 
 }  // namespace
 
-std::string_view Vocabulary::keep(std::string_view text) {
-  auto* copy = static_cast<char*>(text_.allocate(text.size() + 1, 1));
-  text.copy(copy, text.size());
-  return {copy, text.size()};
+SiteKey Vocabulary::site(Bytes entry) {
+  const std::uint32_t number = entries_.id_of(as_text(entry));
+  if (number == keys_.size()) keys_.push_back(parse(entry));
+  return keys_[number];
 }
 
-NameId Vocabulary::id_of(std::string_view name) {
-  const auto slot_for = [this](std::string_view text) -> NameId& {
-    std::size_t at = std::hash<std::string_view>()(text);
-    for (;; ++at) {
-      NameId& slot = slots_[at & (slots_.size() - 1)];
-      if (slot == 0 || names_[slot - 1] == text) return slot;
-    }
-  };
-
-  NameId& slot = slot_for(name);
-  if (slot != 0) return slot - 1;
-  names_.push_back(keep(name));
-  slot = static_cast<NameId>(names_.size());
-  if (2 * names_.size() > slots_.size()) {
-    slots_.assign(2 * slots_.size(), 0);
-    for (NameId id = 0; id < names_.size(); ++id) slot_for(names_[id]) = id + 1;
-  }
-  return static_cast<NameId>(names_.size() - 1);
-}
-
-const Site* Vocabulary::site(Bytes entry) {
-  if (const auto found = by_entry_.find(as_text(entry)); found != by_entry_.end()) return found->second;
+SiteKey Vocabulary::parse(Bytes entry) {
   ParsedSite parsed;
-  if (!parsed.parse(entry)) return nullptr;
+  if (!parsed.parse(entry)) return {};
   Site& site = sites_.emplace_back(Site{.type = type_of(parsed),
                                         .type_name = std::string(parsed->type),
                                         .flags = parsed->flags,
@@ -80,7 +59,9 @@ const Site* Vocabulary::site(Bytes entry) {
                                         .line = parsed->line,
                                         .fields = {}});
   for (const FieldDescription& field : parsed->fields) site.fields.push_back({std::string(field.name), field.type});
-  return by_entry_[keep(as_text(entry))] = &site;
+  return {&site,
+          {site.name, site.type == EventType::begin ? 1U : 0U, (site.flags & kNamedByEvent) != 0 ? 1U : 0U,
+           site.fields.empty() ? 0U : 1U}};
 }
 
 const Site* Vocabulary::made_site(EventType type, std::string_view type_name, std::string_view name) {

@@ -1,38 +1,48 @@
 // Keeps one copy of each name and site, however many chunks repeat it.
 #pragma once
 
-#include <cstdint>
 #include <deque>
-#include <memory_resource>
-#include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include "formats/reader/event.hpp"
+#include "formats/reader/interner.hpp"
 #include "platform/file.hpp"
 
 namespace tacho {
 
+// What decoding most often needs of a site: thousands of Sites do not fit the cache.
+struct SiteBrief {
+  NameId name : 29 = 0;
+  std::uint32_t opens : 1 = 0;
+  std::uint32_t named_by_event : 1 = 0;
+  std::uint32_t has_fields : 1 = 0;
+};
+
+struct SiteKey {
+  const Site* site = nullptr;
+  SiteBrief brief;
+};
+
 class Vocabulary {
  public:
-  NameId id_of(std::string_view name);
-  [[nodiscard]] std::string_view name(NameId id) const { return names_[id]; }
+  NameId id_of(std::string_view name) { return names_.id_of(name); }
+  [[nodiscard]] Interner& names() { return names_; }
+  [[nodiscard]] std::string_view name(NameId id) const { return names_.text(id); }
 
-  // Null if the entry is malformed.
-  const Site* site(Bytes entry);
+  // Its site is null if the entry is malformed.
+  SiteKey site(Bytes entry);
 
   // For an event that the reader makes up.
   const Site* made_site(EventType type, std::string_view type_name, std::string_view name = "");
 
  private:
-  std::string_view keep(std::string_view text);
+  SiteKey parse(Bytes entry);
 
-  std::pmr::monotonic_buffer_resource text_;
-  std::vector<std::string_view> names_;
-  std::vector<NameId> slots_ = std::vector<NameId>(1024);  // open addressing; an id plus 1
+  Interner names_;
+  Interner entries_;
+  std::vector<SiteKey> keys_;  // by the entry's number
   std::deque<Site> sites_;
-  std::unordered_map<std::string_view, const Site*> by_entry_;
 };
 
 }  // namespace tacho

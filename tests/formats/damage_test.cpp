@@ -168,7 +168,14 @@ TEST_CASE("payloads that are wrong under a right checksum never break the order 
     std::string payload = victim.substr(ChunkHeader::kSize);
     payload[random() % payload.size()] = static_cast<char>(random());
     victim = chunk_of(ChunkHeader::decode(as_bytes(victim)).value(), payload);
-    noticed += read(file_of(chunks)).damage.empty() ? 0 : 1;
+    const TempDir dir;
+    write_file(dir / "t.tacho", file_of(chunks));
+    const bool damaged = !Trace(dir / "t.tacho").damage.empty();
+    noticed += damaged ? 1 : 0;
+
+    TraceReader in_runs(dir / "t.tacho");
+    while (in_runs.next() != nullptr) in_runs.next_scopes();
+    REQUIRE(in_runs.damage().empty() != damaged);
   }
   CHECK(noticed > 0);
 }

@@ -4,6 +4,7 @@
 
 #include "formats/bytes.hpp"
 #include "formats/crc32.hpp"
+#include "formats/reader/trace_reader.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/temp_dir.hpp"
 #include "tests/support/trace.hpp"
@@ -22,7 +23,8 @@ struct Expected {
 
 class RandomTrace {
  public:
-  explicit RandomTrace(unsigned seed) : random_(seed), names_(1 + below(2) * below(700)) {
+  explicit RandomTrace(unsigned seed)
+      : random_(seed), names_(1 + below(2) * below(700)), plainness_(seed % 2 == 0 ? 2 : 50) {
     for (std::uint32_t tid = 1, threads = 1 + below(6); tid <= threads; ++tid) {
       threads_.push_back({builder.thread(tid), static_cast<Nanos>(1 + below(1000)), {}, {}});
     }
@@ -56,7 +58,7 @@ class RandomTrace {
   }
 
   std::vector<Value> values() {
-    std::vector<Value> made(below(2) * below(5));
+    std::vector<Value> made(below(plainness_) == 0 ? below(5) : 0);
     for (std::size_t i = 0; i < made.size(); ++i) {
       const std::string key(1, static_cast<char>('a' + i));
       const std::array choices = {unsigned_value(key, ~number(63)), signed_value(key, -static_cast<Nanos>(number(63))),
@@ -76,7 +78,7 @@ class RandomTrace {
       thread.open.pop_back();
       return;
     }
-    const bool dynamic = below(8) == 0;
+    const bool dynamic = below(4 * plainness_) == 0;
     const Made made{.type = choice < 8 ? "begin" : "instant",
                     .name = dynamic ? text() : "name " + std::to_string(below(names_)),
                     .values = values(),
@@ -88,6 +90,7 @@ class RandomTrace {
 
   std::mt19937_64 random_;
   std::size_t names_;
+  std::size_t plainness_;
   std::vector<Thread> threads_;
 };
 
@@ -105,6 +108,32 @@ TEST_CASE("random event streams come back exactly") {
     std::vector<std::vector<Expected>> read(made.threads().size());
     for (const Seen& seen : trace.events) read.at(seen.tid - 1).push_back({seen.type, seen.time, seen.name, seen.args});
     for (std::size_t i = 0; i < read.size(); ++i) REQUIRE((read[i] == made.threads()[i].expected));
+  }
+}
+
+TEST_CASE("runs of scopes are the events that they stand for") {
+  const TempDir dir;
+  for (unsigned seed = 100; seed < 130; ++seed) {
+    CAPTURE(seed);
+    RandomTrace made(seed);
+    write_file(dir / "t.tacho", made.builder.finish());
+    TraceReader reader(dir / "t.tacho");
+    std::vector<std::size_t> next(made.threads().size());
+    const auto is_next = [&](const Thread& thread, EventType type, Nanos time, std::optional<NameId> name) {
+      const Expected& expected = made.threads().at(thread.tid - 1).expected.at(next[thread.tid - 1]++);
+      return type == expected.type && time == expected.time && (!name || reader.name(*name) == expected.name);
+    };
+
+    bool same = true;
+    while (const Event* event = reader.next()) {
+      same &= is_next(*event->thread, event->type, event->time, event->name);
+      for (const ScopeStep& step : reader.next_scopes()) {
+        same &= step.begins() ? is_next(*event->thread, EventType::begin, step.time, step.name)
+                              : is_next(*event->thread, EventType::end, step.time, {});
+      }
+    }
+    REQUIRE(same);
+    for (std::size_t i = 0; i < next.size(); ++i) REQUIRE(next[i] == made.threads()[i].expected.size());
   }
 }
 

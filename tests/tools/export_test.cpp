@@ -54,8 +54,8 @@ TEST_CASE_METHOD(MadeTrace, "export: Perfetto reads both timelines") {
     builder.cut_chunk();
   }
   CHECK(query(exported(format),
-              {"select s.name, ts, dur, depth, t.name as thread from slice s join thread_track k on k.id = track_id "
-               "join thread t using (utid) where s.name not like 'tacho:%' order by ts, depth",
+              {("select s.name, ts, dur, depth, t.name as thread from slice s join thread_track k on k.id = track_id "
+                "join thread t using (utid) where s.name not like 'tacho:%' order by ts, depth"),
                "select s.name, ts, dur from slice s join process_track k on k.id = track_id where s.name = 'video'",
                "select ts, value from counter join counter_track k on k.id = track_id where k.name like 'heap%'",
                "select category from slice where name = 'load'",

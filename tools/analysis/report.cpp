@@ -1,7 +1,6 @@
 #include "tools/analysis/report.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <utility>
 
@@ -50,6 +49,8 @@ void fold(ThreadRow& sum, const ThreadRow& row) {
 
 class Gatherer : public ScopeVisitor {
  public:
+  static constexpr bool kWantsOnlyTimes = true;
+
   explicit Gatherer(const ReportOptions& options) : options_(options), detailed_(options.tree || options.by_thread) {}
 
   std::uint32_t begin(const Event& event, std::uint32_t parent) {
@@ -60,13 +61,29 @@ class Gatherer : public ScopeVisitor {
   void finished(const Thread& thread, const Scope& scope) {
     if (!options_.range.holds(scope.begin) || !wanted(thread)) return;
     ++live_[thread].scope_count;
-    ScopeStats& stats = flat(scope.name);
-    stats.add_details(scope);
-    __builtin_prefetch(&stats.count, 1);
-    __builtin_prefetch(&stats.off, 1);  // the end of what add_times() reads
-    batch_[batched_++] = {scope.name, scope.duration, scope.self};
-    if (batched_ == batch_.size()) add_batch();
+    flat(scope.name).add(scope);
     if (detailed_) detail(thread)[scope.tag].add(scope);
+  }
+
+  [[nodiscard]] bool takes_plain(const Thread& thread, Nanos from, Nanos to) const {
+    return !detailed_ && wanted(thread) && options_.range.holds(from) && options_.range.holds(to);
+  }
+
+  // The figures of thousands of names do not fit the cache. In loops of their own, the misses overlap.
+  void finished_plain(const Thread& thread, std::span<const PlainScope> scopes, bool unknown) {
+    live_[thread].scope_count += scopes.size();
+    for (const PlainScope& scope : scopes) {
+      const ScopeStats& stats = flat(scope.name);
+      __builtin_prefetch(&stats.count, 1);
+      __builtin_prefetch(&stats.durations, 1);
+    }
+    const auto row = [this](const PlainScope& scope) -> ScopeStats& {
+      return report_.scopes[row_of_name_[scope.name]];
+    };
+    for (const PlainScope& scope : scopes) row(scope).durations.prefetch(scope.duration);
+    for (const PlainScope& scope : scopes) row(scope).add_times(scope.duration, scope.self);
+    if (!unknown) return;
+    for (const PlainScope& scope : scopes) row(scope).off += {.unknown = scope.duration};
   }
 
   void unfinished(const Thread& thread, const Scope& scope) {
@@ -109,7 +126,6 @@ class Gatherer : public ScopeVisitor {
   }
 
   Report finish() {
-    add_batch();
     std::sort(report_.threads.begin(), report_.threads.end(),
               [](const ThreadRow& a, const ThreadRow& b) { return a.serial < b.serial; });
     if (folded_.folded > 0) report_.threads.push_back(std::move(folded_));
@@ -117,11 +133,6 @@ class Gatherer : public ScopeVisitor {
   }
 
  private:
-  struct Times {
-    NameId name;
-    Nanos duration;
-    Nanos self;
-  };
   struct FrameMark {
     Nanos time = 0;
     bool counts = false;
@@ -147,13 +158,6 @@ class Gatherer : public ScopeVisitor {
     return report_.scopes[row_of_name_[name]];
   }
 
-  // Thousands of histograms do not fit the cache. In a batch, their misses overlap.
-  void add_batch() {
-    const auto batch = std::span(batch_).first(std::exchange(batched_, 0));
-    for (const Times& times : batch) report_.scopes[row_of_name_[times.name]].durations.prefetch(times.duration);
-    for (const Times& times : batch) report_.scopes[row_of_name_[times.name]].add_times(times.duration, times.self);
-  }
-
   void mark_frame(const Event& event, const ThreadClock* clock) {
     if (clock == nullptr) return;
     const FrameMark mark{event.time, counts(event), event.thread->serial, losses_[*event.thread], clock->off()};
@@ -174,8 +178,6 @@ class Gatherer : public ScopeVisitor {
   bool detailed_;
   Report report_;
   std::vector<std::uint32_t> row_of_name_;
-  std::array<Times, 128> batch_{};
-  std::size_t batched_ = 0;
   ByThread<ThreadRow> live_;
   ByThread<std::uint64_t> losses_;
   std::size_t finished_rows_ = 0;

@@ -42,10 +42,12 @@ struct ScopeStats {
 
   void add(const Scope& scope) {
     add_times(scope.duration, scope.self);
-    add_details(scope);
+    off += scope.off;
+    if (scope.restored) ++restored;
+    for (const CounterGain& gain : scope.gains) add_counter(gain.counter, {gain.amount, 1});
   }
 
-  // The two halves of add(). Most scopes have no details.
+  // All that add() does for a scope that has no details.
   void add_times(Nanos duration, Nanos self_time) {
     ++count;
     total = OffCpu::add_capped(total, duration);
@@ -53,11 +55,6 @@ struct ScopeStats {
     shortest = std::min(shortest, duration);
     longest = std::max(longest, duration);
     durations.add(duration);
-  }
-  void add_details(const Scope& scope) {
-    if (scope.off.total() != 0) off += scope.off;
-    if (scope.restored) ++restored;
-    for (const CounterGain& gain : scope.gains) add_counter(gain.counter, {gain.amount, 1});
   }
 
   void merge(const ScopeStats& other);

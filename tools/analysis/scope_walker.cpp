@@ -1,6 +1,7 @@
 #include "tools/analysis/scope_walker.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "tools/input.hpp"
 
@@ -20,6 +21,31 @@ void ScopeWalker::start(const Event& event, ThreadState& state) {
   const auto known = known_until_.find(event.recording);
   state.clock = ThreadClock(event.time, known == known_until_.end() ? -1 : known->second, range_);
   state.started = true;
+}
+
+// The unmatched steps are some ends and then some begins, and the begins are this loop's stack.
+ScopeWalker::Matched ScopeWalker::match(std::span<const ScopeStep> steps) {
+  if (unmatched_.size() <= steps.size()) {
+    unmatched_.resize(steps.size() + 1);
+    plain_.resize(steps.size());
+  }
+  PlainScope* scope = plain_.data();
+  Unmatched* top = unmatched_.data();
+  const Unmatched* bottom = top;
+  Nanos in_children = 0;
+  for (const ScopeStep& step : steps) {
+    if (step.begins() || top == bottom) {
+      *top++ = {&step, std::exchange(in_children, 0)};
+      if (!step.begins()) bottom = top;
+    } else {
+      --top;
+      const Nanos duration = step.time - top->step->time;
+      *scope++ = {duration, duration - in_children, top->step->name};
+      in_children = top->in_children_before + duration;
+    }
+  }
+  *top++ = {nullptr, in_children};
+  return {{plain_.data(), scope}, {unmatched_.data(), top}};
 }
 
 void ScopeWalker::stop(const Thread& thread, ThreadState& state) { state.clock.stop(end_of(*thread.recording)); }

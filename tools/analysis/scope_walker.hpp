@@ -1,6 +1,7 @@
 // Turns a trace's events into scopes whose time is accounted for.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -34,9 +35,20 @@ struct Scope {
   std::span<const CounterGain> gains = {};
 };
 
+// A finished scope that was running throughout, or of which nothing is known.
+struct PlainScope {
+  Nanos duration;
+  Nanos self;
+  NameId name;
+};
+
 // A visitor hides those of these that it needs. They are not virtual, since there may be billions of calls.
 struct ScopeVisitor {
   static constexpr std::uint32_t kNoParent = UINT32_MAX;
+
+  // A visitor that needs neither scopes' arguments nor the order between threads' scopes says so, and is served faster.
+  // Where takes_plain() agrees, it then gets most scopes through finished_plain(), and hears nothing else of them.
+  static constexpr bool kWantsOnlyTimes = false;
 
   // Returns a tag of its choice, which comes back with the scope and as its children's `parent`.
   static std::uint32_t begin(const Event& /*event*/, std::uint32_t /*parent*/) { return 0; }
@@ -60,13 +72,13 @@ class ScopeWalker {
   template <class Visitor>
   void walk(TraceReader& reader, Visitor& visitor) {
     while (const Event* event = reader.next()) {
-      if (event->type == EventType::begin) {
-        begin(*event, visitor);
-      } else if (event->type == EventType::end) {
-        end(*event, visitor);
-      } else {
+      if (event->type != EventType::begin && event->type != EventType::end) {
         other(*event, visitor);
+        continue;
       }
+      ThreadState& state = state_of(*event);
+      event->type == EventType::begin ? begin(*event, state, visitor) : end(*event, state, visitor);
+      if constexpr (Visitor::kWantsOnlyTimes) walk_run(reader, *event, state, visitor);
     }
     threads_.each([&](const Thread& thread, ThreadState& state) {
       stop(thread, state);
@@ -104,6 +116,18 @@ class ScopeWalker {
     std::vector<Reading> readings;  // of the open scopes, outermost first
   };
 
+  // A step whose other half is in another run, after the time of the whole scopes that come before it at its level. The
+  // last has no step.
+  struct Unmatched {
+    const ScopeStep* step;
+    Nanos in_children_before;
+  };
+  struct Matched {
+    std::span<const PlainScope> scopes;
+    std::span<const Unmatched> rest;
+  };
+  Matched match(std::span<const ScopeStep> steps);
+
   ThreadState& state_of(const Event& event) {
     ThreadState& state = threads_[*event.thread];
     if (!state.started) [[unlikely]] {
@@ -118,16 +142,40 @@ class ScopeWalker {
   }
 
   template <class Visitor>
-  void begin(const Event& event, Visitor& visitor) {
-    ThreadState& state = state_of(event);
+  void walk_run(TraceReader& reader, const Event& first, ThreadState& state, Visitor& visitor) {
+    Event event{.type = EventType::begin, .recording = first.recording, .thread = first.thread, .args = {}};
+    const auto take = [&](const ScopeStep& step) {
+      event.time = step.time;
+      event.site = step.begins() ? &step.site() : nullptr;
+      event.name = step.name;
+      step.begins() ? begin(event, state, visitor) : end(event, state, visitor);
+    };
+
+    for (std::span<const ScopeStep> steps; !(steps = reader.next_scopes()).empty();) {
+      const bool unknown = state.clock.is_past_knowing();
+      if (!(unknown || state.clock.runs_until(steps.back().time)) ||
+          !visitor.takes_plain(*event.thread, steps.front().time, steps.back().time)) {
+        std::ranges::for_each(steps, take);
+        continue;
+      }
+      const Matched matched = match(steps);
+      visitor.finished_plain(*event.thread, matched.scopes, unknown);
+      for (const Unmatched& left : matched.rest) {
+        if (!state.open.empty()) state.open.back().in_children += left.in_children_before;
+        if (left.step != nullptr) take(*left.step);
+      }
+    }
+  }
+
+  template <class Visitor>
+  void begin(const Event& event, ThreadState& state, Visitor& visitor) {
     state.clock.own_event(event.time);
     const std::uint32_t tag = visitor.begin(event, state.open.empty() ? Visitor::kNoParent : state.open.back().tag);
     state.open.emplace_back(event, tag, state.clock.off());
   }
 
   template <class Visitor>
-  void end(const Event& event, Visitor& visitor) {
-    ThreadState& state = state_of(event);
+  void end(const Event& event, ThreadState& state, Visitor& visitor) {
     state.clock.own_event(event.time);
     Scope scope = innermost(state);
     const Open& open = state.open.back();
@@ -179,6 +227,8 @@ class ScopeWalker {
   std::unordered_map<const Recording*, Nanos> known_until_;
   std::vector<std::string> counters_;
   std::vector<CounterGain> gains_;
+  std::vector<PlainScope> plain_;
+  std::vector<Unmatched> unmatched_;
 };
 
 // The value of a field that holds a time or a count; 0 if it is absent or too large to be one.

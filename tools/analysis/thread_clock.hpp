@@ -70,6 +70,10 @@ class ThreadClock {
     }
   }
 
+  // Whether all the time from the last event to this one of its own would count as running, or all as unknown.
+  [[nodiscard]] bool runs_until(Nanos time) const { return state_ == State::running && time <= known_until_; }
+  [[nodiscard]] bool is_past_knowing() const { return since_ >= known_until_; }
+
   void switches_known(Nanos from, Nanos until);
   void started(Nanos time);
   void switched_out(Nanos time, bool preempted);
