@@ -1,0 +1,39 @@
+# The workload behind every figure of bytes a scope.
+add_executable(tacho_bench_server server.cpp)
+tacho_target(tacho_bench_server)
+target_link_libraries(tacho_bench_server PRIVATE tacho::tacho)
+
+find_package(benchmark QUIET)
+if(NOT benchmark_FOUND)
+  message(STATUS "Google Benchmark is missing (Debian and Ubuntu: libbenchmark-dev), so the benchmarks are left out")
+  return()
+endif()
+
+# scopes.cpp is the same for every tracer; tracer.hpp in the tracer's folder adapts it.
+function(tacho_add_bench target tracer)
+  add_executable(${target} measure.cpp scopes.cpp ${ARGN})
+  tacho_target(${target})
+  target_include_directories(${target} PRIVATE ${tracer})
+  target_link_libraries(${target} PRIVATE benchmark::benchmark_main Threads::Threads)
+endfunction()
+
+tacho_add_bench(tacho_bench tacho process.cpp growth.cpp)
+target_link_libraries(tacho_bench PRIVATE tacho::tacho)
+
+option(TACHO_BENCH_PEERS "Build the benchmarks for Tracy and LTTng too, where they are installed" OFF)
+if(TACHO_BENCH_PEERS)
+  find_library(TACHO_TRACY_LIBRARY TracyClient HINTS ${TACHO_TRACY_PREFIX}/lib)
+  find_path(TACHO_TRACY_INCLUDE_DIR tracy/Tracy.hpp HINTS ${TACHO_TRACY_PREFIX}/include PATH_SUFFIXES tracy)
+  if(TACHO_TRACY_LIBRARY AND TACHO_TRACY_INCLUDE_DIR)
+    tacho_add_bench(tracy_bench tracy)
+    target_include_directories(tracy_bench SYSTEM PRIVATE ${TACHO_TRACY_INCLUDE_DIR})
+    target_compile_definitions(tracy_bench PRIVATE TRACY_ENABLE TRACY_IMPORTS)
+    target_link_libraries(tracy_bench PRIVATE ${TACHO_TRACY_LIBRARY})
+  endif()
+
+  find_library(TACHO_LTTNG_LIBRARY lttng-ust)
+  if(TACHO_LTTNG_LIBRARY)
+    tacho_add_bench(lttng_bench lttng lttng/probes.cpp)
+    target_link_libraries(lttng_bench PRIVATE ${TACHO_LTTNG_LIBRARY} ${CMAKE_DL_LIBS})
+  endif()
+endif()

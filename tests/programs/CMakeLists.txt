@@ -19,3 +19,8 @@ add_executable(plugin_host plugin_host.cpp)
 tacho_target(plugin_host)
 target_link_libraries(plugin_host PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 add_dependencies(tacho_scenarios plugin_host)
+
+add_executable(server ${PROJECT_SOURCE_DIR}/bench/server.cpp)
+tacho_target(server)
+target_link_libraries(server PRIVATE tacho::tacho)
+add_dependencies(tacho_scenarios server)

@@ -62,6 +62,7 @@ TEST_CASE("P6: a crash in malloc, a stack overflow, an uncaught exception or two
   const std::string how = GENERATE("malloc", "overflow", "thread overflow", "throw", "abort", "twice", "sigsuspend");
   const std::string setting = GENERATE("TACHO_WRITER=thread", "TACHO_WRITER=none");
   if (kSanitized && (how == "malloc" || how.ends_with("overflow"))) return;  // a sanitizer has its own heap and stacks
+  if (kThreadSanitizer && how == "sigsuspend") return;  // it calls the handler itself, with a copy of the context
   CAPTURE(how, setting);
   const Traced traced;
   check_same_outcome(traced, {"dies", how}, {setting});
