@@ -141,6 +141,7 @@ struct BufferHeader {
   std::uint64_t history_bytes;
   std::uint64_t recording;
   std::uint64_t process;          // tells it from processes with the same pid in other namespaces
+  std::uint64_t mounts;           // tells whether `trace_path` means the same to another process
   std::uint64_t max_trace_bytes;  // for one file; 0 if there is no cap
   std::uint32_t tick_step;        // the counter moves in multiples of this
   std::uint32_t file_mode;

@@ -71,7 +71,11 @@ void finish_trace(const Buffer& buffer, const char* given_trace, Recovered& resu
     return;
   }
   if (!trace && (recorded.empty() || (!file_status(Path::of(folder_in_path(recorded)).c_str()) && errno == ENOENT))) {
-    result.outcome = Outcome::discarded;
+    // The folder may be there for whoever shares the recorder's container. They get a day.
+    const Anchor last = header.anchors[(header.anchor_count - 1) % BufferHeader::kAnchors].load();
+    if (recorded.empty() || header.mounts == mount_namespace() || wall_now() - 86'400 * kSecond > last.wall)
+      result.outcome = Outcome::discarded;
+    result.reason.assign("it was recorded in another container; give tacho recover its path as it is seen from here");
     return;
   }
 

@@ -42,7 +42,7 @@ bool has_room(const File& file, std::uint64_t size, std::uint64_t more) {
   }
   const std::optional<DiskSpace> disk = file.disk_space();
   errno = ENOSPC;
-  return !disk || disk->available >= more + page_size() + std::min<std::uint64_t>(64 << 20, disk->total / 20);
+  return !disk || disk->can_spare(more + page_size());
 }
 
 bool mark_finished(const File& file, std::uint64_t recording, std::uint64_t length) {

@@ -31,7 +31,7 @@ Path partial_for(std::string_view path, std::uint64_t recording);
 // Renames whatever is at the path to next_numbered().
 bool set_aside(const Path& path);
 
-// Whether the file can grow from `size` by this much and leave the disk its last 64 MiB or 5%, whichever is less.
+// Whether the file can grow from `size` by this much within the process's limit and what the disk can spare.
 bool has_room(const File& file, std::uint64_t size, std::uint64_t more);
 
 // Cuts the file to its length and says so in its header.

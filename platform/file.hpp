@@ -29,6 +29,11 @@ struct FileStatus {
 struct DiskSpace {
   std::uint64_t total = 0;
   std::uint64_t available = 0;
+
+  // Tacho leaves a disk its last 64 MiB or 5%, whichever is less.
+  [[nodiscard]] bool can_spare(std::uint64_t bytes) const {
+    return available >= bytes + std::min<std::uint64_t>(64 << 20, total / 20);
+  }
 };
 
 // Owns a descriptor, which never survives exec and never blocks in open().
@@ -98,6 +103,7 @@ class Directory {
 };
 
 std::optional<FileStatus> file_status(const char* path, File::Links links = File::Links::follow);
+std::optional<DiskSpace> disk_space_at(const char* path);
 bool remove_file(const char* path);
 bool resize_file(const char* path, std::uint64_t size);
 // Fails with EEXIST rather than replace a file.
@@ -113,6 +119,9 @@ std::size_t descriptor_limit();
 // Where to start numbering descriptors in the program's table, so that its own get the numbers that they would have
 // had.
 int first_discreet_descriptor();
+
+// A number for this process's view of the file systems; 0 if it is not known.
+std::uint64_t mount_namespace();
 
 std::uint32_t effective_user();
 Path working_directory();

@@ -46,6 +46,12 @@ std::optional<FileStatus> status_from(long result, const struct stat& info) {
                     .modified = info.st_mtim.tv_sec * 1'000'000'000 + info.st_mtim.tv_nsec};
 }
 
+std::optional<DiskSpace> space_from(long result, const struct statfs& info) {
+  if (result != 0 || info.f_blocks == 0) return std::nullopt;
+  const auto block = static_cast<std::uint64_t>(info.f_frsize != 0 ? info.f_frsize : info.f_bsize);
+  return DiskSpace{.total = info.f_blocks * block, .available = info.f_bavail * block};
+}
+
 struct flock range_of(File::Lock lock) {
   struct flock range {};
   range.l_type = F_WRLCK;
@@ -108,9 +114,7 @@ std::optional<FileStatus> File::status() const {
 
 std::optional<DiskSpace> File::disk_space() const {
   struct statfs info {};
-  if (call(SYS_fstatfs, descriptor_, &info) != 0 || info.f_blocks == 0) return std::nullopt;
-  const auto block = static_cast<std::uint64_t>(info.f_frsize != 0 ? info.f_frsize : info.f_bsize);
-  return DiskSpace{.total = info.f_blocks * block, .available = info.f_bavail * block};
+  return space_from(call(SYS_fstatfs, descriptor_, &info), info);
 }
 
 std::size_t File::read_at(std::uint64_t offset, std::span<std::uint8_t> into) const {
@@ -191,6 +195,11 @@ std::optional<FileStatus> file_status(const char* path, File::Links links) {
   return status_from(call(SYS_newfstatat, AT_FDCWD, path, &info, flags), info);
 }
 
+std::optional<DiskSpace> disk_space_at(const char* path) {
+  struct statfs info {};
+  return space_from(call(SYS_statfs, path, &info), info);
+}
+
 bool remove_file(const char* path) { return call(SYS_unlinkat, AT_FDCWD, path, 0) == 0; }
 
 bool resize_file(const char* path, std::uint64_t size) {
@@ -227,6 +236,8 @@ std::size_t descriptor_limit() {
 }
 
 int first_discreet_descriptor() { return static_cast<int>(std::min<std::size_t>(descriptor_limit(), 1024) * 3 / 4); }
+
+std::uint64_t mount_namespace() { return file_status("/proc/thread-self/ns/mnt").value_or(FileStatus{}).inode; }
 
 std::uint32_t effective_user() { return geteuid(); }
 

@@ -29,7 +29,7 @@ class BlockQueue {
     for (std::size_t i = 0; i < kProducers; ++i) {
       Producer& producer = producers_[(stream + i) % kProducers];
       if (!producer.token->valid() || producer.busy.test_and_set(std::memory_order_acquire)) continue;
-      const bool pushed = queue_->try_enqueue(*producer.token, stream);
+      const bool pushed = queue_->try_enqueue(*producer.token, Item(stream));
       producer.busy.clear(std::memory_order_release);
       if (pushed) return true;
     }
@@ -38,8 +38,8 @@ class BlockQueue {
 
   // 0 if it is empty.
   Unit pop() {
-    Unit stream = 0;
-    return queue_->try_dequeue(stream) ? stream : 0;
+    Item item(0);
+    return queue_->try_dequeue(item) ? item.stream() : 0;
   }
 
  private:
@@ -58,13 +58,29 @@ class BlockQueue {
     static void free(void* /*memory*/) {}
   };
 
+  // The queue orders its slots with fences, which ThreadSanitizer does not follow. Atomic copies keep it quiet at no
+  // cost.
+  class Item {
+   public:
+    explicit Item(Unit stream) { __atomic_store_n(&stream_, stream, __ATOMIC_RELAXED); }
+    Item(const Item& other) noexcept : Item(other.stream()) {}
+    Item& operator=(const Item& other) noexcept {
+      stream_ = other.stream();
+      return *this;
+    }
+    [[nodiscard]] Unit stream() const { return __atomic_load_n(&stream_, __ATOMIC_RELAXED); }
+
+   private:
+    Unit stream_;
+  };
+
   struct Producer {
     std::atomic_flag busy;
     std::optional<moodycamel::ProducerToken> token;
   };
 
   alignas(std::max_align_t) std::array<std::byte, 32 << 10> arena_;
-  std::optional<moodycamel::ConcurrentQueue<Unit, Traits>> queue_;
+  std::optional<moodycamel::ConcurrentQueue<Item, Traits>> queue_;
   std::array<Producer, kProducers> producers_;
 };
 

@@ -37,6 +37,7 @@ bool Storage::create(const Settings& settings, std::uint64_t recording) {
   buffer_ = Buffer::create(memory_.bytes(), layout);
   buffer_.header().recording = recording;
   buffer_.header().process = file_status("/proc/self/ns/pid").value_or(FileStatus{.inode = recording}).inode;
+  buffer_.header().mounts = mount_namespace();
   buffer_.header().file_mode = settings.file_mode;
   return true;
 }
@@ -50,7 +51,7 @@ bool Storage::create_file(const Settings& settings, std::uint64_t recording, con
   file_ = file.status().value_or(FileStatus{});
   file_.size = layout.sites + kSitesInFile;
   errno = ENOSPC;
-  if (const auto space = file.disk_space(); space && space->available < layout.about + BufferLayout::kPage)
+  if (const auto space = file.disk_space(); space && !space->can_spare(layout.about + BufferLayout::kPage))
     return false;
 
   // The mappings keep the lock once the descriptor is closed, and lose it with the process or at exec.
@@ -93,7 +94,9 @@ bool Storage::grow(Part part, std::size_t bytes) {
     set_in_core_files((core_copy_ ? core_copy_ : memory_).bytes().subspan(offset + from, to - from), true);
   if (path_.empty() || went_private_) {
     populate(pages.subspan(from, to - from));
-  } else if (!extend_file(offset + to) || !populate(pages.subspan(from, to - from))) {
+  } else if (const auto space = disk_space_at(path_.c_str()); (space && !space->can_spare(to - from)) ||
+                                                              !extend_file(offset + to) ||
+                                                              !populate(pages.subspan(from, to - from))) {
     buffer_.header().useless = 1;
     went_private_ = true;
     for (int other = 0; other < kParts; ++other) {

@@ -136,9 +136,7 @@ SCENARIO(many_names) {
     tacho_site_destroy(site);
     tacho_end();
   }
-  for (int i = 0; i < 10 * sites; ++i) {
-    TRACE_SCOPE(tacho::dynamic("name " + std::to_string(i)));
-  }
+  for (int i = 0; i < 10 * sites; ++i) TRACE_SCOPE(tacho::dynamic("name " + std::to_string(i)));
   return 0;
 }
 

@@ -100,6 +100,22 @@ TEST_CASE("a buffer whose trace is gone is saved beside where it was") {
   check_killed(traced.dir / traced.dir.names().front());
 }
 
+TEST_CASE("a buffer whose folder is gone is removed, unless another container may have that folder") {
+  require_root();
+  const bool contained = GENERATE(false, true);
+  const Traced traced;
+  fs::create_directory(traced.dir / "traces");
+  run({"unshare", contained ? "--mount" : "--uts", TACHO_SCENARIOS, "dies", "9"},
+      traced.environment({"TACHO_TRACE=traces/out.tacho"}), traced.dir.path());
+  fs::rename(traced.dir / "traces", traced.dir / "volume");
+  recover(traced);
+  REQUIRE(traced.buffers.names().size() == (contained ? 1 : 0));
+  if (!contained) return;
+  CHECK(recover(traced, {traced.dir / "volume/out.tacho"}).status == 0);
+  CHECK(traced.buffers.names().empty());
+  check_killed(traced.dir / "volume/out.tacho");
+}
+
 TEST_CASE("recovery leaves a live process's buffer alone") {
   const Traced traced;
   const auto child = traced.start({"dies", "hang"});

@@ -137,28 +137,25 @@ class Scope {
 
 }  // namespace tacho::detail
 
-#define TACHO_DETAIL_DECLARE(site, kind, category)                                \
-  static_assert((category)[0] != '\1', "tacho: a category is a constant string"); \
-  static ::tacho::detail::MacroSite site = {TACHO_DETAIL_SITE(kind, category)}
-#define TACHO_DETAIL_RECORDER(site, kind, arguments) \
-  (::tacho::detail::Recorder<kind, ::tacho::detail::spelling_of(arguments)>{&(site).state})
-#define TACHO_DETAIL_RECORD(site, kind, ...)                          \
-  (TACHO_DETAIL_RECORDER(site, kind, #__VA_ARGS__).admitted()         \
-       ? TACHO_DETAIL_RECORDER(site, kind, #__VA_ARGS__)(__VA_ARGS__) \
-       : void())
+#define TACHO_DETAIL_RECORDER(kind, arguments) \
+  (::tacho::detail::Recorder<kind, ::tacho::detail::spelling_of(arguments)>{&tacho_site_.state})
 
-#define TACHO_DETAIL_EVENT(kind, category, ...)                                 \
-  do {                                                                          \
-    TACHO_DETAIL_DECLARE(tacho_site_, kind, category);                          \
-    if (tacho_detail_on()) TACHO_DETAIL_RECORD(tacho_site_, kind, __VA_ARGS__); \
-  } while (false)
+// An expression, so that each macro is one statement. It is true if the library was called.
+#define TACHO_DETAIL_RECORD(kind, category, ...)                                         \
+  __extension__({                                                                        \
+    static_assert((category)[0] != '\1', "tacho: a category is a constant string");      \
+    static ::tacho::detail::MacroSite tacho_site_ = {TACHO_DETAIL_SITE(kind, category)}; \
+    const bool tacho_on_ = tacho_detail_on();                                            \
+    if (tacho_on_ && TACHO_DETAIL_RECORDER(kind, #__VA_ARGS__).admitted())               \
+      TACHO_DETAIL_RECORDER(kind, #__VA_ARGS__)(__VA_ARGS__);                            \
+    tacho_on_;                                                                           \
+  })
+
+#define TACHO_DETAIL_EVENT(kind, category, ...) static_cast<void>(TACHO_DETAIL_RECORD(kind, category, __VA_ARGS__))
 #define TACHO_DETAIL_COUNTER(category, ...) TACHO_DETAIL_EVENT(TACHO_KIND_COUNTER, category, __VA_ARGS__)
-#define TACHO_DETAIL_SCOPE(category, ...) TACHO_DETAIL_SCOPE_AS(__COUNTER__, category, __VA_ARGS__)
-#define TACHO_DETAIL_SCOPE_AS(number, category, ...)                                 \
-  TACHO_DETAIL_DECLARE(TACHO_JOIN(tacho_site_, number), TACHO_KIND_BEGIN, category); \
-  const ::tacho::detail::Scope TACHO_JOIN(tacho_scope_, number)(                     \
-      tacho_detail_on() &&                                                           \
-      (TACHO_DETAIL_RECORD(TACHO_JOIN(tacho_site_, number), TACHO_KIND_BEGIN, __VA_ARGS__), true))
+#define TACHO_DETAIL_SCOPE(category, ...)               \
+  const ::tacho::detail::Scope TACHO_JOIN(tacho_scope_, \
+                                          __COUNTER__)(TACHO_DETAIL_RECORD(TACHO_KIND_BEGIN, category, __VA_ARGS__))
 
 #endif
 
