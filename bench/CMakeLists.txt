@@ -9,11 +9,11 @@ if(NOT benchmark_FOUND)
   return()
 endif()
 
-# scopes.cpp is the same for every tracer; tracer.hpp in the tracer's folder adapts it.
+# scopes.cpp is the same for every tracer; the tracer's header adapts it.
 function(tacho_add_bench target tracer)
   add_executable(${target} measure.cpp scopes.cpp ${ARGN})
   tacho_target(${target})
-  target_include_directories(${target} PRIVATE ${tracer})
+  target_compile_definitions(${target} PRIVATE BENCH_TRACER="bench/${tracer}_tracer.hpp")
   target_link_libraries(${target} PRIVATE benchmark::benchmark_main Threads::Threads)
 endfunction()
 
@@ -33,7 +33,7 @@ if(TACHO_BENCH_PEERS)
 
   find_library(TACHO_LTTNG_LIBRARY lttng-ust)
   if(TACHO_LTTNG_LIBRARY)
-    tacho_add_bench(lttng_bench lttng lttng/probes.cpp)
+    tacho_add_bench(lttng_bench lttng lttng_probes.cpp)
     target_link_libraries(lttng_bench PRIVATE ${TACHO_LTTNG_LIBRARY} ${CMAKE_DL_LIBS})
   endif()
 endif()

@@ -6,7 +6,7 @@
 
 #include "bench/measure.hpp"
 #include "platform/clock.hpp"
-#include "tracer.hpp"
+#include BENCH_TRACER
 
 namespace bench {
 namespace {

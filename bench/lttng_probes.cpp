@@ -1,3 +1,3 @@
 #define LTTNG_UST_TRACEPOINT_CREATE_PROBES
 #define LTTNG_UST_TRACEPOINT_DEFINE
-#include "bench/lttng/probes.hpp"
+#include "bench/lttng_probes.hpp"

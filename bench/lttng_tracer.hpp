@@ -1,7 +1,7 @@
 // A scope is two tracepoints with no name of their own, which is LTTng's cheapest form. Its daemon saves them.
 #pragma once
 
-#include "bench/lttng/probes.hpp"
+#include "bench/lttng_probes.hpp"
 
 struct ScopeEnd {
   ~ScopeEnd() { lttng_ust_tracepoint(bench, end); }
