@@ -89,13 +89,14 @@ void idle_scopes(benchmark::State& state) {
 }
 BENCHMARK(idle_scopes)->Iterations(9)->Unit(benchmark::kMillisecond);
 
-// One scope a microsecond, each timed alone, in turn with the same call that makes none.
+// Each scope is timed alone, in turn with the same call that makes none, with a pause of so many nanoseconds before
+// both.
 void paced(benchmark::State& state) {
   constexpr std::size_t kScopes = 500'000;
   std::vector<double> traced(kScopes);
   std::vector<double> untraced(kScopes);
-  const auto ticks_of = [](void (*scopes)(long)) {
-    for (const double until = now() + 500; now() < until;) {
+  const auto ticks_of = [pause = static_cast<double>(state.range(0))](void (*scopes)(long)) {
+    for (const double until = now() + pause; now() < until;) {
     }
     const std::uint64_t before = tacho::read_counter_in_order();
     scopes(1);
@@ -115,7 +116,7 @@ void paced(benchmark::State& state) {
   }
   state.counters["scopes"] = 1 + kScopes;
 }
-BENCHMARK(paced)->Iterations(1)->Unit(benchmark::kMillisecond);
+BENCHMARK(paced)->Arg(50)->Arg(500)->Iterations(1)->Unit(benchmark::kMillisecond);
 
 // A thread's own CPU time a scope, with the threads' bursts in turn so that the writer keeps up. The first warms up.
 void among_threads(benchmark::State& state) {

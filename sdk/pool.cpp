@@ -45,7 +45,7 @@ Unit Pool::take_words(std::size_t count) {
   };
   for (std::size_t word = 0; word < words_; ++word) {
     std::uint64_t none = 0;
-    if (!taken()[word].compare_exchange_strong(none, ~0ULL)) {
+    if (taken()[word].load(std::memory_order_relaxed) != 0 || !taken()[word].compare_exchange_strong(none, ~0ULL)) {
       give_back(word);
     } else if (++got == count) {
       return static_cast<Unit>((word + 1 - count) * 64);

@@ -10,14 +10,15 @@
 namespace tacho {
 namespace {
 
-constexpr std::size_t kLargestBlock = 64;
-
-// Threads that have gone idle keep their blocks. Once those take a third of the pool, new ones shrink with the number
-// of threads, so that thousands still fit.
+// Threads that have gone idle keep their blocks. So the largest are for the first few threads, and once open blocks
+// take a third of the pool, new ones shrink with the number of threads, so that thousands still fit.
 std::size_t largest_block(const StreamContext& context) {
   const std::size_t pool = context.pool.units();
-  const std::size_t share = context.open_units < pool / 3 ? pool / 12 : pool / (8 * context.streams + 8);
-  return std::bit_floor(std::clamp<std::size_t>(share, 1, kLargestBlock));
+  const std::size_t open = context.open_units;
+  const std::size_t share = open < pool / 3 ? pool / 12 : pool / (8 * context.streams + 8);
+  const std::size_t most =
+      std::min<std::size_t>(open < pool / 10 ? 256 : 64, 2 * context.buffer.layout().chunk_bytes / kUnitBytes);
+  return std::bit_floor(std::max<std::size_t>(std::min(share, most), 1));
 }
 
 }  // namespace
@@ -32,7 +33,8 @@ Unit StreamWriter::allocate(StreamContext& context, std::size_t words, Pool::Nee
   const Nanos now = monotonic_now();
   const Nanos lasted = now - block_taken_;
   std::size_t wanted = lasted < 100 * kMillisecond ? 4 * wanted_units_ : wanted_units_ / (lasted < kSecond ? 1 : 2);
-  wanted = std::clamp<std::size_t>(wanted, 1, largest_block(context));
+  const std::size_t largest = largest_block(context);
+  wanted = std::clamp<std::size_t>(wanted, 1, largest);
   // From the reserve a stream takes no more than it is about to give back.
   if (need == Pool::Need::urgent && is_open())
     wanted = std::min<std::size_t>(wanted, context.buffer.block(block_)->units);
@@ -47,7 +49,7 @@ Unit StreamWriter::allocate(StreamContext& context, std::size_t words, Pool::Nee
     const std::span<std::uint8_t> bytes = context.buffer.units(unit, units);
     for (std::size_t at = 4096; at < bytes.size(); at += 4096) static_cast<volatile std::uint8_t&>(bytes[at]) = 0;
     context.open_units += units;
-    oversized_ = units > largest_block(context);
+    oversized_ = units > largest;
     wanted_units_ = wanted;
     block_taken_ = now;
     return unit;

@@ -70,83 +70,116 @@ void update_open(std::span<const ScopeStep> steps, std::size_t lowest, std::size
 
 }  // namespace
 
-// This is advance() again with its state in registers, no branch on whether an event begins or ends, and the bounds
-// checked once. It leaves whatever is unusual to advance().
-std::size_t SegmentDecoder::take_scopes(Steps& into, Nanos until, std::vector<OpenScope>& open, Interner& names,
-                                        bool& more) {
+// This is advance() again for many events at once, with its state in registers and its bounds checked once. It does not
+// move the decoder, and stops before anything that is unusual.
+std::size_t SegmentDecoder::look_ahead(std::span<Ahead> into) const {
   const std::uint8_t* const codes = columns_[kCodes].position();
-  const std::array lows = {columns_[kGapLow].position(), columns_[kLeafLow].position()};
-  const std::array highs = {columns_[kGapHigh].position(), columns_[kLeafHigh].position()};
-  const std::size_t gaps_left = std::min(columns_[kGapLow].left(), columns_[kGapHigh].left());
-  const std::size_t leaves_left = std::min(columns_[kLeafLow].left(), columns_[kLeafHigh].left());
-  const std::size_t most = std::min(into.size() - 1, left_);
-  const Site* const* const sites = chunk_.sites.data();
+  const std::uint8_t* const first_extra = columns_[kExtra].position();
+  const std::uint8_t* const extra_end = first_extra + columns_[kExtra].left();
   const SiteBrief* const briefs = chunk_.briefs.data();
   const std::size_t site_count = chunk_.sites.size();
-  const std::uint64_t step = step_;
-  const Anchor anchor = anchor_;
-  const Rate rate = rate_;
-  const Ticks next_anchor = next_anchor_tick_;
-  const Nanos start = start_;
 
-  std::array<NamedStep, std::tuple_size_v<Steps>> named;  // NOLINT(*-member-init): each is written before it is read
+  // Each loop is short, so that the cache misses of many of its rounds overlap.
+  std::size_t count = std::min(into.size(), left_);
+  const std::uint8_t* extra = first_extra;
+  for (std::size_t i = 0; i < count; ++i) {
+    std::uint32_t code = codes[i];
+    if (code == kEscape && extra_end - extra >= 2) {
+      const std::uint32_t more = extra[0] >> 7U;
+      code = extra[1] >= 0x80 && more != 0 ? ~0U : (extra[0] & 0x7fU) + (more * extra[1] << 7U) + 1;
+      extra += 1 + more;
+    } else if (code == kEscape) {
+      code = ~0U;
+    }
+    if (code >= site_count) [[unlikely]] {
+      count = i;
+      break;
+    }
+    into[i].code = code;
+    into[i].extra = static_cast<std::uint32_t>(extra - first_extra);
+  }
+  for (Ahead& event : into.first(count)) event.brief = briefs[event.code];
+
+  // An escaped time would have come between the escaped codes, so all that follows one is left out.
+  const std::array<const std::uint8_t*, 2> gaps = {columns_[kGapLow].position(), columns_[kGapHigh].position()};
+  const std::array<const std::uint8_t*, 2> leaves = {columns_[kLeafLow].position(), columns_[kLeafHigh].position()};
+  const std::size_t gaps_left = std::min(columns_[kGapLow].left(), columns_[kGapHigh].left());
+  const std::size_t leaves_left = std::min(columns_[kLeafLow].left(), columns_[kLeafHigh].left());
+  const std::uint64_t step = step_;
+  const std::uint64_t last_tick = next_anchor_tick_ - anchor_.tick;
+  std::uint64_t tick = tick_ - anchor_.tick;
+  std::uint32_t leaf = 0;
+  std::uint32_t after_begin = briefs[code_].opens;
+  for (std::size_t i = 0; i < count; ++i) {
+    const bool ends_leaf = (after_begin & static_cast<std::uint32_t>(into[i].code == kEndCode)) != 0;
+    const std::size_t at = ends_leaf ? leaf : i - leaf;
+    if (at >= (ends_leaf ? leaves_left : gaps_left)) [[unlikely]]
+      return i;
+    const unsigned high = (ends_leaf ? leaves[1] : gaps[1])[at];
+    tick += (high * 256U + (ends_leaf ? leaves[0] : gaps[0])[at]) * step;
+    if (high == kEscape || tick >= last_tick) [[unlikely]]
+      return i;
+    after_begin = into[i].brief.opens;
+    into[i].leaves = leaf += ends_leaf ? 1 : 0;
+    into[i].tick = tick;
+  }
+  return count;
+}
+
+std::size_t SegmentDecoder::take_scopes(Steps& into, Nanos until, std::vector<OpenScope>& open, Interner& names,
+                                        bool& more) {
+  more = true;
+  const SiteBrief first = chunk_.briefs[code_];
+  if (time_ >= until || (first.opens == 0 && code_ != kEndCode)) return 0;
+
+  // What is looked at and not taken is wasted, so the reach follows the length of the last run.
+  constexpr std::size_t kMost = std::tuple_size_v<Steps>;
+  std::array<Ahead, kMost> events;     // NOLINT(*-member-init): each is written before it is read
+  std::array<NamedStep, kMost> named;  // NOLINT(*-member-init)
+  events[0] = {tick_ - anchor_.tick, static_cast<std::uint32_t>(code_), first, 0, 0};
+  const std::size_t known = 1 + look_ahead(std::span(events).subspan(1, std::min(reach_, kMost - 1)));
+
+  const Site* const* const sites = chunk_.sites.data();
+  const Nanos anchor_time = anchor_.time;
+  const Nanos start = start_;
+  const Rate rate = rate_;
   NamedStep* next_named = named.data();
-  std::size_t present = code_;
-  Ticks tick = tick_;
-  Nanos time = time_;
   auto depth = static_cast<std::ptrdiff_t>(open.size());
   std::ptrdiff_t lowest = depth;
   std::size_t taken = 0;
-  std::size_t decoded = 0;
-  std::size_t leaves = 0;
-  while (time < until) {
-    const SiteBrief brief = briefs[present];
-    const auto change = static_cast<std::ptrdiff_t>(brief.opens) - static_cast<std::ptrdiff_t>(present == kEndCode);
-    if (change == 0 || depth + change < 0) [[unlikely]]
+  for (; taken < known; ++taken) {
+    const Ahead event = events[taken];
+    const Nanos time = std::max(anchor_time + rate.nanos(event.tick), start);
+    const auto change =
+        static_cast<std::ptrdiff_t>(event.brief.opens) - static_cast<std::ptrdiff_t>(event.code == kEndCode);
+    if (change == 0 || depth + change < 0 || time >= until) [[unlikely]]
       break;
     depth += change;
     lowest = std::min(lowest, depth);
-    if (brief.named_by_event != 0) {
+    if (event.brief.named_by_event != 0) {
       const std::string_view name = as_text(columns_[kText].bytes(columns_[kValues].varint() >> kBytesFlagBits));
       *next_named++ = {&into[taken], name.data(), name.size()};
     }
-    if (brief.has_fields != 0) {
-      code_ = present;
+    if (event.brief.has_fields != 0) {
+      code_ = event.code;
       read_fields(passed_over_);
     }
-    into[taken++] = {time, present == kEndCode ? nullptr : sites + present, brief.name};
-
-    if (decoded == most) [[unlikely]]
-      break;
-    std::size_t code = codes[decoded];
-    const auto ends_leaf = static_cast<std::size_t>(code == kEndCode) & brief.opens;
-    const std::size_t at = ends_leaf != 0 ? leaves : decoded - leaves;
-    if (at >= (ends_leaf != 0 ? leaves_left : gaps_left)) [[unlikely]]
-      break;
-    const unsigned high = highs[ends_leaf][at];
-    const Ticks next_tick = tick + (high * 256U + lows[ends_leaf][at]) * step;
-    if (high == kEscape || next_tick >= next_anchor) [[unlikely]]
-      break;
-    if (code == kEscape) code = columns_[kExtra].varint(kMaxListed) + 1;
-    if (code >= site_count) [[unlikely]] {
-      fail();
-      break;
-    }
-    present = code;
-    tick = next_tick;
-    time = std::max(anchor.time + rate.nanos(tick - anchor.tick), start);
-    leaves += ends_leaf;
-    ++decoded;
+    into[taken] = {time, event.code == kEndCode ? nullptr : sites + event.code, event.brief.name};
   }
+  reach_ = 2 * taken + 8;
 
-  columns_[kCodes].bytes(decoded);
-  for (const Column column : {kGapLow, kGapHigh}) columns_[column].bytes(decoded - leaves);
-  for (const Column column : {kLeafLow, kLeafHigh}) columns_[column].bytes(leaves);
-  left_ -= std::min(decoded, left_);
-  code_ = present;
-  tick_ = tick;
-  time_ = time;
-  more = taken == decoded || advance();
+  // Moves to the first event that was not taken, or to the last that is known and then one further.
+  const std::size_t passed = std::min(taken, known - 1);
+  const Ahead& present = events[passed];
+  columns_[kCodes].bytes(passed);
+  columns_[kExtra].bytes(present.extra);
+  for (const Column column : {kGapLow, kGapHigh}) columns_[column].bytes(passed - present.leaves);
+  for (const Column column : {kLeafLow, kLeafHigh}) columns_[column].bytes(present.leaves);
+  left_ -= std::min(passed, left_);
+  code_ = present.code;
+  tick_ = anchor_.tick + present.tick;
+  time_ = std::max(anchor_time + rate.nanos(present.tick), start);
+  if (taken == known) more = advance();
 
   look_up({named.data(), next_named}, names);
   update_open(std::span(into).first(taken), static_cast<std::size_t>(lowest), static_cast<std::size_t>(depth), open);

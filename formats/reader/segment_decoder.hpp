@@ -38,6 +38,16 @@ class SegmentDecoder {
   [[nodiscard]] bool malformed() const;
 
  private:
+  // An event after the present one, with how far the columns have moved by then.
+  struct Ahead {
+    std::uint64_t tick;  // since the anchor
+    std::uint32_t code;
+    SiteBrief brief;
+    std::uint32_t extra;
+    std::uint32_t leaves;
+  };
+
+  std::size_t look_ahead(std::span<Ahead> into) const;
   bool find_anchor();
   Argument read_bytes(Argument argument);
   Argument read_value(Argument argument, std::uint64_t& prediction);
@@ -50,6 +60,7 @@ class SegmentDecoder {
   Ticks tick_;
   Nanos time_ = 0;
   std::size_t code_ = 0;  // without its escape
+  std::size_t reach_ = 8;
   std::vector<Argument> passed_over_;
 
   bool ticks_are_times_;

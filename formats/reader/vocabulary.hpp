@@ -13,15 +13,15 @@ namespace tacho {
 
 // What decoding most often needs of a site: thousands of Sites do not fit the cache.
 struct SiteBrief {
-  NameId name : 29 = 0;
-  std::uint32_t opens : 1 = 0;
-  std::uint32_t named_by_event : 1 = 0;
-  std::uint32_t has_fields : 1 = 0;
+  NameId name : 29;
+  std::uint32_t opens : 1;
+  std::uint32_t named_by_event : 1;
+  std::uint32_t has_fields : 1;
 };
 
 struct SiteKey {
   const Site* site = nullptr;
-  SiteBrief brief;
+  SiteBrief brief{};
 };
 
 class Vocabulary {
