@@ -133,6 +133,12 @@ TACHO_FUNCTION(void, tacho_end, (void), )
 
 #ifdef __cplusplus
 }
+/* So that a header or a file that is both C and C++ has the macros either way. */
+#if __cplusplus >= 201703L
+extern "C++" {
+#include <tacho/tacho.hpp>
+}
+#endif
 #else
 #include <tacho/detail/macros.h>
 #endif

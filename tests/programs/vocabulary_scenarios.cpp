@@ -73,7 +73,11 @@ SCENARIO(changing_names) {
     buffer[0] = static_cast<char>('a' + i);
     const auto& constant = buffer;
     TRACE_INSTANT(constant);
-    TRACE_INSTANT(i == 0 ? "yes" : "not");
+    struct {
+      unsigned bits : 3;
+    } packed{5};
+    TRACE_INSTANT(i == 0 ? "yes" : "not", i == 0 ? "k0" : "k1", packed.bits, "pair",
+                  std::pair<int, char>(1'000, ',').first);
     TRACE_SCOPE(tacho::dynamic(std::string("temporary ") + buffer));
     TRACE_COUNTER(tacho::dynamic(buffer), i);
   }
@@ -112,12 +116,14 @@ SCENARIO(count_evaluations) {
 }
 
 SCENARIO(pausing) {
+  TRACE_FRAME("main");
   TRACE_BEGIN("first");
   tacho::pause();
   TRACE_BEGIN("unseen", "n", evaluate());
   tacho::resume();
   TRACE_ARGS("of", "unseen");
   TRACE_INSTANT("resumed");
+  TRACE_FRAME("main");
   TRACE_END();
   tacho::pause();
   TRACE_END();

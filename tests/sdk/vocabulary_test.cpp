@@ -1,6 +1,7 @@
 // What the macros and functions put into a trace.
 #include <bit>
 #include <cmath>
+#include <nlohmann/json.hpp>
 
 #include "formats/reader/trace_reader.hpp"
 #include "tests/support/traced.hpp"
@@ -78,9 +79,11 @@ TEST_CASE("arguments keep their types and their bytes, and long strings are cut 
   CHECK(marked == "null;cut;cut c;");
 }
 
-TEST_CASE("a name that is not spelled as a literal is read each time") {
-  CHECK(Traced().record({"changing_names"}).outline() ==
-        "!a !yes +temporary a #a -temporary a !b !not +temporary b #b -temporary b");
+TEST_CASE("a name or key that is not spelled as a literal is read each time") {
+  const Trace trace = Traced().record({"changing_names"});
+  CHECK(trace.outline() == "!a !yes +temporary a #a -temporary a !b !not +temporary b #b -temporary b");
+  CHECK(trace.all(EventType::instant, "not").at(0).args ==
+        std::vector{unsigned_value("k1", 5), signed_value("pair", 1000)});
 }
 
 TEST_CASE("C has the macros, and sites made at run time") {
@@ -120,8 +123,11 @@ TEST_CASE("arguments are evaluated once while recording, and not at all otherwis
 }
 
 TEST_CASE("a scope that spans a pause keeps its end, and one that begins in a pause has none") {
-  CHECK(Traced().record({"pausing"}).outline() == "+first !resumed -first");
-  CHECK(Traced().record({"pausing"}, {"TACHO_PAUSED=yes"}).outline() == "!resumed");
+  Traced traced;
+  CHECK(traced.record({"pausing"}).outline() == "|main +first !resumed |main -first");
+  const std::string report = tacho({"report", traced.path(), "--json"}).out;
+  CHECK(nlohmann::json::parse(report).at("frames").at(0).at("count") == 0);
+  CHECK(Traced().record({"pausing"}, {"TACHO_PAUSED=yes"}).outline() == "!resumed |main");
 }
 
 TEST_CASE("start reports why it fails, and stop leaves open scopes open") {

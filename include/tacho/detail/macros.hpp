@@ -4,6 +4,7 @@
 
 #include <tacho/detail/vocabulary.h>
 
+#include <tacho/detail/spelling.hpp>
 #include <tacho/detail/values.hpp>
 
 #ifdef TACHO_DISABLE
@@ -27,16 +28,7 @@ struct __attribute__((visibility("hidden"))) MacroSite {
   tacho_detail_site state;
 };
 
-// What the spelling of a macro's arguments shows and their types cannot: an array may change, a literal does not.
-enum Spelling { kOnlyLiteral, kLiteralFirst, kOther };
-
-constexpr Spelling spelling_of(const char* arguments) {
-  if (*arguments != '"' && *arguments != '\0') return kOther;
-  for (; *arguments != '\0'; ++arguments) {
-    if (*arguments == ',') return kLiteralFirst;
-  }
-  return kOnlyLiteral;
-}
+TACHO_INLINE const char* unit_of(const char* unit = "") { return unit; }
 
 template <class Value>
 struct Pair {
@@ -54,54 +46,52 @@ __attribute__((noinline, visibility("hidden"))) void record(tacho_detail_site* s
   tacho_detail_record(site, &event);
 }
 
-template <tacho_kind kKind, Spelling kSpelling>
+template <tacho_kind kKind, uint64_t kSpelling>
 struct Recorder {
   tacho_detail_site* site;
 
   // With only a literal there is nothing to evaluate, and the library decides.
   [[nodiscard]] TACHO_INLINE bool admitted() const {
-    return (kKind == TACHO_KIND_BEGIN && kSpelling == kOnlyLiteral) || tacho_detail_admitted(site);
+    return (kKind == TACHO_KIND_BEGIN && is_only_a_literal(kSpelling)) || tacho_detail_admitted(site);
   }
 
   TACHO_INLINE void operator()() const { finish<0>({nullptr, 0}, nullptr); }
 
   template <class Name, class... Rest>
-  TACHO_INLINE void operator()(const Name& name, Rest&&... rest) const {
+  TACHO_INLINE void operator()(const Name& name, const Rest&... rest) const {
     static_assert(std::is_array_v<Name> || std::is_same_v<Name, tacho_text>,
                   "tacho: a name is a string literal; wrap any other in tacho::dynamic()");
-    if constexpr (std::is_array_v<Name> && kSpelling != kOther) {
-      take<0>({name, sizeof name - 1}, static_cast<Rest&&>(rest)...);
+    if constexpr (std::is_array_v<Name> && is_literal(kSpelling, 0)) {
+      take<0>({name, sizeof name - 1}, rest...);
     } else {
-      take<TACHO_DETAIL_DYNAMIC_NAME>(text_of(name), static_cast<Rest&&>(rest)...);
+      take<TACHO_DETAIL_DYNAMIC_NAME>(text_of(name), rest...);
     }
   }
 
  private:
   template <uint32_t kDynamic, class... Rest>
-  TACHO_INLINE void take(tacho_text name, Rest&&... rest) const {
+  TACHO_INLINE void take(tacho_text name, const Rest&... rest) const {
     if constexpr (kKind == TACHO_KIND_COUNTER) {
-      take_counter<kDynamic>(name, static_cast<Rest&&>(rest)...);
+      take_counter<kDynamic>(name, rest...);
     } else {
       static_assert(sizeof...(Rest) % 2 == 0, "tacho: arguments come as pairs of a key and a value");
-      take_pairs<kDynamic, sizeof...(Rest) / 2>(name, static_cast<Rest&&>(rest)...);
+      constexpr uint32_t kKeys = has_literal_keys(kSpelling, sizeof...(Rest) / 2) ? 0 : TACHO_DETAIL_DYNAMIC_KEYS;
+      take_pairs<kDynamic | kKeys, sizeof...(Rest) / 2>(name, rest...);
     }
   }
 
-  template <uint32_t kDynamic, class Value, class Unit = const char (&)[1]>
-  TACHO_INLINE void take_counter(tacho_text name, const Value& value, Unit&& unit = "") const {
+  template <uint32_t kDynamic, class Value, class... Unit>
+  TACHO_INLINE void take_counter(tacho_text name, const Value& value, const Unit&... unit) const {
     using Reduced = decltype(value_of(value));
     static_assert(kIsWord<Reduced>, "tacho: a counter's value is a number");
-    static_assert(kIsConstantChars<Unit>, "tacho: a unit is a string literal");
-    finish<kDynamic>(name, unit, Pair<Reduced>{"value", value_of(value)});
+    static_assert(sizeof...(Unit) == 0 || is_last_literal(kSpelling), "tacho: a unit is a string literal");
+    finish<kDynamic>(name, unit_of(unit...), Pair<Reduced>{"value", value_of(value)});
   }
 
   // Moves the first key and value to the back as a Pair, until all have gone round.
-  template <uint32_t kDynamic, size_t kLeft, class Key, class Value, class... Rest,
-            std::enable_if_t<kLeft != 0, int> = 0>
-  TACHO_INLINE void take_pairs(tacho_text name, Key&& key, const Value& value, Rest&&... rest) const {
-    static_assert(kIsConstantChars<Key>, "tacho: a key is a string literal; tacho_emit() takes run-time keys");
-    take_pairs<kDynamic, kLeft - 1>(name, static_cast<Rest&&>(rest)...,
-                                    Pair<decltype(value_of(value))>{key, value_of(value)});
+  template <uint32_t kDynamic, size_t kLeft, class Value, class... Rest, std::enable_if_t<kLeft != 0, int> = 0>
+  TACHO_INLINE void take_pairs(tacho_text name, const char* key, const Value& value, const Rest&... rest) const {
+    take_pairs<kDynamic, kLeft - 1>(name, rest..., Pair<decltype(value_of(value))>{key, value_of(value)});
   }
   template <uint32_t kDynamic, size_t kLeft, class... Values, std::enable_if_t<kLeft == 0, int> = 0>
   TACHO_INLINE void take_pairs(tacho_text name, Pair<Values>... pairs) const {

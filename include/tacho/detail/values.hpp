@@ -107,10 +107,6 @@ constexpr bool kIsWord = false;
 template <uint32_t kType>
 constexpr bool kIsWord<Word<kType>> = true;
 
-template <class T>
-constexpr bool kIsConstantChars = std::is_same_v<std::remove_extent_t<std::remove_reference_t<T>>, const char>&&
-    std::is_array_v<std::remove_reference_t<T>>;
-
 }  // namespace tacho::detail
 
 #endif
