@@ -1,7 +1,7 @@
 # What the library needs to write a trace, and to recover another process's.
 add_library(tacho_formats OBJECT
   about.cpp anchor_line.cpp buffer.cpp buffer_file.cpp chunk.cpp chunk_encoder.cpp crc32.cpp history.cpp recovery.cpp
-  remainder.cpp segment_encoder.cpp site.cpp stream_cursor.cpp trace_file.cpp)
+  remainder.cpp segment_encoder.cpp site.cpp size_cap.cpp stream_cursor.cpp trace_file.cpp)
 tacho_library_part(tacho_formats)
 
 if(TACHO_BUILD_TOOLS)

@@ -16,6 +16,7 @@ class AnchorLine {
   // Past the last anchor, the line goes on at the recent rate.
   [[nodiscard]] Nanos time_of(Ticks tick) const;
   [[nodiscard]] Ticks first_tick() const { return anchors_[0].tick; }
+  [[nodiscard]] Ticks last_tick() const { return anchors_[count_ - 1].tick; }
 
   // Writes the list of anchors that enclose these ticks.
   void write(Ticks first, Ticks last, ByteWriter& out) const;

@@ -33,7 +33,7 @@ BufferLayout::BufferLayout(std::size_t pool_bytes, std::size_t history_bytes, st
       spare(crash + kCrashBytes),
       sites(spare + kPage),
       size(sites + kSitesBytes),
-      chunk_bytes(std::min<std::size_t>({history_bytes / 8, 1536 << 10, (max_trace_bytes - 1) / 16 + 1})),
+      chunk_bytes(std::min<std::size_t>({history_bytes / 8, 1536 << 10, (max_trace_bytes - 1) / 3 + 1})),
       max_event_bytes(std::min<std::size_t>({history_bytes / 4, pool_bytes / 3, 1200 << 10})) {}
 
 std::optional<Buffer> Buffer::in(std::span<std::uint8_t> memory) {

@@ -143,6 +143,8 @@ struct BufferHeader {
   std::uint64_t process;          // tells it from processes with the same pid in other namespaces
   std::uint64_t mounts;           // tells whether `trace_path` means the same to another process
   std::uint64_t max_trace_bytes;  // for one file; 0 if there is no cap
+  std::uint64_t max_size;         // for all the files of the family
+  std::array<char, 256> family;   // the trace's name, for any process of the program
   std::uint32_t tick_step;        // the counter moves in multiples of this
   std::uint32_t file_mode;
   std::array<char, 4096> trace_path;  // empty if the output is no regular file

@@ -178,6 +178,7 @@ std::optional<Chunk> ChunkEncoder::finish_chunk() {
   } else {
     directory.varint(0);
   }
+  if (empty()) first_time_ = last_time_ = line_.time_of(line_.last_tick());
   directory.varint(sites_);
   directory.bytes(site_list_.written());
   directory.varint(segments_);

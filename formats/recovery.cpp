@@ -4,6 +4,7 @@
 
 #include <cerrno>
 
+#include "formats/size_cap.hpp"
 #include "formats/trace_file.hpp"
 #include "platform/clock.hpp"
 #include "platform/sync.hpp"
@@ -126,6 +127,7 @@ Recovered recover_buffer(const Path& buffer_path, const char* trace, Nanos patie
     // A buffer has its signature only after its owner's lock, so this last look settles it.
     if (file->owner_alive()) return {.outcome = Outcome::running};
     finish_trace(*buffer, trace, result);
+    if (result.outcome == Outcome::finished) make_room_under_cap(buffer->header(), result.trace, 0);
     if (result.outcome != Outcome::failed) remove_file(buffer_path.c_str());
   } else if (file->file().status().value_or(FileStatus{}).size != 0 && !file->owner_alive()) {
     result.outcome = Outcome::failed;

@@ -45,8 +45,14 @@ bool Compressor::create(const std::atomic<std::uint64_t>& keep_from, Watcher* wa
   return true;
 }
 
+std::size_t Compressor::most_sealed() const {
+  const std::uint64_t cap = buffer_.layout().max_trace_bytes;
+  return cap == 0 ? pool_.units() : cap / kUnitBytes;
+}
+
 void Compressor::aim_at(std::size_t events) {
-  const auto units = static_cast<std::ptrdiff_t>(std::min(events * sizeof(Word) / kUnitBytes, pool_.units() / 4));
+  const auto units =
+      static_cast<std::ptrdiff_t>(std::min({events * sizeof(Word) / kUnitBytes, pool_.units() / 4, most_sealed() / 3}));
   if (threshold_ != units) threshold_ = units;
 }
 
@@ -59,7 +65,9 @@ void Compressor::announce(Unit stream) { queue_->push(stream); }
 bool Compressor::history_has_room() const {
   const History history(buffer_);
   const std::uint64_t head = history.end().head;
-  return head - std::min(keep_from_->load(), head) + 2 * buffer_.layout().chunk_bytes <= history.capacity();
+  const std::uint64_t unwritten = head - std::min(keep_from_->load(), head);
+  const std::uint64_t cap = buffer_.layout().max_trace_bytes;
+  return unwritten + 2 * buffer_.layout().chunk_bytes <= history.capacity() && (cap == 0 || unwritten <= cap / 2);
 }
 
 Compressor::Batch* Compressor::start_batch(Seat& seat) {
@@ -73,22 +81,26 @@ Compressor::Batch* Compressor::start_batch(Seat& seat) {
 }
 
 Compressor::Added Compressor::add_stream(Batch& batch, Unit stream, Reach reach, SweepHost* host) {
-  if (batch.encoder.full()) return Added::chunk_full;
+  if (batch.encoder.full() || batch.count == batch.all_claims.size()) return Added::chunk_full;
   if (!pool_.claim(stream)) return Added::claimed_elsewhere;
 
   StreamCursor& cursor = batch.encoder.cursor();
   const std::uint64_t chunks = buffer_.header().chunks;
   const std::size_t segments = batch.encoder.segments();
   bool all = true;
+  bool moved = false;
   if (buffer_.is_stream(stream) && cursor.load(buffer_, stream, chunks)) {
     // An ending thread gives its last name itself.
     const std::string_view name = host != nullptr ? host->name_of(cursor.slot->tid) : "";
     if (!name.empty() && buffer_.block(cursor.position.block)->next != Block::kLast)
       buffer_.stream(stream)->set_name(name);
+    // A block whose events a sweep has taken may be sealed with no more. It gives no segment, and must still be freed.
+    const Unit first_block = cursor.position.block;
     all = batch.encoder.add(reach);
+    moved = batch.encoder.segments() != segments || cursor.position.block != first_block;
   }
 
-  if (batch.encoder.segments() == segments) {
+  if (!moved) {
     pool_.unclaim(stream);
   } else {
     StreamSlot& slot = *buffer_.stream(stream);
@@ -210,7 +222,7 @@ Compressor::Swept Compressor::sweep(bool with_collectors, SweepHost& host) {
     batch = host.chunk_done() && monotonic_now() - began < 60 * kSecond ? start_batch(seats_[0]) : nullptr;
   };
   const auto sweep_stream = [&](Unit stream) {
-    for (Patience waiting(kSecond); batch != nullptr;) {
+    for (Patience waiting(300 * kMillisecond); batch != nullptr;) {
       const std::size_t claims = batch->count;
       const Added added = add_stream(*batch, stream, Reach::everything, &host);
       if (added == Added::all) return;

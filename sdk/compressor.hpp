@@ -51,6 +51,9 @@ class Compressor {
 
   [[nodiscard]] bool has_sealed_blocks() const { return sealed_units_ > 0; }
 
+  // Under TACHO_MAX_SIZE, no more may wait than a recovery could add to one file.
+  [[nodiscard]] bool backed_up() const { return sealed_units_ > static_cast<std::ptrdiff_t>(most_sealed()); }
+
   // Encoding is wasted if the chunk then finds no room, because the output is behind.
   [[nodiscard]] bool history_has_room() const;
 
@@ -101,6 +104,7 @@ class Compressor {
   bool publish(Batch& batch, const Chunk& chunk);
   void free_encoded(Batch& batch);
   void honour_hold() const;
+  [[nodiscard]] std::size_t most_sealed() const;
   void aim_at(std::size_t events);
 
   Storage& storage_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "formats/size_cap.hpp"
 #include "formats/trace_file.hpp"
 #include "platform/clock.hpp"
 #include "sdk/trace_path.hpp"
@@ -21,7 +22,9 @@ void SharedDescriptor::close_if_still_ours() const {
 }
 
 Output::Output(const Settings& settings, Storage& storage, Progress& progress)
-    : settings_(settings), storage_(storage), buffer_(storage.buffer()), progress_(progress), cap_(settings) {}
+    : settings_(settings), storage_(storage), buffer_(storage.buffer()), progress_(progress) {}
+
+bool Output::make_room(std::uint64_t bytes) const { return make_room_under_cap(buffer_.header(), path_, bytes); }
 
 bool Output::open(bool own_descriptors, Message& error) {
   own_descriptors_ = own_descriptors;
@@ -30,6 +33,10 @@ bool Output::open(bool own_descriptors, Message& error) {
   about_room_ = Mapping::anonymous(kMaxAboutBytes);
   path_ = trace_path(settings_);
   stream_ = is_stream(path_);
+  if (!stream_ && settings_.max_size != 0) {
+    buffer_.header().max_size = settings_.max_size;
+    name_in_path(family_of(settings_)).copy(buffer_.header().family.data(), buffer_.header().family.size());
+  }
 
   // A named pipe that has no reader yet is only slow.
   if (about_room_ && (stream_ ? usable() || errno == ENXIO : create_file())) {
@@ -96,7 +103,7 @@ bool Output::has_room_for(std::size_t bytes) {
   if (settings_.max_size != 0 && size_ + bytes > cap_checked_until_) {
     const std::uint64_t ahead = std::max<std::uint64_t>(bytes, settings_.max_size / 16);
     errno = EDQUOT;
-    if (!cap_.make_room(ahead) && written_.first_sequence != written_.next_sequence) return false;
+    if (!make_room(ahead) && written_.first_sequence != written_.next_sequence) return false;
     cap_checked_until_ = size_ + ahead;
   }
   return has_room(file_, size_, bytes);
@@ -215,7 +222,8 @@ bool Output::write_waiting(Nanos patience) {
 }
 
 bool Output::append(Bytes bytes) {
-  return bytes.empty() || (has_room_for(bytes.size()) && write(bytes, kFinalPatience));
+  // The last events come before the cap, which they can pass only by a little.
+  return bytes.empty() || ((has_room_for(bytes.size()) || errno == EDQUOT) && write(bytes, kFinalPatience));
 }
 
 void Output::finish(Remainder& remainder, const Ending& ending, Message& complaint) {

@@ -7,7 +7,6 @@
 #include <cstdint>
 
 #include "formats/remainder.hpp"
-#include "sdk/size_cap.hpp"
 #include "sdk/storage.hpp"
 
 namespace tacho {
@@ -42,7 +41,8 @@ class Output final : ByteSink {
   void finish(Remainder& remainder, const Ending& ending, Message& complaint);
 
   [[nodiscard]] const Path& path() const { return path_; }
-  [[nodiscard]] const SizeCap& cap() const { return cap_; }
+  // Removes the oldest traces until this much more fits under TACHO_MAX_SIZE, and returns whether it does.
+  bool make_room(std::uint64_t bytes) const;
   [[nodiscard]] bool is_file() const { return !stream_; }
 
   // For any thread.
@@ -74,7 +74,6 @@ class Output final : ByteSink {
   Storage& storage_;
   const Buffer& buffer_;
   Progress& progress_;
-  SizeCap cap_;
 
   Path path_;
   File file_;

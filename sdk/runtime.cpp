@@ -172,6 +172,12 @@ void start_if_due() {
   switch_off();
 }
 
+// The time across a pause is no frame.
+void note_pause(Session& session, bool paused) {
+  session.triggers.forget_frames(monotonic_now());
+  if (!paused) ++session.pauses;
+}
+
 Present retain_present(Nanos patience) {
   const Holding held(runtime.state_lock, patience);
   if (!held) return {nullptr, 0, false};
@@ -230,7 +236,7 @@ void set_paused(bool paused) {
   if (runtime.session != nullptr)
     runtime.session->header().pause_wanted = runtime.session->header().paused = paused ? 1 : 0;
   if (std::exchange(runtime.paused, paused) == paused || runtime.session == nullptr) return;
-  runtime.session->triggers.forget_frames(monotonic_now());
+  note_pause(*runtime.session, paused);
   publish(State::recording);
 }
 
@@ -238,7 +244,7 @@ void set_paused(Session& session, bool paused) {
   const Holding held(runtime.state_lock, kLockPatience);
   if (!held || runtime.session != &session || (session.header().pause_wanted != 0) != paused) return;
   runtime.paused = paused;
-  session.triggers.forget_frames(monotonic_now());
+  note_pause(session, paused);
   publish(State::recording);
   session.header().paused = paused ? 1 : 0;
 }

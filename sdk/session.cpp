@@ -47,6 +47,7 @@ bool Session::open(const CollectorThread& caller, Message& error) {
     own_sites = {.assist = sites.add({.flags = kOwnSite | kOpensScope, .type = "begin", .name = "tacho:assist"}),
                  .write = sites.add({.flags = kOwnSite | kOpensScope, .type = "begin", .name = "tacho:write"}),
                  .lost = sites.add({.flags = kOwnSite, .type = "lost", .fields = kLostFields}),
+                 .resumed = sites.add({.flags = kOwnSite, .type = "resumed"}),
                  .reading = sites.add({.flags = kOwnSite, .type = "reading", .fields = kReadingFields}),
                  .stream_end = sites.add(kStreamEndSite)};
     if (settings.switches) scheduler = Mapped<SchedulerCollector>::make(collected, caller);

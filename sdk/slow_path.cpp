@@ -12,8 +12,8 @@ namespace {
 
 // Kept at the end of each block: for the end of a scope that has just begun, and the records that end a stream.
 constexpr std::size_t kSlackWords = 12;
-// For what make_room() writes itself: Tacho's own scopes, a base and a count of lost events.
-constexpr std::size_t kPreambleWords = 14;
+// For what make_room() writes itself: Tacho's own scopes, a base, the end of a pause and a count of lost events.
+constexpr std::size_t kPreambleWords = 15;
 
 // How long a thread waits for an output that takes nothing, and for a block whatever happens.
 constexpr Nanos kStallLimit = 2 * kSecond;
@@ -117,6 +117,7 @@ bool SlowPath::take_block(std::size_t words, Pool::Need need) {
   ThreadState& thread = *thread_;
   const Unit old = thread.stream.block();
   if (old == 0) {
+    thread.pauses = session_->pauses;
     const std::uint32_t flags = thread.continues ? kContinuesThread : 0U;
     if (!thread.stream.open(session_->streams, thread.tid, flags, own_name(), words, need)) return false;
   } else if (!thread.stream.next_block(session_->streams, words, need)) {
@@ -220,12 +221,14 @@ bool SlowPath::make_room(std::size_t words, Effect effect) {
   }
 
   Lane& lane = *thread.lane;
-  if (thread.lost != 0 || MachineClock::read(lane.uses_counter) - lane.base >= lane.window) {
+  const bool resumed = std::exchange(thread.pauses, session.pauses.load()) != thread.pauses;
+  if (thread.lost != 0 || resumed || MachineClock::read(lane.uses_counter) - lane.base >= lane.window) {
     const Timeline::Reading now = session.timeline.read();
     thread.write(std::array{record_head(kRebase), count(now.tick)});
     rebase(now);
   }
   if (thread.lost != 0) thread.write(std::array{record_head(session.own_sites.lost), std::exchange(thread.lost, 0)});
+  if (resumed) thread.write(std::array{record_head(session.own_sites.resumed)});
   if (names) {
     const Block::State state = thread.block_state();
     lane.block->words()[state.used()] = record_head(kThreadName);
@@ -259,7 +262,10 @@ void SlowPath::end_scope(std::uint64_t now, Nanos cpu_time) {
   }
   thread.write(std::array{record_head(kEndAt), tick}, -1);
   // With no writer thread, the next event does what work there is, and shows the time that it takes.
-  rebase({reading.raw - since, {}, 0, session_->writer.attend() || thread.lost != 0 ? 0 : reading.window});
+  rebase({reading.raw - since,
+          {},
+          0,
+          session_->writer.attend() || thread.lost != 0 || thread.pauses != session_->pauses ? 0 : reading.window});
 }
 
 void hide(ThreadState& thread, Effect effect) {

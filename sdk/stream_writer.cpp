@@ -17,7 +17,7 @@ std::size_t largest_block(const StreamContext& context) {
   const std::size_t open = context.open_units;
   const std::size_t share = open < pool / 3 ? pool / 12 : pool / (8 * context.streams + 8);
   const std::size_t most =
-      std::min<std::size_t>(open < pool / 10 ? 256 : 64, 2 * context.buffer.layout().chunk_bytes / kUnitBytes);
+      std::min<std::size_t>(open < pool / 10 ? 256 : 64, context.buffer.layout().chunk_bytes / kUnitBytes);
   return std::bit_floor(std::max<std::size_t>(std::min(share, most), 1));
 }
 
@@ -29,6 +29,8 @@ void release_block(const Buffer& buffer, Pool& pool, Unit block) {
 }
 
 Unit StreamWriter::allocate(StreamContext& context, std::size_t words, Pool::Need need, std::uint32_t depth) {
+  if (need == Pool::Need::ordinary && context.compressor.backed_up()) return 0;
+
   // A block that filled quickly is followed by a larger one, and one that took long by a smaller.
   const Nanos now = monotonic_now();
   const Nanos lasted = now - block_taken_;

@@ -34,7 +34,8 @@ struct ThreadState {
   std::array<Lane, 8> lanes;
   Lane* lane;
   Session* session;
-  std::uint32_t epoch;  // in which `session` and `paused` were looked up
+  std::uint32_t epoch;   // in which `session` and `paused` were looked up
+  std::uint32_t pauses;  // of the session's, those that the stream has marked or came after
   bool paused;
   bool continues;  // an earlier stream of this thread has ended
   bool owes_name;

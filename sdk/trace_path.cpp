@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <chrono>
 
+#include "formats/size_cap.hpp"
 #include "formats/trace_file.hpp"
 #include "platform/clock.hpp"
 
@@ -52,12 +53,25 @@ void append_expanded(std::string_view pattern, std::string_view pid, std::string
   }
 }
 
+// Another user's link could point anywhere, so it is treated as an earlier file.
+void follow_links(Path& path) {
+  constexpr int kMostLinks = 8;
+  for (int links = 0; links < kMostLinks && !is_stream(path); ++links) {
+    const std::optional<FileStatus> link = file_status(path.c_str(), File::Links::refuse);
+    if (!link || link->kind != FileStatus::Kind::other || (link->owner != effective_user() && link->owner != 0)) return;
+    std::array<char, sizeof(Path)> target{};
+    if (readlink(path.c_str(), target.data(), target.size() - 1) <= 0) return;
+    path = Path::of(target[0] == '/' ? "" : folder_in_path(path), target.data());
+  }
+}
+
 Path expand(const Settings& settings, std::string_view pid, std::string_view time) {
   Path path = settings.absolute(settings.trace.view().starts_with('/') ? "/" : "");
   append_expanded(settings.trace.view().substr(settings.trace.view().starts_with('/') ? 1 : 0), pid, time, path);
   if (file_status(path.c_str()).value_or(FileStatus{}).kind == FileStatus::Kind::directory) {
     append_expanded(path.view().ends_with('/') ? "%e-%p.tacho" : "/%e-%p.tacho", pid, time, path);
   }
+  follow_links(path);
   return path;
 }
 

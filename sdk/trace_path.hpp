@@ -12,12 +12,9 @@ namespace tacho {
 FixedText<256> program_name();
 FixedText<256> host_name();
 
-// Stands for a pid or a time in the result of family_of().
-constexpr char kAnyNumber = '\1';
-
-// The absolute path, with its % codes filled in.
+// The absolute path, with its % codes filled in and the user's own symbolic links followed.
 Path trace_path(const Settings& settings);
-// The same, for any process of this program.
+// The same, for any process of this program: see BufferHeader::family.
 Path family_of(const Settings& settings);
 
 // Whether the path is a pipe or device, or names one of the program's descriptors: it is then written to as it is.

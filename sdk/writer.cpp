@@ -38,24 +38,19 @@ bool Writer::await(Nanos patience, const Done& done) {
   return true;
 }
 
-bool Writer::start_thread(Message& error) {
+bool Writer::start_thread() {
   has_thread_ = true;
-  const int failure = pthread_create(&thread_.emplace(), nullptr, run, this);
-  if (failure == 0) return true;
+  if (pthread_create(&thread_.emplace(), nullptr, run, this) == 0) return true;
   has_thread_ = false;
   thread_.reset();
-  error.assign("cannot start the writer thread: ", Errno{failure}, "; TACHO_WRITER=none needs none");
   return false;
 }
 
 bool Writer::start(Message& error) {
   caller_ = {.starter = current_tid(), .starter_alone = is_single_threaded()};
   owes_thread_ = session_.settings.writer_thread && in_signal_handler();
-  if (!session_.settings.writer_thread || owes_thread_) {
-    if (open(caller_)) recover_others();
-  } else if (!start_thread(error)) {
-    return false;
-  }
+  // A process that may have no more threads does without.
+  if ((!session_.settings.writer_thread || owes_thread_ || !start_thread()) && open(caller_)) recover_others();
   while (!await(kSecond, [this] { return stage_ != Stage::starting; })) {
   }
   if (stage_ != Stage::failed) return true;
@@ -117,7 +112,7 @@ void Writer::recover_others() {
     session_.progress.advance();
     if (has_thread()) work(false);
   });
-  static_cast<void>(session_.output.cap().make_room(0));
+  session_.output.make_room(0);
 }
 
 bool Writer::attend() {
@@ -136,7 +131,9 @@ void Writer::work_here() {
   const Holding held(working_, 0);
   if (!held || finishing_ || has_thread()) return;
   on_roomy_stack([this] {
-    if (Message ignored; owes_thread_ && !in_signal_handler() && start_thread(ignored)) return recording_started(true);
+    const bool safe = owes_thread_ && !in_signal_handler();
+    if (safe) owes_thread_ = false;
+    if (safe && start_thread()) return recording_started(true);
     const Nanos next = std::min(work(false), monotonic_now() + kLongestSleep);
     next_work_ = owes_thread_ ? 0 : next;
   });
@@ -186,12 +183,15 @@ Nanos Writer::work(bool flush) {
   const Nanos now = monotonic_now();
   const bool hurried = hurried_.exchange(false);
   const bool snapshot = session_.triggers.due().value_or(now + 1) <= now;
-  Nanos next = session_.scheduler ? session_.scheduler->collect(flush || snapshot) : now + kSecond;
+  // A file may end after any chunk, so then each gets the switches that go with its events.
+  const bool in_step =
+      header.max_size != 0 && !session_.settings.ring && (session_.compressor.due() || now >= next_sweep_);
+  Nanos next = session_.scheduler ? session_.scheduler->collect(flush || snapshot || in_step) : now + kSecond;
   if (snapshot) take_snapshot();
   chunk_done();
 
   // An event must be encoded while the anchors around it are still in the buffer.
-  if (flush || now >= next_sweep_ || header.anchor_count - anchors_at_sweep_ > BufferHeader::kAnchors / 3) {
+  if (flush || in_step || now >= next_sweep_ || header.anchor_count - anchors_at_sweep_ > BufferHeader::kAnchors / 3) {
     notice_changes();
     if (flush) session_.output.hurry_about();
     owes_collected_ |= flush;
@@ -228,19 +228,17 @@ void Writer::take_snapshot() {
   const History history(session_.buffer());
   const std::uint64_t size = std::min(history.end().head - history.tail(), session_.buffer().layout().max_trace_bytes);
   const Path path = next_numbered(session_.output.path(), "snapshot-");
-  static_cast<void>(session_.output.cap().make_room(size));
+  session_.output.make_room(size);
   if (Message error; !session_.snapshot(path, reason, error)) snapshot_error_ = error;
-  static_cast<void>(session_.output.cap().make_room(0));
+  session_.output.make_room(0);
 }
 
 void Writer::end_trace() {
   if (session_.scheduler) session_.scheduler->collect(true);
   notice_changes();
-  // After a crash a sweep could wait for a claim that the dead thread holds. The remainder needs none.
-  if (ending_.kind != "signal") {
-    owes_collected_ = true;
-    sweep();
-  }
+  // What a thread that has crashed keeps from the sweep is left to the remainder, which needs no claim or lock.
+  owes_collected_ = true;
+  sweep();
   if (session_.triggers.due()) take_snapshot();
 
   Remainder remainder(session_.buffer());

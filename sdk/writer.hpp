@@ -68,7 +68,7 @@ class Writer final : public SweepHost {
   void take_snapshot();
   void end_trace();
   void notice_changes();
-  bool start_thread(Message& error);
+  bool start_thread();
   void serve();
 
   template <class Done>

@@ -84,3 +84,13 @@ SCENARIO(echoes) {
   }
   return 0;
 }
+
+// FRAMES SCOPES [SCENARIO...]: a sleep in each frame.
+SCENARIO(sleepy_frames) {
+  for (int frame = 0; frame < std::stoi(arguments.at(0)); ++frame) {
+    make_noise(std::stoul(arguments.at(1)));
+    TRACE_SCOPE("sleep");
+    std::this_thread::sleep_for(1ms);
+  }
+  return arguments.size() > 2 ? scenario::run({arguments.begin() + 2, arguments.end()}) : 0;
+}

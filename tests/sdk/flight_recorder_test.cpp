@@ -78,7 +78,7 @@ TEST_CASE("snapshots of a busy process are whole, from inside and from outside")
   }));
   for (const char* name : {"1", "2", "3"}) {
     REQUIRE(tacho({"snapshot", std::to_string(child->pid()), "-o", traced.dir / name}).status == 0);
-    CHECK(Trace(traced.dir / name, false).damage == Strings{});
+    CHECK(Trace(traced.dir / name, false).damage.empty());
   }
   CHECK(Trace(traced.dir / "3", false).program_events > 0);
 }
@@ -100,6 +100,12 @@ TEST_CASE("P9: with no slow frame there is no snapshot") {
   Traced traced;
   traced.record({"frames", "0", "5000"}, {"TACHO_MODE=ring", "TACHO_TRIGGER=main@10s"});
   CHECK(snapshots_in(traced).empty());
+}
+
+TEST_CASE("a slow scope just before a crash gives its snapshot") {
+  const Traced traced;
+  CHECK(traced.run({"sleepy_frames", "1", "1", "dies", "segv"}, {"TACHO_TRIGGER=sleep@500us"}).signal == SIGSEGV);
+  CHECK(snapshots_in(traced).size() == 1);
 }
 
 TEST_CASE("triggers are limited in rate and number, and one that is due at exit is still saved") {

@@ -165,6 +165,48 @@ TEST_CASE("TACHO_MAX_SIZE rotates a stream, and each file reads on its own") {
   CHECK(next == 400'000);
 }
 
+TEST_CASE("a rotated file has the context switches of its own scopes") {
+  require_perf_events();
+  Traced traced;
+  traced.record({"sleepy_frames", "400", "400"}, {"TACHO_MAX_SIZE=512K"}, false);
+  REQUIRE(traced.dir.names().size() >= 3);
+  std::size_t sleeps = 0;
+  std::size_t with_switch = 0;
+  for (const std::string& name : traced.dir.names()) {
+    Nanos last_wake = 0;
+    for (const Seen& seen : Trace(traced.dir / name).events) {
+      if (seen.type == EventType::switch_in) last_wake = seen.time;
+      if (seen.type != EventType::end || seen.name != "sleep") continue;
+      ++sleeps;
+      with_switch += last_wake > seen.begin ? 1 : 0;
+    }
+  }
+  CHECK(with_switch > sleeps * 8 / 10);
+}
+
+TEST_CASE("a sudden end keeps both the last event and TACHO_MAX_SIZE") {
+  const std::string how = GENERATE("segv", "9");
+  const std::string mode = GENERATE("TACHO_MODE=stream", "TACHO_MODE=ring");
+  CAPTURE(how, mode);
+  const Traced traced;
+  CHECK(traced.run({"wraps", "200000", "dies", how}, {mode, "TACHO_MAX_SIZE=256K"}).signal != 0);
+  CHECK(tacho({"recover", traced.path()}).status == 0);
+  CHECK(total_size(traced.dir) <= 256 << 10);
+  const Trace trace(traced.path(), false);
+  CHECK(trace.lost == 0);
+  CHECK(trace.count(EventType::instant, "last") == 1);
+}
+
+TEST_CASE("a symbolic link is followed") {
+  Traced traced;
+  fs::create_directory(traced.dir / "elsewhere");
+  fs::create_symlink("elsewhere/real.tacho", traced.path());
+  traced.record({"stuck_and_gone"});
+  traced.record({"stuck_and_gone"});
+  CHECK(fs::is_symlink(traced.path()));
+  CHECK(fs::exists(traced.dir / "elsewhere/real.1.tacho"));
+}
+
 TEST_CASE("TACHO_MAX_SIZE bounds a crash loop") {
   const auto [pattern, mode] =
       GENERATE(table<std::string, std::string>({{"out.tacho", "stream"}, {"%e-%p-%t.tacho", "ring"}}));

@@ -48,7 +48,7 @@ void check_counts(const std::string& path, const std::string& committed, std::si
       FAIL("got " << event->args[1].bits << " for " << *expected);
     expected = event->args[1].bits + 1;
   }
-  REQUIRE(reader.damage() == Strings{});
+  REQUIRE(reader.damage().empty());
   REQUIRE(reader.recordings().front().lost == 0);
   for (std::size_t thread = 0; thread < threads; ++thread) {
     const auto count = load<std::uint64_t>(as_bytes(committed).data() + 8 * thread);

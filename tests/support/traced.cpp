@@ -33,9 +33,9 @@ Trace Traced::record(const Strings& scenario, const Strings& settings, bool keep
   REQUIRE(last.err == "");  // NOLINT(readability-container-size-empty): a failure shows the text
   REQUIRE(last.signal == 0);
   REQUIRE(last.status == 0);
-  REQUIRE(buffers.names() == Strings{});
+  REQUIRE(buffers.names().empty());
   Trace trace(path(), keep_events);
-  REQUIRE(trace.damage == Strings{});
+  REQUIRE(trace.damage.empty());
   return trace;
 }
 

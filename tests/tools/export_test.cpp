@@ -59,9 +59,9 @@ TEST_CASE_METHOD(MadeTrace, "export: Perfetto reads both timelines") {
                "select s.name, ts, dur from slice s join process_track k on k.id = track_id where s.name = 'video'",
                "select ts, value from counter join counter_track k on k.id = track_id where k.name like 'heap%'",
                "select category from slice where name = 'load'",
-               "select name, substr(key, instr(key, '.') + 1) as arg, display_value as value from slice "
-               "join args using (arg_set_id) where key like 'debug.%' or key like 'args.%' except "
-               "select 'odd', 'value', 'NaN' order by 1, 2"}) ==
+               ("select name, substr(key, instr(key, '.') + 1) as arg, display_value as value from slice "
+                "join args using (arg_set_id) where key like 'debug.%' or key like 'args.%' except "
+                "select 'odd', 'value', 'NaN' order by 1, 2")}) ==
         "name|ts|dur|depth|thread\n"
         "open|1000|-1|0|main\nload|2000|3000|1|main\nhit|3000|0|2|main\nsame tick|5000|1000|1|main\n"
         "empty|5000|0|2|main\njob\xef\xbf\xbd|20000|2000|0|worker\njob\xef\xbf\xbd|30000|2000|0|worker (tid 7)\n"

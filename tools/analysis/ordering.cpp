@@ -5,6 +5,7 @@
 #include <stdexcept>
 #include <tuple>
 
+#include "platform/text.hpp"
 #include "tools/command.hpp"
 
 namespace tacho {
@@ -44,7 +45,8 @@ std::vector<std::string> sort_keys() { return names_of(kSortKeys); }
 Ordering::Ordering(const TraceReader& reader, const Report& report, const std::string& key) : reader_(reader) {
   std::string known;
   for (const SortKey& each : kSortKeys) {
-    if (key == each.name || key == each.name + std::string("_ns")) measure_ = each.measure;
+    if (equal_ignoring_case(key, each.name) || equal_ignoring_case(key, each.name + std::string("_ns")))
+      measure_ = each.measure;
     known += (known.empty() ? "" : ", ") + std::string(each.name);
   }
   for (std::size_t index = 0; index < report.scope_counters.size(); ++index) {

@@ -94,7 +94,9 @@ class Gatherer : public ScopeVisitor {
 
   void other(const Event& event, const ThreadClock* clock) {
     if (event.type == EventType::frame) return mark_frame(event, clock);
-    if (event.type == EventType::lost && event.thread != nullptr) ++losses_[*event.thread];
+    const bool breaks =
+        event.type == EventType::lost || (event.type == EventType::other && event.site->type_name == "resumed");
+    if (breaks && event.thread != nullptr) ++losses_[*event.thread];
     if (!counts(event)) return;
     if (event.type == EventType::counter) add_value(report_.counters[event.name], event);
     if (event.type == EventType::instant) ++report_.instants[event.name];
@@ -163,7 +165,7 @@ class Gatherer : public ScopeVisitor {
     const FrameMark mark{event.time, counts(event), event.thread->serial, losses_[*event.thread], clock->off()};
     const FrameMark start = std::exchange(marks_[{event.recording, event.name}], mark);
     if (mark.counts) ++report_.frames[report_.frames.child(kRoot, event.name)].open;
-    // Marks may be among the events that a thread lost, and then this is not one frame.
+    // Marks may be among the events that a thread lost or made in a pause, and then this is not one frame.
     const bool same_thread = start.thread == mark.thread;
     if (!start.counts || (same_thread && start.losses != mark.losses)) return;
     Scope frame;

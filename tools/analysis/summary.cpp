@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "formats/site.hpp"
 #include "tools/analysis/report.hpp"
 #include "tools/output/values.hpp"
 
@@ -59,8 +60,10 @@ class Summariser {
   }
 
   void remember(const Event& event, Live& live) {
-    ++summary_.events;
-    ++live.events;
+    if ((event.site->flags & kOwnSite) == 0 && !event.restored) {
+      ++summary_.events;
+      ++live.events;
+    }
     if (last_events_ == 0) return;
     if (live.next == last_events_) live.next = 0;
     if (live.next == live.ring.size()) live.ring.emplace_back();

@@ -1,10 +1,9 @@
-#include "sdk/size_cap.hpp"
+#include "formats/size_cap.hpp"
 
 #include <cerrno>
 #include <tuple>
 
 #include "formats/trace_file.hpp"
-#include "sdk/trace_path.hpp"
 
 namespace tacho {
 namespace {
@@ -19,8 +18,11 @@ bool is_label(std::string_view label) {
 }
 
 bool are_labels(std::string_view text) {
-  if (!text.empty() && !text.starts_with('.')) return false;
-  return for_each_item(text, ".", is_label);
+  if (!take_until(text, ".").empty()) return false;
+  while (!text.empty()) {
+    if (!is_label(take_until(text, "."))) return false;
+  }
+  return true;
 }
 
 // A time has a dash among its digits, so a number may end at any of its places.
@@ -41,27 +43,25 @@ bool is_trace(const File& file) {
   return as_text(Bytes(start).first(file.read_at(0, start))) == kFileSignature;
 }
 
-}  // namespace
-
+// Whether a file name is the family's stem, then labels that Tacho adds, then the extension.
 bool in_family(std::string_view family_name, std::string_view name) {
   return is_stem_and_labels(stem_of(family_name), stem_of(name)) &&
          (name.ends_with(kTraceExtension) || !family_name.ends_with(kTraceExtension));
 }
 
-SizeCap::SizeCap(const Settings& settings) : cap_(settings.max_size) {
-  if (cap_ != 0) family_.assign(folder_in_path(trace_path(settings)), name_in_path(family_of(settings)));
-}
+}  // namespace
 
-bool SizeCap::make_room(std::uint64_t bytes) const {
-  while (cap_ != 0) {
+bool make_room_under_cap(const BufferHeader& header, std::string_view trace, std::uint64_t bytes) {
+  const std::string_view family(header.family.data(), strnlen(header.family.data(), header.family.size()));
+  while (header.max_size != 0) {
     std::uint64_t total = bytes;
     Path path;
     FixedText<256> oldest;
     std::int64_t oldest_time = 0;
-    Directory folder(path.assign(folder_in_path(family_)).c_str());
+    Directory folder(path.assign(folder_in_path(trace)).c_str());
     while (const char* name = folder.next()) {
-      if (!in_family(name_in_path(family_), name)) continue;
-      const auto status = file_status(path.assign(folder_in_path(family_), name).c_str(), File::Links::refuse);
+      if (!in_family(family, name)) continue;
+      const auto status = file_status(path.assign(folder_in_path(trace), name).c_str(), File::Links::refuse);
       if (!status || status->kind != FileStatus::Kind::regular || status->owner != effective_user()) continue;
       const File file = File::open(path.c_str(), File::Access::read, File::Links::refuse);
       if (!is_trace(file)) continue;
@@ -69,14 +69,14 @@ bool SizeCap::make_room(std::uint64_t bytes) const {
 
       // File times are coarse. Of two names with one time, the shorter or lower has the lower number.
       const auto age = [](std::int64_t time, std::string_view text) { return std::tuple(time, text.size(), text); };
-      if (!file.locked_by_another(File::Lock::owner) &&
+      if (name != name_in_path(trace) && !file.locked_by_another(File::Lock::owner) &&
           (oldest.empty() || age(status->modified, name) < age(oldest_time, oldest))) {
         oldest.assign(name);
         oldest_time = status->modified;
       }
     }
-    if (total <= cap_) break;
-    if (oldest.empty() || !(remove_file(path.assign(folder_in_path(family_), oldest).c_str()) || errno == ENOENT))
+    if (total <= header.max_size) break;
+    if (oldest.empty() || !(remove_file(path.assign(folder_in_path(trace), oldest).c_str()) || errno == ENOENT))
       return false;
   }
   return true;
