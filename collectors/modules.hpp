@@ -14,16 +14,22 @@ namespace tacho {
 struct Module {
   std::uint64_t begin = 0;
   std::uint64_t end = 0;
-  std::uint64_t bias = 0;  // an address less this is the one that the ELF file has
+  std::uint64_t bias = 0;    // an address less this is the one that the ELF file has
+  std::uint64_t offset = 0;  // of `begin` in the file
   std::string_view path;
   Bytes build_id;
 };
+
+// From the bytes of a PT_NOTE segment; empty if they have none.
+Bytes build_id_in(Bytes notes, std::size_t alignment);
 
 class ModuleList {
  public:
   void rewind();
   // Valid until the next call.
   std::optional<Module> next();
+  // The same without `bias` and `build_id`, so that it cannot fault; and with the mappings that have no file.
+  std::optional<Module> next_mapping();
   void close() { file_ = {}; }
 
  private:
@@ -34,6 +40,7 @@ class ModuleList {
   std::string_view unread_;
   std::uint64_t image_ = 0;  // where the last file's first page is mapped
   std::uint64_t image_inode_ = 0;
+  bool in_image_ = false;  // the last mapping is of that file
   std::array<std::uint8_t, 8192> buffer_{};
 };
 

@@ -11,17 +11,6 @@ const std::uint8_t* at(std::uint64_t address) {
   return reinterpret_cast<const std::uint8_t*>(address);  // NOLINT(performance-no-int-to-ptr)
 }
 
-Bytes build_id_in(Bytes notes, std::size_t alignment) {
-  for (ByteReader in(notes); in.left() >= sizeof(Elf64_Nhdr);) {
-    const auto note = in.fixed<Elf64_Nhdr>();
-    const Bytes name = in.bytes(round_up(sizeof note + note.n_namesz, alignment) - sizeof note);
-    const Bytes description = in.bytes(round_up(note.n_descsz, alignment));
-    if (in.ok() && note.n_type == NT_GNU_BUILD_ID && as_text(name).starts_with("GNU"))
-      return description.first(note.n_descsz);
-  }
-  return {};
-}
-
 // Fills in the bias and the build id. False if the image is no ELF file.
 bool read_headers(std::uint64_t image, Module& module) {
   const auto file = load<Elf64_Ehdr>(at(image));
@@ -40,6 +29,17 @@ bool read_headers(std::uint64_t image, Module& module) {
 }
 
 }  // namespace
+
+Bytes build_id_in(Bytes notes, std::size_t alignment) {
+  for (ByteReader in(notes); in.left() >= sizeof(Elf64_Nhdr);) {
+    const auto note = in.fixed<Elf64_Nhdr>();
+    const Bytes name = in.bytes(round_up(sizeof note + note.n_namesz, alignment) - sizeof note);
+    const Bytes description = in.bytes(round_up(note.n_descsz, alignment));
+    if (in.ok() && note.n_type == NT_GNU_BUILD_ID && as_text(name).starts_with("GNU"))
+      return description.first(note.n_descsz);
+  }
+  return {};
+}
 
 void ModuleList::rewind() {
   // /proc/self has no maps once the main thread has ended.
@@ -60,25 +60,31 @@ std::optional<std::string_view> ModuleList::next_line() {
 }
 
 // A line is "BEGIN-END r-xp OFFSET DEVICE INODE   PATH".
-std::optional<Module> ModuleList::next() {
+std::optional<Module> ModuleList::next_mapping() {
   while (std::optional<std::string_view> line = next_line()) {
     Module module;
-    std::uint64_t offset = 0;
     std::uint64_t inode = 0;
     parse_number(take_until(*line, "-"), module.begin, 16);
     parse_number(take_until(*line, " "), module.end, 16);
     const std::string_view access = take_until(*line, " ");
-    parse_number(take_until(*line, " "), offset, 16);
+    parse_number(take_until(*line, " "), module.offset, 16);
     take_until(*line, " ");
     parse_number(take_until(*line, " "), inode);
     module.path = trim(*line);
-    if (inode == 0 || !access.starts_with('r')) continue;
-    if (offset == 0) {
+    if (!access.starts_with('r')) continue;
+    if (inode != 0 && module.offset == 0) {
       image_ = module.begin;
       image_inode_ = inode;
     }
-    if (access.find('x') != std::string_view::npos && inode == image_inode_ && read_headers(image_, module))
-      return module;
+    in_image_ = inode != 0 && inode == image_inode_;
+    if (access.find('x') != std::string_view::npos) return module;
+  }
+  return std::nullopt;
+}
+
+std::optional<Module> ModuleList::next() {
+  while (std::optional<Module> module = next_mapping()) {
+    if (in_image_ && read_headers(image_, *module)) return module;
   }
   return std::nullopt;
 }

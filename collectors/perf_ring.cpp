@@ -35,14 +35,14 @@ bool PerfEvent::write_to(const PerfEvent& ring_owner) const {
   return syscall(SYS_ioctl, file_.descriptor(), PERF_EVENT_IOC_SET_OUTPUT, long{ring_owner.file_.descriptor()}) == 0;
 }
 
-Bytes PerfRing::body_at(std::uint64_t position, std::size_t size) {
+Bytes PerfRing::body_at(std::uint64_t position, std::size_t size, std::span<std::uint8_t> joined) const {
   const std::size_t offset = position % size_;
   if (offset + size <= size_) return {data() + offset, size};
-  size = std::min(size, joined_.size());
+  size = std::min(size, joined.size());
   const std::size_t before_wrap = std::min(size, size_ - offset);
-  std::copy_n(data() + offset, before_wrap, joined_.data());
-  std::copy_n(data(), size - before_wrap, joined_.data() + before_wrap);
-  return Bytes(joined_).first(size);
+  std::copy_n(data() + offset, before_wrap, joined.data());
+  std::copy_n(data(), size - before_wrap, joined.data() + before_wrap);
+  return Bytes(joined).first(size);
 }
 
 }  // namespace tacho

@@ -30,6 +30,7 @@ class PerfEvent {
 
   explicit operator bool() const { return static_cast<bool>(file_); }
   [[nodiscard]] const File& file() const { return file_; }
+  [[nodiscard]] std::uint64_t id() const { return id_; }
   [[nodiscard]] bool write_to(const PerfEvent& ring_owner) const;
 
  private:
@@ -49,34 +50,32 @@ class PerfRing {
   [[nodiscard]] std::size_t used() const { return head() - control().data_tail; }
 
   // Calls `visit(const perf_event_header&, Bytes body)` for each record, until it returns false. Returns whether the
-  // ring was so full that the kernel may have dropped records after the last.
+  // ring was so full that the kernel may have dropped records after the last. `joined` has room for the largest record.
   template <class Visit>
-  bool drain(const Visit& visit) {
+  bool drain(std::span<std::uint8_t> joined, const Visit& visit) {
     const std::uint64_t first = control().data_tail;
     std::uint64_t tail = first;
     for (const std::uint64_t end = head(); tail < end;) {
       const auto header = load<perf_event_header>(data() + tail % size_);
-      if (header.size < sizeof header || !visit(header, body_at(tail + sizeof header, header.size - sizeof header)))
+      if (header.size < sizeof header ||
+          !visit(header, body_at(tail + sizeof header, header.size - sizeof header, joined)))
         break;
       tail += header.size;
     }
     std::atomic_ref(control().data_tail).store(tail);
-    return head() - first > size_ - kLargestRecord;
+    return head() - first > size_ - joined.size();
   }
 
  private:
-  static constexpr std::size_t kLargestRecord = 128;
-
   [[nodiscard]] perf_event_mmap_page& control() const {
     return *reinterpret_cast<perf_event_mmap_page*>(memory_.data());
   }
   [[nodiscard]] const std::uint8_t* data() const { return memory_.data() + memory_.size() - size_; }
   [[nodiscard]] std::uint64_t head() const { return std::atomic_ref(control().data_head).load(); }
-  Bytes body_at(std::uint64_t position, std::size_t size);
+  [[nodiscard]] Bytes body_at(std::uint64_t position, std::size_t size, std::span<std::uint8_t> joined) const;
 
   Mapping memory_;
   std::size_t size_ = 0;
-  std::array<std::uint8_t, kLargestRecord> joined_{};
 };
 
 }  // namespace tacho

@@ -11,7 +11,38 @@
 
 namespace tacho {
 
-class EventSink {
+// For events that stand alone, and may be long.
+class RecordSink {
+ public:
+  // The site's fields are the numbers, then the strings.
+  struct Record {
+    SiteId site;
+    Nanos time;
+    std::initializer_list<Word> numbers;
+    std::initializer_list<std::string_view> strings = {};
+
+    [[nodiscard]] std::size_t words() const {
+      std::size_t words = kTimedWords + 1 + numbers.size();
+      for (const std::string_view text : strings) words += RecordText{text}.words();
+      return words;
+    }
+    // Writes what follows the event's head, and returns the word after the last.
+    Word* write_fields(Word* to) const {
+      for (const Word number : numbers) *to++ = number;
+      for (const std::string_view text : strings) to = RecordText{text}.write(to);
+      return to;
+    }
+  };
+
+  // An event for which there is no room is counted as lost.
+  virtual void add_record(const Record& record) = 0;
+  virtual void add_lost(Nanos time, std::uint64_t count) = 0;
+
+ protected:
+  ~RecordSink() = default;
+};
+
+class EventSink : public RecordSink {
  public:
   static constexpr std::size_t kMaxValues = 3;
   static constexpr std::size_t kMaxName = 16;

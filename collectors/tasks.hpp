@@ -40,4 +40,7 @@ std::optional<Nanos> own_waiting_time();
 ThreadName own_name();
 bool has_ever_slept();
 
+// The kernel stamps its records with the machine's CLOCK_MONOTONIC. This is what the time namespace adds to ours.
+Nanos time_namespace_offset();
+
 }  // namespace tacho

@@ -87,6 +87,17 @@ ThreadName own_name() {
   return ThreadName::of(name.data());
 }
 
+Nanos time_namespace_offset() {
+  std::array<char, 128> buffer{};
+  std::string_view text = read_small_file("/proc/self/timens_offsets", buffer);
+  std::array<Nanos, 3> fields{};
+  for (Nanos& field : fields) {
+    text = trim(text);
+    parse_number(take_until(text, " \n"), field);
+  }
+  return fields[1] * kSecond + fields[2];
+}
+
 bool has_ever_slept() {
   rusage usage{};
   return getrusage(RUSAGE_THREAD, &usage) != 0 || usage.ru_nvcsw != 0;

@@ -27,7 +27,7 @@ CHUNK_HEADER = struct.Struct("<4sIIIQQqqII")
 ABOUT, EVENTS = 1, 2
 OPENS_SCOPE, OWN_NAME, ABOUT_THREAD = 1, 2, 4
 COLLECTOR = 1
-SIGNED, FLOAT, ID, BOOLEAN, POINTER = 4, 5, 6, 8, 12
+SIGNED, FLOAT, ID, BOOLEAN, BINARY, POINTER = 4, 5, 6, 8, 10, 12
 FLAT_TYPES = {"counter", "lost", "switches_known", "switch_in", "switch_out", "thread_times"}
 
 
@@ -161,6 +161,8 @@ class Values:
             data, cut = self.raw()
             if data is None:
                 return None
+            if kind == BINARY:
+                return data.hex()
             return "0x" + data[::-1].hex() if kind == ID else data.decode(errors="replace") + "...[cut]" * cut
         word = (self.values.zigzag() + (0 if slot is None else self.predictions[slot])) % 2**64
         if slot is not None:

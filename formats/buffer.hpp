@@ -1,6 +1,6 @@
 // The memory of a recording, laid out so that it can be read at any instant by another process, or after a kill.
 //
-//   | header | stream map | pool | history | about x 2 | crash note | spare page | sites |
+//   | header | stream map | pool | history | about x 2 | ledger | crash note | spare page | sites |
 //
 // Threads append records (formats/records.hpp) to chains of blocks in the pool. An encoder turns them into a chunk and
 // *commits* it to the history, a ring of chunks. From there the chunks go to the file. So each event is in exactly one
@@ -162,6 +162,8 @@ struct BufferHeader {
   std::array<std::atomic<std::uint32_t>, 2> about_sizes;
   std::atomic<std::uint32_t> crash_size;  // publishes the crash note; 0 again if the program recovers
 
+  std::atomic<std::uint32_t> has_ledger;  // the ledger has storage, and the kernel may hold records of the recording
+
   // Written by other processes and other copies of the library.
   std::atomic<std::uint32_t> has_company;
   std::atomic<std::uint32_t> hold;          // asks for no commits for a moment
@@ -177,6 +179,7 @@ struct BufferHeader {
 struct BufferLayout {
   static constexpr std::size_t kPage = 64 * 1024;
   static constexpr std::size_t kAboutBytes = 512 * 1024;
+  static constexpr std::size_t kLedgerBytes = 512 * 1024;
   static constexpr std::size_t kCrashBytes = 64 * 1024;
   static constexpr std::size_t kSitesBytes = 64 << 20;
   static constexpr std::uint64_t kMaxBytes = 64ULL << 30;
@@ -187,7 +190,7 @@ struct BufferLayout {
   std::size_t units = 0;
   std::size_t history_bytes = 0;
   std::uint64_t max_trace_bytes = 0;
-  std::size_t stream_map = 0, pool = 0, history = 0, about = 0, crash = 0, spare = 0, sites = 0, size = 0;
+  std::size_t stream_map = 0, pool = 0, history = 0, about = 0, ledger = 0, crash = 0, spare = 0, sites = 0, size = 0;
 
   std::size_t chunk_bytes = 0;      // a chunk is full when its events, or its directory, take this much
   std::size_t max_event_bytes = 0;  // an event or site that is larger might not fit the history
@@ -232,6 +235,10 @@ class Buffer {
   }
   [[nodiscard]] std::span<std::uint8_t> about(std::uint64_t version) const {
     return memory_.subspan(layout_.about + (version & 1) * BufferLayout::kAboutBytes, BufferLayout::kAboutBytes);
+  }
+  // What a collector needs to read the kernel's records, also after a kill.
+  [[nodiscard]] std::span<std::uint8_t> ledger() const {
+    return memory_.subspan(layout_.ledger, BufferLayout::kLedgerBytes);
   }
   [[nodiscard]] std::span<std::uint8_t> crash() const {
     return memory_.subspan(layout_.crash, BufferLayout::kCrashBytes);

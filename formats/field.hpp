@@ -14,6 +14,7 @@ enum class FieldType : std::uint8_t {
   single = 5,
   id128 = 6,
   boolean = 8,
+  binary = 10,
   pointer = 12,
 };
 
@@ -23,6 +24,9 @@ enum class FieldStorage : std::uint8_t { integer, fixed, bytes, pairs };
 constexpr FieldStorage storage_of(FieldType type) {
   return static_cast<FieldStorage>(static_cast<std::uint8_t>(type) & 3);
 }
+
+// The values of a kernel event's `owner`.
+enum class KernelOwner : std::uint8_t { this_process, other_task, machine };
 
 // The low bits of a stored length.
 constexpr std::uint64_t kBytesCut = 1;

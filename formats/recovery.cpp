@@ -110,7 +110,7 @@ void finish_trace(const Buffer& buffer, const char* given_trace, Recovered& resu
 
 }  // namespace
 
-Recovered recover_buffer(const Path& buffer_path, const char* trace, Nanos patience) {
+Recovered recover_buffer(const Path& buffer_path, Salvage salvage, const char* trace, Nanos patience) {
   Recovered result;
   const auto exists = [&] { return file_status(buffer_path.c_str(), File::Links::refuse).has_value(); };
   const std::optional<BufferFile> file = BufferFile::open(buffer_path.c_str(), effective_user(), result.reason);
@@ -126,6 +126,7 @@ Recovered recover_buffer(const Path& buffer_path, const char* trace, Nanos patie
   } else if (const std::optional<Buffer> buffer = file->buffer()) {
     // A buffer has its signature only after its owner's lock, so this last look settles it.
     if (file->owner_alive()) return {.outcome = Outcome::running};
+    salvage(*buffer);
     finish_trace(*buffer, trace, result);
     if (result.outcome == Outcome::finished) make_room_under_cap(buffer->header(), result.trace, 0);
     if (result.outcome != Outcome::failed) remove_file(buffer_path.c_str());

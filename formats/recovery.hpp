@@ -27,18 +27,21 @@ struct Recovered {
   Message reason = {};
 };
 
+// Adds to a dead recording's buffer what the OS still holds for it, and frees that.
+using Salvage = void (*)(const Buffer& buffer);
+
 // The events go to `trace` if it is given; else to the recording's own file, also after a rename within its folder;
 // else to "<stem>.recovered-<recording>.tacho". Waits up to `patience` for another process that is recovering the same
 // buffer.
-Recovered recover_buffer(const Path& buffer, const char* trace = nullptr, Nanos patience = 0);
+Recovered recover_buffer(const Path& buffer, Salvage salvage, const char* trace = nullptr, Nanos patience = 0);
 
 // Calls `report(const Recovered&)` for each of the user's buffers in the folder.
 template <class Report>
-void recover_folder(const char* folder, Nanos patience, const Report& report) {
+void recover_folder(const char* folder, Salvage salvage, Nanos patience, const Report& report) {
   Directory entries(folder);
   while (const char* name = entries.next()) {
     if (BufferFile::is_name(name, effective_user()))
-      report(recover_buffer(Path::of(folder, '/', name), nullptr, patience));
+      report(recover_buffer(Path::of(folder, '/', name), salvage, nullptr, patience));
   }
 }
 

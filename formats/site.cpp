@@ -9,6 +9,7 @@ void SiteDescription::encode(ByteWriter& out) const {
   for (const FieldDescription& field : fields) out.string(field.name);
   for (const std::string_view text : {type, name, category, unit, file, function}) out.string(text);
   out.varint(line);
+  if (!detail.empty()) out.string(detail);
 }
 
 bool ParsedSite::parse(Bytes entry) {
@@ -22,6 +23,7 @@ bool ParsedSite::parse(Bytes entry) {
     *text = in.string();
   }
   site.line = static_cast<std::uint32_t>(in.varint());
+  site.detail = in.left() > 0 ? in.string() : "";
   return in.ok();
 }
 

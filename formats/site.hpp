@@ -29,6 +29,7 @@ struct SiteDescription {
   std::string_view file = {};
   std::string_view function = {};
   std::uint32_t line = 0;
+  std::string_view detail = {};
 
   // Writes the fields of the site's entry.
   void encode(ByteWriter& out) const;

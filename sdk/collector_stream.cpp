@@ -4,12 +4,10 @@
 
 namespace tacho {
 
-std::size_t CollectorStream::open_batch(std::size_t wanted) {
-  constexpr std::size_t kEventWords = kTimedWords + 2 + words_for(kMaxName) + kMaxValues;
-  const std::size_t least = std::min<std::size_t>(wanted, 9) * kEventWords;
+std::size_t CollectorStream::make_room(std::size_t least) {
   const auto room = [&] { return Block::capacity(block().units) - Block::State{block().state}.used(); };
 
-  if (const Unit full = stream_.block(); room() < least) {
+  if (const Unit full = stream_.block(); room() < least || site_bytes_ > context_.buffer.layout().max_event_bytes) {
     // This thread is the writer, so no one else is going to make room. The reserve is its last resort.
     while (!stream_.next_block(context_, least, Pool::Need::ordinary)) {
       if (host_.chunk_done() && context_.compressor.compress_sealed()) continue;
@@ -17,9 +15,55 @@ std::size_t CollectorStream::open_batch(std::size_t wanted) {
       return 0;
     }
     release_block(context_.buffer, context_.pool, full);
+    if (std::exchange(site_bytes_, 0) != 0) sites_in_block_.fill(0);
   }
   to_ = block().words() + Block::State{block().state}.used();
-  return std::min(wanted, room() / kEventWords);
+  return room();
+}
+
+std::size_t CollectorStream::open_batch(std::size_t wanted) {
+  constexpr std::size_t kEventWords = kTimedWords + 2 + words_for(kMaxName) + kMaxValues;
+  return std::min(wanted, make_room(std::min<std::size_t>(wanted, 9) * kEventWords) / kEventWords);
+}
+
+void CollectorStream::set_paused(bool paused, Nanos time) {
+  if (paused == (turn_count_ % 2 == 1)) return;
+  turns_[turn_count_ % turns_.size()] = time;
+  ++turn_count_;
+}
+
+bool CollectorStream::was_paused(Nanos time) const {
+  const std::size_t count = turn_count_;
+  std::size_t before = count;
+  while (before > 0 && count - before < turns_.size() && turns_[(before - 1) % turns_.size()] > time) --before;
+  return before % 2 == 1;
+}
+
+bool CollectorStream::write(const Record& record) {
+  const std::size_t words = record.words();
+  if (record.site == 0 || words * sizeof(Word) > context_.buffer.layout().max_event_bytes || make_room(words) == 0)
+    return false;
+  if (std::exchange(sites_in_block_[record.site % sites_in_block_.size()], record.site) != record.site) {
+    site_bytes_ += context_.buffer.site(record.site).size();
+  }
+  add_head(record.site, record.time);
+  to_ = record.write_fields(to_);
+  close_batch(true);
+  return true;
+}
+
+void CollectorStream::add_record(const Record& record) {
+  if (was_paused(record.time) || write(record)) return;
+  ++lost_;
+  ++context_.buffer.header().lost;
+}
+
+void CollectorStream::add_lost(Nanos time, std::uint64_t count) {
+  static constexpr std::array kCountFields = {FieldDescription{"count"}};
+  if (was_paused(time)) return;
+  lost_ += count;
+  context_.buffer.header().lost += count;
+  write({site({.flags = kOwnSite, .type = "lost", .fields = kCountFields}), time, {count}});
 }
 
 void CollectorStream::add_head(SiteId site, Nanos time) {

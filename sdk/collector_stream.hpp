@@ -19,6 +19,13 @@ class CollectorStream final : public EventSink {
   // Whether anything worth writing has come since the last call.
   bool take_news() { return std::exchange(news_, false); }
 
+  // Records from a time at which the recording was paused are left out. Any thread may call it, one at a time.
+  void set_paused(bool paused, Nanos time);
+  // How many records have been lost. Any thread may ask.
+  [[nodiscard]] std::uint64_t lost() const { return lost_; }
+
+  void add_record(const Record& record) override;
+  void add_lost(Nanos time, std::uint64_t count) override;
   SiteId site(const SiteDescription& description) override { return sites_.add(description); }
   std::size_t open_batch(std::size_t wanted) override;
   void add(SiteId site, Nanos time, std::initializer_list<Word> values) override;
@@ -27,6 +34,10 @@ class CollectorStream final : public EventSink {
 
  private:
   [[nodiscard]] Block& block() const { return *context_.buffer.block(stream_.block()); }
+  // Returns how many words there is room for: at least `least`, or 0.
+  std::size_t make_room(std::size_t least);
+  [[nodiscard]] bool was_paused(Nanos time) const;
+  bool write(const Record& record);
   void add_head(SiteId site, Nanos time);
 
   StreamContext& context_;
@@ -36,6 +47,14 @@ class CollectorStream final : public EventSink {
   Word* to_ = nullptr;
   Nanos base_ = -1;
   bool news_ = false;
+
+  // A block goes into one chunk with all its sites, and those of tracepoints are long. Some may count twice.
+  std::size_t site_bytes_ = 0;
+  std::array<SiteId, 127> sites_in_block_{};
+
+  std::array<std::atomic<Nanos>, 256> turns_;  // the latest pauses and resumes, which alternate
+  std::atomic<std::size_t> turn_count_ = 0;    // publishes them
+  std::atomic<std::uint64_t> lost_ = 0;
 };
 
 }  // namespace tacho

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "collectors/kernel_collectors.hpp"
 #include "formats/about.hpp"
 #include "sdk/session.hpp"
 #include "sdk/trace_path.hpp"
@@ -10,18 +11,13 @@ namespace tacho {
 namespace {
 
 void write_sources(const Session& session, ByteWriter& out) {
-  using Detail = SchedulerCollector::Detail;
   if (session.settings.cpu_time) write_record(out, "source", "count:cpu-time", 1, "");
-  if (!session.scheduler) {
-    write_record(out, "source", "CSWITCH", 0,
-                 session.settings.switches ? "there is no memory" : "TACHO_COLLECT leaves it out");
-    return;
-  }
+  const bool switches = session.why_no_switches().empty();
+  write_record(out, "source", "CSWITCH", switches ? 1 : 0, session.why_no_switches());
+  if (!session.scheduler) return;
 
   const SchedulerCollector& scheduler = *session.scheduler;
-  const bool switches = scheduler.detail() == Detail::switches;
   constexpr std::string_view kNoTotals = "/proc/thread-self/schedstat cannot be read";
-  write_record(out, "source", "CSWITCH", switches ? 1 : 0, switches ? "" : scheduler.why_no_switches());
   write_record(out, "source", "schedstat", scheduler.knows_waits() ? 1 : 0, scheduler.knows_waits() ? "" : kNoTotals);
   if (switches && !scheduler.knows_waits()) {
     write_record(out, "note", "Without schedstat, a wait for a CPU after a wake-up counts as blocked.");
@@ -40,6 +36,10 @@ void write_notes(const Session& session, ByteWriter& out) {
     write_record(out, "note",
                  Message::of("The kernel dropped ", lost, " switch records. The time around them is unknown."));
   }
+  if (const std::uint64_t lost = session.collected.lost(); lost != 0) {
+    write_record(out, "note",
+                 Message::of(lost, " of the lost events are kernel events or samples, which overran their buffers."));
+  }
 }
 
 }  // namespace
@@ -47,8 +47,9 @@ void write_notes(const Session& session, ByteWriter& out) {
 void write_description(Session& session, const Metadata& from_program, const Metadata& from_settings) {
   BufferHeader& header = session.header();
   const std::uint64_t version = header.about_version + 1;
-  const std::size_t size =
-      std::min(from_program.records().size() + from_settings.records().size() + 4096, BufferLayout::kAboutBytes);
+  const Bytes findings = session.kernel ? session.kernel->findings().records() : Bytes();
+  const std::size_t needed = from_program.records().size() + from_settings.records().size() + 4096;
+  const std::size_t size = std::min(needed + findings.size(), BufferLayout::kAboutBytes);
   if (!session.storage.reserve((version & 1) == 0 ? Storage::kAbout0 : Storage::kAbout1, size)) return;
 
   ByteWriter out(session.buffer().about(version).first(size));
@@ -59,6 +60,11 @@ void write_description(Session& session, const Metadata& from_program, const Met
   write_record(out, "clock", counter ? "tsc" : "os", counter ? kCounterName : "clock_gettime");
   write_record(out, "mode", session.settings.ring ? "ring" : "stream");
   write_sources(session, out);
+  const bool findings_fit = needed + findings.size() == size;
+  if (findings_fit) out.bytes(findings);
+  if (session.kernel && (!findings_fit || session.kernel->findings().overflowed())) {
+    write_record(out, "note", "Some sources or modules are not listed, for want of room.");
+  }
   write_notes(session, out);
   if (from_program.overflowed() || from_settings.overflowed()) {
     write_record(out, "note", "Metadata past the limit of 248 KiB is left out.");

@@ -140,6 +140,7 @@ bool open_session(Message& error) {
     runtime.session = started;
     runtime.paused = runtime.paused.value_or(settings.paused);
     started->header().pause_wanted = started->header().paused = *runtime.paused ? 1 : 0;
+    started->collected.set_paused(*runtime.paused, monotonic_now());
     publish(State::recording);
   }
   // Another thread may have set metadata while there was no session to tell.
@@ -174,6 +175,7 @@ void start_if_due() {
 
 // The time across a pause is no frame.
 void note_pause(Session& session, bool paused) {
+  session.collected.set_paused(paused, monotonic_now());
   session.triggers.forget_frames(monotonic_now());
   if (!paused) ++session.pauses;
 }

@@ -4,6 +4,7 @@
 
 #include <cerrno>
 
+#include "collectors/kernel_collectors.hpp"
 #include "formats/crc32.hpp"
 #include "formats/trace_file.hpp"
 
@@ -21,6 +22,20 @@ std::uint64_t new_recording_id() {
   return std::uint64_t{crc32({reinterpret_cast<const std::uint8_t*>(seed.data()), sizeof seed})} << 32 ^ seed[0];
 }
 
+class BufferLedger final : public LedgerSource {
+ public:
+  explicit BufferLedger(Storage& storage) : storage_(storage) {}
+
+  FtraceLedger* ledger() override {
+    if (!storage_.reserve(Storage::kLedger, sizeof(FtraceLedger))) return nullptr;
+    storage_.buffer().header().has_ledger = 1;
+    return reinterpret_cast<FtraceLedger*>(storage_.buffer().ledger().data());
+  }
+
+ private:
+  Storage& storage_;
+};
+
 }  // namespace
 
 Session::Visit::Visit(Session* session) : session_(session) {
@@ -34,6 +49,12 @@ Session::Visit::~Visit() {
 }
 
 Session::Session(const Settings& given) : settings(given) {}
+Session::~Session() = default;
+
+std::string_view Session::why_no_switches() const {
+  if (!scheduler) return settings.collect.switches ? "there is no memory" : "TACHO_COLLECT leaves it out";
+  return scheduler->detail() == SchedulerCollector::Detail::switches ? "" : scheduler->why_no_switches();
+}
 
 bool Session::open(const CollectorThread& caller, Message& error) {
   error.assign("there is no memory for a buffer of ", settings.buffer_bytes, " bytes");
@@ -50,7 +71,14 @@ bool Session::open(const CollectorThread& caller, Message& error) {
                  .resumed = sites.add({.flags = kOwnSite, .type = "resumed"}),
                  .reading = sites.add({.flags = kOwnSite, .type = "reading", .fields = kReadingFields}),
                  .stream_end = sites.add(kStreamEndSite)};
-    if (settings.switches) scheduler = Mapped<SchedulerCollector>::make(collected, caller);
+    if (settings.collect.switches) scheduler = Mapped<SchedulerCollector>::make(collected, caller);
+    if (settings.collect.needs_collectors() || !settings.derived_counters.empty()) {
+      BufferLedger ledger(storage);
+      collected.set_paused(settings.paused, 0);
+      kernel = Mapped<KernelCollectors>::make(collected, ledger,
+                                              KernelCollectors::Setup{settings.collect, settings.derived_counters,
+                                                                      caller, header().recording, why_no_switches()});
+    }
     writer.describe();
     if (own_sites.stream_end != 0 && output.open(caller.own_descriptors, error)) {
       timeline.anchor();
@@ -59,6 +87,8 @@ bool Session::open(const CollectorThread& caller, Message& error) {
     }
   }
   scheduler = {};
+  if (kernel) kernel->stop();
+  kernel = {};
   output.close();
   storage.remove_file();
   return false;
@@ -75,6 +105,7 @@ bool Session::close(Nanos patience) {
 
 void Session::release_memory() {
   scheduler = {};
+  kernel = {};
   compressor.release_memory();
   storage.release_memory();
 }

@@ -18,6 +18,8 @@
 
 namespace tacho {
 
+class KernelCollectors;
+
 // Made with Mapped, and freed by its last release().
 struct Session {
   struct OwnSites {
@@ -40,9 +42,13 @@ struct Session {
   };
 
   explicit Session(const Settings& given);
+  ~Session();
 
   // On the writer's thread, if there is to be one. On failure, `error` says why.
   bool open(const CollectorThread& caller, Message& error);
+
+  // Empty if they are recorded.
+  [[nodiscard]] std::string_view why_no_switches() const;
 
   // Refuses new visits. Returns whether those under way ended in time.
   bool close(Nanos patience);
@@ -72,6 +78,7 @@ struct Session {
   Writer writer{*this};
   CollectorStream collected{streams, sites, writer};
   Mapped<SchedulerCollector> scheduler;  // empty if it was not asked for
+  Mapped<KernelCollectors> kernel;       // the same
   OwnSites own_sites{};
   CrashState crash;
 

@@ -62,25 +62,10 @@ bool set_writer(std::string_view text, Settings& to) {
 }
 
 bool set_collect(std::string_view text, Settings& to) {
-  bool switches = to.switches;
-  bool cpu_time = to.cpu_time;
-  const bool known = for_each_item(text, "+,", [&](std::string_view item) {
-    const bool add = !item.starts_with('-');
-    item = trim(item.substr(add ? 0 : 1));
-    if (is_one_of(item, "none") && add) {
-      switches = cpu_time = false;
-    } else if (is_one_of(item, "CSWITCH")) {
-      switches = add;
-    } else if (is_one_of(trim(take_until(item, ":")), "count") && is_one_of(trim(item), "cpu-time")) {
-      cpu_time = add;
-    } else {
-      return false;
-    }
-    return true;
-  });
-  if (!known) return false;
-  to.switches = switches;
-  to.cpu_time = cpu_time;
+  const std::optional<Selection> selection = Selection::parse(text);
+  if (!selection) return false;
+  to.collect = *selection;
+  to.cpu_time = selection->cpu_time;
   return true;
 }
 
@@ -139,7 +124,7 @@ constexpr std::array<Setting, 17> kSettings = {{
      [](std::string_view text, Settings& to) { return choose(text, "assist", "drop", to.drop); }},
     {"TACHO_WRITER", &tacho_options::writer, "thread, none, or CPUs that the process may use, such as cpus:0-1",
      set_writer},
-    {"TACHO_COLLECT", &tacho_options::collect, "CSWITCH, count:cpu-time and none, joined by + or a comma", set_collect},
+    {"TACHO_COLLECT", &tacho_options::collect, Selection::kAccepts, set_collect},
     {"TACHO_CATEGORIES", &tacho_options::categories, "a list of up to 4,000 bytes, such as net,render.* or *,-verbose",
      [](std::string_view text, Settings& to) { return keep(text, to.categories); }},
     {"TACHO_TRIGGER", &tacho_options::trigger, "up to 32 items such as main@20ms,request@1s", set_triggers},
@@ -189,6 +174,7 @@ bool Settings::read(const tacho_options& options, Message& error) {
     }
     warn(Message::of(complaint, "; using the default"));
   }
+  if (const char* counters = secure_getenv(kDerivedVariable)) derived_counters = counters;
   return true;
 }
 

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string_view>
 
+#include "collectors/selection.hpp"
 #include "formats/time.hpp"
 #include "platform/cpu_set.hpp"
 #include "platform/text.hpp"
@@ -27,8 +28,9 @@ struct Settings {
   bool drop = false;
   bool writer_thread = true;
   std::optional<CpuSet> writer_cpus;
-  bool switches = true;
-  bool cpu_time = false;
+  Selection collect;
+  bool cpu_time = false;              // as in `collect`
+  std::string_view derived_counters;  // in the environment
   List categories;
   List triggers;
   Nanos trigger_after = 500 * kMillisecond;

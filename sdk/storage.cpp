@@ -67,8 +67,8 @@ bool Storage::create_file(const Settings& settings, std::uint64_t recording, con
 std::span<std::uint8_t> Storage::pages_of(Part part) const {
   const BufferLayout& layout = buffer_.layout();
   const std::array<std::size_t, kParts + 1> starts = {
-      layout.pool,  layout.history, layout.about, layout.about + BufferLayout::kAboutBytes,
-      layout.crash, layout.sites,   layout.size};
+      layout.pool,   layout.history, layout.about, layout.about + BufferLayout::kAboutBytes,
+      layout.ledger, layout.crash,   layout.sites, layout.size};
   return memory_.bytes().subspan(starts[part], (part == kCrash ? layout.spare : starts[part + 1]) - starts[part]);
 }
 

@@ -17,7 +17,7 @@ namespace tacho {
 
 class Storage {
  public:
-  enum Part { kPool, kHistory, kAbout0, kAbout1, kCrash, kSites, kParts };
+  enum Part { kPool, kHistory, kAbout0, kAbout1, kLedger, kCrash, kSites, kParts };
 
   // False if there is no memory at all.
   bool create(const Settings& settings, std::uint64_t recording);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "collectors/ftrace_salvage.hpp"
+#include "collectors/kernel_collectors.hpp"
 #include "formats/recovery.hpp"
 #include "formats/trace_file.hpp"
 #include "platform/roomy_stack.hpp"
@@ -62,6 +64,12 @@ bool Writer::start(Message& error) {
 bool Writer::open(const CollectorThread& caller) {
   const bool opened = session_.open(caller, complaint_);
   if (opened) complaint_.assign();
+  // This cannot wait for recover_others(): a program that keeps dying early would pile up instances.
+  if (opened && session_.kernel && session_.kernel->uses_tracefs()) {
+    const Path folder = session_.settings.absolute(session_.settings.buffer_dir);
+    recover_folder(folder.c_str(), salvage_kernel_events, 0, [](const Recovered& /*recovered*/) {});
+    Tracefs().remove_dead_instances();
+  }
   next_sweep_ = monotonic_now() + kSweepInterval;
   stage_ = opened ? Stage::running : Stage::failed;
   session_.progress.advance();
@@ -107,7 +115,7 @@ void Writer::serve() {
 void Writer::recover_others() {
   const Path folder = session_.settings.absolute(session_.settings.buffer_dir);
   meet_other_recorders(folder, session_.header());
-  recover_folder(folder.c_str(), 0, [this](const Recovered& recovered) {
+  recover_folder(folder.c_str(), salvage_kernel_events, 0, [this](const Recovered& recovered) {
     if (recovered.outcome == Recovered::Outcome::running) return;
     session_.progress.advance();
     if (has_thread()) work(false);
@@ -175,6 +183,15 @@ bool Writer::sweep() {
   return swept != Compressor::Swept::not_all;
 }
 
+Nanos Writer::collect_kernel(bool now_or_never) {
+  const Nanos next = session_.kernel->collect(now_or_never);
+  // A kill must not leave samples whose module is not yet listed.
+  if (const std::size_t findings = session_.kernel->findings().records().size();
+      std::exchange(noted_findings_, findings) != findings)
+    describe();
+  return next;
+}
+
 Nanos Writer::work(bool flush) {
   BufferHeader& header = session_.header();
   if (header.pause_wanted != header.paused) set_paused(session_, header.pause_wanted != 0);
@@ -187,6 +204,7 @@ Nanos Writer::work(bool flush) {
   const bool in_step =
       header.max_size != 0 && !session_.settings.ring && (session_.compressor.due() || now >= next_sweep_);
   Nanos next = session_.scheduler ? session_.scheduler->collect(flush || snapshot || in_step) : now + kSecond;
+  if (session_.kernel) next = std::min(next, collect_kernel(flush || snapshot || in_step));
   if (snapshot) take_snapshot();
   chunk_done();
 
@@ -216,7 +234,9 @@ void Writer::notice_changes() {
   expire_crash_note(session_);
   const std::uint64_t lost = session_.scheduler ? session_.scheduler->lost_records() : 0;
   const bool is_private = !session_.storage.why_private().empty();
-  const bool lost_more = lost_switch_records_.exchange(lost) != lost;
+  const bool lost_switches = lost_switch_records_.exchange(lost) != lost;
+  const bool lost_more =
+      std::exchange(noted_lost_, session_.collected.lost()) != session_.collected.lost() || lost_switches;
   if (std::exchange(noted_private_, is_private) != is_private || lost_more) describe();
 }
 
@@ -235,6 +255,10 @@ void Writer::take_snapshot() {
 
 void Writer::end_trace() {
   if (session_.scheduler) session_.scheduler->collect(true);
+  if (session_.kernel) {
+    session_.kernel->collect_last();
+    describe();
+  }
   notice_changes();
   // What a thread that has crashed keeps from the sweep is left to the remainder, which needs no claim or lock.
   owes_collected_ = true;
@@ -254,6 +278,10 @@ void Writer::end_trace() {
   if (captured) session_.output.finish(remainder, ending_, complaint_);
   session_.output.close();
   if (session_.scheduler) session_.scheduler->close_descriptors();
+  if (session_.kernel) {
+    session_.progress.advance();
+    session_.kernel->stop();
+  }
   stage_ = Stage::finished;
   session_.progress.advance();
 }

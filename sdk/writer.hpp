@@ -64,6 +64,7 @@ class Writer final : public SweepHost {
 
   // Returns when it should next be called.
   Nanos work(bool flush);
+  Nanos collect_kernel(bool now_or_never);
   bool sweep();
   void take_snapshot();
   void end_trace();
@@ -87,6 +88,8 @@ class Writer final : public SweepHost {
   bool owes_collected_ = false;
   bool flushed_well_ = false;
   bool noted_private_ = false;
+  std::size_t noted_findings_ = 0;
+  std::uint64_t noted_lost_ = 0;
   std::atomic<std::uint64_t> lost_switch_records_ = 0;
 
   std::atomic<bool> has_thread_ = false;  // changes only under `working_`, once the session is open

@@ -63,6 +63,6 @@ std::vector<std::string> names_of(const Rows& rows) {
 
 // Each is defined in commands/.
 extern const CommandEntry kRecordCommand, kInfoCommand, kReportCommand, kDumpCommand, kExportCommand, kRecoverCommand,
-    kSnapshotCommand, kPauseCommand, kResumeCommand, kDoctorCommand;
+    kSnapshotCommand, kPauseCommand, kResumeCommand, kConfigCommand, kListCommand, kDoctorCommand;
 
 }  // namespace tacho

@@ -1,14 +1,19 @@
 #include "tools/input.hpp"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "tools/command.hpp"
 #include "tools/output/text.hpp"
 #include "tools/output/units.hpp"
+#include "tools/system/symbols.hpp"
 
 namespace tacho {
 
 Input::Input(const std::string& path) : path_(path) {
+  if (const auto& folder = Symbols::folder(); folder && !std::filesystem::is_directory(*folder)) {
+    throw std::runtime_error("--symbols: " + *folder + " is not a folder");
+  }
   try {
     reader_.emplace(path, [this](double share) { progress_.show(share); });
   } catch (const UnreadableTrace& error) {
@@ -56,6 +61,10 @@ int Input::finish() {
   hide_progress();
   for (const std::string& damage : reader_->damage()) tell(path_ + " is damaged: " + damage);
   return reader_->damage().empty() ? kExitDone : kExitDamaged;
+}
+
+Option symbols_option() {
+  return {"--symbols", &Symbols::folder(), "Look here first for binaries and their debug files", "DIR"};
 }
 
 Nanos start_of(const Recording& recording) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "formats/reader/trace_reader.hpp"
+#include "tools/command.hpp"
 #include "tools/output/json_writer.hpp"
 #include "tools/output/progress_bar.hpp"
 
@@ -41,6 +42,9 @@ class Input {
   ProgressBar progress_;
   std::optional<TraceReader> reader_;
 };
+
+// --symbols, for the commands that name addresses.
+Option symbols_option();
 
 // The time from which a user counts, and the last one at which anything was recorded.
 Nanos start_of(const Recording& recording);

@@ -10,8 +10,9 @@
 namespace tacho {
 namespace {
 
-const std::array kCommands = {&kRecordCommand,  &kInfoCommand,     &kReportCommand, &kDumpCommand,   &kExportCommand,
-                              &kRecoverCommand, &kSnapshotCommand, &kPauseCommand,  &kResumeCommand, &kDoctorCommand};
+const std::array kCommands = {&kRecordCommand, &kInfoCommand,    &kReportCommand,   &kDumpCommand,
+                              &kExportCommand, &kRecoverCommand, &kSnapshotCommand, &kPauseCommand,
+                              &kResumeCommand, &kConfigCommand,  &kListCommand,     &kDoctorCommand};
 
 void declare(CLI::App& parser, const Option& option) {
   std::visit(

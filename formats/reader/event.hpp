@@ -31,6 +31,11 @@ enum class EventType : std::uint8_t {
   thread_start,
   thread_name,  // Thread::name has changed
   thread_times,
+  wake_up,
+  switch_reason,
+  kernel,  // these three have no thread: TraceReader::find_thread() gives that of their `tid`
+  sample,
+  stack,
   thread_exit,  // the thread's last event; its open scopes stay unfinished. Threads alive at the end have none.
   crash,        // the details are in Recording::crash
   other,        // from a later release: Site::type_name says what it is
@@ -55,6 +60,7 @@ struct Site {
   std::string file;
   std::string function;
   std::uint32_t line = 0;
+  std::string detail;
   std::vector<Field> fields;
 };
 

@@ -56,7 +56,7 @@ struct RecordReader {
   void (*read)(Strings&, Recording&);
 };
 
-constexpr std::array<RecordReader, 13> kRecords = {{
+constexpr std::array<RecordReader, 16> kRecords = {{
     {"process",
      [](Strings& in, Recording& to) {
        in.into(to.pid);
@@ -85,6 +85,23 @@ constexpr std::array<RecordReader, 13> kRecords = {{
        to.metadata.emplace_back(std::move(key), in.text());
      }},
     {"note", [](Strings& in, Recording& to) { to.notes.push_back(in.text()); }},
+    {"module",
+     [](Strings& in, Recording& to) {
+       LoadedModule& module = to.modules.emplace_back();
+       module.path = in.text();
+       module.build_id = in.text();
+       for (std::uint64_t* number : {&module.begin, &module.end, &module.bias}) in.into(*number);
+       module.loaded = in.time().value_or(0);
+     }},
+    {"derived",
+     [](Strings& in, Recording& to) {
+       to.derived.push_back(DerivedCounter{in.text(), in.text(), in.text(), in.text(), in.text(), in.text()});
+     }},
+    {"syscall",
+     [](Strings& in, Recording& to) {
+       const std::int64_t number = in.maybe<std::int64_t>().value_or(-1);
+       to.system_calls[number] = in.text();
+     }},
     {"chunks",
      [](Strings& in, Recording& to) {
        in.into(to.first_sequence);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -34,6 +35,27 @@ struct Crash {
   std::vector<StackFrame> stack;  // innermost first
 };
 
+struct LoadedModule {
+  std::string path;
+  std::string build_id;  // in hex; empty if the module has none
+  std::uint64_t begin = 0;
+  std::uint64_t end = 0;
+  std::uint64_t bias = 0;  // an address less this is the one that the ELF file has
+  Nanos loaded = 0;
+};
+
+// A counter that has a value for each event of a tracepoint.
+struct DerivedCounter {
+  std::string name;
+  std::string tracepoint;  // a pattern
+  std::string kind;        // "absolute", "incident" or "delta"
+  std::string unit;
+  std::string field;  // that holds the value
+  std::string regex;  // for the event's text; its first group is the value
+
+  [[nodiscard]] bool is_amount() const { return kind != "absolute"; }
+};
+
 struct Recording {
   std::uint64_t id = 0;
   bool described = false;  // false if damage took every about chunk: then only `id` and the event range are known
@@ -50,6 +72,9 @@ struct Recording {
   std::vector<Source> sources;
   std::vector<std::pair<std::string, std::string>> metadata;
   std::vector<std::string> notes;
+  std::vector<LoadedModule> modules;  // in the order in which they were seen
+  std::vector<DerivedCounter> derived;
+  std::map<std::int64_t, std::string> system_calls;
 
   std::uint64_t first_sequence = 0;  // above 0 where older events made room for these
   std::uint64_t next_sequence = 0;

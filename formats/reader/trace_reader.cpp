@@ -82,6 +82,12 @@ class TraceReader::Merge {
 
   std::span<const ScopeStep> next_scopes();
 
+  const Thread* find_thread(const Recording& recording, std::uint32_t tid) {
+    std::uint32_t number = 0;
+    while (&index.recordings()[number] != &recording) ++number;
+    return threads_.find(number, tid);
+  }
+
   TraceBytes bytes;
   Vocabulary vocabulary;
   Damage damage;
@@ -479,6 +485,9 @@ bool TraceReader::Merge::deliver_other(Cursor& cursor, const Site& site) {
       break;
     case EventType::instant:
     case EventType::counter:
+    case EventType::kernel:
+    case EventType::sample:
+    case EventType::stack:
     case EventType::other:
       made = true;
       break;
@@ -554,6 +563,9 @@ TraceReader::~TraceReader() = default;
 const Event* TraceReader::next() { return merge_->next(); }
 std::span<const ScopeStep> TraceReader::next_scopes() { return merge_->next_scopes(); }
 const std::deque<Recording>& TraceReader::recordings() const { return merge_->index.recordings(); }
+const Thread* TraceReader::find_thread(const Recording& recording, std::uint32_t tid) const {
+  return merge_->find_thread(recording, tid);
+}
 std::string_view TraceReader::name(NameId id) const { return merge_->vocabulary.name(id); }
 const std::vector<std::string>& TraceReader::damage() const { return merge_->damage.sentences(); }
 std::uint32_t TraceReader::format_version() const { return merge_->bytes.header().value_or(FileHeader{}).version; }

@@ -48,6 +48,9 @@ class TraceReader {
   // Complete from the start, and never empty. A file has several only if it was merged.
   [[nodiscard]] const std::deque<Recording>& recordings() const;
 
+  // The thread that has this tid at the current event, or null.
+  [[nodiscard]] const Thread* find_thread(const Recording& recording, std::uint32_t tid) const;
+
   // Valid as long as the reader.
   [[nodiscard]] std::string_view name(NameId id) const;
 

@@ -14,7 +14,7 @@ struct KnownType {
 };
 
 // The reader ends a thread itself when its stream ends, so stream_end and thread_exit differ only in their flags.
-constexpr std::array<KnownType, 14> kKnownTypes = {{
+constexpr std::array<KnownType, 19> kKnownTypes = {{
     {"args", EventType::args},
     {"instant", EventType::instant},
     {"counter", EventType::counter},
@@ -29,6 +29,11 @@ constexpr std::array<KnownType, 14> kKnownTypes = {{
     {"thread_exit", EventType::thread_exit},
     {"thread_name", EventType::thread_name},
     {"thread_times", EventType::thread_times},
+    {"wake_up", EventType::wake_up},
+    {"switch_reason", EventType::switch_reason},
+    {"kernel", EventType::kernel},
+    {"sample", EventType::sample},
+    {"stack", EventType::stack},
 }};
 
 EventType type_of(const ParsedSite& site) {
@@ -57,6 +62,7 @@ SiteKey Vocabulary::parse(Bytes entry) {
                                         .file = std::string(parsed->file),
                                         .function = std::string(parsed->function),
                                         .line = parsed->line,
+                                        .detail = std::string(parsed->detail),
                                         .fields = {}});
   for (const FieldDescription& field : parsed->fields) site.fields.push_back({std::string(field.name), field.type});
   return {&site,

@@ -10,20 +10,10 @@ namespace {
 constexpr std::uint32_t kRoot = CallTree<ScopeStats>::kRoot;
 constexpr std::uint32_t kNoRow = UINT32_MAX;
 
-// Holds any 64-bit integer exactly.
-long double number_of(const Argument& value) {
-  if (storage_of(value.type) == FieldStorage::fixed) return value.as_double();
-  if (value.type == FieldType::signed_integer) return static_cast<long double>(value.as_signed());
-  return static_cast<long double>(value.bits);
-}
-
-void add_value(CounterStats& stats, const Event& event) {
-  const Argument* field = event.find("value");
-  if (field == nullptr) return;
+void add_value(CounterStats& stats, const Argument& field) {
   Argument value;
-  value.type = field->type;
-  value.bits = field->bits;
-  if (stats.unit.empty()) stats.unit = event.site->unit;
+  value.type = field.type;
+  value.bits = field.bits;
   ++stats.count;
   stats.last = value;
   const long double number = number_of(value);
@@ -51,7 +41,8 @@ class Gatherer : public ScopeVisitor {
  public:
   static constexpr bool kWantsOnlyTimes = true;
 
-  explicit Gatherer(const ReportOptions& options) : options_(options), detailed_(options.tree || options.by_thread) {}
+  Gatherer(const TraceReader& reader, const ReportOptions& options)
+      : reader_(reader), options_(options), detailed_(options.tree || options.by_thread), kernel_(reader) {}
 
   std::uint32_t begin(const Event& event, std::uint32_t parent) {
     if (!detailed_ || !wanted(*event.thread)) return 0;
@@ -97,8 +88,14 @@ class Gatherer : public ScopeVisitor {
     const bool breaks =
         event.type == EventType::lost || (event.type == EventType::other && event.site->type_name == "resumed");
     if (breaks && event.thread != nullptr) ++losses_[*event.thread];
+    if (KernelGatherer::needs(event)) add_kernel(event);
     if (!counts(event)) return;
-    if (event.type == EventType::counter) add_value(report_.counters[event.name], event);
+    if (const Argument* value = event.type == EventType::counter ? event.find("value") : nullptr) {
+      CounterStats*& stats = counter_of_name_[event.name];
+      if (stats == nullptr || stats->unit.empty() != event.site->unit.empty())
+        stats = &counter(reader_.name(event.name), event.site->unit, event.site->detail == "delta");
+      add_value(*stats, *value);
+    }
     if (event.type == EventType::instant) ++report_.instants[event.name];
     if (event.type == EventType::thread_times && event.thread != nullptr) {
       ThreadRow& row = live_[*event.thread];
@@ -112,6 +109,7 @@ class Gatherer : public ScopeVisitor {
     ThreadRow row = std::move(live_[thread]);
     live_.erase(thread);
     losses_.erase(thread);
+    kernel_.thread_done(thread);
     row.time = clock.totals();
     const bool ranged = options_.range.from != TimeRange().from || options_.range.to != TimeRange().to;
     const bool outside_range = ranged && row.time.time == 0 && row.scope_count == 0 && !row.has_os_totals;
@@ -128,6 +126,7 @@ class Gatherer : public ScopeVisitor {
   }
 
   Report finish() {
+    report_.kernel = kernel_.finish();
     std::sort(report_.threads.begin(), report_.threads.end(),
               [](const ThreadRow& a, const ThreadRow& b) { return a.serial < b.serial; });
     if (folded_.folded > 0) report_.threads.push_back(std::move(folded_));
@@ -148,6 +147,22 @@ class Gatherer : public ScopeVisitor {
   }
   [[nodiscard]] bool counts(const Event& event) const {
     return options_.range.holds(event.time) && (event.thread == nullptr || wanted(*event.thread));
+  }
+
+  CounterStats& counter(std::string_view name, const std::string& unit, bool additive) {
+    auto found = report_.counters.find(name);
+    if (found == report_.counters.end()) found = report_.counters.emplace(name, CounterStats()).first;
+    if (found->second.unit.empty()) found->second.unit = unit;
+    found->second.additive = additive;
+    return found->second;
+  }
+
+  void add_kernel(const Event& event) {
+    const Thread* thread = thread_of(reader_, event);
+    const bool counted = options_.range.holds(event.time) && (thread == nullptr ? !options_.threads : wanted(*thread));
+    for (const DerivedValue& derived : kernel_.add(event, thread, counted)) {
+      add_value(counter(derived.counter->name, derived.counter->unit, derived.counter->is_amount()), derived.value);
+    }
   }
 
   CallTree<ScopeStats>& detail(const Thread& thread) {
@@ -176,10 +191,13 @@ class Gatherer : public ScopeVisitor {
     stats.add(frame);
   }
 
+  const TraceReader& reader_;
   const ReportOptions& options_;
   bool detailed_;
+  KernelGatherer kernel_;
   Report report_;
   std::vector<std::uint32_t> row_of_name_;
+  std::map<NameId, CounterStats*> counter_of_name_;
   ByThread<ThreadRow> live_;
   ByThread<std::uint64_t> losses_;
   std::size_t finished_rows_ = 0;
@@ -217,7 +235,7 @@ std::unordered_set<std::uint64_t> find_threads(TraceReader& reader, const std::s
 
 Report make_report(TraceReader& reader, const ReportOptions& options) {
   ScopeWalker walker(options.range);
-  Gatherer gatherer(options);
+  Gatherer gatherer(reader, options);
   walker.walk(reader, gatherer);
   Report report = gatherer.finish();
   report.scope_counters = walker.counters();

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "tools/analysis/call_tree.hpp"
+#include "tools/analysis/kernel_stats.hpp"
 #include "tools/analysis/scope_stats.hpp"
 
 namespace tacho {
@@ -44,6 +45,7 @@ struct ThreadRow {
 
 struct CounterStats {
   std::string unit;
+  bool additive = false;  // its values are amounts, whose sum means something
   std::uint64_t count = 0;
   Argument last;
   std::optional<Argument> least;  // both ignore NaN
@@ -58,9 +60,10 @@ struct Report {
   CallTree<ScopeStats> scopes;  // one level deep
   CallTree<ScopeStats> tree;    // with ReportOptions::tree, unless it is by thread
   CallTree<ScopeStats> frames;  // one level deep
-  std::map<NameId, CounterStats> counters;
+  std::map<std::string, CounterStats, std::less<>> counters;
   std::map<NameId, std::uint64_t> instants;
   std::vector<ThreadRow> threads;  // in the order of their first events
+  KernelStats kernel;
   std::vector<std::string> scope_counters;
   bool has_switches = false;
 };

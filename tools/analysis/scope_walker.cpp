@@ -71,6 +71,8 @@ void ScopeWalker::account(const Event& event, ThreadState& state) {
       return state.clock.own_event(event.time);
     case EventType::switch_out:
       return state.clock.switched_out(event.time, field_of(event, "preempted") != 0);
+    case EventType::wake_up:
+      return state.clock.woken(event.time);
     case EventType::switch_in:
       return state.clock.switched_in(event.time, field_of(event, "waited_ns"));
     case EventType::thread_start:

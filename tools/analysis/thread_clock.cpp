@@ -80,6 +80,12 @@ void ThreadClock::switched_out(Nanos time, bool preempted) {
   if (range_.holds(time)) ++(preempted ? in_range_.preemptions : in_range_.sleeps);
 }
 
+void ThreadClock::woken(Nanos time) {
+  if (state_ != State::blocked || time > known_until_) return;
+  advance(time, &OffCpu::blocked);
+  state_ = State::preempted;
+}
+
 void ThreadClock::switched_in(Nanos time, Nanos waited) {
   if (state_ == State::blocked && since_ < time && time <= known_until_) {
     const Nanos woken = time - std::clamp<Nanos>(waited, 0, time - since_);

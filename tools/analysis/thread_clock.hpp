@@ -77,6 +77,7 @@ class ThreadClock {
   void switches_known(Nanos from, Nanos until);
   void started(Nanos time);
   void switched_out(Nanos time, bool preempted);
+  void woken(Nanos time);
   void switched_in(Nanos time, Nanos waited);
   void exited(Nanos time);
 

@@ -9,6 +9,7 @@
 #include <fstream>
 
 #include "collectors/probe.hpp"
+#include "collectors/tracefs.hpp"
 #include "platform/clock.hpp"
 #include "platform/quantity.hpp"
 #include "tools/command.hpp"
@@ -69,6 +70,15 @@ Finding check_waits() {
   return {false, "this kernel has no /proc/PID/schedstat, so a wait for a CPU after a wake-up counts as blocked"};
 }
 
+Finding check_tracepoints() {
+  const Tracefs tracefs;
+  if (tracefs.refusal().empty()) return {true, "tracefs can be used"};
+  return {false,
+          std::string(tracefs.refusal()) + ". Scopes, switches, PROFILE and stats need none",
+          {{"Where tracefs is not mounted", "sudo mount -t tracefs tracefs /sys/kernel/tracing"},
+           {"To record tracepoints", "sudo tacho record --collect DISPATCHER+DISK_IO -- PROGRAM"}}};
+}
+
 Finding check_clock() {
   const std::string_view distrust = counter_distrust();
   if (distrust.empty()) return {true, fmt::format("the CPU's counter ({})", kCounterName)};
@@ -115,9 +125,10 @@ struct Check {
   const char* name;
   Finding (*run)();
 };
-constexpr std::array<Check, 5> kChecks = {{
+constexpr std::array<Check, 6> kChecks = {{
     {"context switches", check_switches},
     {"waits for a CPU", check_waits},
+    {"tracepoints", check_tracepoints},
     {"clock", check_clock},
     {"buffer folder", check_buffer_folder},
     {"dead buffers", check_dead_buffers},

@@ -5,6 +5,8 @@
 #include "tools/command.hpp"
 #include "tools/input.hpp"
 #include "tools/output/crash.hpp"
+#include "tools/output/kernel_json.hpp"
+#include "tools/output/text.hpp"
 #include "tools/output/values.hpp"
 
 namespace tacho {
@@ -13,10 +15,12 @@ namespace {
 // The types whose fields are Tacho's own, and stand beside `ts` rather than in `args`.
 struct OwnFields {
   EventType type;
-  std::array<std::string_view, 2> keys;
+  std::array<std::string_view, 3> keys;
 };
-constexpr std::array<OwnFields, 6> kOwnFields = {{
-    {EventType::counter, {"value"}},
+constexpr std::array<OwnFields, 8> kOwnFields = {{
+    {EventType::counter, {"value", "cpu"}},
+    {EventType::wake_up, {"cpu", "waker"}},
+    {EventType::switch_reason, {"state", "next"}},
     {EventType::lost, {"count"}},
     {EventType::switches_known, {"until"}},
     {EventType::switch_out, {"cpu", "preempted"}},
@@ -26,9 +30,12 @@ constexpr std::array<OwnFields, 6> kOwnFields = {{
 
 class Dumper {
  public:
-  Dumper(const TraceReader& reader, Output& out) : reader_(reader), json_(out) {}
+  Dumper(const TraceReader& reader, Output& out) : reader_(reader), json_(out), kernel_(reader, json_) {}
+
+  [[nodiscard]] std::vector<std::string> problems() const { return kernel_.problems(); }
 
   void write(const Event& event) {
+    if (KernelDumper::handles(event)) return kernel_.write(event);
     json_.object([&] {
       json_.member("type", type_name(event));
       json_.member("ts", event.time);
@@ -78,6 +85,11 @@ class Dumper {
       case EventType::crash:
         if (event.recording->crash) write_crash(json_, *event.recording->crash);
         return;
+      case EventType::switch_out:
+      case EventType::wake_up:
+      case EventType::switch_reason:
+        kernel_.write_scheduling(event);
+        [[fallthrough]];
       default:
         return write_own_fields(event);
     }
@@ -126,13 +138,16 @@ class Dumper {
 
   const TraceReader& reader_;
   JsonWriter json_;
+  KernelDumper kernel_;
   ScopeArguments late_;
 };
 
 class Dump : public Command {
  public:
   std::vector<Option> options() override {
-    return {trace_option(path_), {"-o,--output", &output_, "Where to write, instead of standard output", "OUT"}};
+    return {trace_option(path_),
+            {"-o,--output", &output_, "Where to write, instead of standard output", "OUT"},
+            symbols_option()};
   }
 
   int run() override {
@@ -145,6 +160,8 @@ class Dump : public Command {
       out.drain();
     }
     out.finish();
+    input.hide_progress();
+    for (const std::string& problem : dumper.problems()) tell(problem);
     return input.finish();
   }
 

@@ -15,11 +15,12 @@ struct Format {
   void (*write)(TraceReader&, Output&);
   bool binary;
 };
-constexpr std::array<Format, 4> kFormats = {{
+constexpr std::array<Format, 5> kFormats = {{
     {"perfetto", export_perfetto, true},
     {"chrome", export_chrome, false},
     {"csv", export_csv, false},
     {"folded", export_folded, false},
+    {"folded-scopes", export_folded_scopes, false},
 }};
 
 class Export : public Command {
@@ -27,7 +28,8 @@ class Export : public Command {
   std::vector<Option> options() override {
     return {trace_option(path_),
             {"-f,--format", &format_, "What to write", "FORMAT", true, names_of(kFormats)},
-            output_option(output_)};
+            output_option(output_),
+            symbols_option()};
   }
 
   int run() override {
@@ -53,13 +55,16 @@ class Export : public Command {
 
 }  // namespace
 
-const CommandEntry kExportCommand = {"export", "Write a trace for Perfetto, Chrome, a spreadsheet or a flame graph",
-                                     "Formats:\n"
-                                     "  perfetto  a timeline with thread states, for ui.perfetto.dev\n"
-                                     "  chrome    a timeline in Chrome's JSON, which more viewers read\n"
-                                     "  csv       a row for each scope that ran\n"
-                                     "  folded    self time in nanoseconds by stack of scopes, for flame graphs\n\n"
-                                     "Example:\n  tacho export game.tacho --format perfetto -o game.pftrace",
-                                     make_command<Export>};
+const CommandEntry kExportCommand = {
+    "export", "Write a trace for Perfetto, Chrome, a spreadsheet or a flame graph",
+    "Formats:\n"
+    "  perfetto  a timeline with thread states, for ui.perfetto.dev\n"
+    "  chrome    a timeline in Chrome's JSON, which more viewers read\n"
+    "  csv       a row for each scope that ran\n"
+    "  folded    self time in nanoseconds by stack of scopes, for flame graphs; with PROFILE,\n"
+    "            sampled time by stack of scopes and functions\n"
+    "  folded-scopes  the first of those, also where there are samples\n\n"
+    "Example:\n  tacho export game.tacho --format perfetto -o game.pftrace",
+    make_command<Export>};
 
 }  // namespace tacho

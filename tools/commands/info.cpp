@@ -12,6 +12,7 @@ class Info : public Command {
   std::vector<Option> options() override {
     return {trace_option(path_),
             json_option(json_),
+            symbols_option(),
             {"--last", &last_, "How many of each thread's last events to show (default 8)", "N"}};
   }
 

@@ -9,8 +9,10 @@
 #include <set>
 #include <system_error>
 
+#include "collectors/selection.hpp"
 #include "formats/trace_file.hpp"
 #include "tools/command.hpp"
+#include "tools/kernel/gator_file.hpp"
 #include "tools/output/text.hpp"
 #include "tools/output/trace_output.hpp"
 #include "tools/system/buffers.hpp"
@@ -73,7 +75,8 @@ class Record : public Command {
     return {
         {"-o,--output", &output_, "The trace, named as in TACHO_TRACE (default PROGRAM.tacho); - is standard output",
          "FILE"},
-        {"--collect", &collect_, "What the OS adds, as in TACHO_COLLECT, such as count:cpu-time", "LIST"},
+        {"--collect", &collect_, "What the OS adds, as in TACHO_COLLECT, such as Latency+stats", "LIST"},
+        {"--config", &config_, "A file of gator's counters, to record as well", "FILE"},
         {"CMD", &command_, "The program and its arguments", "", true},
     };
   }
@@ -88,6 +91,7 @@ class Record : public Command {
     const std::string pattern = absolute_pattern(output.path());
     setenv("TACHO_TRACE", pattern.c_str(), 1);
     if (collect_) setenv("TACHO_COLLECT", collect_->c_str(), 1);
+    if (config_) apply(read_gator_file(*config_));
 
     std::set<Version> earlier;
     for (const auto& [path, version] : files_of(pattern)) earlier.insert(version);
@@ -100,6 +104,17 @@ class Record : public Command {
     return status;
   }
 
+  static void apply(const GatorFile& file) {
+    for (const GatorCounter& counter : file.counters) {
+      if (!counter.reason.empty()) tell(fmt::format("{} cannot be recorded: {}", counter.name, counter.reason));
+    }
+    setenv(kDerivedVariable, file.derived_setting().c_str(), 1);
+    if (!file.needs_stats()) return;
+    // An interval that the user gave comes later, and wins.
+    const char* given = std::getenv("TACHO_COLLECT");
+    setenv("TACHO_COLLECT", fmt::format("stats,{}", given != nullptr ? given : "").c_str(), 1);
+  }
+
   [[nodiscard]] std::string default_output() const {
     const char* variable = std::getenv("TACHO_TRACE");
     const std::string_view setting = trim(variable != nullptr ? variable : "");
@@ -110,7 +125,8 @@ class Record : public Command {
 
   void finish(const std::string& pattern, std::set<Version>& seen, TraceOutput& output) const {
     // This also finds the buffers whose trace has been moved or removed.
-    recover_folder(buffer_folder().c_str(), kRecoveryPatience, [](const Recovered& /*result*/) {});
+    recover_folder(buffer_folder().c_str(), salvage_kernel_events, kRecoveryPatience,
+                   [](const Recovered& /*result*/) {});
     bool recorded = false;
     for (const auto& [path, version] : files_of(pattern)) {
       if (!seen.insert(version).second) continue;
@@ -137,6 +153,7 @@ class Record : public Command {
 
   std::optional<std::string> output_;
   std::optional<std::string> collect_;
+  std::optional<std::string> config_;
   std::vector<std::string> command_;
 };
 

@@ -2,6 +2,7 @@
 #include <filesystem>
 #include <stdexcept>
 
+#include "collectors/tracefs.hpp"
 #include "tools/command.hpp"
 #include "tools/input.hpp"
 #include "tools/output/text.hpp"
@@ -30,11 +31,12 @@ int recover_all(const std::string& folder) {
   const std::filesystem::directory_iterator must_be_readable(folder);
   int status = kExitDone;
   bool any = false;
-  recover_folder(folder.c_str(), kRecoveryPatience, [&](const Recovered& result) {
+  recover_folder(folder.c_str(), salvage_kernel_events, kRecoveryPatience, [&](const Recovered& result) {
     tell_outcome(result);
     any |= result.outcome != Outcome::nothing_to_do && result.outcome != Outcome::running;
     if (result.outcome == Outcome::failed) status = kExitUnusable;
   });
+  Tracefs().remove_dead_instances();
   if (!any) tell("nothing to recover in " + folder);
   return status;
 }

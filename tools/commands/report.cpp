@@ -27,6 +27,7 @@ class ReportCommand : public Command {
     return {
         trace_option(path_),
         json_option(json_),
+        symbols_option(),
         {"--sort", &sort_,
          fmt::format("Order by {}, or a counter such as cpu-time (default total)", fmt::join(sort_keys(), ", ")),
          "KEY"},

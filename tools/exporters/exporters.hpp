@@ -10,5 +10,6 @@ void export_perfetto(TraceReader& reader, Output& out);
 void export_chrome(TraceReader& reader, Output& out);
 void export_csv(TraceReader& reader, Output& out);
 void export_folded(TraceReader& reader, Output& out);
+void export_folded_scopes(TraceReader& reader, Output& out);
 
 }  // namespace tacho

@@ -1,7 +1,12 @@
-// Folded stacks: "outer;inner NANOSECONDS" for each path of scopes, with its self time.
+// Folded stacks: "outer;inner NANOSECONDS" for each path of scopes, with its self time. Where the trace has
+// samples of the CPU, they give the weights instead, and their functions go on from the scopes.
+
+#include <algorithm>
+#include <map>
 
 #include "tools/analysis/call_tree.hpp"
 #include "tools/exporters/exporters.hpp"
+#include "tools/kernel/call_stacks.hpp"
 #include "tools/output/text.hpp"
 
 namespace tacho {
@@ -21,15 +26,54 @@ struct Stacks : ScopeVisitor {
   CallTree<Nanos> self_times;
 };
 
-void write_frame(Output& out, std::string_view name) {
+void write_frame(TextBuffer& out, std::string_view name) {
   for (const char byte : name.empty() ? label(name) : printable(name)) {
     byte == ';' ? out.write("\\x3b") : out.write(byte);
   }
 }
 
+bool has_cpu_samples(const TraceReader& reader) {
+  for (const Recording& recording : reader.recordings()) {
+    for (const Source& source : recording.sources) {
+      if (source.name == "PROFILE" && source.available) return true;
+    }
+  }
+  return false;
+}
+
+void export_samples(TraceReader& reader, Output& out) {
+  CallStacks stacks;
+  std::map<std::string, std::uint64_t> weights;
+  TextBuffer line;
+  const auto add_frame = [&line](std::string_view name) {
+    if (!line.text().empty()) line.write(';');
+    write_frame(line, name);
+  };
+  while (const Event* event = reader.next()) {
+    if (event->type != EventType::sample || event->site->unit != "ns") continue;
+    line.clear();
+    if (const Thread* thread = thread_of(reader, *event)) {
+      for (const OpenScope& scope : std::span(thread->open).first(std::min(thread->open.size(), kDeepest)))
+        add_frame(reader.name(scope.name));
+    }
+    const std::vector<std::string_view>& functions = stacks.of(*event).functions;
+    std::for_each(functions.rbegin(), functions.rend(), add_frame);
+    weights[std::string(line.text())] += static_cast<std::uint64_t>(field_of(*event, "period"));
+  }
+  for (const auto& [path, weight] : weights) {
+    out.print("{} {}\n", path, weight);
+    out.drain();
+  }
+  for (const std::string& problem : stacks.problems()) tell(problem);
+}
+
 }  // namespace
 
 void export_folded(TraceReader& reader, Output& out) {
+  (has_cpu_samples(reader) ? export_samples : export_folded_scopes)(reader, out);
+}
+
+void export_folded_scopes(TraceReader& reader, Output& out) {
   Stacks stacks;
   ScopeWalker().walk(reader, stacks);
   const auto& nodes = stacks.self_times.nodes();

@@ -4,6 +4,7 @@
 
 #include "tools/exporters/exporters.hpp"
 #include "tools/exporters/perfetto_fields.hpp"
+#include "tools/exporters/perfetto_kernel.hpp"
 #include "tools/exporters/perfetto_scheduler.hpp"
 #include "tools/output/text.hpp"
 #include "tools/output/values.hpp"
@@ -12,8 +13,6 @@ namespace tacho::perfetto {
 namespace {
 
 constexpr std::uint32_t kSequence = 1;
-constexpr std::uint32_t kStateCleared = 1;
-constexpr std::uint32_t kNeedsState = 2;
 
 // Names and keys may be made at run time, so the tables start again when they reach this many entries.
 constexpr std::size_t kMostInterned = 1U << 16;
@@ -44,7 +43,7 @@ void add_value(pbf_builder<DebugAnnotation>& annotation, const Argument& argumen
 
 class PerfettoTimeline : public Timeline {
  public:
-  explicit PerfettoTimeline(Output& out) : out_(out), scheduler_(out) { clear_state(); }
+  explicit PerfettoTimeline(Output& out) : out_(out), scheduler_(out), native_(out) { clear_state(); }
 
   void describe(const Track& track) override {
     const std::string name = valid_utf8(track.name);
@@ -88,7 +87,13 @@ class PerfettoTimeline : public Timeline {
     });
   }
 
-  void schedule(const Track& track, const Event& event) override { scheduler_.add(track, event); }
+  void schedule(const Track& track, const Event& event, const Track* other) override {
+    scheduler_.add(track, event, other);
+  }
+  bool kernel(const KernelEvent& event, const Mark& mark) override { return native_.add(event, mark); }
+  bool sample(const Track& thread, const Event& event, const CallStack& stack) override {
+    return native_.add(thread, event, stack);
+  }
 
  private:
   void clear_state() {
@@ -167,6 +172,7 @@ class PerfettoTimeline : public Timeline {
 
   Output& out_;
   Scheduler scheduler_;
+  NativeKernelData native_;
   std::string scratch_;
   std::string new_entries_;  // an InternedData for the next packet
   Interned names_;

@@ -1,6 +1,7 @@
 // The fields that the export uses, as protos/perfetto/trace/ of Perfetto's source numbers them.
 #pragma once
 
+#include <cstdint>
 #include <protozero/pbf_builder.hpp>
 #include <string>
 
@@ -11,6 +12,10 @@ namespace tacho::perfetto {
 using Tag = protozero::pbf_tag_type;
 using protozero::pbf_builder;
 
+// Of a packet's sequence_flags.
+constexpr std::uint32_t kStateCleared = 1;
+constexpr std::uint32_t kNeedsState = 2;
+
 enum class Trace : Tag { packet = 1 };
 enum class Packet : Tag {
   ftrace_events = 1,
@@ -20,6 +25,7 @@ enum class Packet : Tag {
   interned_data = 12,
   sequence_flags = 13,
   track_descriptor = 60,
+  perf_sample = 66,
 };
 enum class TrackDescriptor : Tag { uuid = 1, name = 2, process = 3, thread = 4, parent_uuid = 5, counter = 8 };
 enum class ProcessDescriptor : Tag { pid = 1, process_name = 6 };
@@ -48,12 +54,32 @@ enum class InternedData : Tag {
   event_categories = 1,
   event_names = 2,
   debug_annotation_names = 3,
-  source_locations = 4
+  source_locations = 4,
+  function_names = 5,
+  frames = 6,
+  callstacks = 7,
+  mapping_paths = 17,
+  mappings = 19,
 };
 enum class InternedString : Tag { iid = 1, name = 2 };
 enum class SourceLocation : Tag { iid = 1, file_name = 2, function_name = 3, line_number = 4 };
+enum class Frame : Tag { iid = 1, function_name_id = 2, mapping_id = 3, rel_pc = 4 };
+enum class Callstack : Tag { iid = 1, frame_ids = 2 };
+enum class ModuleMapping : Tag { iid = 1, path_string_ids = 7 };
+enum class PerfSample : Tag { cpu = 1, pid = 2, tid = 3, callstack_iid = 4, cpu_mode = 5 };
 enum class FtraceEventBundle : Tag { cpu = 1, event = 2 };
-enum class FtraceEvent : Tag { timestamp = 1, pid = 2, sched_switch = 4, sched_waking = 20 };
+enum class FtraceEvent : Tag {
+  timestamp = 1,
+  pid = 2,
+  sched_switch = 4,
+  cpu_frequency = 11,
+  cpu_idle = 13,
+  sched_waking = 20,
+  softirq_entry = 24,
+  softirq_exit = 25,
+  irq_handler_entry = 36,
+  irq_handler_exit = 37
+};
 enum class SchedSwitch : Tag { prev_comm = 1, prev_pid = 2, prev_state = 4, next_comm = 5, next_pid = 6 };
 enum class SchedWaking : Tag { comm = 1, pid = 2, target_cpu = 5 };
 
@@ -67,6 +93,20 @@ void write_packet(Output& out, std::string& scratch, Fill fill) {
     fill(packet);
   }
   out.write(scratch);
+}
+
+// The same for an event that fill(pbf_builder<FtraceEvent>&) makes, raised by a task on a CPU.
+template <class Fill>
+void write_ftrace_event(Output& out, std::string& scratch, std::uint32_t cpu, std::int64_t time, std::uint32_t tid,
+                        Fill fill) {
+  write_packet(out, scratch, [&](pbf_builder<Packet>& packet) {
+    pbf_builder<FtraceEventBundle> bundle(packet, Packet::ftrace_events);
+    bundle.add_uint32(FtraceEventBundle::cpu, cpu);
+    pbf_builder<FtraceEvent> event(bundle, FtraceEventBundle::event);
+    event.add_int64(FtraceEvent::timestamp, time);
+    event.add_uint32(FtraceEvent::pid, tid);
+    fill(event);
+  });
 }
 
 }  // namespace tacho::perfetto

@@ -8,23 +8,11 @@
 
 namespace tacho::perfetto {
 
-template <class Fill>
-void Scheduler::write_event(std::uint32_t cpu, Nanos time, std::uint32_t tid, Fill fill) {
-  write_packet(out_, scratch_, [&](pbf_builder<Packet>& packet) {
-    pbf_builder<FtraceEventBundle> bundle(packet, Packet::ftrace_events);
-    bundle.add_uint32(FtraceEventBundle::cpu, cpu);
-    pbf_builder<FtraceEvent> event(bundle, FtraceEventBundle::event);
-    event.add_int64(FtraceEvent::timestamp, time);
-    event.add_uint32(FtraceEvent::pid, tid);
-    fill(event);
-  });
-}
-
 void Scheduler::enter(const Track& thread, std::uint32_t cpu, Nanos time) {
   // Where switches are missing, the thread may seem to be on another CPU, or another thread on this one.
   leave(thread.tid, time, State::runnable);
   if (cpus_[cpu].tid != 0) leave(cpus_[cpu].tid, time, State::runnable);
-  write_event(cpu, time, 0, [&](pbf_builder<FtraceEvent>& event) {
+  write_ftrace_event(out_, scratch_, cpu, time, 0, [&](pbf_builder<FtraceEvent>& event) {
     pbf_builder<SchedSwitch> change(event, FtraceEvent::sched_switch);
     change.add_uint32(SchedSwitch::prev_pid, 0);
     change.add_string(SchedSwitch::next_comm, valid_utf8(thread.name));
@@ -37,7 +25,7 @@ void Scheduler::enter(const Track& thread, std::uint32_t cpu, Nanos time) {
 void Scheduler::leave(std::uint32_t tid, Nanos time, State state) {
   Task& task = tasks_[tid];
   if (!task.cpu) return;
-  write_event(*task.cpu, time, tid, [&](pbf_builder<FtraceEvent>& event) {
+  write_ftrace_event(out_, scratch_, *task.cpu, time, tid, [&](pbf_builder<FtraceEvent>& event) {
     pbf_builder<SchedSwitch> change(event, FtraceEvent::sched_switch);
     change.add_uint32(SchedSwitch::prev_pid, tid);
     change.add_uint32(SchedSwitch::prev_state, static_cast<std::uint32_t>(state));
@@ -47,8 +35,8 @@ void Scheduler::leave(std::uint32_t tid, Nanos time, State state) {
   task = {.since = time, .left_as = state};
 }
 
-void Scheduler::wake(const Track& thread, std::uint32_t cpu, Nanos time) {
-  write_event(cpu, time, 0, [&](pbf_builder<FtraceEvent>& event) {
+void Scheduler::wake(const Track& thread, std::uint32_t cpu, Nanos time, std::uint32_t waker) {
+  write_ftrace_event(out_, scratch_, cpu, time, waker, [&](pbf_builder<FtraceEvent>& event) {
     pbf_builder<SchedWaking> waking(event, FtraceEvent::sched_waking);
     waking.add_string(SchedWaking::comm, valid_utf8(thread.name));
     waking.add_uint32(SchedWaking::pid, thread.tid);
@@ -56,7 +44,7 @@ void Scheduler::wake(const Track& thread, std::uint32_t cpu, Nanos time) {
   });
 }
 
-void Scheduler::add(const Track& track, const Event& event) {
+void Scheduler::add(const Track& track, const Event& event, const Track* waker) {
   if (event.type == EventType::switches_known) {
     if (event.time > known_until_) known_from_ = event.time;
     known_until_ = std::max(known_until_, field_of(event, "until"));
@@ -64,13 +52,19 @@ void Scheduler::add(const Track& track, const Event& event) {
   }
 
   const Task task = tasks_[track.tid];
+  const bool asleep = task.newborn || task.left_as == State::sleeping || task.left_as == State::uninterruptible;
   const auto cpu = static_cast<std::uint32_t>(field_of(event, "cpu"));
   if (event.type == EventType::thread_start && !task.cpu) {
     tasks_[track.tid] = {.since = event.time, .newborn = true};
+  } else if (event.type == EventType::switch_reason) {
+    tasks_[track.tid].waits_for_io = text_of(event, "state") == "io";
+  } else if (event.type == EventType::wake_up && asleep) {
+    wake(track, cpu, event.time, waker != nullptr ? waker->tid : 0);
+    tasks_[track.tid] = {.since = event.time, .left_as = State::runnable};
   } else if (event.type == EventType::switch_in) {
     // One nanosecond keeps the wake-up after the sleep, which may be in another CPU's queue.
     const Nanos woken = task.newborn ? task.since : std::max(event.time - field_of(event, "waited_ns"), task.since + 1);
-    if ((task.newborn || task.left_as == State::sleeping) && woken < event.time) wake(track, cpu, woken);
+    if (asleep && woken < event.time) wake(track, cpu, woken);
     enter(track, cpu, event.time);
   } else if (event.type == EventType::switch_out) {
     // A thread that was running when the data began has no switch_in.
@@ -78,7 +72,8 @@ void Scheduler::add(const Track& track, const Event& event) {
       const bool first = !task.cpu && !task.left_as && cpus_[cpu].tid == 0;
       enter(track, cpu, first ? std::max({task.since, cpus_[cpu].since, known_from_}) : event.time);
     }
-    leave(track.tid, event.time, field_of(event, "preempted") != 0 ? State::runnable : State::sleeping);
+    const State blocked = task.waits_for_io ? State::uninterruptible : State::sleeping;
+    leave(track.tid, event.time, field_of(event, "preempted") != 0 ? State::runnable : blocked);
   } else if (event.type == EventType::thread_exit) {
     leave(track.tid, event.time, State::dead);
     tasks_.erase(track.tid);

@@ -19,17 +19,18 @@ class Scheduler {
   explicit Scheduler(Output& out) : out_(out) {}
 
   // As Timeline::schedule().
-  void add(const Track& track, const Event& event);
+  void add(const Track& track, const Event& event, const Track* waker);
 
  private:
   // Linux's task states.
-  enum class State : std::uint8_t { runnable = 0, sleeping = 1, dead = 16 };
+  enum class State : std::uint8_t { runnable = 0, sleeping = 1, uninterruptible = 2, dead = 16 };
 
   struct Task {
     Nanos since = 0;
     bool newborn = false;
     std::optional<State> left_as = {};
     std::optional<std::uint32_t> cpu = {};
+    bool waits_for_io = false;  // when it next leaves its CPU
   };
   struct Cpu {
     std::uint32_t tid = 0;
@@ -38,9 +39,7 @@ class Scheduler {
 
   void enter(const Track& thread, std::uint32_t cpu, Nanos time);
   void leave(std::uint32_t tid, Nanos time, State state);
-  void wake(const Track& thread, std::uint32_t cpu, Nanos time);
-  template <class Fill>
-  void write_event(std::uint32_t cpu, Nanos time, std::uint32_t tid, Fill fill);
+  void wake(const Track& thread, std::uint32_t cpu, Nanos time, std::uint32_t waker = 0);
 
   Output& out_;
   std::string scratch_;

@@ -1,6 +1,9 @@
 #include "tools/exporters/timeline.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <array>
 #include <map>
 #include <utility>
 #include <vector>
@@ -32,7 +35,7 @@ Argument text_argument(std::string_view key, std::string_view text) { return {ke
 
 class Player {
  public:
-  Player(const TraceReader& reader, Timeline& timeline) : reader_(reader), timeline_(timeline) {
+  Player(const TraceReader& reader, Timeline& timeline) : reader_(reader), timeline_(timeline), kernel_(reader) {
     for (const Recording& recording : reader.recordings()) add_process(recording);
   }
 
@@ -55,6 +58,11 @@ class Player {
         return timeline_.instant(track, mark);
       case EventType::counter:
         return set_counter(event);
+      case EventType::kernel:
+        return show_kernel(event, mark);
+      case EventType::sample:
+      case EventType::stack:
+        return show_stack(event);
       case EventType::frame:
         return mark_frame(event, mark);
       case EventType::lost:
@@ -63,9 +71,9 @@ class Player {
         return mark_crash(event, track);
       case EventType::switches_known:
         mark_gap(*event.recording, event.time, field_of(event, "until"));
-        return timeline_.schedule(processes_[event.recording].track, event);
+        return timeline_.schedule(processes_[event.recording].track, event, nullptr);
       default:
-        if (event.thread != nullptr) follow_thread(event, track);
+        if (event.thread != nullptr) follow_thread(event);
     }
   }
 
@@ -83,7 +91,8 @@ class Player {
     bool has_main_thread = false;
     std::optional<Nanos> switches_until;
     std::optional<Track> gaps;
-    std::map<NameId, Track> counters;
+    std::map<std::string, Track> counters;
+    std::map<std::string, Track> kernel;
     std::map<NameId, Track> frames;
   };
 
@@ -121,10 +130,15 @@ class Player {
     timeline_.describe(track);
   }
 
-  void follow_thread(const Event& event, const Track& track) {
+  void follow_thread(const Event& event) {
     if (event.type == EventType::thread_name) return name_thread(*event.thread);
     if (event.type == EventType::reading || event.type == EventType::thread_times) return;
-    timeline_.schedule(track, event);
+    const auto waker_tid =
+        static_cast<std::uint32_t>(event.type == EventType::wake_up ? field_of(event, "waker_tid") : 0);
+    const Thread* waker = waker_tid != 0 ? reader_.find_thread(*event.recording, waker_tid) : nullptr;
+    const Track other = waker != nullptr ? track_of(*waker) : Track();
+    const Track& track = track_of(*event.thread);
+    timeline_.schedule(track, event, waker != nullptr ? &other : nullptr);
     if (event.type != EventType::thread_exit) return;
     show_late_arguments(*event.thread, track, event.time);
     late_.erase(*event.thread);
@@ -139,14 +153,54 @@ class Player {
     }
   }
 
+  void set_value(const Event& event, const std::string& name, const std::string& unit, const Argument& value) {
+    Process& process = processes_[event.recording];
+    Track& track = process.counters[name];
+    if (track.id == 0) track = add_track(process.track, Track::Kind::counter, name, unit);
+    timeline_.value(track, event.time, value);
+  }
+
   void set_counter(const Event& event) {
     const Argument* value = event.find("value");
     if (value == nullptr) return;
+    std::string name(reader_.name(event.name));
+    if (const Argument* cpu = event.find("cpu")) name += fmt::format(" (CPU {})", cpu->bits);
+    set_value(event, name, event.site->unit, *value);
+  }
+
+  const Track& kernel_track(const Event& event, const std::string& name) {
     Process& process = processes_[event.recording];
-    Track& track = process.counters[event.name];
-    if (track.id == 0)
-      track = add_track(process.track, Track::Kind::counter, reader_.name(event.name), event.site->unit);
-    timeline_.value(track, event.time, *value);
+    Track& track = process.kernel[name];
+    if (track.id == 0) track = add_track(process.track, Track::Kind::slices, name);
+    return track;
+  }
+
+  void show_kernel(const Event& event, Mark mark) {
+    const KernelEvent& kernel = kernel_.decode(event);
+    for (const DerivedValue& derived : kernel.derived)
+      set_value(event, derived.counter->name, derived.counter->unit, derived.value);
+    mark.args = kernel.args;
+    if (timeline_.kernel(kernel, mark)) return;
+    // A call has a track of its own: it is stamped by another clock than the scope around it, and might not nest.
+    if (kernel.duration) {
+      const Track& track = kernel_track(event, fmt::format("System calls of {}", kernel.kernel_tid));
+      timeline_.begin(track, {event.time - *kernel.duration, kernel.system_call});
+      timeline_.end(track, {event.time, kernel.system_call, kernel.args});
+    }
+    if (const Thread* thread = thread_of(reader_, event)) return timeline_.instant(track_of(*thread), mark);
+    const std::string_view whose = kernel.owner == KernelOwner::this_process ? "this process" : "whole machine";
+    timeline_.instant(kernel_track(event, fmt::format("Kernel, CPU {} ({})", kernel.cpu, whose)), mark);
+  }
+
+  void show_stack(const Event& event) {
+    const Thread* thread = thread_of(reader_, event);
+    if (thread == nullptr) return;
+    const Track& track = track_of(*thread);
+    const CallStack& stack = stacks_.of(event);
+    if (event.type == EventType::sample && timeline_.sample(track, event, stack)) return;
+    const std::string text = fmt::format("{}", fmt::join(stack.functions, "\n"));
+    const std::array arguments = {text_argument("at", reader_.name(event.name)), text_argument("stack", text)};
+    timeline_.instant(track, {event.time, "tacho:stack", arguments});
   }
 
   void mark_frame(const Event& event, const Mark& mark) {
@@ -180,6 +234,8 @@ class Player {
 
   const TraceReader& reader_;
   Timeline& timeline_;
+  KernelDecoder kernel_;
+  CallStacks stacks_;
   UniqueNumbers numbers_;
   std::uint64_t tracks_ = 0;
   std::map<const Recording*, Process> processes_;

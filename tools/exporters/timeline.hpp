@@ -7,6 +7,8 @@
 #include <string_view>
 
 #include "formats/reader/trace_reader.hpp"
+#include "tools/kernel/call_stacks.hpp"
+#include "tools/kernel/kernel_decoder.hpp"
 #include "tools/output/output.hpp"
 
 namespace tacho {
@@ -43,8 +45,13 @@ class Timeline {
   virtual void instant(const Track& track, const Mark& mark) = 0;
   virtual void value(const Track& track, Nanos time, const Argument& value) = 0;
 
-  // A thread's start, exit, switch_in or switch_out, or a switches_known, whose track is the process's.
-  virtual void schedule(const Track& /*track*/, const Event& /*event*/) {}
+  // A thread's start, exit, switch or wake-up, or a switches_known, whose track is the process's. `other` is the thread
+  // that woke it, if that is one of the trace's.
+  virtual void schedule(const Track& /*track*/, const Event& /*event*/, const Track* /*other*/) {}
+
+  // Each returns false if the viewer has no data of its own for this, which then becomes an instant.
+  virtual bool kernel(const KernelEvent& /*event*/, const Mark& /*mark*/) { return false; }
+  virtual bool sample(const Track& /*thread*/, const Event& /*event*/, const CallStack& /*stack*/) { return false; }
 };
 
 // Drains `out` as it goes.

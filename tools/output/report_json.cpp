@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "tools/output/kernel_report.hpp"
 #include "tools/output/report.hpp"
 #include "tools/output/values.hpp"
 
@@ -20,13 +21,14 @@ class ReportWriter {
       if (view_.options.tree && !view_.options.by_thread) write_scopes("tree", report_.tree, true);
       write_scopes("frames", report_.frames, false);
       write_list("counters", report_.counters, [&](const auto& entry) {
-        json_.member("name", reader.name(entry.first));
+        json_.member("name", entry.first);
         write_counter(entry.second);
       });
       write_list("instants", report_.instants, [&](const auto& entry) {
         json_.member("name", reader.name(entry.first));
         json_.member("count", entry.second);
       });
+      write_kernel_totals(json_, report_.kernel);
       write_list("threads", report_.threads, [&](const ThreadRow& thread) { write_thread(thread); });
     });
     json_.end_line();
@@ -49,11 +51,12 @@ class ReportWriter {
     write_list(key, view_.ordering.rows(tree), [&](const OrderedRow& row) {
       json_.member("name", row.name);
       if (nested) json_.member("depth", row.depth);
-      write_stats(*row.stats);
+      write_stats(*row.stats, &tree == &report_.scopes ? &report_.kernel.of_scope(row.name) : nullptr);
     });
   }
 
-  void write_stats(const ScopeStats& stats) {
+  // Only the flat list of scopes has the kernel's figures.
+  void write_stats(const ScopeStats& stats, const KernelFigures* kernel) {
     json_.member("count", stats.count);
     json_.member("open", stats.open);
     json_.member("restored", stats.restored);
@@ -72,11 +75,13 @@ class ReportWriter {
         for (std::size_t index = 0; index < report_.scope_counters.size(); ++index) {
           json_.key(report_.scope_counters[index]).value(figure(stats.counter(index)));
         }
+        if (kernel != nullptr && key == "counters") write_derived_totals(json_, report_.kernel, *kernel);
       });
     };
     write_counters("counters",
                    [](CounterTotal sum) { return sum.scopes > 0 ? std::optional(sum.amount) : std::nullopt; });
     write_counters("counted", [](CounterTotal sum) { return sum.scopes; });
+    if (kernel != nullptr) return write_kernel_figures(json_, report_.kernel, *kernel);
     json_.object("samples", [] {});
   }
 
@@ -98,6 +103,7 @@ class ReportWriter {
     json_.member("mean", stats.mean());
     write_figure("max", stats.greatest);
     write_figure("last", stats.last);
+    if (stats.additive) write_amount(json_.plain_key("total"), stats.sum);
   }
 
   void write_thread(const ThreadRow& thread) {

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "tools/output/kernel_report.hpp"
 #include "tools/output/report.hpp"
 #include "tools/output/table.hpp"
 #include "tools/output/text.hpp"
@@ -34,6 +35,7 @@ class ReportPrinter {
     print_scopes("Frame", report_.frames, false);
     print_counters();
     print_threads();
+    print_kernel_figures(out_, report_.kernel, view_.ordering.rows(report_.scopes), view_.most_rows);
     print_notes();
   }
 
@@ -110,13 +112,19 @@ class ReportPrinter {
       return storage_of(value->type) == FieldStorage::fixed ? fmt::format("{:.6g}", value->as_double())
                                                             : show_value(*value);
     };
-    print_table({"Counter", "Values", "Min", "Mean", "Max", "Last", "Unit"}, report_.counters, [&](const auto& entry) {
-      const CounterStats& stats = entry.second;
-      const std::optional<double> mean = stats.mean();
-      return Table::Cells{label(reader_.name(entry.first)),           show_count(stats.count), show(stats.least),
-                          mean ? fmt::format("{:.6g}", *mean) : "-",  show(stats.greatest),    show(stats.last),
-                          stats.unit.empty() ? "" : label(stats.unit)};
-    });
+    print_table({"Counter", "Values", "Min", "Mean", "Max", "Last", "Total", "Unit"}, report_.counters,
+                [&](const auto& entry) {
+                  const CounterStats& stats = entry.second;
+                  const std::optional<double> mean = stats.mean();
+                  return Table::Cells{label(entry.first),
+                                      show_count(stats.count),
+                                      show(stats.least),
+                                      mean ? fmt::format("{:.6g}", *mean) : "-",
+                                      show(stats.greatest),
+                                      show(stats.last),
+                                      stats.additive ? show_amount(stats.sum) : "",
+                                      stats.unit.empty() ? "" : label(stats.unit)};
+                });
     print_table({"Instant", "Count"}, report_.instants, [&](const auto& entry) {
       return Table::Cells{label(reader_.name(entry.first)), show_count(entry.second)};
     });
@@ -143,6 +151,7 @@ class ReportPrinter {
     if (restored_) notes.emplace_back("< includes inner scopes that are no longer in the trace.");
     for (const std::string& damage : reader_.damage()) notes.push_back("The file is damaged: " + damage);
     for (std::string& caveat : view_.input.caveats()) notes.push_back(std::move(caveat));
+    notes.insert(notes.end(), report_.kernel.problems.begin(), report_.kernel.problems.end());
     if (!report_.has_switches && report_.scope_counters.empty()) {
       notes.emplace_back(
           "Without context switches, TACHO_COLLECT=count:cpu-time still gives each scope's running time.");

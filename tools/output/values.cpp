@@ -30,6 +30,11 @@ std::string_view type_name(EventType type, const Site& site) {
 std::string hex(std::uint64_t value) { return fmt::format("{:#x}", value); }
 
 std::string bytes_text(const Argument& argument) {
+  if (argument.type == FieldType::binary) {
+    std::string digits;
+    for (const char byte : argument.bytes) digits += fmt::format("{:02x}", static_cast<unsigned char>(byte));
+    return digits;
+  }
   if (argument.type != FieldType::id128) return fmt::format("{}{}", argument.bytes, argument.cut ? kCutMark : "");
   std::string text = "0x";
   std::for_each(argument.bytes.rbegin(), argument.bytes.rend(),

@@ -47,7 +47,8 @@ std::string buffer_folder() {
 
 Recovered recover_trace(const std::string& path) {
   const Path buffer = buffer_of_trace(File::open(path.c_str(), File::Access::read));
-  Recovered result = buffer.empty() ? Recovered() : recover_buffer(buffer, path.c_str(), kRecoveryPatience);
+  Recovered result =
+      buffer.empty() ? Recovered() : recover_buffer(buffer, salvage_kernel_events, path.c_str(), kRecoveryPatience);
   if (result.trace.empty()) result.trace.assign(path);
   return result;
 }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "collectors/ftrace_salvage.hpp"
 #include "formats/recovery.hpp"
 
 namespace tacho {

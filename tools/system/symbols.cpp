@@ -71,25 +71,41 @@ void add_places(Dwarf_Die& unit, Dwarf_Addr address, std::vector<Symbol>& symbol
   }
 }
 
+// Debug files come first, since a binary beside them may be stripped.
+std::vector<std::string> candidates_for(const std::string& path, const std::string& build_id) {
+  if (!Symbols::folder()) return {path};
+  const std::string& folder = *Symbols::folder();
+  const std::string name = std::filesystem::path(path).filename();
+  const std::string by_id = build_id.size() > 2 ? build_id.substr(0, 2) + "/" + build_id.substr(2) : "";
+  return {fmt::format("{}/.build-id/{}.debug", folder, by_id),
+          fmt::format("{}/{}.debug", folder, name),
+          fmt::format("{}/{}.debug", folder, path),
+          fmt::format("{}/{}", folder, name),
+          fmt::format("{}/{}", folder, path),
+          path};
+}
+
 }  // namespace
 
 class Symbols::Module {
  public:
   Module(const std::string& path, const std::string& build_id, std::vector<std::string>& problems) {
-    std::error_code absent;
-    if (session_ && std::filesystem::is_regular_file(path, absent)) {
-      module_ = dwfl_report_elf(session_.get(), path.c_str(), path.c_str(), -1, 0, true);
-      dwfl_report_end(session_.get(), nullptr, nullptr);
+    std::optional<std::string> other_id;
+    for (const std::string& candidate : candidates_for(path, build_id)) {
+      if (!open(candidate)) continue;
+      const std::string found = own_build_id();
+      if (found == build_id) {
+        if (found.empty())
+          problems.push_back(fmt::format("{} has no build id: its names are wrong if it has been rebuilt.", path));
+        return;
+      }
+      other_id = found;
     }
-    if (module_ == nullptr) {
-      problems.push_back(fmt::format("{} cannot be read here, so its frames have no names.", path));
-    } else if (const std::string found = own_build_id(); found != build_id) {
-      module_ = nullptr;
-      problems.push_back(fmt::format(
-          "{} has changed (its build id is '{}', and was '{}'), so its frames have no names.", path, found, build_id));
-    } else if (build_id.empty()) {
-      problems.push_back(fmt::format("{} has no build id: its names are wrong if it has been rebuilt.", path));
-    }
+    module_ = nullptr;
+    problems.push_back(
+        other_id ? fmt::format("{} has changed (its build id is '{}', and was '{}'), so its frames have no names.",
+                               path, *other_id, build_id)
+                 : fmt::format("{} cannot be read here, so its frames have no names.", path));
   }
 
   std::vector<Symbol> find(Dwarf_Addr address) {
@@ -107,6 +123,15 @@ class Symbols::Module {
   }
 
  private:
+  bool open(const std::string& path) {
+    if (std::error_code absent; !std::filesystem::is_regular_file(path, absent)) return false;
+    session_.reset(dwfl_begin(&kCallbacks));
+    if (!session_) return false;
+    module_ = dwfl_report_elf(session_.get(), path.c_str(), path.c_str(), -1, 0, true);
+    dwfl_report_end(session_.get(), nullptr, nullptr);
+    return module_ != nullptr;
+  }
+
   std::string own_build_id() {
     const unsigned char* bytes = nullptr;
     GElf_Addr address = 0;
@@ -114,7 +139,7 @@ class Symbols::Module {
     return size > 0 ? fmt::format("{:02x}", fmt::join(bytes, bytes + size, "")) : "";
   }
 
-  std::unique_ptr<Dwfl, decltype(&dwfl_end)> session_{dwfl_begin(&kCallbacks), dwfl_end};
+  std::unique_ptr<Dwfl, decltype(&dwfl_end)> session_{nullptr, dwfl_end};
   Dwfl_Module* module_ = nullptr;
 };
 
@@ -122,6 +147,11 @@ class Symbols::Module {
 Symbols::Symbols() { unsetenv("DEBUGINFOD_URLS"); }
 
 Symbols::~Symbols() = default;
+
+std::optional<std::string>& Symbols::folder() {
+  static std::optional<std::string> folder;
+  return folder;
+}
 
 std::vector<Symbol> Symbols::find(const StackFrame& frame, bool is_return_address) {
   if (frame.module.empty()) return {Symbol()};

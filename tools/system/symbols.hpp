@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,9 @@ class Symbols {
   Symbols(const Symbols&) = delete;
   Symbols& operator=(const Symbols&) = delete;
   ~Symbols();
+
+  // A folder of binaries and debug files, which is looked in before the recorded paths.
+  static std::optional<std::string>& folder();
 
   // Innermost first, and never empty. A binary whose build id is not the frame's gives nothing.
   std::vector<Symbol> find(const StackFrame& frame, bool is_return_address);

@@ -1,0 +1,63 @@
+// The collectors that run only when TACHO_COLLECT asks for them. One thread at a time uses it, but for findings(). It
+// is large: make it with Mapped.
+#pragma once
+
+#include "collectors/findings.hpp"
+#include "collectors/ftrace_collector.hpp"
+#include "collectors/sampler.hpp"
+#include "collectors/selection.hpp"
+#include "collectors/system_stats.hpp"
+
+namespace tacho {
+
+// Gives the room for a recording's ledger in its buffer, or null.
+class LedgerSource {
+ public:
+  virtual FtraceLedger* ledger() = 0;
+
+ protected:
+  ~LedgerSource() = default;
+};
+
+class KernelCollectors {
+ public:
+  struct Setup {
+    const Selection& selection;
+    std::string_view derived_counters;
+    CollectorThread caller;
+    std::uint64_t recording;
+    std::string_view why_no_switches;  // empty if they are recorded
+  };
+
+  KernelCollectors(EventSink& sink, LedgerSource& ledgers, const Setup& setup);
+
+  // Collects what is due, or all up to this instant if `now_or_never`. Returns when to call it again.
+  Nanos collect(bool now_or_never);
+  void collect_last();
+  // On the thread that made it.
+  void stop();
+
+  [[nodiscard]] bool uses_tracefs() const { return ftrace_ && ftrace_->is_running(); }
+  [[nodiscard]] const Findings& findings() const { return findings_; }
+
+ private:
+  struct Reasons;
+
+  Message add_stacks(std::string_view patterns);
+  void start_sampler(const Setup& setup, Reasons& reasons);
+  Message enable(std::string_view patterns);
+  void enable_flag(const KernelFlag& flag, const Reasons& reasons);
+  void enable_derived(std::string_view counters);
+  void describe_machine(const Setup& setup);
+
+  EventSink& sink_;
+  Nanos stats_interval_;
+  Nanos next_stats_ = 0;
+  Nanos next_drain_ = 0;
+  Findings findings_;
+  Mapped<SystemStats> stats_;
+  Mapped<Sampler> sampler_;
+  Mapped<FtraceCollector> ftrace_;
+};
+
+}  // namespace tacho

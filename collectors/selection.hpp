@@ -1,0 +1,56 @@
+// What TACHO_COLLECT asks for.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "collectors/flags.hpp"
+#include "formats/time.hpp"
+#include "platform/text.hpp"
+
+namespace tacho {
+
+struct Selection {
+  using Patterns = FixedText<1024>;  // each is followed by a space
+
+  static constexpr std::string_view kAccepts =
+      "the flags and groups of `tacho list`, ftrace:GROUP/NAME, stack:ITEM, stats, stats@10ms, count:cpu-time, system "
+      "and none, joined by + or a comma";
+  static constexpr Nanos kDefaultStatsInterval = 100 * kMillisecond;
+
+  bool switches = true;
+  bool cpu_time = false;
+  bool stats = false;
+  bool system = false;
+  Nanos stats_interval = kDefaultStatsInterval;
+  FlagSet flags;  // without CSWITCH
+  FlagSet stacked_flags;
+  Patterns tracepoints;
+  Patterns stacked_tracepoints;
+  Patterns removed_tracepoints;  // these win over the flags' and over wider patterns
+
+  // From a list such as "Latency+stats@10ms,-PROFILE". Nothing if an item is bad.
+  static std::optional<Selection> parse(std::string_view list);
+
+  // Whether there is more to collect than switches.
+  [[nodiscard]] bool needs_collectors() const {
+    return stats || system || flags.any() || stacked_flags.any() || !tracepoints.empty();
+  }
+  [[nodiscard]] std::uint32_t builtins() const;
+};
+
+// Whether any of the patterns, which have a space between, fits the tracepoint.
+constexpr bool any_matches(std::string_view patterns, std::string_view tracepoint) {
+  while (!patterns.empty()) {
+    if (matches(take_until(patterns, " "), tracepoint)) return true;
+  }
+  return false;
+}
+
+// A counter that the command derives from a tracepoint. `tacho record --config` hands these over in an environment
+// variable, as the strings of docs/format.md's `derived` record and then a reason if the counter cannot be had.
+constexpr const char* kDerivedVariable = "TACHO_DERIVED_COUNTERS";
+constexpr std::string_view kEndOfString = "\x1f";
+constexpr std::string_view kEndOfCounter = "\x1e";
+
+}  // namespace tacho

@@ -1,0 +1,288 @@
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <memory>
+
+#include "collectors/flags.hpp"
+#include "collectors/probe.hpp"
+#include "collectors/system_stats.hpp"
+#include "platform/clock.hpp"
+
+namespace tacho {
+namespace {
+
+using Definition = SystemStats::Definition;
+using enum Definition::Kind;
+
+// The names that begin with Linux_ are those of Arm's gator.
+constexpr std::array<Definition, SystemStats::kCounters> kDefinitions = {{
+    {"Linux_irq_softirq", "", delta, kOtherStats, "/proc/softirqs", "Soft interrupts, by CPU"},
+    {"Linux_irq_irq", "", delta, kOtherStats, "/proc/interrupts", "Interrupts, by CPU"},
+    {"Linux_block_rq_wr", "B", delta, kOtherStats, "/sys/block/*/stat", "Written to disks"},
+    {"Linux_block_rq_rd", "B", delta, kOtherStats, "/sys/block/*/stat", "Read from disks"},
+    {"Linux_net_rx", "B", delta, kOtherStats, "/proc/net/dev", "Received on all interfaces"},
+    {"Linux_net_tx", "B", delta, kOtherStats, "/proc/net/dev", "Sent on all interfaces"},
+    {"Linux_sched_switch", "", delta, kOtherStats, "/proc/stat", "Context switches; with privilege, by CPU"},
+    {"Linux_meminfo_memused", "B", absolute, kProcessMemory, "/proc/self/status", "The process's resident memory"},
+    {"Linux_meminfo_memused2", "B", absolute, kMachineMemory, "/proc/meminfo", "Memory that is not free"},
+    {"Linux_meminfo_memfree", "B", absolute, kMachineMemory, "/proc/meminfo", "Free memory"},
+    {"Linux_meminfo_bufferram", "B", absolute, kMachineMemory, "/proc/meminfo", "Memory in disk buffers"},
+    {"Linux_power_cpu_freq", "Hz", absolute, kOtherStats, "/sys/devices/system/cpu/cpu*/cpufreq", "Clock rate, by CPU"},
+    {"Linux_cpu_wait_contention", "%", share, kOtherStats, "/proc/pressure/cpu",
+     "Time in which a task waited for a CPU"},
+    {"Linux_cpu_wait_io", "%", share, kOtherStats, "/proc/stat", "CPU time spent idle while a task waited for I/O"},
+    {"Linux_power_cpu", "%", share, kOtherStats, "/proc/stat", "Idle time, by CPU"},
+    {"process_memory_virtual", "B", absolute, kProcessMemory, "/proc/self/status", "The process's address space"},
+    {"process_memory_anonymous", "B", absolute, kProcessMemory, "/proc/self/status",
+     "Its resident memory without files"},
+    {"cgroup_throttled", "ns", delta, kProcessMemory, "a cgroup's cpu.stat", "Time for which the CPU quota stopped it"},
+    {"cgroup_throttled_periods", "", delta, kProcessMemory, "a cgroup's cpu.stat",
+     "Periods in which the quota ran out"},
+}};
+
+constexpr std::uint64_t kSectorBytes = 512;
+constexpr std::uint64_t kKibibyte = 1024;
+
+std::string_view take_word(std::string_view& text) {
+  text = trim(text);
+  return take_until(text, " \t\n");
+}
+
+// The word that comes after `skipped` others.
+std::optional<std::uint64_t> number_in(std::string_view text, int skipped = 0) {
+  while (skipped-- > 0) take_word(text);
+  std::uint64_t number = 0;
+  return parse_number(take_word(text), number) ? std::optional(number) : std::nullopt;
+}
+
+// From the line whose first word is `key`.
+std::optional<std::uint64_t> value_of(std::string_view text, std::string_view key, std::uint64_t scale = 1) {
+  while (!text.empty()) {
+    std::string_view line = take_until(text, "\n");
+    if (take_word(line) != key) continue;
+    if (const std::optional<std::uint64_t> number = number_in(line)) return *number * scale;
+  }
+  return std::nullopt;
+}
+
+bool parse_cpu(std::string_view word, int& cpu) {
+  return word.size() > 3 && equal_ignoring_case(word.substr(0, 3), "cpu") && parse_number(word.substr(3), cpu) &&
+         cpu >= 0 && cpu < CpuSet::kMaxCpus;
+}
+
+}  // namespace
+
+std::span<const Definition, SystemStats::kCounters> SystemStats::definitions() { return kDefinitions; }
+
+SystemStats::SystemStats(EventSink& sink, Findings& findings, std::uint32_t builtins, const CollectorThread& caller)
+    : sink_(sink), wanted_(builtins) {
+  if ((wanted_ & kProcessMemory) != 0) find_cgroup();
+  // Only the privileged may count a CPU's switches. The descriptors are read, so the program must not reach them.
+  if ((wanted_ & kOtherStats) != 0 && caller.own_descriptors) {
+    switch_memory_ = Mapping::anonymous(CpuSet::kMaxCpus * sizeof(PerfEvent));
+    perf_event_attr attributes = dummy_event();
+    attributes.config = PERF_COUNT_SW_CONTEXT_SWITCHES;
+    attributes.exclude_kernel = 0;
+    const CpuSet online = CpuSet::parse(trim(read("/sys/devices/system/cpu/online"))).value_or(CpuSet());
+    for (int cpu = 0; switch_memory_ && cpu < CpuSet::kMaxCpus; ++cpu) {
+      if (!online.has(cpu)) continue;
+      PerfEvent counter(attributes, ~0U, cpu, 0);
+      if (!counter) break;
+      switch_count_ = static_cast<std::size_t>(cpu) + 1;
+      new (&switch_counters().back()) PerfEvent(std::move(counter));
+      // Zeroed memory would be descriptor 0.
+      for (int offline = cpu - 1; offline >= 0 && !online.has(offline); --offline) {
+        new (&switch_counters()[static_cast<std::size_t>(offline)]) PerfEvent;
+      }
+    }
+  }
+
+  collect();
+  for (std::size_t counter = 0; counter < kCounters; ++counter) {
+    const Definition& definition = kDefinitions[counter];
+    if ((definition.builtin & wanted_) == 0) continue;
+    if (seen_[counter]) given_ |= definition.builtin;
+    findings.source(definition.name,
+                    seen_[counter] ? Message() : Message::of("it is not in ", definition.origin, " here"));
+  }
+}
+
+void SystemStats::stop() {
+  std::ranges::destroy(switch_counters());
+  switch_count_ = 0;
+}
+
+// The quota may be on an ancestor. In a container the path may be one of the host's, of which the mount shows the end.
+void SystemStats::find_cgroup() {
+  std::array<char, 4096> buffer{};
+  std::array<char, 512> small{};
+  for (std::string_view lines = read_small_file("/proc/self/cgroup", buffer); !lines.empty();) {
+    std::string_view path = take_until(lines, "\n");
+    take_until(path, ":");
+    const std::string_view controllers = take_until(path, ":");
+    if (!controllers.empty() && !matches("*,cpu,*", Message::of(',', controllers, ','))) continue;
+    for (bool more = true; more; path = path.substr(0, path.rfind('/'))) {
+      more = path.find('/') != std::string_view::npos;
+      const Path folder = Path::of("/sys/fs/cgroup/", controllers, path);
+      const auto read_file = [&](std::string_view name) {
+        return read_small_file(Path::of(folder, name).c_str(), small);
+      };
+      if (!value_of(read_file("/cpu.stat"), "nr_throttled")) continue;
+      const bool limited = number_in(read_file("/cpu.max")) || number_in(read_file("/cpu.cfs_quota_us"));
+      if (limited || cgroup_stat_.empty()) cgroup_stat_.assign(folder, "/cpu.stat");
+      if (limited) return;
+    }
+  }
+}
+
+void SystemStats::put(Counter counter, std::optional<std::uint64_t> value, int cpu, std::uint64_t whole) {
+  if (!value) return;
+  seen_[counter] = true;
+  const Definition& definition = kDefinitions[counter];
+  Word word = *value;
+  if (definition.kind != absolute) {
+    Reading& last = last_[static_cast<std::size_t>(cpu) + 1][counter];
+    // The kernel counts CPU time in ticks, and a share needs at least one.
+    if (definition.kind == share && last.taken && whole == last.whole) return;
+    const Reading before = std::exchange(last, {true, *value, whole});
+    // A total falls when a device goes.
+    if (!before.taken || *value < before.value || whole < before.whole) return;
+    word -= before.value;
+    if (definition.kind == share) {
+      word = std::bit_cast<Word>(
+          std::min(100.0, 100 * static_cast<double>(word) / static_cast<double>(whole - before.whole)));
+    }
+  }
+
+  SiteId& site = sites_[counter][cpu == kNoCpu ? 0 : 1];
+  if (site == 0) {
+    const std::array fields = {
+        FieldDescription{"value", definition.kind == share ? FieldType::real : FieldType::unsigned_integer},
+        FieldDescription{"cpu"}};
+    site = sink_.site({.flags = kOwnSite,
+                       .type = "counter",
+                       .name = definition.name,
+                       .fields = std::span(fields).first(cpu == kNoCpu ? 1 : 2),
+                       .category = definition.builtin == kProcessMemory ? "process" : "machine",
+                       .unit = definition.unit,
+                       .detail = definition.kind == delta ? "delta" : "absolute"});
+  }
+  if (cpu == kNoCpu) return sink_.add_record({site, now_, {word}});
+  sink_.add_record({site, now_, {word, static_cast<Word>(cpu)}});
+}
+
+// A heading names the CPUs, and each line has a count for each. The few that have only one are the machine's.
+void SystemStats::read_interrupts(Counter counter, const char* path) {
+  std::string_view text = read(path);
+  std::size_t cpus = 0;
+  std::string_view heading = take_until(text, "\n");
+  for (int cpu = 0; cpus < columns_.size() && parse_cpu(take_word(heading), cpu);) columns_[cpus++] = {cpu, 0};
+  while (!text.empty()) {
+    std::string_view line = take_until(text, "\n");
+    if (const std::string_view name = trim(take_until(line, ":")); name == "ERR" || name == "MIS" || name == "Err")
+      continue;
+    for (auto& [cpu, sum] : std::span(columns_).first(cpus)) sum += number_in(take_word(line)).value_or(0);
+  }
+  for (const auto& [cpu, sum] : std::span(columns_).first(cpus)) put(counter, sum, cpu);
+}
+
+void SystemStats::read_disks() {
+  std::optional<std::uint64_t> read_bytes;
+  std::optional<std::uint64_t> written_bytes;
+  Directory disks("/sys/block");
+  while (const char* name = disks.next()) {
+    // One without a device passes its I/O on to others, which would count it again.
+    if (!file_status(Message::of("/sys/block/", name, "/device").c_str())) continue;
+    const std::string_view stat = read(Message::of("/sys/block/", name, "/stat").c_str());
+    if (stat.empty()) continue;
+    read_bytes = read_bytes.value_or(0) + number_in(stat, 2).value_or(0) * kSectorBytes;
+    written_bytes = written_bytes.value_or(0) + number_in(stat, 6).value_or(0) * kSectorBytes;
+  }
+  put(kDiskRead, read_bytes);
+  put(kDiskWritten, written_bytes);
+}
+
+void SystemStats::read_network() {
+  std::optional<std::uint64_t> received;
+  std::optional<std::uint64_t> sent;
+  for (std::string_view text = read("/proc/thread-self/net/dev"); !text.empty();) {
+    std::string_view line = take_until(text, "\n");
+    take_until(line, ":");
+    if (line.empty()) continue;
+    received = received.value_or(0) + number_in(line).value_or(0);
+    sent = sent.value_or(0) + number_in(line, 8).value_or(0);
+  }
+  put(kReceived, received);
+  put(kSent, sent);
+}
+
+void SystemStats::read_cpus() {
+  const std::string_view stat = read("/proc/stat");
+  if (switch_count_ == 0) put(kSwitchCount, value_of(stat, "ctxt"));
+  for (int cpu = 0; const PerfEvent& counter : switch_counters()) {
+    std::uint64_t count = 0;
+    if (counter && syscall(SYS_read, counter.file().descriptor(), &count, sizeof count) > 0)
+      put(kSwitchCount, count, cpu);
+    ++cpu;
+  }
+
+  for (std::string_view text = stat; text.starts_with("cpu");) {
+    std::string_view line = take_until(text, "\n");
+    int cpu = kNoCpu;
+    const bool single = parse_cpu(take_word(line), cpu);
+    std::array<std::uint64_t, 8> ticks{};  // user, nice, system, idle, iowait, irq, softirq, steal
+    std::uint64_t whole = 0;
+    for (std::uint64_t& part : ticks) whole += part = number_in(take_word(line)).value_or(0);
+    if (!single) {
+      put(kIoWait, ticks[4], kNoCpu, whole);
+      continue;
+    }
+    put(kIdle, ticks[3] + ticks[4], cpu, whole);
+    std::array<char, 32> buffer{};
+    const auto path = Message::of("/sys/devices/system/cpu/cpu", cpu, "/cpufreq/scaling_cur_freq");
+    if (const auto kilohertz = number_in(read_small_file(path.c_str(), buffer)))
+      put(kFrequency, *kilohertz * 1000, cpu);
+  }
+}
+
+void SystemStats::read_contention() {
+  std::string_view text = read("/proc/pressure/cpu");
+  const std::string_view some = take_until(text, "\n");
+  put(kContention, number_in(some.substr(some.rfind('=') + 1)), kNoCpu,
+      static_cast<std::uint64_t>(now_ / kMicrosecond));
+}
+
+void SystemStats::read_machine_memory() {
+  const std::string_view text = read("/proc/meminfo");
+  const std::optional<std::uint64_t> total = value_of(text, "MemTotal:", kKibibyte);
+  const std::optional<std::uint64_t> free = value_of(text, "MemFree:", kKibibyte);
+  if (total && free) put(kUsed, *total - *free);
+  put(kFree, free);
+  put(kBuffers, value_of(text, "Buffers:", kKibibyte));
+}
+
+void SystemStats::read_process() {
+  const std::string_view status = read("/proc/thread-self/status");
+  put(kResident, value_of(status, "VmRSS:", kKibibyte));
+  put(kVirtual, value_of(status, "VmSize:", kKibibyte));
+  put(kAnonymous, value_of(status, "RssAnon:", kKibibyte));
+  const std::string_view stat = read(cgroup_stat_.c_str());
+  const std::optional<std::uint64_t> throttled = value_of(stat, "throttled_usec", kMicrosecond);
+  put(kThrottled, throttled ? throttled : value_of(stat, "throttled_time"));
+  put(kThrottledPeriods, value_of(stat, "nr_throttled"));
+}
+
+void SystemStats::collect() {
+  now_ = monotonic_now();
+  if ((wanted_ & kProcessMemory) != 0) read_process();
+  if ((wanted_ & kMachineMemory) != 0) read_machine_memory();
+  if ((wanted_ & kOtherStats) == 0) return;
+  read_contention();
+  read_cpus();
+  read_interrupts(kSoftInterrupts, "/proc/softirqs");
+  read_interrupts(kInterrupts, "/proc/interrupts");
+  read_disks();
+  read_network();
+}
+
+}  // namespace tacho

@@ -1,0 +1,103 @@
+// tacho list: what TACHO_COLLECT can ask for.
+#include <array>
+
+#include "collectors/flags.hpp"
+#include "collectors/system_stats.hpp"
+#include "tools/command.hpp"
+#include "tools/output/json_writer.hpp"
+
+namespace tacho {
+namespace {
+
+struct Item {
+  std::string_view name;
+  std::string_view meaning;
+};
+constexpr std::array<Item, 6> kItems = {{
+    {"ftrace:GROUP/NAME", "Any tracepoint; * stands for any text (needs root)"},
+    {"stack:ITEM", "A call stack with each event of a flag or tracepoint, as in stack:CSWITCH (needs CAP_PERFMON)"},
+    {"stats, stats@10ms", "The counters below, every 100 ms or as often as given"},
+    {"count:cpu-time", "Each scope's CPU time"},
+    {"system", "The tracepoints' events of all processes"},
+    {"none", "Clears the list so far, CSWITCH too; a leading - takes out one item"},
+}};
+
+std::vector<std::string_view> split(std::string_view list, std::string_view separator) {
+  std::vector<std::string_view> parts;
+  while (!list.empty()) parts.push_back(take_until(list, separator));
+  return parts;
+}
+
+void print_list(Output& out) {
+  out.write("Flags (* needs root)\n");
+  for (const KernelFlag& flag : kernel_flags()) {
+    const bool privileged = flag.builtin == 0 && flag.has_source();
+    out.print("  {:<16}{} {}{}\n", flag.name, privileged ? '*' : ' ',
+              flag.has_source() ? "" : "Not on Linux: ", flag.meaning);
+    if (!flag.tracepoints.empty()) out.print("{:22}{}\n", "", flag.tracepoints);
+  }
+  out.write("\nGroups\n");
+  for (const KernelGroup& group : kernel_groups()) out.print("  {:<18}{}\n", group.name, group.flags);
+  out.write("\nOther items\n");
+  for (const Item& item : kItems) out.print("  {:<18}{}\n", item.name, item.meaning);
+  out.write("\nCounters of stats\n");
+  for (const SystemStats::Definition& counter : SystemStats::definitions()) {
+    out.print("  {:<27}{:<4}{}\n", counter.name, counter.unit, counter.meaning);
+  }
+}
+
+void write_list(JsonWriter& json) {
+  const auto write_rows = [&](std::string_view key, const auto& rows, const auto& members) {
+    json.array(key, [&] {
+      for (const auto& row : rows) {
+        json.object([&] {
+          json.member("name", row.name);
+          members(row);
+        });
+      }
+    });
+  };
+  write_rows("flags", kernel_flags(), [&](const KernelFlag& flag) {
+    json.member("on_linux", flag.has_source());
+    json.member(flag.has_source() ? "records" : "reason", flag.meaning);
+    json.values("tracepoints", split(flag.tracepoints, " "));
+  });
+  write_rows("groups", kernel_groups(),
+             [&](const KernelGroup& group) { json.values("flags", split(group.flags, "+")); });
+  write_rows("items", kItems, [&](const Item& item) { json.member("records", item.meaning); });
+  write_rows("counters", SystemStats::definitions(), [&](const SystemStats::Definition& counter) {
+    json.member("unit", counter.unit);
+    json.member("records", counter.meaning);
+    json.member("from", counter.origin);
+  });
+}
+
+class List : public Command {
+ public:
+  std::vector<Option> options() override { return {json_option(json_)}; }
+
+  int run() override {
+    Output out;
+    if (json_) {
+      JsonWriter json(out);
+      json.object([&] { write_list(json); });
+      json.end_line();
+    } else {
+      print_list(out);
+    }
+    out.finish();
+    return kExitDone;
+  }
+
+ private:
+  bool json_ = false;
+};
+
+}  // namespace
+
+const CommandEntry kListCommand = {"list", "Show what can be collected",
+                                   "Join items with + or a comma, in TACHO_COLLECT or `tacho record --collect`.\n"
+                                   "`tacho doctor` says what this machine allows.",
+                                   make_command<List>};
+
+}  // namespace tacho
