@@ -83,6 +83,7 @@ struct FtraceLedger {
   std::uint32_t living;  // how many `threads` has
   Nanos clock_offset;
   std::uint64_t dropped;  // of the kernel's count, what has been reported
+  std::uint64_t in_hand;  // records that have left the kernel and are not yet in the buffer; 1 while they are uncounted
   SiteId wake_site;
   SiteId reason_site;
   SiteId lost_site;

@@ -199,7 +199,10 @@ void FtraceRouter::route(const View& record) {
 FtraceRouter::Drained FtraceRouter::drain(FtraceRings& rings, Drain how) {
   // What comes after this instant may follow from a record that a ring got after it was read.
   const Nanos until = monotonic_now();
+  const std::uint64_t died_with = how == Drain::after_death ? ledger_.in_hand : 0;
+  ledger_.in_hand = std::max<std::uint64_t>(ledger_.in_hand, 1);
   std::span<FtraceRecord> records = rings.read();
+  ledger_.in_hand = records.size();
   Drained drained{.any = !records.empty()};
   Nanos last = until;
   names_.reset();
@@ -211,9 +214,12 @@ FtraceRouter::Drained FtraceRouter::drain(FtraceRings& rings, Drain how) {
       break;
     }
     route(record);
+    --ledger_.in_hand;
     last = record.time;
   }
   rings.keep(records);
+  if (how == Drain::after_death) ledger_.in_hand = 0;
+  if (died_with != 0) sink_.add_lost(last, died_with);
 
   // The machine's rings go on filling after the process has gone.
   if (how == Drain::after_death ? ledger_.living != 0 : how == Drain::last || rings.were_filling()) {
