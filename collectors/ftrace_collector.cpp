@@ -39,9 +39,9 @@ constexpr auto kTreatments = [] {
       {"block/block_bio_queue", block_start, kMachine, {"dev", "sector"}},
       {"block/block_split", block_split, kMachine, {"dev", "sector", "new_sector"}},
       {"block/*", block, kMachine, {"dev", "sector"}},
-      {"irq/* irq_vectors/* ipi/* nmi/* power/* clk/* thermal/* cpuhp/* timer/*_expire* timer/tick_stop napi/* "
-       "net/netif_receive_skb* net/napi_*",
-       machine, kMachine},
+      {"irq/* irq_vectors/* ipi/* nmi/* power/* clk/* thermal/* cpuhp/* timer/tick_stop", machine, kMachine},
+      // They come in interrupts and tell of any process, so most show only with `system`.
+      {"timer/*_expire* napi/* net/netif_receive_skb* net/napi_*", task, kMachine},
       {"*", task, kTasks},
   });
 }();

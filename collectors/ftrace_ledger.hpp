@@ -76,6 +76,18 @@ struct Tracepoint {
   SiteId site;  // 0 for one that only helps
 };
 
+// Reading a page takes it from the kernel, so it is read to here, and stays until all its records are in the buffer.
+struct PageJournal {
+  struct Slot {
+    Nanos last;  // the time of its last record; the slot is free once that has been routed
+    std::uint32_t cpu;
+  };
+
+  Nanos routed_until;
+  std::array<Slot, 256> slots;
+  std::array<std::uint8_t, 1 << 20> pages;
+};
+
 struct FtraceLedger {
   bool system;
   bool in_namespace;     // the kernel's thread ids are not the process's
@@ -83,7 +95,7 @@ struct FtraceLedger {
   std::uint32_t living;  // how many `threads` has
   Nanos clock_offset;
   std::uint64_t dropped;  // of the kernel's count, what has been reported
-  std::uint64_t in_hand;  // records that have left the kernel and are not yet in the buffer; 1 while they are uncounted
+  std::uint64_t in_hand;  // records that have left the kernel and found no room in the journal
   SiteId wake_site;
   SiteId reason_site;
   SiteId lost_site;
@@ -91,6 +103,7 @@ struct FtraceLedger {
   LedgerMap<std::uint32_t, 1024> threads;     // from the kernel's id to the process's
   LedgerMap<std::uint64_t, 512> requests;     // from a device and sector to the thread that queued I/O there
   std::array<Tracepoint, 16384> tracepoints;  // by id
+  PageJournal journal;
 
   void set_thread(std::uint32_t kernel_id, std::uint32_t tid) {
     living += static_cast<std::uint32_t>(tid != 0) - static_cast<std::uint32_t>(threads.find(kernel_id) != 0);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <limits>
 #include <memory>
 #include <tuple>
 
@@ -37,12 +38,15 @@ std::size_t FtraceRings::ring_bytes(const Message& instance) {
   return std::clamp(kInstanceBytes / std::max<std::size_t>(cpus, 1), kSmallestRing, kLargestRing);
 }
 
-bool FtraceRings::add(const Message& instance, int lowest) {
+bool FtraceRings::allocate() {
   if (!ring_memory_) ring_memory_ = Mapping::anonymous(kMostRings * sizeof(Ring));
   if (!pages_) pages_ = Mapping::anonymous(kPagesBytes);
   if (!record_memory_) record_memory_ = Mapping::anonymous(kPagesBytes / kSmallestEntry * sizeof(FtraceRecord));
-  if (!ring_memory_ || !pages_ || !record_memory_) return false;
+  return ring_memory_ && pages_ && record_memory_;
+}
 
+bool FtraceRings::add(const Message& instance, int lowest) {
+  if (!allocate()) return false;
   const std::size_t before = ring_count_;
   const std::size_t bytes = ring_bytes(instance);
   Directory cpus(Message::of(instance, "/per_cpu").c_str());
@@ -69,15 +73,16 @@ void FtraceRings::close() {
 }
 
 // A page is its first time, its size with some flags, and entries whose head is a type or size and a time delta.
-void FtraceRings::index_page(Bytes page, std::uint32_t cpu) {
-  ByteReader header(page);
+Nanos FtraceRings::index_page(std::uint32_t cpu, Nanos after) {
+  ByteReader header(pages_.bytes().subspan(std::exchange(used_, used_ + page_size()), page_size()));
+  Nanos last = 0;
   auto time = header.fixed<std::uint64_t>();
   const std::uint64_t size = header.fixed<std::uint64_t>() & ((1U << kDeltaBits) - 1);
   for (ByteReader in(header.bytes(size)); in.left() > 0;) {
     const auto head = in.fixed<std::uint32_t>();
     const std::uint32_t type = head & ((1U << kTypeBits) - 1);
     const std::uint64_t delta = head >> kTypeBits;
-    if (type == kPadding && delta == 0) return;
+    if (type == kPadding && delta == 0) break;
     if (type == kTimeExtend || type == kTimeStamp) {
       time = (type == kTimeExtend ? time : 0) + (std::uint64_t{in.fixed<std::uint32_t>()} << kDeltaBits) + delta;
       continue;
@@ -85,22 +90,54 @@ void FtraceRings::index_page(Bytes page, std::uint32_t cpu) {
     time += delta;
     const Bytes body = in.bytes(type == kLongRecord || type == kPadding ? in.fixed<std::uint32_t>() - 4 : 4 * type);
     if (type == kPadding || body.size() < kSmallestEntry - sizeof head) continue;
+    last = static_cast<Nanos>(time);
+    if (last <= after) continue;
     ++record_count_;
-    records().back() = {static_cast<Nanos>(time), body.data(), static_cast<std::uint32_t>(body.size()), cpu};
+    records().back() = {last, body.data(), static_cast<std::uint32_t>(body.size()), cpu};
+  }
+  return last;
+}
+
+void FtraceRings::reclaim(const PageJournal& journal) {
+  const std::size_t page = page_size();
+  for (std::size_t slot = 0; slot < journal.pages.size() / page && allocate(); ++slot) {
+    if (journal.slots[slot].last <= journal.routed_until) continue;
+    std::copy_n(journal.pages.data() + slot * page, page, pages_.data() + used_);
+    index_page(journal.slots[slot].cpu, journal.routed_until);
   }
 }
 
-std::span<FtraceRecord> FtraceRings::read() {
+std::span<FtraceRecord> FtraceRings::read(FtraceLedger& ledger, Nanos until) {
+  PageJournal& journal = ledger.journal;
   const std::size_t page = page_size();
+  const std::size_t slots = journal.pages.size() / page;
+  std::size_t slot = 0;
+
+  // Returns the time of the page's last record; nothing if the ring is empty.
+  const auto read_page = [&](const Ring& ring) -> std::optional<Nanos> {
+    while (slot < slots && journal.slots[slot].last > journal.routed_until) ++slot;
+    std::uint8_t* const copy = pages_.data() + used_;
+    std::uint8_t* const into = slot < slots ? journal.pages.data() + slot * page : copy;
+    if (slot < slots) {
+      std::fill_n(into, 2 * sizeof(std::uint64_t), 0);
+      journal.slots[slot] = {std::numeric_limits<Nanos>::max(), ring.cpu};
+    }
+    const bool got = syscall(SYS_read, ring.pipe.descriptor(), into, page) > 0;
+    if (got && into != copy) std::copy_n(into, page, copy);
+    const std::size_t before = record_count_;
+    const Nanos last = got ? index_page(ring.cpu) : 0;
+    if (slot < slots) journal.slots[slot].last = last;
+    if (slot == slots) ledger.in_hand += record_count_ - before;
+    return got ? std::optional(last) : std::nullopt;
+  };
+
   filling_ = false;
   for (const Ring& ring : rings()) {
     if (!ring.is_ours()) continue;
     std::size_t taken = 0;
-    // The bound ends the race with a CPU that writes as fast as this reads.
-    for (; taken < ring.bytes + ring.bytes / 8 + 2 * page && used_ + page <= pages_.size();
-         taken += page, used_ += page) {
-      if (syscall(SYS_read, ring.pipe.descriptor(), pages_.data() + used_, page) <= 0) break;
-      index_page(pages_.bytes().subspan(used_, page), ring.cpu);
+    // `until` ends the race with a CPU that writes as fast as this reads, as this thread's own reads may.
+    for (; taken < ring.bytes + ring.bytes / 8 + 2 * page && used_ + page <= pages_.size(); taken += page) {
+      if (read_page(ring).value_or(until) >= until) break;
     }
     filling_ |= taken >= ring.bytes / 2;
   }

@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "collectors/ftrace_ledger.hpp"
 #include "collectors/tracefs.hpp"
 #include "formats/time.hpp"
 #include "platform/mapping.hpp"
@@ -30,8 +31,10 @@ class FtraceRings {
   bool add(const Message& instance, int lowest);
   void close();
 
-  // Those that were kept, and all that have come since.
-  std::span<FtraceRecord> read();
+  // Those that were kept, and all that have come since, at least up to `until` on the machine's clock.
+  std::span<FtraceRecord> read(FtraceLedger& ledger, Nanos until);
+  // Before the first read(), takes back what a dead process had read and not routed.
+  void reclaim(const PageJournal& journal);
   // Keeps the last few of them for the next read().
   void keep(std::span<FtraceRecord> rest);
 
@@ -52,7 +55,9 @@ class FtraceRings {
     [[nodiscard]] bool is_ours() const { return pipe.status().value_or(FileStatus{}).same_file(status); }
   };
 
-  void index_page(Bytes page, std::uint32_t cpu);
+  bool allocate();
+  // Indexes the records of the page at `used_` that are later than `after`, and returns the time of the last.
+  Nanos index_page(std::uint32_t cpu, Nanos after = 0);
   [[nodiscard]] std::span<Ring> rings() const { return {reinterpret_cast<Ring*>(ring_memory_.data()), ring_count_}; }
   [[nodiscard]] std::span<FtraceRecord> records() const {
     return {reinterpret_cast<FtraceRecord*>(record_memory_.data()), record_count_};

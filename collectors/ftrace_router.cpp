@@ -200,9 +200,7 @@ FtraceRouter::Drained FtraceRouter::drain(FtraceRings& rings, Drain how) {
   // What comes after this instant may follow from a record that a ring got after it was read.
   const Nanos until = monotonic_now();
   const std::uint64_t died_with = how == Drain::after_death ? ledger_.in_hand : 0;
-  ledger_.in_hand = std::max<std::uint64_t>(ledger_.in_hand, 1);
-  std::span<FtraceRecord> records = rings.read();
-  ledger_.in_hand = records.size();
+  std::span<FtraceRecord> records = rings.read(ledger_, until - ledger_.clock_offset);
   Drained drained{.any = !records.empty()};
   Nanos last = until;
   names_.reset();
@@ -214,7 +212,8 @@ FtraceRouter::Drained FtraceRouter::drain(FtraceRings& rings, Drain how) {
       break;
     }
     route(record);
-    --ledger_.in_hand;
+    ledger_.journal.routed_until = std::max(ledger_.journal.routed_until, records.front().time);
+    ledger_.in_hand = std::min<std::uint64_t>(ledger_.in_hand, records.size() - 1);
     last = record.time;
   }
   rings.keep(records);

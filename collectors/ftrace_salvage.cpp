@@ -26,7 +26,8 @@ class SalvageStream final : public RecordSink {
   }
 
   void add_record(const Record& record) override {
-    if (!add(record)) ++buffer_.header().lost;
+    const Nanos paused_since = buffer_.header().paused_since;
+    if ((paused_since == 0 || record.time < paused_since) && !add(record)) ++buffer_.header().lost;
   }
   void add_lost(Nanos time, std::uint64_t count) override {
     buffer_.header().lost += count;
@@ -106,15 +107,14 @@ void salvage_kernel_events(const Buffer& buffer) {
   const std::array instances = {tracefs.instance(buffer.header().recording, Tracefs::kTasks),
                                 tracefs.instance(buffer.header().recording, Tracefs::kMachine)};
   FtraceRings rings;
-  bool any = false;
+  rings.reclaim(ledger.journal);
   for (const Message& instance : instances) {
     write_setting(instance, "events/enable", "0");
-    any |= rings.add(instance, 0);
+    rings.add(instance, 0);
   }
-  if (any) {
-    SalvageStream stream(buffer, ledger.lost_site);
-    if (const auto router = Mapped<FtraceRouter>::make(ledger, stream, tracefs))
-      router->drain(rings, FtraceRouter::Drain::after_death);
+  SalvageStream stream(buffer, ledger.lost_site);
+  if (const auto router = Mapped<FtraceRouter>::make(ledger, stream, tracefs)) {
+    router->drain(rings, FtraceRouter::Drain::after_death);
   }
   rings.close();
   for (const Message& instance : instances) remove_instance(instance);

@@ -204,14 +204,15 @@ Nanos KernelCollectors::collect(bool now_or_never) {
 
 void KernelCollectors::collect_last() {
   if (ftrace_) ftrace_->collect_last();
-  if (sampler_) sampler_->collect();
+  if (sampler_) sampler_->collect_last();
   if (stats_) stats_->collect();
 }
 
 void KernelCollectors::stop() {
   if (stats_) stats_->stop();
-  if (sampler_) sampler_->stop();
+  // Before the sampler, which is slow to close: an instance would outlive a process that died meanwhile.
   if (ftrace_) ftrace_->stop();
+  if (sampler_) sampler_->stop();
 }
 
 }  // namespace tacho

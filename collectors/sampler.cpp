@@ -166,8 +166,9 @@ void Sampler::read_sample(const perf_event_header& header, ByteReader in, int cp
 
 bool Sampler::collect() {
   bool any = false;
+  was_full_ = false;
   for (ProcessEvents::Cpu& cpu : events_.cpus()) {
-    cpu.ring.drain(joined_, [&](const perf_event_header& header, Bytes body) {
+    was_full_ |= cpu.ring.drain(joined_, [&](const perf_event_header& header, Bytes body) {
       if (header.type == PERF_RECORD_SAMPLE) read_sample(header, ByteReader(body), cpu.number);
       if (header.type == PERF_RECORD_MMAP) read_mapping(body);
       if (header.type == PERF_RECORD_LOST && body.size() >= 2 * sizeof(Word)) {
@@ -177,6 +178,14 @@ bool Sampler::collect() {
     });
   }
   return any;
+}
+
+// The kernel reports what it dropped only with the ring's next record.
+void Sampler::collect_last() {
+  collect();
+  if (was_full_ && !std::exchange(noted_full_, true)) {
+    findings_.add("note", "A ring of samples was full at the end, so an uncounted number of the last ones is missing.");
+  }
 }
 
 }  // namespace tacho

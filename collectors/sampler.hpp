@@ -36,6 +36,7 @@ class Sampler {
   [[nodiscard]] bool has_modules() const { return place_count_ != 0; }
   // Returns whether there were any records.
   bool collect();
+  void collect_last();
   void stop() { events_.close(); }
 
  private:
@@ -60,6 +61,8 @@ class Sampler {
   std::uint32_t pid_ = 0;
   Nanos clock_offset_ = 0;
   bool misses_kernel_ = false;
+  bool was_full_ = false;
+  bool noted_full_ = false;
   std::size_t kind_count_ = 0;
   std::size_t place_count_ = 0;
   std::array<perf_event_attr, kMostKinds> kinds_;

@@ -22,6 +22,13 @@ std::uint16_t number_after(std::string_view text, std::string_view label) {
   return number;
 }
 
+bool is_our_name(std::string_view name) {
+  if (!name.starts_with(kInstancePrefix)) return false;
+  name.remove_prefix(kInstancePrefix.size());
+  std::uint64_t recording = 0;
+  return parse_number(take_until(name, "-"), recording, 16) && (name == "tasks" || name == "machine");
+}
+
 }  // namespace
 
 Tracefs::Tracefs() {
@@ -45,9 +52,9 @@ Message Tracefs::instance(std::uint64_t recording, Side side) const {
 void Tracefs::remove_dead_instances() const {
   if (!refusal_.empty()) return;
   Directory instances(path("instances").c_str());
-  instances.exclude_others(kSecond);
+  if (!instances.exclude_others(kSecond)) return;
   while (const char* name = instances.next()) {
-    if (std::string_view(name).starts_with(kInstancePrefix)) remove_instance(path("instances/").append(name));
+    if (is_our_name(name)) remove_instance(path("instances/").append(name));
   }
 }
 

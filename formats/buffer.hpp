@@ -162,6 +162,7 @@ struct BufferHeader {
   std::array<std::atomic<std::uint32_t>, 2> about_sizes;
   std::atomic<std::uint32_t> crash_size;  // publishes the crash note; 0 again if the program recovers
 
+  std::atomic<Nanos> paused_since;        // 0 while it records
   std::atomic<std::uint32_t> has_ledger;  // the ledger has storage, and the kernel may hold records of the recording
 
   // Written by other processes and other copies of the library.
@@ -179,7 +180,7 @@ struct BufferHeader {
 struct BufferLayout {
   static constexpr std::size_t kPage = 64 * 1024;
   static constexpr std::size_t kAboutBytes = 512 * 1024;
-  static constexpr std::size_t kLedgerBytes = 512 * 1024;
+  static constexpr std::size_t kLedgerBytes = 1536 * 1024;
   static constexpr std::size_t kCrashBytes = 64 * 1024;
   static constexpr std::size_t kSitesBytes = 64 << 20;
   static constexpr std::uint64_t kMaxBytes = 64ULL << 30;

@@ -92,8 +92,8 @@ class Directory {
   // Valid until the next call; null at the end.
   const char* next();
 
-  // Keeps other Tacho processes from doing the same until this object is gone. Gives up after the time.
-  void exclude_others(std::int64_t patience) const;
+  // Keeps other Tacho processes from doing the same until this object is gone. False if one kept it for all the time.
+  bool exclude_others(std::int64_t patience) const;
 
  private:
   File file_;

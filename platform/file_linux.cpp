@@ -14,7 +14,6 @@
 #include <csignal>
 #include <cstdio>
 
-#include "platform/clock.hpp"
 #include "platform/file.hpp"
 #include "platform/sync.hpp"
 
@@ -181,12 +180,13 @@ const char* Directory::next() {
   }
 }
 
-void Directory::exclude_others(std::int64_t patience) const {
-  const std::int64_t deadline = monotonic_now() + patience;
-  while (call(SYS_flock, file_.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK &&
-         monotonic_now() < deadline) {
+bool Directory::exclude_others(std::int64_t patience) const {
+  for (Patience waiting(patience);
+       call(SYS_flock, file_.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;) {
+    if (waiting.spent()) return false;
     sleep_for(200'000);
   }
+  return true;
 }
 
 std::optional<FileStatus> file_status(const char* path, File::Links links) {

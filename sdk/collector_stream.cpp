@@ -9,10 +9,13 @@ std::size_t CollectorStream::make_room(std::size_t least) {
 
   if (const Unit full = stream_.block(); room() < least || site_bytes_ > context_.buffer.layout().max_event_bytes) {
     // This thread is the writer, so no one else is going to make room. The reserve is its last resort.
-    while (!stream_.next_block(context_, least, Pool::Need::ordinary)) {
+    for (Patience waiting(100 * kMillisecond); !stream_.next_block(context_, least, Pool::Need::ordinary);) {
       if (host_.chunk_done() && context_.compressor.compress_sealed()) continue;
       if (stream_.next_block(context_, least, Pool::Need::urgent)) break;
-      return 0;
+      // An assisting thread may be about to free what there is.
+      if (!context_.compressor.has_sealed_blocks() || !context_.compressor.history_has_room() || waiting.spent())
+        return 0;
+      sleep_for(100 * kMicrosecond);
     }
     release_block(context_.buffer, context_.pool, full);
     if (std::exchange(site_bytes_, 0) != 0) sites_in_block_.fill(0);
@@ -60,7 +63,7 @@ void CollectorStream::add_record(const Record& record) {
 
 void CollectorStream::add_lost(Nanos time, std::uint64_t count) {
   static constexpr std::array kCountFields = {FieldDescription{"count"}};
-  if (was_paused(time)) return;
+  if (was_paused(time) && turn_count_ % 2 == 1) return;
   lost_ += count;
   context_.buffer.header().lost += count;
   write({site({.flags = kOwnSite, .type = "lost", .fields = kCountFields}), time, {count}});

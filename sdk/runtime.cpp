@@ -141,6 +141,7 @@ bool open_session(Message& error) {
     runtime.paused = runtime.paused.value_or(settings.paused);
     started->header().pause_wanted = started->header().paused = *runtime.paused ? 1 : 0;
     started->collected.set_paused(*runtime.paused, monotonic_now());
+    started->header().paused_since = *runtime.paused ? 1 : 0;
     publish(State::recording);
   }
   // Another thread may have set metadata while there was no session to tell.
@@ -176,6 +177,7 @@ void start_if_due() {
 // The time across a pause is no frame.
 void note_pause(Session& session, bool paused) {
   session.collected.set_paused(paused, monotonic_now());
+  session.header().paused_since = paused ? monotonic_now() : 0;
   session.triggers.forget_frames(monotonic_now());
   if (!paused) ++session.pauses;
 }

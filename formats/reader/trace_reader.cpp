@@ -93,6 +93,7 @@ class TraceReader::Merge {
   Damage damage;
   ChunkDecoder decoder{vocabulary};
   ChunkIndex index;
+  std::uint64_t breaks = 0;
 
  private:
   const Event* next_slowly();
@@ -464,6 +465,7 @@ bool TraceReader::Merge::deliver_other(Cursor& cursor, const Site& site) {
   read_payload(cursor, site);
   Tally& tally = tallies_[cursor.recording];
   bool made = thread != nullptr;
+  if (site.type == EventType::lost || (site.type == EventType::other && site.type_name == "resumed")) ++breaks;
   switch (site.type) {
     case EventType::args:
     case EventType::reading:
@@ -568,6 +570,7 @@ const Thread* TraceReader::find_thread(const Recording& recording, std::uint32_t
 }
 std::string_view TraceReader::name(NameId id) const { return merge_->vocabulary.name(id); }
 const std::vector<std::string>& TraceReader::damage() const { return merge_->damage.sentences(); }
+std::uint64_t TraceReader::breaks() const { return merge_->breaks; }
 std::uint32_t TraceReader::format_version() const { return merge_->bytes.header().value_or(FileHeader{}).version; }
 std::uint64_t TraceReader::file_size() const { return merge_->bytes.file_size(); }
 

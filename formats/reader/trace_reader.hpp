@@ -45,6 +45,9 @@ class TraceReader {
   // switch.
   std::span<const ScopeStep> next_scopes();
 
+  // How many times so far events have been lost or a pause has ended: what began before may have ended unseen.
+  [[nodiscard]] std::uint64_t breaks() const;
+
   // Complete from the start, and never empty. A file has several only if it was merged.
   [[nodiscard]] const std::deque<Recording>& recordings() const;
 

@@ -103,9 +103,8 @@ def kills(bed: Bed) -> None:
             assert len(instances()) == 2
         run(TACHO, "recover", TACHO_BUFFER_DIR=str(bed.buffers))
         assert len(instances()) == 1
-        # A kill in the middle of a drain takes the records that are in hand.
-        whole = [[event["args"]["offset"] for event in marks(each)] == list(range(1000)) for each in victims]
-        assert any(whole) and all(kept or ask("info", each)["lost"] > 0 for kept, each in zip(whole, victims))
+        for victim in victims:
+            assert [event["args"]["offset"] for event in marks(victim)] == list(range(1000)), victim
 
         # One whose buffer is gone.
         lost = bed.folder / "elsewhere"

@@ -106,7 +106,7 @@ def machine(bed: Bed) -> None:
 
     found = marks(out / "namespace.tacho")
     assert len(found) == 22 and all(event["tid"] == event["args"]["offset"] for event in found), found
-    assert len(marks(out / "killed.tacho")) == 100 or ask("info", out / "killed.tacho")["lost"] > 0
+    assert len(marks(out / "killed.tacho")) == 100
     assert not (out / "instances").read_text()
     assert by_name(ask("report", out / "throttled.tacho")["counters"])["cgroup_throttled"]["total"] > 0
 

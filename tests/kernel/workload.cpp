@@ -186,9 +186,6 @@ void marks(const char* count) {
 }
 
 void killed(const char* count) {
-  // The first drain comes at once.
-  TRACE_INSTANT("start");
-  usleep(3000);
   marks(count);
   kill(getpid(), SIGKILL);
 }

@@ -67,8 +67,14 @@ void KernelGatherer::add_sample(const Event& event, const Thread* thread) {
 
 void KernelGatherer::add_tracepoint(const Event& event, const KernelEvent& kernel, const Thread* thread) {
   const std::string_view name = reader_.name(event.name);
+  const auto add_amounts = [&](KernelFigures& figures) {
+    for (const DerivedValue& derived : kernel.derived) {
+      if (derived.counter->is_amount()) entry(figures.derived, derived.counter->name) += number_of(derived.value);
+    }
+  };
   if (kernel.owner != KernelOwner::this_process) {
     ++entry(stats_.machine_events, name);
+    add_amounts(stats_.whole);
     return;
   }
   // With both kinds of tracepoint, a call would count twice.
@@ -79,9 +85,7 @@ void KernelGatherer::add_tracepoint(const Event& event, const KernelEvent& kerne
     if (is_call)
       add_time(figures.system_calls, kernel.system_call, *kernel.duration,
                kernel.result < 0 && kernel.result >= kLowestError);
-    for (const DerivedValue& derived : kernel.derived) {
-      if (derived.counter->is_amount()) entry(figures.derived, derived.counter->name) += number_of(derived.value);
-    }
+    add_amounts(figures);
   });
 }
 
@@ -94,6 +98,7 @@ std::string KernelGatherer::name_of_task(const Event& event, std::string_view ti
 }
 
 void KernelGatherer::follow_absence(const Event& event, const Thread& thread, bool counted) {
+  if (std::exchange(breaks_, reader_.breaks()) != reader_.breaks()) absences_ = {};
   Absence& absence = absences_[thread];
   if (event.type == EventType::switch_reason) {
     absence = {event.time, std::string(text_of(event, "state")), name_of_task(event, "next_tid", "next"), ""};

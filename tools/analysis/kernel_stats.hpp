@@ -80,6 +80,7 @@ class KernelGatherer {
   [[nodiscard]] std::string name_of_task(const Event& event, std::string_view tid_key, std::string_view name_key) const;
 
   const TraceReader& reader_;
+  std::uint64_t breaks_ = 0;
   KernelDecoder decoder_;
   CallStacks stacks_;
   ByThread<Absence> absences_;

@@ -99,6 +99,7 @@ void KernelDecoder::follow_system_call(const Event& event, const Kind& kind) {
                                ? named->second
                                : (unnamed_calls_[id->as_signed()] = fmt::format("syscall {}", id->as_signed()));
   }
+  if (std::exchange(breaks_, reader_.breaks()) != reader_.breaks()) calls_.clear();
   const std::tuple key{event.recording, decoded_.kernel_tid, raw};
   if (kind.enters) {
     calls_[key] = {decoded_.system_call, event.time};

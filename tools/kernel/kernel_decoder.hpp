@@ -59,6 +59,7 @@ class KernelDecoder {
   void follow_system_call(const Event& event, const Kind& kind);
 
   const TraceReader& reader_;
+  std::uint64_t breaks_ = 0;
   KernelEvent decoded_;
   std::map<std::pair<const Recording*, const Site*>, std::unique_ptr<Kind>> kinds_;
   std::map<std::tuple<const Recording*, std::uint32_t, bool>, Call> calls_;  // by task, and whether they are raw ones
