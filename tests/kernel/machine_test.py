@@ -1,5 +1,6 @@
 #!/usr/bin/python3
 """The sources that hear the whole machine, on Debian's kernel in a guest, read with the host's command."""
+import json
 import os
 import shutil
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 from tests.guest.guest_test import boot, need
 from tests.kernel.bed import (TACHO, Bed, check_against_text, has_perfetto, main, marks, of_type, query_perfetto,
                               scopes, sources)
-from tests.support.script import ask, by_name, dump
+from tests.support.script import ask, by_name, dump, run
 
 COUNTERS = """<category>
     <event counter="ftrace_ext4_ext4_da_write" enable="ext4/ext4_da_write_end" class="incident"
@@ -28,6 +29,7 @@ SCRIPT = """
 
     all=SYSCALL+ALL_FAULTS+HARD_FAULTS+INTERRUPT+DPC+DISPATCHER+TIMER+PROC_THREAD+MEMORY+ALPC+IDLE_STATES+stats
     record everything $all+ftrace:syscalls/sys_enter_openat+NETWORKTRACE workload everything
+    record flags $(cat /bin/flags) workload everything
 
     mke2fs /dev/nvme0n1 16384 >/dev/null; mkdir /disk; mount -t ext4 /dev/nvme0n1 /disk
     tacho record -o /out/gator.tacho --config /bin/events.xml -- workload buffered /disk/file
@@ -89,7 +91,12 @@ def machine(bed: Bed) -> None:
         shutil.copy(published, out / "events.xml")
     else:
         (out / "events.xml").write_text(COUNTERS)
-    boot("amd64", "max", SCRIPT, out, bed.workload, TACHO, out / "events.xml")
+    on_linux = {flag["name"]: flag["on_linux"] for flag in json.loads(run(TACHO, "list", "--json"))["flags"]}
+    (out / "flags").write_text("+".join(on_linux))
+    boot("amd64", "max", SCRIPT, out, bed.workload, TACHO, out / "events.xml", out / "flags")
+
+    given = sources(out / "flags.tacho")
+    assert {name: given[name]["available"] for name in on_linux} == on_linux, given
 
     check_disk(out)
     check_classes(out / "everything.tacho")
