@@ -66,7 +66,8 @@ void SwitchCollector::sample_waking_threads(Nanos since) {
   }
   for (const ThreadSample& last : last_samples_.take()) {
     ThreadEntry* thread = threads_.find_or_add(last.tid);
-    if (thread != nullptr && !thread->sampled) note_waiting_time(*thread, last.time, last.waiting);
+    if (thread != nullptr && (!thread->sampled || last.time > thread->sampled_at))
+      note_waiting_time(*thread, last.time, last.waiting);
   }
 }
 
