@@ -22,6 +22,8 @@ void follow(SwitchRecord& record, ThreadEntry& thread) {
       break;
     case Kind::in:
       next = State::running;
+      // A thread may wait again on its way out, and its last total does not include that.
+      if (thread.sampled && record.time > thread.sampled_at) break;
       if (thread.state == State::preempted || thread.state == State::born) {
         thread.unexplained -= record.time - thread.since;
       } else if (thread.state == State::asleep || (thread.state == State::unknown && thread.waiting_known)) {

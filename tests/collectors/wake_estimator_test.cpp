@@ -22,12 +22,18 @@ class Sleeper {
       records.push_back({now_ += length * kMillisecond, 1, 0, SwitchRecord::Kind::in, false, {}});
     }
     note_waiting_time(thread_, now_, waiting_ += waited * kMillisecond);
+    if (preempted_after_reading != 0) {
+      records.push_back({now_ += kMillisecond, 1, 0, SwitchRecord::Kind::preempted, false, {}});
+      records.push_back({now_ += preempted_after_reading * kMillisecond, 1, 0, SwitchRecord::Kind::in, false, {}});
+    }
     std::vector<Sleep> scratch(records.size());
     estimate_waits(records, now_, *threads_, scratch.data());
     std::vector<Nanos> found;
     for (std::size_t i = 1; i < records.size(); i += 2) found.push_back(records[i].waited / kMillisecond);
     return found;
   }
+
+  Nanos preempted_after_reading = 0;
 
  private:
   Mapped<ThreadTable> threads_ = Mapped<ThreadTable>::make();
@@ -42,6 +48,12 @@ using Shares = std::vector<Nanos>;
 
 TEST_CASE("a wait that followed a preemption is not given to a sleep") {
   CHECK(Sleeper().shares({30, 20}, 35, SwitchRecord::Kind::preempted) == Shares{0, 5});
+}
+
+TEST_CASE("a preemption after a thread's last total takes nothing from its sleeps") {
+  Sleeper sleeper;
+  sleeper.preempted_after_reading = 50;
+  CHECK(sleeper.shares({30}, 29) == Shares{29, 0});
 }
 
 TEST_CASE("a long idle sleep does not take the waits of the short ones after it") {
