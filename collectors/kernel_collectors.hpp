@@ -1,5 +1,4 @@
-// The collectors that run only when TACHO_COLLECT asks for them. One thread at a time uses it, but for findings(). It
-// is large: make it with Mapped.
+// The collectors that run only when TACHO_COLLECT asks for them. One thread at a time uses it.
 #pragma once
 
 #include "collectors/findings.hpp"
@@ -17,7 +16,8 @@ class KernelCollectors {
   using Setup = OsCollectors::Setup;
 
   // `why_no_switches` is empty if they are recorded.
-  KernelCollectors(EventSink& sink, LedgerSource& ledgers, const Setup& setup, std::string_view why_no_switches);
+  KernelCollectors(EventSink& sink, Findings& findings, LedgerSource& ledgers, const Setup& setup,
+                   std::string_view why_no_switches);
 
   // Collects what is due, or all up to this instant if `now_or_never`. Returns when to call it again.
   Nanos collect(bool now_or_never);
@@ -30,7 +30,6 @@ class KernelCollectors {
     return sampler_ ? sampler_->descriptors() : std::span<const int>();
   }
   [[nodiscard]] bool uses_tracefs() const { return ftrace_ && ftrace_->is_running(); }
-  [[nodiscard]] const Findings& findings() const { return findings_; }
 
  private:
   struct Reasons;
@@ -43,10 +42,10 @@ class KernelCollectors {
   void describe_machine(const Setup& setup);
 
   EventSink& sink_;
+  Findings& findings_;
   Nanos stats_interval_;
   Nanos next_stats_ = 0;
   Nanos next_drain_ = 0;
-  Findings findings_;
   Mapped<PcmCollector> pcm_;
   Mapped<SystemStats> stats_;
   Mapped<Sampler> sampler_;

@@ -1,9 +1,8 @@
 #include "collectors/kernel_collectors.hpp"
 
-#include <sys/syscall.h>
-
 #include <algorithm>
 
+#include "collectors/system_calls.hpp"
 #include "platform/clock.hpp"
 
 namespace tacho {
@@ -21,15 +20,6 @@ constexpr SampledEvent kSwitchOut = {.name = "switch_out",
                                      .type = PERF_TYPE_SOFTWARE,
                                      .config = PERF_COUNT_SW_CONTEXT_SWITCHES,
                                      .belongs_to_next = true};
-
-// The names are in place, so that loading the library has no pointers to relocate.
-struct SystemCall {
-  int number;
-  char name[28];
-};
-constexpr SystemCall kSystemCalls[] = {
-#include <system_calls.inc>
-};
 
 bool wants_tracepoints(const KernelCollectors::Setup& setup) {
   for (std::size_t index = 0; index < kFlagCount; ++index) {
@@ -58,9 +48,9 @@ struct KernelCollectors::Reasons {
   Message faults;
 };
 
-KernelCollectors::KernelCollectors(EventSink& sink, LedgerSource& ledgers, const Setup& setup,
+KernelCollectors::KernelCollectors(EventSink& sink, Findings& findings, LedgerSource& ledgers, const Setup& setup,
                                    std::string_view why_no_switches)
-    : sink_(sink), stats_interval_(setup.selection.stats_interval) {
+    : sink_(sink), findings_(findings), stats_interval_(setup.selection.stats_interval) {
   const Selection& selection = setup.selection;
   // First, so that its processes inherit nothing from the others.
   if (selection.pcm.any()) {
@@ -183,7 +173,7 @@ void KernelCollectors::describe_machine(const Setup& setup) {
                      ftrace_ ? ftrace_->for_each_tracepoint("*", any) : Message::of("no tracepoint was asked for"));
   }
   if (ftrace_ && ftrace_->gives_system_calls()) {
-    for (const SystemCall& call : kSystemCalls) findings_.add("syscall", call.number, std::string_view(call.name));
+    for (const NamedSystemCall& call : kSystemCalls) findings_.add("syscall", call.number, std::string_view(call.name));
   }
   if ((setup.selection.builtins() & kTopology) == 0) return;
   std::array<char, 256> buffer{};

@@ -19,6 +19,7 @@ struct OsCollectors::Parts {
   }
 
   bool wants_switches = false;
+  Findings findings;
   Mapped<SchedulerCollector> scheduler;  // empty if it was not asked for
   Mapped<KernelCollectors> kernel;       // the same
   std::size_t descriptor_count = 0;
@@ -34,7 +35,7 @@ bool OsCollectors::start(EventSink& sink, LedgerSource& ledgers, const Setup& se
   parts_->wants_switches = setup.selection.switches;
   if (setup.selection.switches) parts_->scheduler = Mapped<SchedulerCollector>::make(sink, setup.caller);
   if (setup.selection.needs_collectors() || !setup.derived_counters.empty()) {
-    parts_->kernel = Mapped<KernelCollectors>::make(sink, ledgers, setup, parts_->why_no_switches());
+    parts_->kernel = Mapped<KernelCollectors>::make(sink, parts_->findings, ledgers, setup, parts_->why_no_switches());
   }
   if (parts_->scheduler) parts_->wait_for(parts_->scheduler->descriptors());
   if (parts_->kernel) parts_->wait_for(parts_->kernel->descriptors());
@@ -75,7 +76,7 @@ void OsCollectors::describe_switches(ByteWriter& out) const {
   }
 }
 
-const Findings* OsCollectors::findings() const { return parts_->kernel ? &parts_->kernel->findings() : nullptr; }
+const Findings* OsCollectors::findings() const { return &parts_->findings; }
 
 std::uint64_t OsCollectors::lost_switch_records() const {
   return parts_->scheduler ? parts_->scheduler->lost_records() : 0;

@@ -36,7 +36,8 @@ bool has_ended(std::uint32_t tid);
 std::optional<Nanos> running_time_of(std::uint32_t tid);
 std::optional<Nanos> waiting_time_of(std::uint32_t proc_id);  // on a run queue, up to the last time that it got a CPU
 ThreadName name_of(std::uint32_t proc_id);
-bool is_zombie(std::uint32_t proc_id);
+char state_of(std::uint32_t proc_id);  // the letter that ps shows, such as R, S or D
+inline bool is_zombie(std::uint32_t proc_id) { return state_of(proc_id) == 'Z'; }
 
 std::optional<Nanos> own_waiting_time();
 ThreadName own_name();

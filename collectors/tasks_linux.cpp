@@ -73,10 +73,11 @@ ThreadName name_of(std::uint32_t proc_id) {
   return ThreadName::of(line.substr(0, line.size() - 1));
 }
 
-bool is_zombie(std::uint32_t proc_id) {
+char state_of(std::uint32_t proc_id) {
   std::array<char, 80> buffer{};
   const std::string_view stat = read_task_file(proc_id, "stat", buffer);
-  return stat.substr(stat.rfind(')') + 1).starts_with(" Z");
+  const std::size_t at = stat.rfind(')') + 2;
+  return at < stat.size() ? stat[at] : '\0';
 }
 
 std::optional<Nanos> own_waiting_time() {
