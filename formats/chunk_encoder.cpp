@@ -86,7 +86,11 @@ const ChunkEncoder::ChunkSite* ChunkEncoder::site(SiteId id) {
   const bool opens = (parsed->flags & kOpensScope) != 0;
   const bool named = (parsed->flags & kNamedByEvent) != 0;
   const bool frame = parsed->type == "frame";
-  const bool watched = watcher_ != nullptr && (opens || frame) && (named || watcher_->watches(parsed->name));
+  if (parsed->type == "fiber_leave") fiber_leave_site_ = id;
+  if (parsed->type == "fiber_end") fiber_end_site_ = id;
+  const bool fiber = id == fiber_leave_site_ || id == fiber_end_site_ || parsed->type == "fiber_enter";
+  const bool watched =
+      watcher_ != nullptr && (fiber || ((opens || frame) && (named || watcher_->watches(parsed->name))));
   const bool has_text = std::ranges::any_of(parsed->fields, [](const FieldDescription& field) {
     return storage_of(field.type) == FieldStorage::bytes || storage_of(field.type) == FieldStorage::pairs;
   });

@@ -15,22 +15,12 @@
 #include "formats/chunk.hpp"
 #include "formats/site.hpp"
 #include "formats/stream_cursor.hpp"
+#include "formats/watcher.hpp"
 #include "platform/mapping.hpp"
 
 struct ZSTD_CCtx_s;
 
 namespace tacho {
-
-// Hears of the scopes and frames that it asks for as they are encoded, perhaps on several threads at once.
-class Watcher {
- public:
-  [[nodiscard]] virtual bool watches(std::string_view name) const = 0;
-  virtual void scope_ended(std::string_view name, Nanos begin, Nanos end) = 0;
-  virtual void frame_marked(std::string_view name, Nanos time) = 0;
-
- protected:
-  ~Watcher() = default;
-};
 
 class ChunkEncoder {
  public:
@@ -51,6 +41,9 @@ class ChunkEncoder {
   // Adds the cursor's stream from its position on, and moves it. Returns whether it got to the end: if not, the chunk
   // is full. A stream ends early at a record that makes no sense.
   bool add(Reach reach);
+
+  // Tells the watcher, if there is one, which scopes the cursor's stream has open.
+  void report_open_scopes(Nanos as_of) const;
 
   [[nodiscard]] StreamCursor& cursor() { return cursor_; }
   [[nodiscard]] std::size_t segments() const { return segments_; }
@@ -80,7 +73,7 @@ class ChunkEncoder {
       kOpens = 1,
       kNamed = 2,
       kOwn = 4,
-      kWatched = 8,
+      kWatched = 8,  // a scope, a frame, or else one of the events of fibers
       kFrame = 16,
       kEndsStream = 32,
       kHasText = 64,
@@ -111,6 +104,8 @@ class ChunkEncoder {
   // Lists the site in the chunk if it is new. Null if there is no such site or no room.
   const ChunkSite* site(SiteId id);
   [[nodiscard]] std::string_view site_name(SiteId id) const;
+  [[nodiscard]] std::optional<std::string_view> watched_name(const StreamCursor::Scope& scope) const;
+  [[nodiscard]] Nanos begin_of(const StreamCursor::Scope& scope) const;
   [[nodiscard]] std::size_t directory_size() const { return site_list_.size() + segment_list_.size(); }
   [[nodiscard]] std::size_t events_left() const;
   [[nodiscard]] std::size_t bytes_left() const;
@@ -119,6 +114,8 @@ class ChunkEncoder {
 
   Buffer buffer_;
   Watcher* watcher_;
+  SiteId fiber_leave_site_ = 0;
+  SiteId fiber_end_site_ = 0;
   Mapping memory_;
   ZSTD_CCtx_s* zstd_ = nullptr;
 

@@ -249,8 +249,7 @@ void SegmentEncoder::encode_end(Ticks tick) {
   if ((site->traits & ChunkSite::kWatched) == 0) return;
   const bool named = (site->traits & ChunkSite::kNamed) != 0;
   chunk_.watcher_->scope_ended(named ? std::string_view(scope.name, scope.name_size) : chunk_.site_name(scope.site),
-                               scope.timed ? static_cast<Nanos>(scope.when) : chunk_.line_.time_of(Ticks{scope.when}),
-                               chunk_.line_.time_of(tick));
+                               chunk_.begin_of(scope), chunk_.line_.time_of(tick));
 }
 
 bool SegmentEncoder::encode_event(const ChunkSite& site, Ticks tick, ByteReader& in) {
@@ -262,6 +261,7 @@ bool SegmentEncoder::encode_event(const ChunkSite& site, Ticks tick, ByteReader&
   const std::array<std::size_t, 2> before = {columns[kValues].size(), columns[kText].size()};
   const bool named = (site.traits & ChunkSite::kNamed) != 0;
   const std::string_view name = named ? encode_bytes(in) : std::string_view();
+  const ByteReader fields = in;
   for (std::size_t field = 0; field < site.field_count; ++field) {
     encode_value(FieldType{site.field_types[field]}, predictions_.at(site.number, field), in);
   }
@@ -284,9 +284,7 @@ bool SegmentEncoder::encode_event(const ChunkSite& site, Ticks tick, ByteReader&
 
   if ((site.traits & ChunkSite::kOwn) != 0) ++chunk_.own_events_;
   if ((site.traits & ChunkSite::kEndsStream) != 0) cursor_.ended = true;
-  if ((site.traits & ChunkSite::kFrame) != 0) {
-    chunk_.watcher_->frame_marked(named ? name : chunk_.site_name(site.id), chunk_.line_.time_of(tick));
-  }
+  if (!opens && (site.traits & ChunkSite::kWatched) != 0) report_event(site, name, tick, fields);
   return true;
 }
 

@@ -62,6 +62,10 @@ class SegmentEncoder {
   void encode_value(FieldType type, std::uint64_t& prediction, ByteReader& in);
   std::string_view encode_bytes(ByteReader& in);
 
+  // For the watcher. `fields` starts at the event's first field.
+  void report_event(const ChunkSite& site, std::string_view name, Ticks tick, ByteReader fields);
+  void report_parked_scopes(const Watcher::Place& place, Word recorded, Word hidden);
+
   // The segment starts with its first event, so that a stream with none adds nothing.
   void open(Ticks first);
   void close();

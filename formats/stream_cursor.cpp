@@ -10,8 +10,9 @@
 
 namespace tacho {
 
-bool StreamCursor::load(const Buffer& buffer, Unit stream, std::uint64_t chunks) {
-  slot = buffer.stream(stream);
+bool StreamCursor::load(const Buffer& buffer, Unit unit, std::uint64_t chunks) {
+  stream = unit;
+  slot = buffer.stream(unit);
   const Checkpoint& checkpoint = slot->checkpoints[slot->valid_checkpoint(chunks)];
   position = checkpoint.position;
   ended = false;

@@ -26,7 +26,7 @@ struct StreamCursor {
   };
 
   // False if the checkpoint is damaged.
-  bool load(const Buffer& buffer, Unit stream, std::uint64_t chunks);
+  bool load(const Buffer& buffer, Unit unit, std::uint64_t chunks);
 
   // The room that store() needs to keep all the details, up to a limit that suits the buffer.
   [[nodiscard]] std::size_t details_size(const Buffer& buffer) const;
@@ -38,6 +38,7 @@ struct StreamCursor {
   // The outermost open scopes, up to the first that is not known.
   [[nodiscard]] std::span<const Scope> known_scopes() const;
 
+  Unit stream;
   const StreamSlot* slot;
   StreamPosition position;
   std::string_view given_name;

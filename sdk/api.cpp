@@ -81,7 +81,7 @@ bool tacho_snapshot(const char* path) noexcept {
 
 void tacho_trigger(const char* reason) noexcept {
   with_session([reason](Session& session) {
-    session.triggers.fire(text_or_empty(reason), monotonic_now());
+    session.triggers.schedule().fire(text_or_empty(reason), monotonic_now());
     return true;
   });
 }

@@ -97,6 +97,7 @@ Compressor::Added Compressor::add_stream(Batch& batch, Unit stream, Reach reach,
     // A block whose events a sweep has taken may be sealed with no more. It gives no segment, and must still be freed.
     const Unit first_block = cursor.position.block;
     all = batch.encoder.add(reach);
+    if (host != nullptr) batch.encoder.report_open_scopes(all ? Nanos{kMaxTime} : cursor.position.last_time);
     moved = batch.encoder.segments() != segments || cursor.position.block != first_block;
   }
 

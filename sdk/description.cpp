@@ -42,7 +42,8 @@ void write_description(Session& session, const Metadata& from_program, const Met
   const Bytes findings = found != nullptr ? found->records() : Bytes();
   const Bytes modules = module_records();
   const std::size_t needed = from_program.records().size() + from_settings.records().size() +
-                             session.counting.description_size() + 4096 + session.storage.outside_path().size();
+                             session.counting.description_size() + Triggers::kMaxDescriptionBytes + 4096 +
+                             session.storage.outside_path().size();
   const std::size_t size = std::min(needed + findings.size() + modules.size(), BufferLayout::kAboutBytes);
   if (!session.storage.reserve((version & 1) == 0 ? Storage::kAbout0 : Storage::kAbout1, size)) return;
 
@@ -64,6 +65,7 @@ void write_description(Session& session, const Metadata& from_program, const Met
     write_record(out, "note", "Some sources or modules are not listed, for want of room.");
   }
   write_notes(session, out);
+  session.triggers.describe(out);
   if (from_program.overflowed() || from_settings.overflowed()) {
     write_record(out, "note", "Metadata past the limit of 248 KiB is left out.");
   }

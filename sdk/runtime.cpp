@@ -163,7 +163,7 @@ void start_if_due() {
 void note_pause(Session& session, bool paused) {
   session.collected.set_paused(paused, monotonic_now());
   session.header().paused_since = paused ? monotonic_now() : 0;
-  session.triggers.forget_frames(monotonic_now());
+  session.triggers.interrupt(monotonic_now());
   if (!paused) ++session.pauses;
 }
 

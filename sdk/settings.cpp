@@ -5,6 +5,7 @@
 #include "formats/buffer.hpp"
 #include "platform/file.hpp"
 #include "platform/quantity.hpp"
+#include "sdk/trigger_rules.hpp"
 
 namespace tacho {
 namespace {
@@ -69,9 +70,7 @@ bool set_collect(std::string_view text, Settings& to) {
 }
 
 bool set_triggers(std::string_view text, Settings& to) {
-  std::size_t rules = 0;
-  const auto valid = [&](std::string_view item) { return TriggerRule::parse(item) && ++rules <= TriggerRule::kMost; };
-  return is_one_of(text, "none") || (for_each_item(text, ",", valid) && keep(text, to.triggers));
+  return is_one_of(text, "none") || (TriggerRules().parse(text) && keep(text, to.triggers));
 }
 
 bool set_metadata(std::string_view text, Settings& to) {
@@ -154,9 +153,9 @@ constexpr std::array<Setting, 18> kSettings = {{
      [](std::string_view text, Settings& to) {
        return keep_if_within(parse_duration(text), Nanos{0}, kDay, to.trigger_interval);
      }},
-    {"TACHO_TRIGGER_LIMIT", &tacho_options::trigger_limit, "a number of snapshots, such as 20",
+    {"TACHO_TRIGGER_LIMIT", &tacho_options::trigger_limit, "none, or a number of snapshots, such as 20",
      [](std::string_view text, Settings& to) {
-       return keep_if_within(whole_number(text, 10), 0U, ~0U, to.trigger_limit);
+       return is_one_of(text, "none") || keep_if_within(whole_number(text, 10), 0U, ~0U, to.trigger_limit);
      }},
     {"TACHO_PAUSED", &tacho_options::paused, "1 or 0",
      [](std::string_view text, Settings& to) { return choose(text, kNo, kYes, to.paused); }},
@@ -167,13 +166,6 @@ constexpr std::array<Setting, 18> kSettings = {{
 }};
 
 }  // namespace
-
-std::optional<TriggerRule> TriggerRule::parse(std::string_view item) {
-  const std::size_t at = item.rfind('@');
-  if (at == std::string_view::npos || at == 0) return std::nullopt;
-  const std::optional<Nanos> limit = parse_duration(item.substr(at + 1));
-  return limit ? std::optional(TriggerRule{trim(item.substr(0, at)), *limit}) : std::nullopt;
-}
 
 bool Settings::wanted_by_environment() {
   const std::string_view trace = clean(environment_variable("TACHO_TRACE"));

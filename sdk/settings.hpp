@@ -36,7 +36,7 @@ struct Settings {
   List triggers;
   Nanos trigger_after = 500 * kMillisecond;
   Nanos trigger_interval = 10 * kSecond;
-  std::uint32_t trigger_limit = 20;
+  std::optional<std::uint32_t> trigger_limit;
   bool paused = false;
   std::string_view metadata;  // valid only while the recording starts
   Clock clock = Clock::best;
@@ -63,15 +63,5 @@ bool for_each_item(std::string_view list, std::string_view separators, const Vis
   }
   return true;
 }
-
-struct TriggerRule {
-  static constexpr std::size_t kMost = 32;
-
-  std::string_view name;
-  Nanos limit;
-
-  // From "NAME@DURATION".
-  static std::optional<TriggerRule> parse(std::string_view item);
-};
 
 }  // namespace tacho

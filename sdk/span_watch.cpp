@@ -33,13 +33,14 @@ void watch_span(const tacho_detail_site& site, const tacho_detail_event& event) 
   Triggers& triggers = thread->session->triggers;
   if (!triggers.has_rules()) return;
   const std::string_view name = text_or_empty(event.name);
-  if (!triggers.watches(name)) return;
+  const TriggerRules::Index rule = triggers.rules().strictest_for(name);
+  if (rule == TriggerRules::kNone) return;
 
   const Nanos now = monotonic_now();
-  if (site.kind == TACHO_KIND_ASYNC_BEGIN) return triggers.open_spans().begin(key_of(name, *event.args), now);
+  if (site.kind == TACHO_KIND_ASYNC_BEGIN) return triggers.open_spans().begin(key_of(name, *event.args), rule, now);
   const std::optional<Nanos> duration =
       site.kind == TACHO_KIND_SPAN ? given_duration(event) : triggers.open_spans().end(key_of(name, *event.args), now);
-  if (!duration || !triggers.is_slow(name, *duration)) return;
+  if (!duration || *duration <= triggers.rules()[rule].limit || triggers.schedule().pass_over(now)) return;
   if (const SlowPath slow(SlowPath::Start::never); slow)
     slow.thread().session->triggers.scope_ended(name, now - *duration, now);
 }

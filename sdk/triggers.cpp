@@ -1,74 +1,82 @@
 #include "sdk/triggers.hpp"
 
-#include <algorithm>
-
-#include "formats/history.hpp"
+#include "formats/about.hpp"
+#include "platform/clock.hpp"
 
 namespace tacho {
+namespace {
 
-Triggers::Triggers(const Settings& settings, const Buffer& buffer) : settings_(settings), buffer_(buffer) {
-  for_each_item(settings.triggers, ",", [this](std::string_view item) {
-    if (const std::optional<TriggerRule> rule = TriggerRule::parse(item))
-      static_cast<TriggerRule&>(rules_[rule_count_++]) = *rule;
-    return true;
-  });
-  if (has_rules()) open_spans_.create();
+// Each new description adds a chunk to a stream's file.
+constexpr Nanos kDescriptionInterval = 2 * kSecond;
+
+Message count_of(std::uint64_t count, std::string_view noun) {
+  return Message::of(count, ' ', noun, count == 1 ? " was" : "s were");
 }
 
-void Triggers::fire(std::string_view reason, Nanos time) {
-  if (due_ != 0) return;
-  const Holding held(mutex_, 0);
-  if (!held || due_ != 0 || time < quiet_until_ || taken_ >= settings_.trigger_limit) return;
-  ++taken_;
-  reason_.assign(reason);
-  quiet_until_ = time + std::max(settings_.trigger_interval, settings_.trigger_after);
-  head_then_ = History(buffer_).end().head;
-  due_ = time + settings_.trigger_after;
+}  // namespace
+
+Triggers::Triggers(const Settings& settings, const Buffer& buffer) : buffer_(buffer), schedule_(settings, buffer) {
+  if (rules_.parse(settings.triggers) && has_rules()) open_spans_.create();
 }
 
-std::optional<Nanos> Triggers::due() const {
-  const Nanos due = due_;
-  if (due == 0) return std::nullopt;
-  // What comes after must not push out what came before.
-  const History history(buffer_);
-  const std::uint64_t cap = buffer_.layout().max_trace_bytes;
-  const std::uint64_t kept = cap == 0 ? history.capacity() : std::min(cap, history.capacity());
-  return history.end().head - head_then_ > kept / 3 ? 0 : due;
+void Triggers::interrupt(Nanos time) {
+  if (!has_rules()) return;
+  frames_.interrupt(time);
+  fibers_.interrupt(time);
+  open_spans_.clear();
 }
 
-Triggers::Reason Triggers::take() {
-  const Holding held(mutex_);
-  const Reason reason = held ? reason_ : Reason();
-  due_ = 0;
-  return reason;
-}
-
-bool Triggers::watches(std::string_view name) const {
-  return std::ranges::any_of(std::span(rules_).first(rule_count_),
-                             [&](const Rule& rule) { return matches(rule.name, name); });
-}
-
-bool Triggers::is_slow(std::string_view name, Nanos duration) const {
-  return due_ == 0 && std::ranges::any_of(std::span(rules_).first(rule_count_), [&](const Rule& rule) {
-           return duration > rule.limit && matches(rule.name, name);
-         });
-}
-
-void Triggers::check(const Rule& rule, Nanos begin, Nanos end) {
-  if (end - begin > rule.limit && due_ == 0)
-    fire(Reason::of(rule.name, " took ", (end - begin) / kMicrosecond, " us"), end);
-}
+bool Triggers::watches(std::string_view name) const { return rules_.strictest_for(name) != TriggerRules::kNone; }
 
 void Triggers::scope_ended(std::string_view name, Nanos begin, Nanos end) {
-  for (const Rule& rule : std::span(rules_).first(rule_count_)) {
-    if (matches(rule.name, name)) check(rule, begin, end);
-  }
+  checker_.ended(rules_.strictest_for(name), name, begin, end);
 }
 
-void Triggers::frame_marked(std::string_view name, Nanos time) {
-  for (Rule& rule : std::span(rules_).first(rule_count_)) {
-    if (!matches(rule.name, name) || time < rule.last_frame) continue;
-    if (const Nanos begin = rule.last_frame.exchange(time); begin > frames_count_from_) check(rule, begin, time);
+void Triggers::scope_is_open(std::string_view name, Nanos begin, Nanos as_of) {
+  if (as_of >= checker_.search_time()) checker_.still_open(rules_.strictest_for(name), name, begin);
+}
+
+void Triggers::sweep_starts() { checker_.start_search(monotonic_now()); }
+
+void Triggers::sweep_ended(bool is_complete, bool is_last) {
+  if (!has_rules() || !(is_complete || is_last)) return;
+  has_swept_ = true;
+  frames_.check();
+  fibers_.check();
+  open_spans_.for_each(checker_.search_time(), [this](TriggerRules::Index rule, Nanos begin) {
+    checker_.still_open(rule, rules_[rule].pattern, begin);
+  });
+  // What seems open may have ended among events that were not encoded, or were not recorded.
+  if (is_complete && buffer_.header().paused_since == 0) checker_.finish_search(is_last);
+}
+
+Triggers::Status Triggers::status() const {
+  return {schedule_.passed_over(), snapshots_.counts(), has_swept_ ? rules_.unused() : 0,
+          frames_.has_overflowed() || fibers_.has_overflowed()};
+}
+
+bool Triggers::take_news(bool at_once) {
+  const Status now = status();
+  if (now == described_) return false;
+  const Nanos time = monotonic_now();
+  if (!at_once && now.unused_rules == described_.unused_rules && time < next_description_) return false;
+  described_ = now;
+  next_description_ = time + kDescriptionInterval;
+  return true;
+}
+
+void Triggers::describe(ByteWriter& out) const {
+  const Status now = status();
+  const auto note = [&out](std::uint64_t count, std::string_view noun, std::string_view rest) {
+    if (count != 0) write_record(out, "note", count_of(count, noun).append(rest));
+  };
+  note(now.passed_over.too_soon, "trigger", " passed over, for coming within TACHO_TRIGGER_INTERVAL of another.");
+  note(now.passed_over.past_limit, "trigger", " passed over, since TACHO_TRIGGER_LIMIT had been reached.");
+  note(now.snapshots.removed, "older snapshot", " removed to make room for newer ones.");
+  note(now.snapshots.failed, "snapshot", " asked for by triggers, but could not be saved.");
+  if (now.unused_rules != 0) write_record(out, "note", rules_.describe_unused().append('.'));
+  if (now.has_overflowed) {
+    write_record(out, "note", "There were too many frames or fibers for TACHO_TRIGGER to watch them all.");
   }
 }
 

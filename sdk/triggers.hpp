@@ -1,67 +1,79 @@
-// Decides when a snapshot is due. Slow scopes and frames are found as they are encoded, so recording threads pay
-// nothing. Spans come through sdk/span_watch.hpp.
+// A recording's triggers. Slow scopes and frames are found as they are encoded, so recording threads pay nothing, and
+// hangs are found in the writer's sweeps. Spans come through sdk/span_watch.hpp.
 #pragma once
 
-#include <array>
 #include <atomic>
-#include <optional>
 
-#include "formats/chunk_encoder.hpp"
-#include "platform/sync.hpp"
+#include "formats/bytes.hpp"
+#include "formats/watcher.hpp"
+#include "sdk/fiber_watch.hpp"
+#include "sdk/frame_watch.hpp"
 #include "sdk/open_spans.hpp"
-#include "sdk/settings.hpp"
+#include "sdk/trigger_snapshots.hpp"
 
 namespace tacho {
 
 class Triggers final : public Watcher {
  public:
-  using Reason = FixedText<256>;
+  static constexpr std::size_t kMaxDescriptionBytes = 6 * sizeof(Message);
 
   Triggers(const Settings& settings, const Buffer& buffer);
 
-  [[nodiscard]] bool has_rules() const { return rule_count_ != 0; }
-
-  // Any thread, with signals blocked. Does nothing while a snapshot is due, too soon after one, or past the limit.
-  void fire(std::string_view reason, Nanos time);
-
-  // When the snapshot that was asked for is due.
-  [[nodiscard]] std::optional<Nanos> due() const;
-  Reason take();
-
-  // Whether a rule for this name has a lower limit. Any thread, at any time.
-  [[nodiscard]] bool is_slow(std::string_view name, Nanos duration) const;
+  [[nodiscard]] bool has_rules() const { return !rules_.empty(); }
+  [[nodiscard]] const TriggerRules& rules() const { return rules_; }
+  [[nodiscard]] TriggerSchedule& schedule() { return schedule_; }
   [[nodiscard]] OpenSpans& open_spans() { return open_spans_; }
+
+  // The recording was paused or resumed. The time across a pause is no frame or span.
+  void interrupt(Nanos time);
+
+  // The writer calls these around each sweep. It is complete if it has encoded every event up to its start.
+  [[nodiscard]] bool wants_sweep() const { return frames_.wants_check() || fibers_.wants_check(); }
+  void sweep_starts();
+  void sweep_ended(bool is_complete, bool is_last);
+  // On failure, `error` says why.
+  void save_snapshot(Session& session, Message& error) { snapshots_.save(session, schedule_.take(), error); }
+  // Whether describe() has something new to say. A count that keeps rising is news only now and then, unless `at_once`.
+  bool take_news(bool at_once);
+
+  // Writes notes of what was passed over, and of rules that have matched nothing.
+  void describe(ByteWriter& out) const;
 
   [[nodiscard]] bool watches(std::string_view name) const override;
   void scope_ended(std::string_view name, Nanos begin, Nanos end) override;
-  void frame_marked(std::string_view name, Nanos time) override;
-
-  // The time across a pause is no frame or span.
-  void forget_frames(Nanos before) {
-    frames_count_from_ = before;
-    open_spans_.clear();
+  void scope_is_open(std::string_view name, Nanos begin, Nanos as_of) override;
+  void frame_marked(std::string_view name, Nanos time) override { frames_.marked(name, time); }
+  void fiber_entered(const Place& place, std::uint64_t fiber, std::uint64_t breaks) override {
+    fibers_.entered(place, fiber, breaks);
   }
+  void fiber_parked(const Place& place, const ParkedScope& scope) override { fibers_.parked(place, scope); }
+  void fiber_forgotten(const Place& place) override { fibers_.forgotten(place); }
+  void fiber_scope_ended(const Place& place) override { fibers_.scope_ended(place); }
 
  private:
-  struct Rule : TriggerRule {
-    std::atomic<Nanos> last_frame = 0;
+  struct Status {
+    TriggerSchedule::Counts passed_over;
+    TriggerSnapshots::Counts snapshots;
+    std::uint32_t unused_rules = 0;
+    bool has_overflowed = false;
+
+    bool operator==(const Status&) const = default;
   };
 
-  void check(const Rule& rule, Nanos begin, Nanos end);
+  [[nodiscard]] Status status() const;
 
-  const Settings& settings_;
   const Buffer& buffer_;
-  std::array<Rule, TriggerRule::kMost> rules_{};
-  std::size_t rule_count_ = 0;
-  std::atomic<Nanos> frames_count_from_ = 0;
+  TriggerRules rules_;
+  TriggerSchedule schedule_;
+  TriggerSnapshots snapshots_;
+  LimitChecker checker_{rules_, schedule_};
+  FrameWatch frames_{checker_};
+  FiberWatch fibers_{checker_, buffer_};
   OpenSpans open_spans_;
 
-  Mutex mutex_;  // takes no other lock
-  Reason reason_;
-  std::uint32_t taken_ = 0;
-  Nanos quiet_until_ = 0;
-  std::atomic<Nanos> due_ = 0;  // publishes `head_then_`
-  std::atomic<std::uint64_t> head_then_ = 0;
+  std::atomic<bool> has_swept_ = false;  // until then, no rule has had a chance to match
+  Status described_;
+  Nanos next_description_ = 0;
 };
 
 }  // namespace tacho

@@ -199,7 +199,10 @@ std::string_view Writer::name_of(std::uint32_t tid) { return session_.collectors
 bool Writer::sweep() {
   reap_dead_threads(session_);
   const bool with_collected = session_.collected.take_news() || owes_collected_;
+  session_.triggers.sweep_starts();
   const Compressor::Swept swept = session_.compressor.sweep(with_collected, *this);
+  session_.triggers.sweep_ended(swept != Compressor::Swept::not_all, ending_ready_);
+  if (session_.triggers.take_news(false)) describe();
   // The word that nothing was preempted comes after the events that it is about.
   owes_collected_ = swept != Compressor::Swept::no_thread_had_any;
   const bool relaxed = session_.settings.ring && !session_.triggers.has_rules();
@@ -225,16 +228,17 @@ Nanos Writer::work(bool flush) {
   const Nanos now = monotonic_now();
   header.seen_alive = now;
   const bool hurried = hurried_.exchange(false);
-  const bool snapshot = session_.triggers.due().value_or(now + 1) <= now;
+  const bool snapshot = session_.triggers.schedule().due().value_or(now + 1) <= now;
   // A file may end after any chunk, so then each gets the switches that go with its events.
   const bool in_step =
       header.max_size != 0 && !session_.settings.ring && (session_.compressor.due() || now >= next_sweep_);
   Nanos next = collect(flush || snapshot || in_step);
-  if (snapshot) take_snapshot();
+  if (snapshot) session_.triggers.save_snapshot(session_, snapshot_error_);
   chunk_done();
 
   // An event must be encoded while the anchors around it are still in the buffer.
-  if (flush || in_step || now >= next_sweep_ || header.anchor_count - anchors_at_sweep_ > BufferHeader::kAnchors / 3) {
+  if (flush || in_step || now >= next_sweep_ || session_.triggers.wants_sweep() ||
+      header.anchor_count - anchors_at_sweep_ > BufferHeader::kAnchors / 3) {
     notice_changes();
     if (flush) session_.output.hurry_about();
     owes_collected_ |= flush;
@@ -252,7 +256,7 @@ Nanos Writer::work(bool flush) {
   const bool written = session_.output.write_waiting(has_thread() ? 10 * kMillisecond : 0);
   flushed_well_ &= written;
   if (!written && !session_.output.failing()) next = std::min(next, now + 10 * kMillisecond);
-  return std::min({next, next_sweep_, session_.triggers.due().value_or(next)});
+  return std::min({next, next_sweep_, session_.triggers.schedule().due().value_or(next)});
 }
 
 void Writer::notice_changes() {
@@ -266,17 +270,6 @@ void Writer::notice_changes() {
 }
 
 void Writer::describe() { publish_description(session_); }
-
-void Writer::take_snapshot() {
-  const Triggers::Reason reason = session_.triggers.take();
-  if (!session_.output.is_file()) return;
-  const History history(session_.buffer());
-  const std::uint64_t size = std::min(history.end().head - history.tail(), session_.buffer().layout().max_trace_bytes);
-  const Path path = next_numbered(session_.output.path(), "snapshot-");
-  session_.output.make_room(size);
-  if (Message error; !session_.snapshot(path, reason, error)) snapshot_error_ = error;
-  session_.output.make_room(0);
-}
 
 void Writer::end_trace() {
   // Whoever was at work may have been ended in the middle of it. The buffer is whole even then.
@@ -292,7 +285,8 @@ void Writer::end_trace() {
   } else {
     sweep();
   }
-  if (session_.triggers.due()) take_snapshot();
+  if (session_.triggers.schedule().due()) session_.triggers.save_snapshot(session_, snapshot_error_);
+  if (session_.triggers.take_news(true)) describe();
 
   Remainder remainder(session_.buffer());
   bool captured = false;
@@ -302,7 +296,7 @@ void Writer::end_trace() {
     session_.timeline.anchor();
     captured = remainder.capture();
   }
-  complaint_ = snapshot_error_;
+  complaint_ = snapshot_error_.empty() && !torn ? session_.triggers.rules().describe_unused() : snapshot_error_;
   ending_.time = monotonic_now();
   if (captured) session_.output.finish(remainder, ending_, complaint_);
   session_.output.close();

@@ -66,7 +66,6 @@ class Writer final : public SweepHost {
   Nanos work(bool flush);
   Nanos collect(bool now_or_never);
   bool sweep();
-  void take_snapshot();
   void end_trace();
   void notice_changes();
   bool start_thread();

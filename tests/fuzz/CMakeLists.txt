@@ -11,7 +11,7 @@ add_library(tacho_fuzz_targets STATIC
   ../collectors/etw/fake_etw.cpp ../collectors/etw/records.cpp
   ../support/process.cpp ../support/temp_dir.cpp ../support/trace_builder.cpp
   "$<FILTER:$<TARGET_OBJECTS:tacho_command>,EXCLUDE,/main\\.cpp\\.o$|cmake_pch>"
-  "$<FILTER:$<TARGET_OBJECTS:tacho>,INCLUDE,/(settings|trace_path)[a-z_]*\\.cpp\\.o$>"
+  "$<FILTER:$<TARGET_OBJECTS:tacho>,INCLUDE,/(settings|trace_path|trigger_rules)[a-z_]*\\.cpp\\.o$>"
   $<TARGET_OBJECTS:tacho_collectors>)
 tacho_target(tacho_fuzz_targets)
 add_dependencies(tacho_fuzz_targets tacho_command tacho_fuzz_subject)

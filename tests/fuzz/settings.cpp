@@ -9,6 +9,7 @@
 #include "collectors/pmus.hpp"
 #include "formats/buffer.hpp"
 #include "sdk/trace_path.hpp"
+#include "sdk/trigger_rules.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace tacho::test {
@@ -18,8 +19,7 @@ void use(const Settings& settings) {
   require(settings.buffer_bytes >= 64 << 10 && settings.buffer_bytes <= BufferLayout::kMaxBytes, "the buffer fits");
   require((settings.file_mode | 0177) == 0777, "the owner can read and write the trace");
   require(settings.trigger_after >= 0 && settings.trigger_interval >= 0, "durations are not negative");
-  require(for_each_item(settings.triggers, ",", [](std::string_view item) { return TriggerRule::parse(item); }),
-          "the triggers that were kept are good");
+  require(TriggerRules().parse(settings.triggers), "the triggers that were kept are good");
   static_cast<void>(settings.records_category("render.shadows"));
   static_cast<void>(settings.counts_scope("physics", ""));
   trace_path(settings);
