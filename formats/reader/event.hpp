@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "formats/field.hpp"
+#include "formats/reader/name.hpp"
 #include "formats/reader/recording.hpp"
 #include "formats/time.hpp"
 
@@ -67,15 +68,14 @@ struct Field {
   FieldType type{};
 };
 
-// Names are numbered from 0 in the order in which they are met, so that tables can be arrays.
-using NameId = std::uint32_t;
-constexpr NameId kEmptyName = 0;
+struct Argument;
 
 // What a program calls an async span, a flow, a lock, an allocation or a fiber.
 struct Id {
   std::uint64_t low = 0;
   std::uint64_t high = 0;
 
+  static Id of(const Argument& argument);
   bool operator==(const Id&) const = default;
 };
 
@@ -84,7 +84,7 @@ struct Site {
   EventType type = EventType::other;
   std::string type_name;
   std::uint32_t flags = 0;  // SiteFlags of formats/site.hpp
-  NameId name = 0;          // of the empty name where each event has its own
+  NameId name = 0;          // its text is empty where each event has its own
   bool has_id = false;      // its first argument is an Id. A begin with one is work for an async span.
   std::string category;
   std::string unit;

@@ -10,13 +10,13 @@ namespace {
 constexpr std::size_t kMaxOpenScopes = 4'000'000;
 constexpr std::size_t kMaxLiveThreads = 1'000'000;
 
-Id id_of(const Argument& argument) {
+}  // namespace
+
+Id Id::of(const Argument& argument) {
   if (storage_of(argument.type) != FieldStorage::bytes) return {argument.bits};
   ByteReader bytes(as_bytes(argument.bytes));
   return {bytes.fixed<std::uint64_t>(), bytes.fixed<std::uint64_t>()};
 }
-
-}  // namespace
 
 std::span<const ScopeStep> TraceReader::Merge::next_scopes() {
   Cursor* cursor = current_.get();
@@ -121,7 +121,9 @@ bool TraceReader::Merge::restore(Cursor& cursor) {
   }
   ++cursor.kept_depth;
   start_event(cursor, listed != nullptr ? *listed->site : *unknown_site_, thread);
-  if (listed != nullptr && (listed->site->flags & kNamedByEvent) != 0) event_.name = vocabulary.id_of(listed->name);
+  if (listed != nullptr && (listed->site->flags & kNamedByEvent) != 0)
+    event_.name = vocabulary.names().with_text(event_.name, listed->name);
+  if (event_.site->has_id) event_.name = links_.resolve(event_.type, event_.name, event_.recording, std::nullopt);
   event_.restored = true;
   return open_scope(*thread);
 }
@@ -142,16 +144,19 @@ inline void TraceReader::Merge::read_payload(Cursor& cursor, const Site& site) {
   event_.restored = (cursor.segment->flags & kCarriedSegment) != 0;
   if ((site.flags & kNamedByEvent) != 0) {
     const Argument name = cursor.decoder->read_name();
-    event_.name = vocabulary.id_of(name.bytes);
+    event_.name = vocabulary.names().with_text(site.name, name.bytes);
     event_.name_cut = name.cut;
   }
   if (site.fields.empty()) return;
   cursor.decoder->read_fields(arguments_);
   event_.args = arguments_;
   if (event_chunk_ != cursor.chunk) event_chunk_ = cursor.chunk;
-  if (!site.has_id || arguments_.empty()) return;
-  event_.id = id_of(arguments_.front());
+  if (arguments_.empty()) return;
+  if (site.type == EventType::span) event_.name = vocabulary.names().on_track(event_.name, arguments_.front().bytes);
+  if (!site.has_id) return;
+  event_.id = Id::of(arguments_.front());
   event_.args = event_.args.subspan(1);
+  event_.name = links_.resolve(site.type, event_.name, event_.recording, event_.id);
 }
 
 inline bool TraceReader::Merge::open_scope(LiveThread& thread) {
@@ -333,7 +338,7 @@ bool TraceReader::Merge::rename(const Cursor& cursor, LiveThread& thread, std::s
   if (thread.name == name) return false;
   thread.name = name;
   start_event(cursor, *name_site_, &thread);
-  event_.name = vocabulary.id_of(name);
+  event_.name = vocabulary.names().with_text(kEmptyName, name);
   return true;
 }
 

@@ -6,15 +6,25 @@
 
 #include "formats/reader/chunk_index.hpp"
 #include "formats/reader/fibers.hpp"
+#include "formats/reader/link_categories.hpp"
 #include "formats/reader/segment_decoder.hpp"
 #include "formats/reader/threads.hpp"
 #include "formats/reader/trace_reader.hpp"
 
 namespace tacho {
 
+// What all passes over a trace have in common.
+struct TraceReader::Shared {
+  Shared(const std::filesystem::path& path, Progress progress) : bytes(path), progress(std::move(progress)) {}
+
+  TraceBytes bytes;
+  Vocabulary vocabulary;
+  Progress progress;
+};
+
 class TraceReader::Merge {
  public:
-  Merge(const std::filesystem::path& path, Progress progress);
+  explicit Merge(Shared& shared);
 
   const Event* next() {
     // Most events follow another of the same thread, and need neither the heap nor the tables.
@@ -35,8 +45,8 @@ class TraceReader::Merge {
   }
   [[nodiscard]] bool has_strayed_scopes() const { return unmatched_end_ && (open_at_exit_ || open_scopes_ > 0); }
 
-  TraceBytes bytes;
-  Vocabulary vocabulary;
+  TraceBytes& bytes;
+  Vocabulary& vocabulary;
   Damage damage;
   ChunkDecoder decoder{vocabulary};
   ChunkIndex index;
@@ -126,7 +136,7 @@ class TraceReader::Merge {
   bool end_thread(const Cursor& cursor, LiveThread& thread);
   LiveThread& thread_for(const Cursor& cursor, std::uint32_t tid);
 
-  Progress progress_;
+  const Progress& progress_;
   std::uint64_t loaded_payload_ = 0;
   std::size_t loaded_bytes_ = 0;
   std::size_t open_scopes_ = 0;
@@ -144,6 +154,7 @@ class TraceReader::Merge {
 
   std::vector<Tally> tallies_;
   Threads threads_;
+  LinkCategories links_{vocabulary.names()};
   Fibers fibers_{open_scopes_};
   std::shared_ptr<const DecodedChunk> event_chunk_;  // keeps the last event's text valid
   std::map<std::pair<std::uint32_t, std::uint64_t>, Stream> streams_;

@@ -43,12 +43,16 @@ struct NamedStep {
   ScopeStep* step;
   const char* text;
   std::size_t size;
+  NameId of_site;
 };
 
-void look_up(std::span<const NamedStep> steps, Interner& names) {
-  for (const auto& [step, text, size] : steps) step->name = names.hash_of({text, size});
-  for (const NamedStep& named : steps) names.prefetch(named.step->name);
-  for (const auto& [step, text, size] : steps) step->name = names.id_of({text, size}, step->name);
+void look_up(std::span<const NamedStep> steps, NameTable& names) {
+  Interner& texts = names.texts();
+  // Until the last loop, a step's name is the hash and then the id of its text.
+  for (const NamedStep& named : steps) named.step->name = texts.hash_of({named.text, named.size});
+  for (const NamedStep& named : steps) texts.prefetch(named.step->name);
+  for (const NamedStep& named : steps) named.step->name = texts.id_of({named.text, named.size}, named.step->name);
+  for (const NamedStep& named : steps) named.step->name = names.with_text(named.of_site, named.step->name);
 }
 
 // The scopes that are open after the steps are those that were, down to `lowest`, and the begins that no later end
@@ -127,7 +131,7 @@ std::size_t SegmentDecoder::look_ahead(std::span<Ahead> into) const {
 }
 
 std::size_t SegmentDecoder::take_scopes(Steps& into, Nanos until, std::vector<OpenScope>& open, std::size_t floor,
-                                        Interner& names, bool& more) {
+                                        NameTable& names, bool& more) {
   more = true;
   const SiteBrief first = chunk_.briefs[code_];
   if (time_ >= until || first.has_id != 0 || (first.opens == 0 && (code_ != kEndCode || open.size() <= floor)))
@@ -160,7 +164,7 @@ std::size_t SegmentDecoder::take_scopes(Steps& into, Nanos until, std::vector<Op
     lowest = std::min(lowest, depth);
     if (event.brief.named_by_event != 0) {
       const std::string_view name = as_text(columns_[kText].bytes(columns_[kValues].varint() >> kBytesFlagBits));
-      *next_named++ = {&into[taken], name.data(), name.size()};
+      *next_named++ = {&into[taken], name.data(), name.size(), event.brief.name};
     }
     if (event.brief.has_fields != 0) {
       code_ = event.code;

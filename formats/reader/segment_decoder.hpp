@@ -24,7 +24,7 @@ class SegmentDecoder {
   // Takes the present event and those after it, for as long as they are begins and ends before `until`, and keeps
   // `open` up to date. Arguments are passed over, so it stops at a begin with an id, and it leaves `floor` scopes
   // open. Returns how many it took, and in `more` what advance() did after the last.
-  std::size_t take_scopes(Steps& into, Nanos until, std::vector<OpenScope>& open, std::size_t floor, Interner& names,
+  std::size_t take_scopes(Steps& into, Nanos until, std::vector<OpenScope>& open, std::size_t floor, NameTable& names,
                           bool& more);
 
   [[nodiscard]] Nanos time() const { return time_; }

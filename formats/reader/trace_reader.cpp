@@ -17,10 +17,12 @@ constexpr double kIndexShare = 0.1;
 
 }  // namespace
 
-TraceReader::Merge::Merge(const std::filesystem::path& path, Progress progress)
-    : bytes(path),
-      index(bytes, decoder, damage, progress ? Progress([&](double done) { progress(done * kIndexShare); }) : nullptr),
-      progress_(std::move(progress)),
+TraceReader::Merge::Merge(Shared& shared)
+    : bytes(shared.bytes),
+      vocabulary(shared.vocabulary),
+      index(bytes, decoder, damage,
+            shared.progress ? Progress([&](double done) { shared.progress(done * kIndexShare); }) : nullptr),
+      progress_(shared.progress),
       tallies_(index.recordings().size()) {
   for (std::uint32_t number = 0; const Recording& recording : index.recordings()) {
     const auto add_final = [&](Cursor::Phase phase, Nanos time) {
@@ -163,14 +165,20 @@ void TraceReader::Merge::retire() {
 }
 
 TraceReader::TraceReader(const std::filesystem::path& path, Progress progress)
-    : merge_(std::make_unique<Merge>(path, std::move(progress))) {}
+    : TraceReader(std::make_shared<Shared>(path, std::move(progress))) {}
+TraceReader::TraceReader(std::shared_ptr<Shared> shared)
+    : shared_(std::move(shared)), merge_(std::make_unique<Merge>(*shared_)) {}
 TraceReader::~TraceReader() = default;
+
+TraceReader TraceReader::another_pass() const { return TraceReader(shared_); }
 
 const std::deque<Recording>& TraceReader::recordings() const { return merge_->index.recordings(); }
 const Thread* TraceReader::find_thread(const Recording& recording, std::uint32_t tid) const {
   return merge_->find_thread(recording, tid);
 }
 std::string_view TraceReader::name(NameId id) const { return merge_->vocabulary.name(id); }
+Name TraceReader::full_name(NameId id) const { return merge_->vocabulary.names()[id]; }
+std::string TraceReader::label(NameId id) const { return merge_->vocabulary.names().label(id); }
 const std::vector<std::string>& TraceReader::damage() const { return merge_->damage.sentences(); }
 std::uint64_t TraceReader::breaks() const { return merge_->breaks; }
 std::uint64_t TraceReader::interruptions(const Recording& recording) const { return merge_->interruptions(recording); }

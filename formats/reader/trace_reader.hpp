@@ -36,6 +36,10 @@ class TraceReader {
   TraceReader& operator=(const TraceReader&) = delete;
   ~TraceReader();
 
+  // A new reader at the start of the same events, however the file or a live process's buffer has changed since. Both
+  // use the same NameIds, but each has its own Recordings and Threads.
+  [[nodiscard]] TraceReader another_pass() const;
+
   // The next event, valid until the next call; null at the end. Damage never throws.
   const Event* next();
 
@@ -61,8 +65,12 @@ class TraceReader {
   // The thread that has this tid at the current event, or null.
   [[nodiscard]] const Thread* find_thread(const Recording& recording, std::uint32_t tid) const;
 
-  // Valid as long as the reader.
+  // The name as the program wrote it, which several NameIds may share. Valid as long as the reader.
   [[nodiscard]] std::string_view name(NameId id) const;
+  [[nodiscard]] Name full_name(NameId id) const;
+
+  // What to show for a name: "read", or "net/read" if another category has a "read" too. Final once any pass has ended.
+  [[nodiscard]] std::string label(NameId id) const;
 
   // A sentence for each thing that is gone; empty for an intact file. Complete once next() has returned null.
   [[nodiscard]] const std::vector<std::string>& damage() const;
@@ -71,7 +79,11 @@ class TraceReader {
   [[nodiscard]] std::uint64_t file_size() const;
 
  private:
+  struct Shared;
   class Merge;
+  explicit TraceReader(std::shared_ptr<Shared> shared);
+
+  std::shared_ptr<Shared> shared_;
   std::unique_ptr<Merge> merge_;
 };
 

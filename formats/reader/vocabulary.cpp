@@ -12,30 +12,31 @@ namespace {
 struct KnownType {
   std::string_view name;
   EventType type;
+  NameKind kind = NameKind::other;
   bool has_id = false;
 };
 
 // The reader ends a thread itself when its stream ends, so stream_end and thread_exit differ only in their flags.
 constexpr auto kKnownTypes = std::to_array<KnownType>({
     {"args", EventType::args},
-    {"instant", EventType::instant},
-    {"counter", EventType::counter},
-    {"frame", EventType::frame},
-    {"async_scope", EventType::other, true},  // a begin, by its flags
-    {"span", EventType::span},
-    {"async_begin", EventType::async_begin, true},
-    {"async_end", EventType::async_end, true},
-    {"flow_begin", EventType::flow_begin, true},
-    {"flow_step", EventType::flow_step, true},
-    {"flow_end", EventType::flow_end, true},
-    {"lock_wait", EventType::lock_wait, true},
-    {"lock_acquired", EventType::lock_acquired, true},
-    {"lock_gave_up", EventType::lock_gave_up, true},
-    {"lock_released", EventType::lock_released, true},
-    {"alloc", EventType::alloc, true},
-    {"free", EventType::free, true},
-    {"fiber_enter", EventType::fiber_enter, true},
-    {"fiber_leave", EventType::fiber_leave, true},
+    {"instant", EventType::instant, NameKind::instant},
+    {"counter", EventType::counter, NameKind::counter},
+    {"frame", EventType::frame, NameKind::frame},
+    {"async_scope", EventType::other, NameKind::async_span, true},  // a begin, by its flags
+    {"span", EventType::span, NameKind::span},
+    {"async_begin", EventType::async_begin, NameKind::async_span, true},
+    {"async_end", EventType::async_end, NameKind::async_span, true},
+    {"flow_begin", EventType::flow_begin, NameKind::flow, true},
+    {"flow_step", EventType::flow_step, NameKind::flow, true},
+    {"flow_end", EventType::flow_end, NameKind::flow, true},
+    {"lock_wait", EventType::lock_wait, NameKind::lock, true},
+    {"lock_acquired", EventType::lock_acquired, NameKind::lock, true},
+    {"lock_gave_up", EventType::lock_gave_up, NameKind::lock, true},
+    {"lock_released", EventType::lock_released, NameKind::lock, true},
+    {"alloc", EventType::alloc, NameKind::pool, true},
+    {"free", EventType::free, NameKind::pool, true},
+    {"fiber_enter", EventType::fiber_enter, NameKind::other, true},
+    {"fiber_leave", EventType::fiber_leave, NameKind::other, true},
     {"fiber_end", EventType::fiber_end},
     {"unmatched_end", EventType::unmatched_end},
     {"resumed", EventType::resumed},
@@ -60,7 +61,19 @@ KnownType type_of(const ParsedSite& site) {
   const auto found = std::ranges::find(kKnownTypes, site->type, &KnownType::name);
   KnownType known = found == kKnownTypes.end() ? KnownType{"", EventType::other} : *found;
   if ((site->flags & kOpensScope) != 0) known.type = EventType::begin;
+  if (known.type == EventType::begin && known.kind != NameKind::async_span) known.kind = NameKind::scope;
   return known;
+}
+
+Name name_of(const ParsedSite& site, NameKind kind) {
+  if (kind == NameKind::other) return {site->name};
+  const std::string_view variant = kind == NameKind::counter ? site->unit : kind == NameKind::async_span ? "async" : "";
+  return {site->name, site->category, kind, variant};
+}
+
+// A name that goes with an id gets its row from LinkCategories, and a span's once its track is known.
+bool makes_row(const KnownType& known) {
+  return !known.has_id && known.kind != NameKind::span && known.kind != NameKind::other;
 }
 
 }  // namespace
@@ -98,7 +111,7 @@ SiteKey Vocabulary::parse(Bytes entry) {
   Site& site = sites_.emplace_back(Site{.type = known.type,
                                         .type_name = std::string(parsed->type),
                                         .flags = parsed->flags,
-                                        .name = id_of(parsed->name),
+                                        .name = names_.id_of(name_of(parsed, known.kind), makes_row(known)),
                                         .has_id = known.has_id,
                                         .category = std::string(parsed->category),
                                         .unit = std::string(parsed->unit),
@@ -118,7 +131,7 @@ const Site* Vocabulary::made_site(EventType type, std::string_view type_name, st
   site.type = type;
   site.type_name = type_name;
   site.flags = kOwnSite;
-  site.name = id_of(name);
+  site.name = names_.id_of({name}, false);
   return &site;
 }
 

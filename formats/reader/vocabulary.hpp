@@ -8,6 +8,7 @@
 #include "formats/bytes.hpp"
 #include "formats/reader/event.hpp"
 #include "formats/reader/interner.hpp"
+#include "formats/reader/name_table.hpp"
 
 namespace tacho {
 
@@ -27,11 +28,8 @@ struct SiteKey {
 
 class Vocabulary {
  public:
-  Vocabulary() { id_of(""); }  // which is kEmptyName
-
-  NameId id_of(std::string_view name) { return names_.id_of(name); }
-  [[nodiscard]] Interner& names() { return names_; }
-  [[nodiscard]] std::string_view name(NameId id) const { return names_.text(id); }
+  [[nodiscard]] NameTable& names() { return names_; }
+  [[nodiscard]] std::string_view name(NameId id) const { return names_[id].text; }
 
   // Reads a chunk's list of sites. False if it is malformed.
   bool read_sites(ByteReader& in, std::vector<const Site*>& sites, std::vector<SiteBrief>& briefs);
@@ -42,7 +40,7 @@ class Vocabulary {
  private:
   SiteKey parse(Bytes entry);
 
-  Interner names_;
+  NameTable names_;
   Interner entries_;
   std::vector<SiteKey> keys_;  // by the entry's number
   std::deque<Site> sites_;

@@ -34,7 +34,7 @@ void make_distinct(std::vector<Value>& values) {
 
 }  // namespace
 
-const KernelFigures& KernelStats::of_scope(std::string_view name) const {
+const KernelFigures& KernelStats::of_scope(NameId name) const {
   static const KernelFigures kNone;
   const auto found = scopes.find(name);
   return found != scopes.end() ? found->second : kNone;
@@ -60,7 +60,7 @@ void KernelGatherer::change(const Thread* thread, const Change& apply) {
   open_names_.clear();
   for (const OpenScope& scope : thread->open) open_names_.push_back(scope.name);
   make_distinct(open_names_);
-  for (const NameId name : open_names_) apply(entry(stats_.scopes, reader_.name(name)));
+  for (const NameId name : open_names_) apply(stats_.scopes[name]);
 }
 
 void KernelGatherer::add_sample(const Event& event, const Thread* thread) {

@@ -57,11 +57,11 @@ struct SampledCounter {
 struct KernelStats {
   ByName<SampledCounter> sampled;  // the sample: items
   KernelFigures whole;
-  ByName<KernelFigures> scopes;
+  std::map<NameId, KernelFigures> scopes;
   ByName<std::uint64_t> machine_events;  // those of no thread of the trace
   std::vector<std::string> problems;
 
-  [[nodiscard]] const KernelFigures& of_scope(std::string_view name) const;
+  [[nodiscard]] const KernelFigures& of_scope(NameId name) const;
 };
 
 class KernelGatherer {

@@ -51,21 +51,21 @@ std::vector<NamedMeasure> counter_measures(const Report& report) {
   std::vector<NamedMeasure> measures;
   for (std::size_t index = 0; index < counters.counters().size(); ++index) {
     const std::string& name = counters.counters()[index].name;
-    measures.emplace_back(name, [&counters, index](std::string_view /*scope*/, const ScopeStats& stats) {
+    measures.emplace_back(name, [&counters, index](NameId /*scope*/, const ScopeStats& stats) {
       const CounterFigures figures = counters.figures(stats, index);
       return figures.counted > 0 ? static_cast<double>(figures.total.value_or(figures.at_least)) : unmeasured(stats);
     });
-    measures.emplace_back(name + "/call", [&counters, index](std::string_view /*scope*/, const ScopeStats& stats) {
+    measures.emplace_back(name + "/call", [&counters, index](NameId /*scope*/, const ScopeStats& stats) {
       return counters.figures(stats, index).per_call.value_or(unmeasured(stats));
     });
   }
   for (const ScopeCounters::Ratio& ratio : counters.ratios()) {
-    measures.emplace_back(ratio.name, [&counters, &ratio](std::string_view /*scope*/, const ScopeStats& stats) {
+    measures.emplace_back(ratio.name, [&counters, &ratio](NameId /*scope*/, const ScopeStats& stats) {
       return counters.figure(stats, ratio).value.value_or(unmeasured(stats));
     });
   }
   const auto add_sampled = [&](const std::string& name) {
-    measures.emplace_back("sample:" + name, [&report, &name](std::string_view scope, const ScopeStats& /*stats*/) {
+    measures.emplace_back("sample:" + name, [&report, &name](NameId scope, const ScopeStats& /*stats*/) {
       return static_cast<double>(report.kernel.of_scope(scope).samples_of(name));
     });
   };
@@ -74,7 +74,7 @@ std::vector<NamedMeasure> counter_measures(const Report& report) {
     if (!report.kernel.sampled.contains(entry.first)) add_sampled(entry.first);
   }
   for (const auto& entry : report.kernel.whole.derived) {
-    measures.emplace_back(entry.first, [&report, &entry](std::string_view scope, const ScopeStats& /*stats*/) {
+    measures.emplace_back(entry.first, [&report, &entry](NameId scope, const ScopeStats& /*stats*/) {
       const ByName<long double>& totals = report.kernel.of_scope(scope).derived;
       const auto found = totals.find(entry.first);
       return found != totals.end() && !std::isnan(found->second) ? static_cast<double>(found->second) : 0;
@@ -99,7 +99,7 @@ std::vector<std::string> sort_keys() { return names_of(kSortKeys); }
 Ordering::Ordering(const TraceReader& reader, const Report& report, const std::string& key) : reader_(reader) {
   std::vector<NamedMeasure> measures = counter_measures(report);
   for (const SortKey& each : kSortKeys) {
-    measures.emplace_back(each.name, [&each](std::string_view /*scope*/, const ScopeStats& stats) {
+    measures.emplace_back(each.name, [&each](NameId /*scope*/, const ScopeStats& stats) {
       return static_cast<double>(each.measure(stats));
     });
   }
@@ -121,7 +121,7 @@ std::vector<OrderedRow> Ordering::rows(const CallTree<ScopeStats>& tree) const {
   struct Entry {
     std::uint32_t parent;
     double measure;
-    std::string_view name;
+    Name name;
     std::uint32_t node;
   };
   const auto& nodes = tree.nodes();
@@ -131,7 +131,7 @@ std::vector<OrderedRow> Ordering::rows(const CallTree<ScopeStats>& tree) const {
     const auto& [parent, name, stats] = nodes[node];
     if (!needed[node] && stats.count + stats.open == 0) continue;
     if (parent != kRoot) needed[parent] = true;
-    entries.push_back({parent, measure_(reader_.name(name), stats), reader_.name(name), node});
+    entries.push_back({parent, measure_(name, stats), reader_.full_name(name), node});
   }
   // Siblings are neighbours, and the last of them is the first to be shown.
   std::sort(entries.begin(), entries.end(), [](const Entry& a, const Entry& b) {
@@ -148,7 +148,8 @@ std::vector<OrderedRow> Ordering::rows(const CallTree<ScopeStats>& tree) const {
   for (queue_children(kRoot, 0); !pending.empty();) {
     const auto [entry, depth] = pending.back();
     pending.pop_back();
-    rows.push_back({entry->name, depth, &nodes[entry->node].value});
+    const auto& node = nodes[entry->node];
+    rows.push_back({node.name, reader_.label(node.name), depth, &node.value});
     if (needed[entry->node]) queue_children(entry->node, depth + 1);
   }
   return rows;

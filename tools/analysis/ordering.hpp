@@ -11,7 +11,8 @@
 namespace tacho {
 
 struct OrderedRow {
-  std::string_view name;
+  NameId name = 0;
+  std::string label;
   std::size_t depth = 0;
   const ScopeStats* stats = nullptr;
 };
@@ -21,7 +22,7 @@ std::vector<std::string> sort_keys();
 
 class Ordering {
  public:
-  using Measure = std::function<double(std::string_view name, const ScopeStats&)>;
+  using Measure = std::function<double(NameId name, const ScopeStats&)>;
 
   // `key` is one of sort_keys() or a figure of the report's counters; any other throws. It keeps `report`.
   Ordering(const TraceReader& reader, const Report& report, const std::string& key);

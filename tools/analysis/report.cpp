@@ -71,7 +71,6 @@ class Gatherer : public ScopeVisitor {
 
   void loose(const LooseScope& scope) {
     if (scope.is_work() || !options_.range.holds(scope.begin) || !wanted(scope.origin.serial)) return;
-    if (scope.site->type == EventType::async_begin) report_.async_names.insert(scope.name);
     scope.finished ? flat(scope.name).add_span(scope) : static_cast<void>(++flat(scope.name).open);
     if (scope.finished && scope.site->type != EventType::begin)
       plot(&Plots::spans, scope.name, scope.begin, scope.duration);

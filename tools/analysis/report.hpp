@@ -67,7 +67,6 @@ struct Report {
   CallTree<ScopeStats> frames;  // one level deep
   std::map<std::string, CounterStats, std::less<>> counters;
   std::map<NameId, std::uint64_t> instants;
-  std::unordered_set<NameId> async_names;
   std::map<NameId, LockStats> locks;
   std::map<NameId, PoolStats> pools;
   std::map<NameId, ScopeStats> flows;  // from each begin to its end

@@ -24,10 +24,12 @@ class Cut : public Command {
     TraceOutput output(output_);
     ProgressBar progress;
     StoredTrace source(path_, [&](double done) { progress.show(done * kCheckShare); });
-    cut_trace(source, range_.within(source.recordings()), output.path(),
-              [&](double done) { progress.show(kCheckShare + done * (1 - kCheckShare)); });
+    const std::vector<std::string> notes =
+        cut_trace(source, range_.within(source.recordings()), output.path(),
+                  [&](double done) { progress.show(kCheckShare + done * (1 - kCheckShare)); });
     progress.hide();
     output.deliver(output.path());
+    for (const std::string& note : notes) tell(note);
     for (const std::string& damage : source.damage()) tell(path_ + " is damaged: " + damage);
     return source.damage().empty() ? kExitDone : kExitDamaged;
   }

@@ -32,8 +32,8 @@ class Explain : public Command {
     Input input(path_);
     options_.range = range_.in(input.reader().recordings());
     const Report report = make_report(input.reader(), {});
+    const Explanations explanations = explain(input.reader(), report, options_);
     input.hide_progress();
-    const Explanations explanations = explain(path_, input.reader(), report, options_);
 
     Output out;
     if (json_) {

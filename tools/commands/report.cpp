@@ -44,13 +44,14 @@ class ReportCommand : public Command {
       throw std::runtime_error("--html goes with neither --json nor --by-thread");
     if (html_) check_html_report();
     options_.plots = html_.has_value();
+    Input input(path_);
     if (thread_) {
-      options_.threads = find_threads(Input(path_).reader(), *thread_);
+      TraceReader pass = input.reader().another_pass();
+      options_.threads = find_threads(pass, *thread_);
       if (options_.threads->empty()) {
         throw std::runtime_error("no thread has the name or tid '" + *thread_ + "'; `tacho info` lists them");
       }
     }
-    Input input(path_);
     options_.range = range_.in(input.reader().recordings());
     const Report report = make_report(input.reader(), options_);
     input.hide_progress();

@@ -67,14 +67,14 @@ class View : public Command {
   // Returns the exit status.
   int export_within(std::uint64_t most, Output& out, Offer& offer) const {
     Excerpt excerpt(path_, range_);
-    Input surveyed(excerpt.path());
     Input input(excerpt.path());
     excerpt.release();
 
     const TimeRange shown{start_of(input.reader()), end_of(input.reader())};
     if (most > 0) {
-      const Survey survey(surveyed.reader(), shown);
-      surveyed.hide_progress();
+      TraceReader pass = input.reader().another_pass();
+      const Survey survey(pass, shown);
+      input.hide_progress();
       if (survey.bytes() > most) refuse(survey, most, range_.given() ? excerpt.source_start() : shown.from);
     }
     // What was open at the range's start has its true begin, and the UI would zoom out to that.

@@ -36,7 +36,8 @@ struct CarriedScope {
   std::vector<CarriedEvent> later;  // the events that add to it
 };
 
-// A stay of a fiber in which it took a lock. The hold is the fiber's only if the stay is carried with it.
+// A stay of a fiber in which it took a lock or began to wait for one. That is the fiber's only if the stay is carried
+// with it.
 struct LockingStay {
   CarriedEvent enter;
   std::optional<CarriedEvent> leave = {};

@@ -8,8 +8,22 @@
 namespace tacho {
 namespace {
 
-// Of the events that add to one scope, the latest are kept.
-constexpr std::size_t kMostLater = 1024;
+// A scope may gain arguments for as long as it is open. From this many such events on, the useless ones are removed.
+constexpr std::size_t kManyLaterEvents = 1024;
+
+// Removes the events whose arguments all have a newer value.
+void remove_superseded(std::vector<CarriedEvent>& events) {
+  std::set<std::pair<EventType, std::string>> keys;
+  std::vector<CarriedEvent> kept;
+  for (auto later = events.rbegin(); later != events.rend(); ++later) {
+    const std::size_t known = keys.size();
+    for (const Argument& argument : later->event->fields) keys.emplace(later->event->site->type, argument.key);
+    if (keys.size() > known) kept.push_back(std::move(*later));
+  }
+  std::ranges::reverse(kept);
+  kept.reserve(2 * kept.size());
+  events = std::move(kept);
+}
 
 Segment segment_of(const CarriedStream& stream) {
   Segment segment{};
@@ -107,7 +121,7 @@ void CarriedThreads::follow(const StoredEvent& event) {
     case EventType::reading:
       if (thread.depth > (thread.running ? thread.running->base : 0)) {
         std::vector<CarriedEvent>& later = thread.scopes[thread.depth - 1].later;
-        if (later.size() == 2 * kMostLater) later.erase(later.begin(), later.end() - kMostLater);
+        if (later.size() >= kManyLaterEvents && later.size() == later.capacity()) remove_superseded(later);
         later.push_back(carried(event));
       }
       return;
@@ -126,7 +140,7 @@ void CarriedThreads::follow(const StoredEvent& event) {
 void CarriedThreads::follow_link(const StoredEvent& event) {
   std::optional<Running>& running = current_->running;
   if (!running) return links_.add(current_->stream, std::nullopt, nullptr, event);
-  if (event.is(EventType::lock_acquired) && !running->locking) {
+  if ((event.is(EventType::lock_acquired) || event.is(EventType::lock_wait)) && !running->locking) {
     const CarriedEvent& enter = running->fiber.entered();
     running->locking = std::make_shared<LockingStay>(LockingStay{{enter.stream, enter.index, HeldEvent(*enter.event)}});
   }

@@ -14,7 +14,10 @@ namespace tacho {
 
 class CarriedThreads final : public StreamVisitor {
  public:
-  explicit CarriedThreads(const StoredTrace& source) : source_(source), links_(source.vocabulary()) {}
+  explicit CarriedThreads(StoredTrace& source) : source_(source), links_(source.names()) {}
+
+  // How many open spans, flows and locks are not carried, because their ends may be among events that are missing.
+  [[nodiscard]] std::uint64_t links_left_out() const { return links_.forgotten(); }
 
   void resume(const Segment& segment, bool at_start) override;
   void thread_event(const StoredEvent& event) override;

@@ -10,6 +10,7 @@
 #include "tools/editing/carried_threads.hpp"
 #include "tools/editing/description.hpp"
 #include "tools/input.hpp"
+#include "tools/output/units.hpp"
 
 namespace tacho {
 namespace {
@@ -25,7 +26,8 @@ class RecordingCutter {
         to_(range.to),
         advance_(std::move(advance)) {}
 
-  void write(NewTrace& out) {
+  // Returns a note if anything that may have been open at the start had to be left out.
+  std::optional<std::string> write(NewTrace& out) {
     const std::uint64_t lost = recording_.lost == 0 ? 0 : lost_in_range();
     RecordingWriter writer(out, description(lost));
     walk_until(source_, chunks_, from_, carried_, [this](const ChunkPlace& place) {
@@ -37,10 +39,22 @@ class RecordingCutter {
       write_chunk(writer, place);
       advance_();
     }
-    writer.finish(description(lost));
+    Recording cut = description(lost);
+    const std::optional<std::string> note = note_on_links();
+    if (note) cut.notes.push_back(*note);
+    writer.finish(cut);
+    return note;
   }
 
  private:
+  [[nodiscard]] std::optional<std::string> note_on_links() const {
+    if (carried_.links_left_out() == 0) return std::nullopt;
+    return fmt::format(
+        "The cut leaves out the async spans, flows and locks that were open at an earlier pause or loss of events, "
+        "because they may have ended in it ({}).",
+        show_count(carried_.links_left_out()));
+  }
+
   [[nodiscard]] bool reaches_into_range(const ChunkPlace& place) const {
     return place.header.first < to_ && place.header.last >= from_;
   }
@@ -128,7 +142,8 @@ class RecordingCutter {
 
 }  // namespace
 
-void cut_trace(StoredTrace& source, TimeRange range, const std::string& path, const TraceReader::Progress& progress) {
+std::vector<std::string> cut_trace(StoredTrace& source, TimeRange range, const std::string& path,
+                                   const TraceReader::Progress& progress) {
   NewTrace out(path, {source.path()});
   std::vector<std::size_t> in_range;
   std::size_t chunks = 0;
@@ -143,9 +158,13 @@ void cut_trace(StoredTrace& source, TimeRange range, const std::string& path, co
   const auto advance = [&] {
     if (progress) progress(static_cast<double>(++done) / static_cast<double>(chunks));
   };
-  for (const std::size_t number : in_range) RecordingCutter(source, number, range, advance).write(out);
+  std::vector<std::string> notes;
+  for (const std::size_t number : in_range) {
+    if (const auto note = RecordingCutter(source, number, range, advance).write(out)) notes.push_back(*note);
+  }
   if (out.empty()) throw std::runtime_error(source.path() + " holds nothing of that range");
   out.finish();
+  return notes;
 }
 
 }  // namespace tacho

@@ -38,6 +38,7 @@ class StoredTrace {
   void note_malformed(const ChunkPlace& place);
 
   [[nodiscard]] const Vocabulary& vocabulary() const { return vocabulary_; }
+  [[nodiscard]] NameTable& names() { return vocabulary_.names(); }
   [[nodiscard]] const std::vector<std::string>& damage() const { return damage_.sentences(); }
 
  private:

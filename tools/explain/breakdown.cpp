@@ -59,7 +59,7 @@ class Divider : public ScopeVisitor {
     for (const CounterGain& gain : scope.gains) {
       each_served(thread, state, end, [&](Tally& tally) {
         if (scope.begin < tally.probe().from) return;
-        tally.breakdown().counts[std::string(reader_.name(scope.name))][walker_.counters()[gain.counter]] +=
+        tally.breakdown().counts[reader_.label(scope.name)][walker_.counters()[gain.counter]] +=
             static_cast<double>(gain.amount);
       });
     }
@@ -147,7 +147,7 @@ class Divider : public ScopeVisitor {
     if (probe.target == Probe::Target::actor)
       return probe.actor.fiber ? state.fiber == probe.actor.fiber : thread.tid == probe.actor.tid;
     return std::ranges::any_of(state.work, [&](std::size_t depth) {
-      return state.open[depth].works_for == probe.id && reader_.name(state.open[depth].name) == probe.span;
+      return state.open[depth].works_for == probe.id && state.open[depth].name == probe.span;
     });
   }
 
@@ -286,7 +286,7 @@ class Divider : public ScopeVisitor {
   }
 
   [[nodiscard]] bool is_about(const Event& event, const Probe& probe) const {
-    return probe.target == Probe::Target::span && event.id == probe.id && reader_.name(event.name) == probe.span;
+    return probe.target == Probe::Target::span && event.id == probe.id && event.name == probe.span;
   }
 
   void note_end(const Event& event) {
@@ -314,12 +314,12 @@ class Divider : public ScopeVisitor {
     each_served(thread, state, wait->from, wait->to, [&](Tally& tally) {
       Stretch* stretch = tally.lock_wait(state.innermost());
       if (stretch == nullptr) return;
-      HeldBy& lock = stretch->lock.emplace(HeldBy{.lock = std::string(reader_.name(wait->name)), .holds = wait->holds});
+      HeldBy& lock = stretch->lock.emplace(HeldBy{.lock = reader_.label(wait->name), .holds = wait->holds});
       if (!wait->behind) return;
       const LockHold& hold = *wait->behind;
       const Thread* holder = reader_.find_thread(*thread.recording, hold.thread.tid);
       lock.holder = {thread.recording->id, hold.thread.tid, hold.fiber, holder != nullptr ? holder->name : ""};
-      if (hold.scope) lock.scope = reader_.name(*hold.scope);
+      if (hold.scope) lock.scope = reader_.label(*hold.scope);
       lock.from = hold.from;
       lock.to = hold.to;
     });
@@ -342,8 +342,7 @@ class Divider : public ScopeVisitor {
   void note_counter(const Event& event) {
     const Argument* value = event.find("value");
     if (value == nullptr) return;
-    const std::string_view name = reader_.name(event.name);
-    const bool throttled = event.thread == nullptr && name == kThrottled;
+    const bool throttled = event.thread == nullptr && reader_.name(event.name) == kThrottled;
     const Nanos since = throttled ? std::exchange(throttled_until_[event.recording], event.time) : event.time;
     const auto number = static_cast<double>(number_of(*value));
     if ((!throttled && event.thread == nullptr) || !std::isfinite(number) || !is_watched(since, event.time)) return;
@@ -353,7 +352,7 @@ class Divider : public ScopeVisitor {
       if (throttled) {
         breakdown.throttled = OffCpu::add_capped(breakdown.throttled.value_or(0), field_of(event, "value"));
       } else {
-        double& level = breakdown.levels.try_emplace(std::string(name), number).first->second;
+        double& level = breakdown.levels.try_emplace(reader_.label(event.name), number).first->second;
         level = std::max(level, number);
       }
     }
@@ -374,7 +373,8 @@ class Divider : public ScopeVisitor {
 
 }  // namespace
 
-Breakdowns take_breakdowns(TraceReader& reader, const std::vector<Probe>& probes) {
+Breakdowns take_breakdowns(const TraceReader& trace, const std::vector<Probe>& probes) {
+  TraceReader reader = trace.another_pass();
   ScopeWalker walker;
   Divider divider(reader, walker, probes);
   walker.walk(reader, divider);

@@ -1,5 +1,4 @@
-// What `tacho explain` asks of a pass over a trace, and what it gets. These outlive the pass, so they hold names as
-// text.
+// What `tacho explain` asks of a pass over a trace, and what it gets. Names that are text are the reader's labels.
 #pragma once
 
 #include <array>
@@ -45,7 +44,7 @@ struct Probe {
   Actor actor;
   Nanos from = 0;
   Nanos to = 0;
-  std::string span = {};
+  NameId span = 0;
   Id id = {};
   std::uint32_t cpu = 0;
   bool detailed = true;  // otherwise it needs only times, calls and counters
@@ -111,6 +110,7 @@ struct Breakdown {
   ByName<double> levels;          // the greatest value of each of the program's counters
   std::optional<Nanos> throttled = {};
   KernelStats kernel;
+  ByName<KernelFigures> kernel_by_scope;
 };
 
 struct Breakdowns {
@@ -118,6 +118,6 @@ struct Breakdowns {
   std::vector<Job> jobs;  // those that ended during or just after a detailed probe
 };
 
-Breakdowns take_breakdowns(TraceReader& reader, const std::vector<Probe>& probes);
+Breakdowns take_breakdowns(const TraceReader& trace, const std::vector<Probe>& probes);
 
 }  // namespace tacho

@@ -34,7 +34,12 @@ bool stands_out(const Comparison& figure) {
 }
 
 void add_evidence(Cause& cause, const Breakdown& breakdown, std::span<const Breakdown> samples) {
-  cause.kernel = cause.cell.scope ? breakdown.kernel.of_scope(*cause.cell.scope) : breakdown.kernel.whole;
+  if (!cause.cell.scope) {
+    cause.kernel = breakdown.kernel.whole;
+  } else if (const auto found = breakdown.kernel_by_scope.find(*cause.cell.scope);
+             found != breakdown.kernel_by_scope.end()) {
+    cause.kernel = found->second;
+  }
   if (!cause.cell.scope || cause.inner_scopes > 0) return;
   const std::string& scope = *cause.cell.scope;
   if (const std::optional<double> calls = figure_in(breakdown.calls, scope)) {

@@ -9,12 +9,14 @@
 
 namespace tacho {
 
-Explanations explain(const std::string& path, const TraceReader& reader, const Report& report,
-                     const ExplainOptions& options) {
-  Explanations result{start_of(reader), {}, {}};
+Explanations explain(const TraceReader& reader, const Report& report, const ExplainOptions& options) {
+  Explanations result{start_of(reader), {}, {}, {}};
   std::vector<Namesakes> series = choose_series(reader, report, options.name);
   if (series.empty()) return result;
-  std::vector<Occurrence> subjects = find_subjects(Input(path).reader(), series, options);
+  for (const CallTree<ScopeStats>* rows : {&report.scopes, &report.frames}) {
+    for (const auto& row : rows->nodes()) result.names.try_emplace(reader.label(row.name), reader.full_name(row.name));
+  }
+  std::vector<Occurrence> subjects = find_subjects(reader, series, options);
 
   std::vector<Probe> probes;
   probes.reserve(subjects.size());
@@ -24,16 +26,16 @@ Explanations explain(const std::string& path, const TraceReader& reader, const R
     if (!first_sample.emplace(subject.series, probes.size()).second) continue;
     for (const Probe& sample : series[subject.series].samples) probes.emplace_back(sample).detailed = false;
   }
-  Breakdowns breakdowns = take_breakdowns(Input(path).reader(), probes);
+  Breakdowns breakdowns = take_breakdowns(reader, probes);
 
   for (std::size_t i = 0; i < subjects.size(); ++i) {
     const Namesakes& own = series[subjects[i].series];
     const auto samples =
         std::span<const Breakdown>(breakdowns.of_probes).subspan(first_sample[subjects[i].series], own.samples.size());
-    Explanation& made = result.slowest.emplace_back(Explanation{std::move(subjects[i]), own.name, own.typical});
+    Explanation& made = result.slowest.emplace_back(Explanation{std::move(subjects[i]), own.label, own.typical});
     if (made.subject.given) {
       const Nanos duration = made.subject.duration();
-      made.causes.push_back({{.scope = own.name, .kind = TimeKind::unknown, .time = duration},
+      made.causes.push_back({{.scope = own.label, .kind = TimeKind::unknown, .time = duration},
                              duration - own.typical.value_or(0),
                              own.typical});
     } else {
@@ -41,7 +43,7 @@ Explanations explain(const std::string& path, const TraceReader& reader, const R
     }
     made.levels = unusual_levels(made.subject, breakdowns.of_probes[i], samples, own.samples);
   }
-  follow_waits(path, result.slowest, std::move(breakdowns.jobs));
+  follow_waits(reader, result.slowest, std::move(breakdowns.jobs));
   result.unknowns = unknowns_of(result.slowest, reader);
   // What is wrong with the stacks matters only where their functions are shown.
   for (std::size_t i = 0; i < result.slowest.size(); ++i) {

@@ -50,7 +50,7 @@ struct Cause {
 
 struct Explanation {
   Occurrence subject;
-  std::string name;
+  std::string name;  // its label, like all names here
   std::optional<Nanos> typical;
   std::vector<Cause> causes = {};       // largest first
   std::vector<Comparison> levels = {};  // the program's counters that stood out
@@ -64,11 +64,11 @@ struct Explanation {
 struct Explanations {
   Nanos start = 0;  // of the trace
   std::vector<Explanation> slowest;
+  ByName<Name> names;                 // by label, those of the trace's frames, scopes and spans
   std::vector<std::string> unknowns;  // what the trace cannot tell, and which setting would
 };
 
-// `report` is of the whole trace at `path`, and was made with `reader`. The file is read up to five more times.
-Explanations explain(const std::string& path, const TraceReader& reader, const Report& report,
-                     const ExplainOptions& options);
+// `report` is of the whole trace, and was made with `reader`. This takes up to five more passes.
+Explanations explain(const TraceReader& reader, const Report& report, const ExplainOptions& options);
 
 }  // namespace tacho

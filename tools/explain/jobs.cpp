@@ -14,8 +14,7 @@ constexpr std::size_t kMostJobs = 200'000;
 
 Jobs::Pending Jobs::step(const Event& event) {
   const Thread& thread = *event.thread;
-  auto job =
-      std::make_shared<Job>(Job{std::string(reader_.name(event.name)), event.id.value_or(Id()), Actor::of(thread)});
+  auto job = std::make_shared<Job>(Job{reader_.label(event.name), event.id.value_or(Id()), Actor::of(thread)});
   job->begin = job->step = event.time;
   if (latest_.size() == kMostJobs) latest_.clear();
   const Pending before = std::exchange(latest_[LinkKey(event)], job);
@@ -26,7 +25,7 @@ Jobs::Pending Jobs::step(const Event& event) {
   }
   if (event.type == EventType::flow_end) latest_.erase(LinkKey(event));
   if (!thread.open.empty()) {
-    job->scope = reader_.name(thread.open.back().name);
+    job->scope = reader_.label(thread.open.back().name);
     if (thread.open.back().begin >= job->submitted.value_or(0)) job->begin = thread.open.back().begin;
   }
   return job;

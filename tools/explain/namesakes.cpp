@@ -17,10 +17,11 @@ constexpr std::size_t kNamesShown = 8;
 constexpr std::uint64_t kRepeats = 5;
 
 struct Candidate {
-  std::string_view name;
+  NameId id;
+  Name name;
+  std::string label;
   const ScopeStats* stats;
   bool frames;
-  bool async;
 
   [[nodiscard]] Nanos excess() const {
     return stats->count == 0 ? 0 : stats->longest - stats->percentile(50).value_or(0);
@@ -45,26 +46,33 @@ std::vector<Namesakes> choose_series(const TraceReader& reader, const Report& re
   for (const CallTree<ScopeStats>* rows : {&report.frames, &report.scopes}) {
     for (const auto& row : rows->nodes()) {
       candidates.push_back(
-          {reader.name(row.name), &row.value, rows == &report.frames, report.async_names.contains(row.name)});
+          {row.name, reader.full_name(row.name), reader.label(row.name), &row.value, rows == &report.frames});
     }
   }
   std::ranges::stable_sort(candidates, std::greater(), &Candidate::excess);
   std::string known;
   for (const Candidate& each : std::span(candidates).first(std::min(candidates.size(), kNamesShown))) {
-    known += fmt::format("{} '{}'", known.empty() ? "; it has" : ",", label(each.name));
+    known += fmt::format("{} '{}'", known.empty() ? "; it has" : ",", label(each.label));
   }
   if (candidates.size() > kNamesShown) known += ", and more that `tacho report` lists";
 
   if (name) {
-    narrow(candidates, {[&](const Candidate& any) { return any.frames && any.stats->count > 0 && any.name == *name; },
-                        [&](const Candidate& any) { return any.name == *name; },
-                        [&](const Candidate& any) { return matches(trim(*name), any.name); }});
+    const auto is_named = [&](const Candidate& any) {
+      return any.name.has_spelling([&](std::string_view spelling) { return spelling == *name; });
+    };
+    const auto fits_pattern = [&](const Candidate& any) {
+      return any.name.has_spelling([&](std::string_view spelling) { return matches(trim(*name), spelling); });
+    };
+    narrow(candidates, {[&](const Candidate& any) { return any.frames && any.stats->count > 0 && is_named(any); },
+                        is_named, fits_pattern});
     if (candidates.empty())
       throw std::runtime_error(fmt::format("the trace has no frame, scope or span named '{}'{}", label(*name), known));
   } else {
-    std::erase_if(candidates, [](const Candidate& any) { return any.name.starts_with("tacho:"); });
+    std::erase_if(candidates, [](const Candidate& any) { return any.name.text.starts_with("tacho:"); });
     narrow(candidates, {[](const Candidate& any) { return any.frames && any.stats->count > 0; },
-                        [](const Candidate& any) { return any.async; },
+                        [](const Candidate& any) {
+                          return any.name.kind == NameKind::async_span && any.stats->count + any.stats->open > 0;
+                        },
                         [](const Candidate& any) { return any.stats->count >= kRepeats; },
                         [](const Candidate& /*any*/) { return true; }});
   }
@@ -78,7 +86,7 @@ std::vector<Namesakes> choose_series(const TraceReader& reader, const Report& re
   series.reserve(candidates.size());
   for (const Candidate& each : candidates) {
     const bool compares = each.stats->count > 1 || (each.stats->count == 1 && each.stats->open > 0 && !each.frames);
-    series.push_back({std::string(each.name), each.frames, std::max<std::uint64_t>(each.stats->count, compares ? 2 : 0),
+    series.push_back({each.id, each.label, each.frames, std::max<std::uint64_t>(each.stats->count, compares ? 2 : 0),
                       compares ? each.stats->percentile(50) : std::nullopt});
   }
   return series;

@@ -12,7 +12,8 @@ namespace tacho {
 
 // All the frames, or all the scopes and spans, of one name.
 struct Namesakes {
-  std::string name;
+  NameId name = 0;
+  std::string label;
   bool frames = false;
   std::uint64_t count = 0;
   std::optional<Nanos> typical = {};  // the median, if there is more than one

@@ -168,8 +168,8 @@ class Collector : public ScopeVisitor {
     if (name >= known.size()) known.resize(name + std::size_t{1});
     auto& entry = known[name];
     if (entry) return *entry;
-    const auto found = std::ranges::find_if(
-        series_, [&](const Namesakes& any) { return any.frames == frames && any.name == reader_.name(name); });
+    const auto found =
+        std::ranges::find_if(series_, [&](const Namesakes& any) { return any.frames == frames && any.name == name; });
     return entry.emplace(found == series_.end() ? std::nullopt : std::optional<std::size_t>(found - series_.begin()));
   }
 
@@ -232,8 +232,9 @@ std::vector<Occurrence> collect(TraceReader& reader, std::vector<Namesakes>& ser
 
 }  // namespace
 
-std::vector<Occurrence> find_subjects(TraceReader& reader, std::vector<Namesakes>& series,
+std::vector<Occurrence> find_subjects(const TraceReader& trace, std::vector<Namesakes>& series,
                                       const ExplainOptions& options) {
+  TraceReader reader = trace.another_pass();
   return (std::ranges::all_of(series, &Namesakes::frames) ? collect<true> : collect<false>)(reader, series, options);
 }
 

@@ -36,7 +36,7 @@ struct ExplainOptions {
 };
 
 // Returns those that most exceed their series' typical one, worst first, and fills in each series' samples.
-std::vector<Occurrence> find_subjects(TraceReader& reader, std::vector<Namesakes>& series,
+std::vector<Occurrence> find_subjects(const TraceReader& trace, std::vector<Namesakes>& series,
                                       const ExplainOptions& options);
 
 }  // namespace tacho

@@ -85,16 +85,18 @@ Breakdown Tally::finish() {
     end_suspension(probe_.to, nullptr);
   for (auto& [key, open] : cells_) {
     close_stretch(open);
-    if (const std::optional<NameId> scope = std::get<1>(key)) open.cell.scope = reader_.name(*scope);
+    if (const std::optional<NameId> scope = std::get<1>(key)) open.cell.scope = reader_.label(*scope);
     open.cell.kind = std::get<2>(key);
     breakdown_.cells.push_back(std::move(open.cell));
   }
   std::ranges::stable_sort(breakdown_.cells, std::greater(), &Cell::time);
   for (const auto& [name, calls] : calls_) {
-    breakdown_.calls.emplace(reader_.name(name), calls.count);
-    if (calls.caller) breakdown_.callers.emplace(reader_.name(name), reader_.name(*calls.caller));
+    breakdown_.calls.emplace(reader_.label(name), calls.count);
+    if (calls.caller) breakdown_.callers.emplace(reader_.label(name), reader_.label(*calls.caller));
   }
   if (kernel_) breakdown_.kernel = kernel_->finish();
+  for (auto& [name, figures] : std::exchange(breakdown_.kernel.scopes, {}))
+    breakdown_.kernel_by_scope[reader_.label(name)] = std::move(figures);
   return std::move(breakdown_);
 }
 

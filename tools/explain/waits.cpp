@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "tools/explain/jobs.hpp"
-#include "tools/input.hpp"
 
 namespace tacho {
 namespace {
@@ -98,7 +97,7 @@ bool comes_back(const Cause& cause, const Link& link) {
 }  // namespace
 
 // Each pass takes every chain one link further.
-void follow_waits(const std::string& path, std::vector<Explanation>& slowest, std::vector<Job> jobs) {
+void follow_waits(const TraceReader& reader, std::vector<Explanation>& slowest, std::vector<Job> jobs) {
   std::vector<std::pair<Cause*, Cell>> waits;
   for (Explanation& each : slowest) {
     for (Cause& cause : each.causes) waits.emplace_back(&cause, cause.cell);
@@ -116,7 +115,7 @@ void follow_waits(const std::string& path, std::vector<Explanation>& slowest, st
       probed.push_back(cause);
     }
     if (probes.empty()) return;
-    Breakdowns breakdowns = take_breakdowns(Input(path).reader(), probes);
+    Breakdowns breakdowns = take_breakdowns(reader, probes);
     jobs = std::move(breakdowns.jobs);
     for (std::size_t i = 0; i < probes.size(); ++i) {
       Link& link = probed[i]->chain.back();

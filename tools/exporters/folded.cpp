@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <map>
+#include <tuple>
 
 #include "tools/analysis/call_tree.hpp"
 #include "tools/exporters/exporters.hpp"
@@ -45,7 +46,8 @@ void write_process(TextBuffer& out, const TraceReader& reader, const Recording& 
 void export_samples(TraceReader& reader, Output& out) {
   const std::string_view counter = profiled_counter(reader);
   CallStacks stacks;
-  std::map<std::string, std::uint64_t> weights;
+  // Labels are final only after the pass, so until then a stack's scopes are kept by their ids.
+  std::map<std::tuple<const Recording*, std::vector<NameId>, std::string>, std::uint64_t> samples;
   TextBuffer line;
   const auto add_frame = [&line](std::string_view name) {
     write_frame(line, name);
@@ -53,16 +55,25 @@ void export_samples(TraceReader& reader, Output& out) {
   };
   while (const Event* event = reader.next()) {
     if (event->type != EventType::sample || reader.name(event->name) != counter) continue;
-    line.clear();
-    write_process(line, reader, *event->recording);
+    std::vector<NameId> scopes;
     if (const Thread* thread = thread_of(reader, *event)) {
       for (const OpenScope& scope : std::span(thread->open).first(std::min(thread->open.size(), kDeepest)))
-        add_frame(reader.name(scope.name));
+        scopes.push_back(scope.name);
     }
+    line.clear();
     const std::vector<std::string_view>& functions = stacks.of(*event).functions;
     std::for_each(functions.rbegin(), functions.rend(), add_frame);
-    weights[std::string(line.text().substr(0, line.text().size() - 1))] +=
+    samples[{event->recording, std::move(scopes), std::string(line.text())}] +=
         static_cast<std::uint64_t>(field_of(*event, "period"));
+  }
+  std::map<std::string, std::uint64_t> weights;
+  for (const auto& [stack, weight] : samples) {
+    const auto& [recording, scopes, functions] = stack;
+    line.clear();
+    write_process(line, reader, *recording);
+    for (const NameId scope : scopes) add_frame(reader.label(scope));
+    line.write(functions);
+    weights[std::string(line.text().substr(0, line.text().size() - 1))] += weight;
   }
   for (const auto& [path, weight] : weights) {
     out.print("{} {}\n", path, weight);
@@ -89,7 +100,7 @@ void export_folded_scopes(TraceReader& reader, Output& out) {
     for (std::uint32_t at = leaf; at != Stacks::kNoParent; at = nodes[at].parent) path.push_back(nodes[at].name);
     write_process(out, reader, reader.recordings()[path.back()]);
     for (path.pop_back(); !path.empty(); path.pop_back()) {
-      write_frame(out, reader.name(path.back()));
+      write_frame(out, reader.label(path.back()));
       out.write(path.size() > 1 ? ';' : ' ');
     }
     out.print("{}\n", nodes[leaf].value);

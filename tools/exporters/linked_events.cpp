@@ -89,7 +89,8 @@ void LinkedEvents::add_async(const Event& event, const Mark& mark) {
     lanes_.give_back(*event.recording, std::move(earlier.mapped()));
   }
   if (event.type == EventType::async_end) return;
-  timeline_.begin(spans_[LinkKey(event)] = lanes_.take(*event.recording, std::string(mark.name)), with_id(event, mark));
+  timeline_.begin(spans_[LinkKey(event)] = lanes_.take(*event.recording, reader_.label(event.name)),
+                  with_id(event, mark));
 }
 
 void LinkedEvents::add_span(const Event& event, Mark mark) {
@@ -123,7 +124,7 @@ void LinkedEvents::add_flow(const Event& event, const Track& own, const Mark& ma
 
 // Begins its slice, and returns the track.
 const Track& LinkedEvents::show_wait(const Thread& thread, const Track& own, const LockWait& wait) {
-  const std::string_view name = reader_.name(wait.name);
+  const std::string name = reader_.label(wait.name);
   const bool nests = threads_[thread].last_step <= wait.from;
   const Track& track = nests ? scope_track(thread, own)
                              : lanes_.place(*thread.recording, fmt::format("Waits for {}", name), wait.from, wait.to);
@@ -137,7 +138,7 @@ void LinkedEvents::add_lock(const Event& event, const Track& own) {
   const Locks::Outcome outcome = locks_.add(event);
   if (outcome.wait) timeline_.end(show_wait(*event.thread, own, *outcome.wait), {event.time, id_});
   if (!outcome.held) return;
-  const std::string_view name = reader_.name(event.name);
+  const std::string name = reader_.label(event.name);
   const Nanos begin = event.time - *outcome.held;
   const Track& track = lanes_.place(*event.recording, fmt::format("Lock {}", name), begin, event.time);
   const Argument holder = thread_argument("tid", event.thread->tid);

@@ -106,7 +106,7 @@ class Player {
     bool has_main_thread = false;
     std::optional<Nanos> switches_until;
     std::optional<Track> gaps;
-    std::map<std::string, Track> counters;
+    std::map<std::pair<NameId, std::string>, Track> counters;
     std::map<std::string, Track> kernel;
     std::map<NameId, Track> frames;
   };
@@ -172,19 +172,22 @@ class Player {
     }
   }
 
-  void set_value(const Event& event, const std::string& name, const std::string& unit, const Argument& value) {
+  // The track's title is the label of `name` between `prefix` and `suffix`.
+  void set_value(const Event& event, NameId name, const std::string& prefix, const std::string& suffix,
+                 const std::string& unit, const Argument& value) {
     Process& process = processes_[event.recording];
-    Track& track = process.counters[name];
-    if (track.id == 0) track = add_track(process.track, Track::Kind::counter, name, unit);
+    Track& track = process.counters[{name, suffix}];
+    if (track.id == 0)
+      track = add_track(process.track, Track::Kind::counter, prefix + reader_.label(name) + suffix, unit);
     timeline_.value(track, event.time, value);
   }
 
   void set_counter(const Event& event) {
     const Argument* value = event.find("value");
     if (value == nullptr) return;
-    std::string name(reader_.name(event.name));
-    if (const Argument* cpu = event.find("cpu")) name += fmt::format(" (CPU {})", cpu->bits);
-    set_value(event, name, event.site->unit, *value);
+    const Argument* cpu = event.find("cpu");
+    set_value(event, event.name, "", cpu != nullptr ? fmt::format(" (CPU {})", cpu->bits) : "", event.site->unit,
+              *value);
   }
 
   // Where the trace lacks events, the bytes that it shows to be live may not be all, or may not be live.
@@ -192,8 +195,7 @@ class Player {
     if (!event.id) return;
     const bool whole = !event.recording->lacks_start() && reader_.interruptions(*event.recording) == 0;
     const Argument live{"", FieldType::unsigned_integer, pools_.add(event, true), {}};
-    set_value(event, fmt::format("Pool {}{}", reader_.name(event.name), whole ? "" : " (only as far as recorded)"), "B",
-              live);
+    set_value(event, event.name, "Pool ", whole ? "" : " (only as far as recorded)", "B", live);
   }
 
   const Track& kernel_track(const Event& event, const std::string& name) {
@@ -206,7 +208,7 @@ class Player {
   void show_kernel(const Event& event, Mark mark) {
     const KernelEvent& kernel = kernel_.decode(event);
     for (const DerivedValue& derived : kernel.derived)
-      set_value(event, derived.counter->name, derived.counter->unit, derived.value);
+      set_value(event, kEmptyName, "", derived.counter->name, derived.counter->unit, derived.value);
     mark.args = kernel.args;
     if (timeline_.kernel(kernel, mark)) return;
     // A call has a track of its own: it is stamped by another clock than the scope around it, and might not nest.
@@ -235,7 +237,7 @@ class Player {
     Process& process = processes_[event.recording];
     Track& track = process.frames[event.name];
     if (track.id == 0) {
-      track = add_track(process.track, Track::Kind::slices, mark.name);
+      track = add_track(process.track, Track::Kind::slices, reader_.label(event.name));
     } else {
       timeline_.end(track, {event.time, mark.name});
     }

@@ -115,7 +115,7 @@ class Collector : public ScopeVisitor {
         added.total_of = entry.subject->count + entry.skipped;
         return added;
       };
-      const KernelFigures& figures = kernel.of_scope(reader_.name(name));
+      const KernelFigures& figures = kernel.of_scope(name);
       for (const auto& [event, count] : kernel.whole.samples)
         add(std::string(kSamplesOf) + event, figures.samples, event).is_of_samples = true;
       for (const auto& [counter, total] : kernel.whole.derived) add(counter, figures.derived, counter);

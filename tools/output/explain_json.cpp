@@ -31,16 +31,25 @@ void write_comparisons(JsonWriter& json, const std::vector<Comparison>& figures)
   });
 }
 
+// A name is written as the program wrote it, with its category beside it.
+void write_name(JsonWriter& json, const Explanations& all, std::string_view key,
+                const std::optional<std::string>& label) {
+  const auto found = label ? all.names.find(*label) : all.names.end();
+  const bool is_known = found != all.names.end();
+  is_known ? json.member(key, found->second.text) : json.member(key, label);
+  json.member("category", is_known ? std::optional(found->second.category) : std::nullopt);
+}
+
 void write_actor(JsonWriter& json, const std::optional<Actor>& actor) {
   json.member("tid", actor ? std::optional(actor->tid) : std::nullopt);
   json.member("thread_name", actor ? std::optional(actor->thread_name) : std::nullopt);
   if (actor && actor->fiber) json.member("fiber", hex(*actor->fiber));
 }
 
-void write_link(JsonWriter& json, const Link& link) {
+void write_link(JsonWriter& json, const Explanations& all, const Link& link) {
   json.member("relation", name_in(kRelationNames, link.relation));
   json.member("name", link.name.empty() ? std::nullopt : std::optional(link.name));
-  json.member("scope", link.scope);
+  write_name(json, all, "scope", link.scope);
   write_actor(json, link.actor);
   json.member("waited_ns", link.waited);
   if (link.cpu) {
@@ -55,7 +64,7 @@ void write_link(JsonWriter& json, const Link& link) {
     json.member("duration_ns", link.job->end - link.job->begin);
   }
   write_list(json, "meanwhile", link.meanwhile, [&](const Cell& cell) {
-    json.member("scope", cell.scope);
+    write_name(json, all, "scope", cell.scope);
     json.member("kind", name_in(kTimeKindNames, cell.kind));
     json.member("time_ns", cell.time);
     write_actor(json, cell.longest.actor);
@@ -63,8 +72,8 @@ void write_link(JsonWriter& json, const Link& link) {
   });
 }
 
-void write_cause(JsonWriter& json, const Explanation& slow, const Cause& cause) {
-  json.member("scope", cause.cell.scope.value_or(slow.name));
+void write_cause(JsonWriter& json, const Explanations& all, const Explanation& slow, const Cause& cause) {
+  write_name(json, all, "scope", cause.cell.scope.value_or(slow.name));
   json.member("kind", name_in(kTimeKindNames, cause.cell.kind));
   json.member("excess_ns", cause.excess);
   json.member("time_ns", cause.cell.time);
@@ -75,7 +84,7 @@ void write_cause(JsonWriter& json, const Explanation& slow, const Cause& cause) 
   json.member("more_often", cause.more_often);
   json.member("inner_scopes", cause.inner_scopes);
   json.member("deadlock", cause.deadlock);
-  write_list(json, "waited_for", cause.chain, [&](const Link& link) { write_link(json, link); });
+  write_list(json, "waited_for", cause.chain, [&](const Link& link) { write_link(json, all, link); });
   write_comparisons(json, cause.counters);
   json.object("functions", [&] {
     for (const auto& [name, samples] : cause.kernel.functions) {
@@ -90,7 +99,7 @@ void write_cause(JsonWriter& json, const Explanation& slow, const Cause& cause) 
 void write_explanations(JsonWriter& json, const Explanations& all) {
   write_list(json, "slowest", all.slowest, [&](const Explanation& slow) {
     const Occurrence& subject = slow.subject;
-    json.member("name", slow.name);
+    write_name(json, all, "name", slow.name);
     json.member("type", name_in(kOccurrenceKindNames, subject.kind));
     json.member("ts", subject.probe.from);
     json.member("duration_ns", subject.duration());
@@ -101,7 +110,7 @@ void write_explanations(JsonWriter& json, const Explanations& all) {
     if (subject.probe.target == Probe::Target::span) json.member("id", hex(subject.probe.id));
     json.object("args", [&] { write_arguments(json, HeldArguments(subject.arguments).view()); });
     json.member("text", headline(slow, all.start));
-    write_list(json, "causes", slow.causes, [&](const Cause& cause) { write_cause(json, slow, cause); });
+    write_list(json, "causes", slow.causes, [&](const Cause& cause) { write_cause(json, all, slow, cause); });
     write_comparisons(json, slow.levels);
   });
   json.values("unknowns", all.unknowns);

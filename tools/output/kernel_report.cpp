@@ -98,7 +98,7 @@ class FigurePrinter {
       }
     };
     add(kWholeTrace, stats_.whole, 2 * kShownPerScope);
-    for (const OrderedRow& scope : scopes_) add(scope.name, stats_.of_scope(scope.name), kShownPerScope);
+    for (const OrderedRow& scope : scopes_) add(scope.label, stats_.of_scope(scope.name), kShownPerScope);
     table.print(out_);
   }
 

@@ -27,7 +27,7 @@ class ReportWriter {
         write_counter(entry.second);
       });
       write_list("instants", report_.instants, [&](const auto& entry) {
-        json_.member("name", reader.name(entry.first));
+        write_name(json_, reader, entry.first);
         json_.member("count", entry.second);
       });
       write_resources(json_, view_);
@@ -52,7 +52,10 @@ class ReportWriter {
 
   void write_scopes(std::string_view key, const CallTree<ScopeStats>& tree, bool nested) {
     write_list(key, view_.ordering.rows(tree), [&](const OrderedRow& row) {
-      json_.member("name", row.name);
+      const Name name = view_.input.reader().full_name(row.name);
+      write_name(json_, view_.input.reader(), row.name);
+      if (name.kind != NameKind::frame)
+        json_.member("track", name.kind == NameKind::span ? std::optional(name.variant) : std::nullopt);
       if (nested) json_.member("depth", row.depth);
       write_stats(*row.stats, &tree == &report_.scopes ? &report_.kernel.of_scope(row.name) : nullptr);
     });
@@ -126,6 +129,12 @@ class ReportWriter {
 };
 
 }  // namespace
+
+void write_name(JsonWriter& json, const TraceReader& reader, NameId id) {
+  json.member("name", reader.name(id));
+  json.member("category", reader.full_name(id).category);
+  json.member("label", reader.label(id));
+}
 
 void write_report_json(Output& out, const ReportView& view) { ReportWriter(out, view).write(); }
 

@@ -17,7 +17,7 @@ constexpr std::size_t kDeepestIndent = 16;
 std::string show_name(const OrderedRow& row) {
   std::string indent(2 * std::min(row.depth, kDeepestIndent), ' ');
   if (row.depth > kDeepestIndent) indent += fmt::format("[{}] ", row.depth);
-  return indent + label(row.name);
+  return indent + label(row.label);
 }
 
 std::string show_thread(const ThreadRow& thread) {
@@ -130,7 +130,7 @@ class ReportPrinter {
                                       stats.unit.empty() ? "" : label(stats.unit)};
                 });
     print_table({"Instant", "Count"}, report_.instants, [&](const auto& entry) {
-      return Table::Cells{label(reader_.name(entry.first)), show_count(entry.second)};
+      return Table::Cells{label(reader_.label(entry.first)), show_count(entry.second)};
     });
   }
 

@@ -23,12 +23,8 @@ auto by_bytes(const Map& map, std::size_t most) {
   return largest(map, most, [](const PoolUse& use) { return use.bytes; });
 }
 
-std::optional<std::string_view> name_of(const ReportView& view, std::optional<NameId> name) {
-  return name ? std::optional(view.input.reader().name(*name)) : std::nullopt;
-}
-
 std::string show_name(const ReportView& view, std::optional<NameId> name) {
-  return label(name_of(view, name).value_or("(no scope)"));
+  return name ? label(view.input.reader().label(*name)) : "(no scope)";
 }
 
 void write_durations(JsonWriter& json, const std::string& prefix, const ScopeStats& stats) {
@@ -45,7 +41,15 @@ void write_rows(JsonWriter& json, const ReportView& view, std::string_view key, 
   json.array(key, [&] {
     for (const auto* row : rows) {
       json.object([&] {
-        json.member(name_key, name_of(view, row->first));
+        const TraceReader& reader = view.input.reader();
+        const std::optional<NameId> name = row->first;
+        json.member(name_key, name ? std::optional(reader.name(*name)) : std::nullopt);
+        // A scope is only referred to here, and its own row has the details.
+        const bool is_own_row = name && reader.full_name(*name).kind > NameKind::span;
+        if (is_own_row || (name && reader.label(*name) != reader.name(*name))) {
+          json.member("category", reader.full_name(*name).category);
+          json.member("label", reader.label(*name));
+        }
         members(row->second);
       });
     }

@@ -30,8 +30,16 @@ constexpr std::size_t kPointsOfASmallPlot = 600;
 constexpr std::size_t kFewestPoints = 64;
 constexpr std::size_t kCausesInWords = 3;
 
+// The page shows a row's label in place of its name.
+void name_by_label(Json& row) {
+  if (!row.is_object() || !row.contains("label")) return;
+  row[row.contains("scope") ? "scope" : "name"] = row["label"];
+  row.erase("label");
+}
+
 // Makes the names under `value` short and printable, and its lists short.
 void shorten(Json& value) {
+  name_by_label(value);
   if (value.is_string() && !value.get_ref<const std::string&>().empty()) value = label(value.get<std::string>());
   if (value.is_array() && value.size() > kInnerRows) value.erase(value.begin() + kInnerRows, value.end());
   if (!value.is_structured()) return;
@@ -115,7 +123,7 @@ class PageData {
   }
 
   void add_slowest(const std::string& path) {
-    const Explanations all = slowest_in(view_, path);
+    const Explanations all = slowest_in(view_);
     Json& slowest = data_["slowest"] = Json::array();
     for (const Explanation& slow : all.slowest) {
       const Nanos time = slow.subject.probe.from - start_;
@@ -157,9 +165,9 @@ class PageData {
 
   void add_series(const char* key, const SeriesBy<NameId>& plots, std::size_t most) {
     std::map<std::string, const Series*> named;
-    for (const auto& [name, series] : plots.all()) named[valid_utf8(reader_.name(name))] = &series;
+    for (const auto& [name, series] : plots.all()) named[valid_utf8(reader_.label(name))] = &series;
     for (Json& row : data_[key]) {
-      const auto found = named.find(row["name"]);
+      const auto found = named.find(row["label"]);
       if (found != named.end()) row["series"] = points_of(*found->second, most, named.size());
     }
   }
@@ -197,6 +205,7 @@ class PageData {
                      {"threads", report_.threads.size()}};
     for (const auto& table : data_["rows"].items()) {
       for (Json& row : data_[table.key()]) {
+        name_by_label(row);
         for (const auto& member : row.items()) {
           if (member.key() != "series" && member.key() != "histogram") shorten(member.value());
         }

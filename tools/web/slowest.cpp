@@ -9,18 +9,19 @@ constexpr std::size_t kExplained = 10;
 
 }  // namespace
 
-Explanations slowest_in(const ReportView& view, const std::string& path) {
+Explanations slowest_in(const ReportView& view) {
   const ReportOptions& chosen = view.options;
   const ExplainOptions options{.most = chosen.threads ? ExplainOptions::kMost : kExplained, .range = chosen.range};
   Explanations all;
   if (chosen.threads || chosen.range.from != TimeRange().from || chosen.range.to != TimeRange().to) {
     // What is typical is still judged by the whole trace.
-    Input whole(path);
-    all = explain(path, whole.reader(), make_report(whole.reader(), {}), options);
+    TraceReader whole = view.input.reader().another_pass();
+    all = explain(whole, make_report(whole, {}), options);
   } else {
-    all = explain(path, view.input.reader(), view.report, options);
+    all = explain(view.input.reader(), view.report, options);
   }
 
+  view.input.hide_progress();
   std::erase_if(all.slowest, [&](const Explanation& slow) {
     return chosen.threads && std::ranges::none_of(view.report.threads, [&](const ThreadRow& row) {
              return row.pid == slow.subject.pid && row.tid == slow.subject.probe.actor.tid;

@@ -42,7 +42,7 @@ class Durations {
       return figures.count == 0 ? -1
                                 : static_cast<double>(figures.longest) - share_of_mean * figures.sum / figures.count;
     });
-    return {kind, std::string(reader.name(static_cast<NameId>(worst - names_.begin()))), worst->begin, worst->longest};
+    return {kind, reader.label(static_cast<NameId>(worst - names_.begin())), worst->begin, worst->longest};
   }
 
  private:
