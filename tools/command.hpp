@@ -46,11 +46,15 @@ std::unique_ptr<Command> make_command() {
   return std::make_unique<Kind>();
 }
 
-inline Option trace_option(std::string& path) { return {"FILE", &path, "The trace", "", true}; }
+inline Option trace_option(std::string& path) { return {"FILE", &path, "The trace; - is standard input", "", true}; }
 inline Option process_option(std::size_t& pid) { return {"PID", &pid, "The process", "", true}; }
 inline Option json_option(bool& json) { return {"--json", &json, "Print JSON"}; }
 inline Option output_option(std::string& path) {
   return {"-o,--output", &path, "Where to write; - is standard output", "OUT", true};
+}
+// For a command that prints its result unless it is told otherwise. `path` starts as "-".
+inline Option optional_output_option(std::string& path) {
+  return {"-o,--output", &path, "Where to write, instead of standard output", "OUT"};
 }
 
 // The names in a table whose rows have one, as an option's choices.

@@ -7,6 +7,7 @@
 #include "tools/command.hpp"
 #include "tools/output/text.hpp"
 #include "tools/output/units.hpp"
+#include "tools/system/piped_input.hpp"
 #include "tools/system/symbols.hpp"
 
 namespace tacho {
@@ -31,7 +32,7 @@ Input::Input(const std::string& path) : path_(path) {
     throw std::runtime_error("--symbols: " + *folder + " is not a folder");
   }
   try {
-    reader_.emplace(path, [this](double share) { progress_.show(share); });
+    reader_.emplace(seekable_path(path), [this](double share) { progress_.show(share); });
   } catch (const UnreadableTrace& error) {
     throw UnreadableTrace(path + ": " + error.what());
   }

@@ -1,10 +1,12 @@
 // Parses the command line and runs one command.
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <array>
 #include <exception>
 #include <type_traits>
 
 #include "tools/command.hpp"
+#include "tools/command_hint.hpp"
 #include "tools/output/text.hpp"
 
 namespace tacho {
@@ -34,12 +36,25 @@ void declare(CLI::App& parser, const Option& option) {
       option.target);
 }
 
+// In reverse, as the parser takes them, and with `help COMMAND` turned into `COMMAND --help`. Throws for an unknown
+// command.
+std::vector<std::string> arguments_of(int argc, char** argv) {
+  std::vector<std::string> arguments(argv + std::min(argc, 1), argv + argc);
+  if (!arguments.empty() && arguments.front() == "help") {
+    const bool names_command = arguments.size() > 1 && arguments[1] != "help";
+    arguments = names_command ? std::vector<std::string>{arguments[1], "--help"} : std::vector<std::string>{"--help"};
+  }
+  if (!arguments.empty() && !arguments.front().starts_with('-')) require_command(arguments.front(), kCommands);
+  std::ranges::reverse(arguments);
+  return arguments;
+}
+
 int dispatch(int argc, char** argv) {
   CLI::App parser("Tacho records where a program's time goes, and why.", "tacho");
   parser.set_version_flag("--version", "tacho " TACHO_VERSION);
   parser.require_subcommand(0, 1);
   parser.footer(
-      "`tacho COMMAND --help` describes a command.\n"
+      "`tacho help COMMAND` describes a command.\n"
       "Exit status: 0 done; 1 a gate failed; 2 bad usage or nothing readable;\n"
       "3 the trace is damaged, and all the rest was read.");
 
@@ -51,7 +66,7 @@ int dispatch(int argc, char** argv) {
   }
 
   try {
-    parser.parse(argc, argv);
+    parser.parse(arguments_of(argc, argv));
   } catch (const CLI::Success& request) {
     return parser.exit(request);
   } catch (const CLI::ParseError& error) {

@@ -30,23 +30,35 @@ Nanos time_of(std::string_view option, std::string_view typed, TimeRange span) {
                   option, typed, span.from));
 }
 
-}  // namespace
-
-TimeRange RangeOptions::in(const std::deque<Recording>& recordings) const {
-  const TimeRange span = span_of(recordings);
-  TimeRange range;
-  if (from_) range.from = time_of("--from", *from_, span);
-  if (to_) range.to = time_of("--to", *to_, span);
-  if (range.to <= (from_ ? range.from : span.from)) throw std::runtime_error("--to must be later than --from");
-  return range;
+// A time as show_time() writes it stands for a whole microsecond, all of which belongs to the range.
+Nanos length_of(std::string_view typed) {
+  const std::size_t point = typed.find('.');
+  const std::string_view rest = typed.substr(point == std::string_view::npos ? typed.size() : point + 1);
+  const bool is_printed =
+      rest.find_first_not_of("0123456789") == kTimeDecimals && trim(rest.substr(kTimeDecimals)) == "s";
+  return is_printed ? kMicrosecond : 0;
 }
+
+}  // namespace
 
 TimeRange RangeOptions::within(const std::deque<Recording>& recordings) const {
   const TimeRange span = span_of(recordings);
-  const TimeRange range = in(recordings);
-  if (range.from <= span.to) return range;
-  throw std::runtime_error(
-      fmt::format("--from is past the end of the trace, which lasts {}", show_duration(span.to - span.from)));
+  TimeRange range;
+  if (from_) range.from = time_of("--from", *from_, span);
+  if (to_) range.to = time_of("--to", *to_, span) + length_of(*to_);
+  if (range.to <= range.from && from_) throw std::runtime_error("--to must be later than --from");
+
+  const std::string length = show_duration(span.to - span.from);
+  if (range.from > span.to) throw std::runtime_error("--from is past the end of the trace, which lasts " + length);
+  if (range.to <= span.from)
+    throw std::runtime_error("--to is at or before the start of the trace, which lasts " + length);
+  Nanos kept = span.to;
+  for (const Recording& recording : recordings) kept = std::min(kept, kept_from(recording));
+  if (range.to <= kept) {
+    throw std::runtime_error(fmt::format("--to is before the first event, at {}; earlier ones have been overwritten",
+                                         show_time(kept - span.from)));
+  }
+  return range;
 }
 
 }  // namespace tacho

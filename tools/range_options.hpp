@@ -20,10 +20,7 @@ class RangeOptions {
 
   [[nodiscard]] bool given() const { return from_ || to_; }
 
-  // The range on the trace's clock. Throws if a time is malformed or the range is empty.
-  [[nodiscard]] TimeRange in(const std::deque<Recording>& recordings) const;
-
-  // The same, and it must also start within the trace.
+  // The range on the trace's clock. Throws if a time is malformed, or the range is empty or lies outside the trace.
   [[nodiscard]] TimeRange within(const std::deque<Recording>& recordings) const;
 
  private:

@@ -1,6 +1,7 @@
 #include "formats/reader/trace_bytes.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <string>
 
@@ -9,6 +10,31 @@
 
 namespace tacho {
 namespace {
+
+struct Compression {
+  std::string_view signature;
+  const char* name;
+  const char* command;  // writes the original to standard output
+};
+
+constexpr std::array<Compression, 6> kCompressions = {{
+    {"\x1f\x8b", "gzip", "gzip -dc"},
+    {"\x28\xb5\x2f\xfd", "zstd", "zstd -dc"},
+    {"\xfd\x37zXZ", "xz", "xz -dc"},
+    {"BZh", "bzip2", "bzip2 -dc"},
+    {"\x04\x22\x4d\x18", "lz4", "lz4 -dc"},
+    {"PK\x03\x04", "zip", "unzip -p"},
+}};
+
+// Compressors store some chunks as they are, so such a file could otherwise pass for a damaged trace.
+void refuse_if_compressed(Bytes start) {
+  for (const auto& [signature, name, command] : kCompressions) {
+    if (!as_text(start).starts_with(signature)) continue;
+    throw UnreadableTrace(
+        Message::of("it is compressed with ", name, "; unpack it, or try: ", command, " FILE | tacho COMMAND -")
+            .c_str());
+  }
+}
 
 class VectorSink final : public ByteSink {
  public:
@@ -34,7 +60,7 @@ TraceBytes::TraceBytes(const std::filesystem::path& path)
   const std::optional<FileStatus> status = file_ ? file_.status() : std::nullopt;
   if (!status) throw UnreadableTrace(Message::of(Errno{errno}).c_str());
   if (status->kind == FileStatus::Kind::directory) throw UnreadableTrace("it is a directory, not a trace");
-  if (status->kind == FileStatus::Kind::other) throw UnreadableTrace("it is a pipe or device; save it to a file first");
+  if (status->kind == FileStatus::Kind::other) throw UnreadableTrace("it is a device, not a trace");
   if (status->size == 0) throw UnreadableTrace("it is empty, not a Tacho trace");
   from_file_ = file_size_ = status->size;
   check_version();
@@ -51,7 +77,7 @@ void TraceBytes::check_version() {
   const Bytes start = read(0, FileHeader::kSize);
   header_ = FileHeader::decode(start);
   ByteReader in(start);
-  if (as_text(in.bytes(kFileSignature.size())) != kFileSignature) return;
+  if (as_text(in.bytes(kFileSignature.size())) != kFileSignature) return refuse_if_compressed(start);
   const auto version = in.fixed<std::uint32_t>();
   if (version <= kFormatVersion) return;
 

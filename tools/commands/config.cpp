@@ -29,14 +29,15 @@ class Config : public Command {
  public:
   std::vector<Option> options() override {
     return {{"FILE", &path_, "The .wprp or counter file; FILE!NAME picks a profile by its Id or Name", "", true},
-            json_option(json_)};
+            json_option(json_),
+            optional_output_option(output_)};
   }
 
   int run() override {
     const ConfigFile file(path_);
     Machine machine;
     answer(
-        json_, [&](JsonWriter& json) { write_file(json, file, machine); },
+        Output(output_, path_), json_, [&](JsonWriter& json) { write_file(json, file, machine); },
         [&](Output& out) { print_file(out, file, machine); });
     return kExitDone;
   }
@@ -44,6 +45,7 @@ class Config : public Command {
  private:
   std::string path_;
   bool json_ = false;
+  std::string output_ = "-";
 };
 
 }  // namespace

@@ -98,15 +98,16 @@ void write_findings(JsonWriter& json) {
 
 class Doctor : public Command {
  public:
-  std::vector<Option> options() override { return {json_option(json_)}; }
+  std::vector<Option> options() override { return {json_option(json_), optional_output_option(output_)}; }
 
   int run() override {
-    answer(json_, write_findings, print_findings);
+    answer(Output(output_), json_, write_findings, print_findings);
     return kExitDone;
   }
 
  private:
   bool json_ = false;
+  std::string output_ = "-";
 };
 
 }  // namespace

@@ -11,9 +11,7 @@ namespace {
 class Dump : public Command {
  public:
   std::vector<Option> options() override {
-    return {trace_option(path_),
-            {"-o,--output", &output_, "Where to write, instead of standard output", "OUT"},
-            symbols_option()};
+    return {trace_option(path_), optional_output_option(output_), symbols_option()};
   }
 
   int run() override {

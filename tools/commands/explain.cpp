@@ -18,6 +18,7 @@ class Explain : public Command {
         trace_option(path_),
         {"NAME", &options_.name, "A frame series, scope or span, in which * is any text"},
         json_option(json_),
+        optional_output_option(output_),
         symbols_option(),
         {"--top", &options_.most, "How many to explain, from 1 to 100 (default 5)", "N"},
         {"--ignore-preemption", &options_.ignores_preemption, "Leave out the waits for a CPU, as on a busy machine"},
@@ -30,12 +31,12 @@ class Explain : public Command {
     if (options_.most == 0 || options_.most > ExplainOptions::kMost)
       throw std::runtime_error("--top must be from 1 to 100");
     Input input(path_);
-    options_.range = range_.in(input.reader().recordings());
+    options_.range = range_.within(input.reader().recordings());
     const Report report = make_report(input.reader(), {});
     const Explanations explanations = explain(input.reader(), report, options_);
     input.hide_progress();
 
-    Output out;
+    Output out(output_, path_);
     if (json_) {
       JsonWriter json(out);
       json.object([&] {
@@ -55,6 +56,7 @@ class Explain : public Command {
  private:
   std::string path_;
   bool json_ = false;
+  std::string output_ = "-";
   RangeOptions range_;
   ExplainOptions options_;
 };

@@ -12,6 +12,7 @@ class Info : public Command {
   std::vector<Option> options() override {
     return {trace_option(path_),
             json_option(json_),
+            optional_output_option(output_),
             symbols_option(),
             {"--last", &last_, "How many of each thread's last events to show (default 8)", "N"}};
   }
@@ -20,7 +21,7 @@ class Info : public Command {
     Input input(path_);
     Summary summary = summarise(input.reader(), last_);
     input.hide_progress();
-    Output out;
+    Output out(output_, path_);
     (json_ ? write_info_json : print_info)(out, input, summary);
     out.finish();
     return input.finish();
@@ -29,6 +30,7 @@ class Info : public Command {
  private:
   std::string path_;
   bool json_ = false;
+  std::string output_ = "-";
   std::size_t last_ = 8;
 };
 

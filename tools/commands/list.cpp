@@ -112,15 +112,16 @@ void write_list(JsonWriter& json) {
 
 class List : public Command {
  public:
-  std::vector<Option> options() override { return {json_option(json_)}; }
+  std::vector<Option> options() override { return {json_option(json_), optional_output_option(output_)}; }
 
   int run() override {
-    answer(json_, write_list, print_list);
+    answer(Output(output_), json_, write_list, print_list);
     return kExitDone;
   }
 
  private:
   bool json_ = false;
+  std::string output_ = "-";
 };
 
 }  // namespace

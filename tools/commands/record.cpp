@@ -23,16 +23,22 @@ constexpr const char* kAutomaticName = "%e-%p.tacho";
 
 // The program may change its directory before it records.
 std::string absolute_pattern(std::filesystem::path pattern) {
-  if (std::error_code absent; std::filesystem::is_directory(pattern, absent)) pattern /= kAutomaticName;
+  if (std::error_code absent; !pattern.has_filename() || std::filesystem::is_directory(pattern, absent))
+    pattern /= kAutomaticName;
   if (pattern.is_absolute()) return pattern.string();
   std::string folder;
   for (const char letter : std::filesystem::current_path().string()) folder.append(letter == '%' ? 2 : 1, letter);
   return (folder / pattern).string();
 }
 
-// A long run should not be what finds out that its trace has nowhere to go.
-void check_writable(const std::string& path) {
+// A long run should not be what finds out that its trace has nowhere to go. A path that ends in a slash is a folder to
+// make.
+void prepare_folder(const std::string& path) {
   const std::string folder(folder_in_path(path));
+  if (std::error_code error; path == folder && folder.find('%') == std::string::npos) {
+    std::filesystem::create_directories(folder, error);
+    if (error) throw std::system_error(error, "cannot make the folder " + folder);
+  }
   if (!file_status(path.c_str()) && folder.find('%') == std::string::npos && !may_create_in(folder)) {
     throw std::system_error(errno, std::generic_category(), "cannot write " + path);
   }
@@ -57,7 +63,7 @@ class Record : public Command {
   // Returns the program's wait status.
   int record() {
     TraceOutput output(output_.value_or(default_output()));
-    check_writable(output.path());
+    prepare_folder(output.path());
     const std::string pattern = absolute_pattern(output.path());
     set_variable("TACHO_TRACE", pattern);
     if (collect_) set_variable("TACHO_COLLECT", *collect_);

@@ -22,6 +22,7 @@ class ReportCommand : public Command {
     return {
         trace_option(path_),
         json_option(json_),
+        optional_output_option(output_),
         {"--html", &html_, "Write one page, with plots, that works offline", "OUT"},
         symbols_option(),
         {"--sort", &sort_,
@@ -42,6 +43,7 @@ class ReportCommand : public Command {
   int run() override {
     if (html_ && (json_ || options_.by_thread))
       throw std::runtime_error("--html goes with neither --json nor --by-thread");
+    if (html_ && output_ != "-") throw std::runtime_error("--html names its own output, so it does not go with -o");
     if (html_) check_html_report();
     options_.plots = html_.has_value();
     Input input(path_);
@@ -52,14 +54,14 @@ class ReportCommand : public Command {
         throw std::runtime_error("no thread has the name or tid '" + *thread_ + "'; `tacho info` lists them");
       }
     }
-    options_.range = range_.in(input.reader().recordings());
+    options_.range = range_.within(input.reader().recordings());
     const Report report = make_report(input.reader(), options_);
     input.hide_progress();
 
     if (top_ == kUnset) top_ = json_ ? 0 : html_ ? kDefaultPageRows : kDefaultRows;
     const Ordering ordering(input.reader(), report, sort_);
     const ReportView view{input, report, options_, ordering, top_ == 0 ? SIZE_MAX : top_};
-    Output out(html_.value_or("-"), path_);
+    Output out(html_.value_or(output_), path_);
     html_ ? write_report_html(out, view, {path_, thread_}) : (json_ ? write_report_json : print_report)(out, view);
     out.finish();
     if (html_) input.tell_caveats();
@@ -69,6 +71,7 @@ class ReportCommand : public Command {
  private:
   std::string path_;
   bool json_ = false;
+  std::string output_ = "-";
   std::optional<std::string> html_;
   std::string sort_ = "total";
   std::size_t top_ = kUnset;

@@ -89,7 +89,7 @@ class View : public Command {
                      show_size(survey.bytes()), show_size(most)));
     if (const Survey::Highlight& worst = survey.highlight(); worst.kind != nullptr) {
       tell(fmt::format("the worst {}, '{}', begins at {} and takes {}", worst.kind, label(worst.name),
-                       show_duration(worst.begin - start), show_duration(worst.duration)));
+                       show_time(worst.begin - start), show_duration(worst.duration)));
     }
     const TimeRange range = survey.propose(most / kProposalsInLimit);
     throw std::runtime_error("try: " + view_command(path_, {range.from - start, range.to - start}));

@@ -3,12 +3,13 @@
 #include <algorithm>
 
 #include "formats/site.hpp"
+#include "tools/system/piped_input.hpp"
 
 namespace tacho {
 
 StoredTrace::StoredTrace(const std::string& path, const TraceReader::Progress& progress) : path_(path) {
   try {
-    index_.emplace(bytes_.emplace(path), decoder_, damage_, progress);
+    index_.emplace(bytes_.emplace(seekable_path(path)), decoder_, damage_, progress);
   } catch (const UnreadableTrace& error) {
     throw UnreadableTrace(path + ": " + error.what());
   }

@@ -1,4 +1,4 @@
-// A command's result on standard output, as one JSON object or as text.
+// A command's result, as one JSON object or as text.
 #pragma once
 
 #include "tools/output/json_writer.hpp"
@@ -8,8 +8,7 @@ namespace tacho {
 
 // Calls `write_members(JsonWriter&)` or `print(Output&)`.
 template <class WriteMembers, class Print>
-void answer(bool as_json, const WriteMembers& write_members, const Print& print) {
-  Output out;
+void answer(Output out, bool as_json, const WriteMembers& write_members, const Print& print) {
   if (as_json) {
     JsonWriter json(out);
     json.object([&] { write_members(json); });

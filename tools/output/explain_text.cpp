@@ -221,7 +221,7 @@ std::string headline(const Explanation& slow, Nanos start) {
   if (subject.probe.target == Probe::Target::span) text += " " + hex(subject.probe.id);
   if (const std::string arguments = show_arguments(HeldArguments(subject.arguments).view()); !arguments.empty())
     text += fmt::format(" ({})", arguments);
-  text += fmt::format(" at {:.3f} s {} {}", static_cast<double>(subject.probe.from - start) / kSecond,
+  text += fmt::format(" at {} {} {}", show_time(subject.probe.from - start),
                       subject.open ? "had not ended after" : "took", show_duration(subject.duration()));
   return text + (slow.typical ? fmt::format("; a typical one takes {}.", show_duration(slow.typical))
                               : "; there is no other to compare it with.");

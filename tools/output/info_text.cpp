@@ -54,7 +54,7 @@ void print_process(Output& out, const Recording& recording, const Summary& summa
   if (recording.ending != "exit" && until != summary.switches_until.end() && until->second < end_of(recording)) {
     print_field(out, "Note",
                 fmt::format("Context switches are unknown from {} on (ts {}): the last {}.",
-                            show_duration(until->second - start_of(recording)), until->second,
+                            show_time(until->second - start_of(recording)), until->second,
                             show_duration(end_of(recording) - until->second)));
   }
   if (recording.uncut_start) {
@@ -109,7 +109,6 @@ bool crashed(const ThreadSummary& thread) {
 
 void print_last_moments(Output& out, const TraceReader& reader, ThreadSummary& thread) {
   const Nanos end = end_of(*thread.recording);
-  const auto show_time = [&](Nanos time) { return show_duration(time - end); };
   out.print("\nThread {} ({}){}{}\n", thread.tid, label(thread.name), of_process(reader, *thread.recording),
             crashed(thread) ? ", which got the signal" : "");
   out.write(thread.open.empty() ? "  No open scope\n" : "  Open scopes, outermost first:\n");
@@ -119,7 +118,7 @@ void print_last_moments(Output& out, const TraceReader& reader, ThreadSummary& t
       depth = thread.open.size() - kOpenAtEachEnd;
     }
     KeptEvent& scope = thread.open[depth];
-    out.print("    {:>9}  {}", show_time(scope.time), show_event(reader, scope));
+    out.print("    {:>9}  {}", show_time_before_end(end - scope.time), show_event(reader, scope));
     if (!scope.site->file.empty()) out.print("  {}:{}", printable(scope.site->file), scope.site->line);
     out.write('\n');
   }
@@ -127,8 +126,8 @@ void print_last_moments(Output& out, const TraceReader& reader, ThreadSummary& t
   std::size_t width = 6;
   for (const KeptEvent& event : thread.last) width = std::max(width, type_name(event.type, *event.site).size());
   for (KeptEvent& event : thread.last) {
-    out.print("    {:>9}  {:<{}}  {}\n", show_time(event.time), label(type_name(event.type, *event.site)), width,
-              show_event(reader, event));
+    out.print("    {:>9}  {:<{}}  {}\n", show_time_before_end(end - event.time),
+              label(type_name(event.type, *event.site)), width, show_event(reader, event));
   }
   out.drain();
 }

@@ -26,6 +26,18 @@ std::string show_duration(std::optional<Nanos> duration) {
   return duration ? scaled(static_cast<double>(*duration), 1000, {"ns", "us", "ms", "s"}) : "-";
 }
 
+std::string show_time(Nanos since_start) {
+  const auto micros = std::chrono::floor<std::chrono::microseconds>(std::chrono::nanoseconds(since_start)).count();
+  return fmt::format("{}{}.{:0{}} s", micros < 0 ? "-" : "", std::abs(micros) / 1'000'000, std::abs(micros) % 1'000'000,
+                     kTimeDecimals);
+}
+
+std::string show_time_before_end(Nanos before_end) {
+  Nanos last_digit = 1;
+  while (before_end / last_digit >= 1000 && last_digit < kSecond) last_digit *= 10;
+  return show_duration(-(before_end / last_digit + (before_end % last_digit > 0 ? 1 : 0)) * last_digit);
+}
+
 std::string show_size(std::uint64_t bytes) {
   return scaled(static_cast<double>(bytes), 1024, {"B", "KiB", "MiB", "GiB"});
 }

@@ -17,4 +17,9 @@ std::string show_count(std::uint64_t count, std::string_view noun);  // "1 event
 std::string show_date(Nanos since_1970);                             // ISO 8601, in UTC
 std::string show_signal(int number);                                 // "SIGSEGV"
 
+// These two round down, so that a range which starts at the time shown includes the event.
+constexpr std::size_t kTimeDecimals = 6;
+std::string show_time(Nanos since_start);            // "1.234567 s"
+std::string show_time_before_end(Nanos before_end);  // "-12.4 ms"
+
 }  // namespace tacho

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdio>
 #include <string>
 #include <string_view>
 
@@ -10,10 +11,17 @@
 
 namespace tacho {
 
+constexpr int kStandardInput = 0;
 constexpr int kStandardOutput = 1;
 constexpr int kStandardError = 2;
 
 bool is_terminal(int descriptor);
+
+// Standard input, which from now on is read without any change to its line ends.
+std::FILE* binary_standard_input();
+
+// A path that opens this descriptor's file anew, even if the file has no name. Empty if the system has none.
+std::string path_of_descriptor(int descriptor);
 
 // Each of these sets errno if it fails, and returns -1 or false.
 

@@ -14,6 +14,13 @@ namespace tacho {
 
 bool is_terminal(int descriptor) { return isatty(descriptor) != 0; }
 
+std::FILE* binary_standard_input() { return stdin; }
+
+std::string path_of_descriptor(int descriptor) {
+  const std::string path = "/proc/self/fd/" + std::to_string(descriptor);
+  return access(path.c_str(), R_OK) == 0 ? path : "";
+}
+
 int open_output(const std::string& path) {
   constexpr mode_t kOwnerOnly = 0600;
   const int descriptor = open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY, kOwnerOnly);

@@ -19,6 +19,13 @@ bool is_terminal(int descriptor) {
   return GetConsoleMode(reinterpret_cast<HANDLE>(_get_osfhandle(descriptor)), &mode) != 0;
 }
 
+std::FILE* binary_standard_input() {
+  _setmode(kStandardInput, _O_BINARY);
+  return stdin;
+}
+
+std::string path_of_descriptor(int /*descriptor*/) { return {}; }
+
 int open_output(const std::string& path) {
   NewFileSecurity security(0600);
   HANDLE file = CreateFileW(WidePath(path.c_str()).c_str(), GENERIC_WRITE, FILE_SHARE_READ | FILE_SHARE_DELETE,

@@ -9,12 +9,13 @@
 
 #include "collectors/etw/event.hpp"
 #include "formats/bytes.hpp"
+#include "tools/system/piped_input.hpp"
 
 namespace tacho {
 
 std::string read_small_file(const std::string& path) {
   constexpr std::size_t kLargestFile = 16 << 20;
-  std::ifstream file(path, std::ios::binary);
+  std::ifstream file(path == "-" ? seekable_path(path) : path, std::ios::binary);
   std::string bytes;
   for (std::array<char, 1 << 16> piece{}; file && bytes.size() <= kLargestFile;) {
     bytes.append(piece.data(), static_cast<std::size_t>(file.read(piece.data(), piece.size()).gcount()));

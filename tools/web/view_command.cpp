@@ -16,8 +16,9 @@ std::string view_command(const std::string& path, TimeRange range) {
     if (text.ends_with('.')) text.pop_back();
     return text + "s";
   };
-  return fmt::format("tacho view {} --from {} --to {}", shell_word(path.starts_with('-') ? "./" + path : path),
-                     seconds(range.from), seconds(range.to + 999));
+  return fmt::format("tacho view {} --from {} --to {}",
+                     shell_word(path.starts_with('-') && path != "-" ? "./" + path : path), seconds(range.from),
+                     seconds(range.to + 999));
 }
 
 }  // namespace tacho

@@ -18,8 +18,8 @@ const showDuration = (nanoseconds) => scaled(nanoseconds, 1000, ['ns', 'µs', 'm
 const showSize = (bytes) => scaled(bytes, 1024, ['B', 'KiB', 'MiB', 'GiB', 'TiB']);
 const showCount = (count) => (isAbsent(count) ? '–' : count.toLocaleString('en-US'));
 
-// A time since the trace's start, with the digits that it takes to find it again.
-const showTime = (time) => (time < 1e8 ? showDuration(time) : `${(time / 1e9).toFixed(3)} s`);
+// A time since the trace's start, rounded down as the commands do, so that --from and --to find it again.
+const showTime = (time) => `${(Math.floor(time / 1e3) / 1e6).toFixed(6)} s`;
 
 const numberFormats = {
   plain: new Intl.NumberFormat('en-US', { maximumSignificantDigits: 6 }),
