@@ -2,6 +2,7 @@
 #include <cmath>
 #include <random>
 
+#include "tests/support/traced.hpp"
 #include "tests/tools/gates.hpp"
 
 namespace tacho::test {
@@ -142,6 +143,67 @@ TEST_CASE_METHOD(Budgets, "check: lost events and damage fail, also after a cut"
   CHECK(gate({"check", folder / "cut.tacho", "-b", "work:max=1s"}).status == 1);
 }
 
+TEST_CASE("check and diff fail on a trace of which a ring or a size cap has kept only a part") {
+  const Strings settings = GENERATE(Strings{"TACHO_MODE=ring", "TACHO_BUFFER=1M"}, Strings{"TACHO_MAX_SIZE=1M"});
+  const Traced traced;
+  REQUIRE(traced.run({"wraps", "300000"}, settings).status == 0);
+  for (const std::string& name : traced.dir.names(".tacho")) {
+    const std::string path = traced.dir / name;
+    for (Strings command : {Strings{"check", path, "-b", "noise:max=1h"}, Strings{"diff", path, path}}) {
+      const Verdict verdict = gate(command);
+      INFO(verdict.json);
+      CHECK(verdict.status == 1);
+      CHECK(contains(verdict.json["problems"].dump(), "the worst values may be missing"));
+      command.emplace_back("--allow-lost");
+      CHECK(gate(command).json["problems"].empty());
+    }
+  }
+}
+
+TEST_CASE("check passes a ring that has not wrapped, but not while it is still recording") {
+  const Traced traced;
+  const auto child = traced.start({"echoes", "1"}, {"TACHO_MODE=ring"});
+  child->await_output("line 0");
+  CHECK(contains(gate({"check", traced.path(), "-b", "*:count=9"}).json["problems"].dump(), "still running"));
+  child->wait();
+  CHECK(gate({"check", traced.path(), "-b", "*:count=9"}).json["problems"].empty());
+}
+
+TEST_CASE_METHOD(Budgets, "check: a budget in a list takes the name before it, and the measure unless it has one") {
+  Sequence().frames("main", 100, rising_ms).counted("a:b", 2, "cycles:u", [](int) { return 7; }).save(path);
+  const Verdict verdict = check("main:unpreempted.p50=1s,unpreempted.p90=1s,max=1s,time.min=1s");
+  CHECK(verdict.json["summary"] == "4 of 4 budgets kept");
+  check_members(verdict.json["results"][1], R"({"name":"main","measure":"unpreempted","value":90000000})");
+  check_members(verdict.json["results"][2], R"({"budget":"main:unpreempted.max=1s","measure":"unpreempted"})");
+  check_members(verdict.json["results"][3], R"({"measure":"time","statistic":"min"})");
+  CHECK(check("main:unpreempted.p50=1s,unpreempted.p90=89ms").status == 1);
+  CHECK(check("a:b:cycles:u.mean=7,max=7").status == 0);
+}
+
+TEST_CASE_METHOD(Budgets, "check: integers are exact to 64 bits") {
+  constexpr std::uint64_t kOdd = (std::uint64_t{1} << 53) + 1;
+  const auto value = [](std::uint64_t bits) { return unsigned_value("value", bits); };
+  Sequence()
+      .values("odd", {value(kOdd - 1), value(kOdd), value(kOdd + 2)})
+      .values("top", {value(UINT64_MAX), value(UINT64_MAX), value(UINT64_MAX)})
+      .values("bottom", {signed_value("value", INT64_MIN + 1)})
+      .save(path);
+  for (const auto& [budget, exact] : std::vector<std::pair<std::string, std::uint64_t>>{{"odd:p50=", kOdd},
+                                                                                        {"odd:max=", kOdd + 2},
+                                                                                        {"odd:last=", kOdd + 2},
+                                                                                        {"odd:total=", 3 * kOdd + 1},
+                                                                                        {"top:max=", UINT64_MAX},
+                                                                                        {"top:mean=", UINT64_MAX}}) {
+    CAPTURE(budget);
+    const Verdict kept = check(budget + std::to_string(exact));
+    CHECK(kept.status == 0);
+    CHECK(kept.json["results"][0]["value"].dump() == std::to_string(exact));
+    CHECK(check(budget + std::to_string(exact - 1)).status == 1);
+  }
+  CHECK(check("bottom:min>=-9223372036854775807").status == 0);
+  CHECK(check("bottom:min>=-9223372036854775806").status == 1);
+}
+
 TEST_CASE_METHOD(Budgets, "check: leaves out a warm-up by time, frames or count") {
   Sequence().frames("main", 20, [](int i) { return i < 3 ? kSecond : kMillisecond; }).save(path);
   for (const char* enough : {"3s", "3 Frames", "3"}) {
@@ -173,6 +235,10 @@ TEST_CASE_METHOD(Budgets, "check: a frame series goes before a scope of its name
 
 TEST_CASE_METHOD(Budgets, "check: any name can have a budget, and stays text in each output") {
   const Strings names = {"ns::Map<int, int>::operator=",
+                         "Array<3, 4>::get",
+                         "Heap::max<3, 4>",
+                         "load<Audio>",
+                         "Less::operator()",
                          "a|b\\|c",
                          "#1; x=2 y",
                          "`*[x](http://e.example)*` @all <img>",
@@ -196,7 +262,7 @@ TEST_CASE_METHOD(Budgets, "check: any name can have a budget, and stays text in 
   CHECK(!contains(tacho({"check", path, "-b", list}).out, "\x1b"));
   const std::string page = tacho({"check", path, "-b", list, "--markdown"}).out;
   INFO(page);
-  CHECK(page.starts_with("### tacho check passed: 9 of 9 budgets kept\n"));
+  CHECK(page.starts_with("### tacho check passed: 13 of 13 budgets kept\n"));
   CHECK(contains(
       page, "\n| ns::Map&lt;int, int&gt;::operator= | scope | max | 1 | 100 ns | &lt;= 1.00 us | 900 ns | ok |\n"));
   CHECK(contains(page, R"(| a\|b&#92;\|c |)"));

@@ -19,7 +19,7 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 4> kResults 
 Table::Cells cells_of(const Checked& row) {
   const Budget& budget = *row.budget;
   const bool plain = row.measure.empty() || (row.kind && row.measure == main_measure(*row.kind));
-  const std::optional<double> spare =
+  const std::optional<Number> spare =
       row.value && row.limit ? std::optional(budget.is_ceiling() ? *row.limit - *row.value : *row.value - *row.limit)
                              : std::nullopt;
   return {label(row.name),

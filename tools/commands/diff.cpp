@@ -58,7 +58,7 @@ class Diff : public Command {
         {"--min-change", &least_change_,
          "Times that differ by no more never fail (default 30ns; 100ns with the OS's clock)", "TIME"},
         {"--allow-missing", &strictness_.allows_missing, "Pass although a name or a counter has vanished"},
-        {"--strict", &strictness_.fails_unsure, "Also fail on a growth that may be noise"},
+        {"--strict", &strictness_.fails_unsure, "Also fail on a growth that is too close to call"},
     });
   }
 
@@ -139,13 +139,13 @@ class Diff : public Command {
 
 }  // namespace
 
-const CommandEntry kDiffCommand = {
-    "diff", "Fail if a frame, scope or counter is worse than in other runs",
-    "It compares medians. A growth fails if it is past the threshold, is more than the values' own scatter explains,\n"
-    "and is not just a wait for a CPU. It also fails if a name has vanished, or events were lost.\n\n"
-    "Examples:\n"
-    "  tacho diff main.tacho branch.tacho --threshold 5% --warmup 2s\n"
-    "  tacho diff baselines/ branch.tacho --sort cache-misses --markdown",
-    make_command<Diff>};
+const CommandEntry kDiffCommand = {"diff", "Fail if a frame, scope or counter is worse than in other runs",
+                                   "It compares medians. A growth fails if it is past the threshold, and its 99% "
+                                   "confidence interval does not include\n"
+                                   "zero. It also fails if a name has vanished, or a trace is incomplete.\n\n"
+                                   "Examples:\n"
+                                   "  tacho diff main.tacho branch.tacho --threshold 5% --warmup 2s\n"
+                                   "  tacho diff baselines/ branch.tacho --sort cache-misses --markdown",
+                                   make_command<Diff>};
 
 }  // namespace tacho

@@ -66,7 +66,10 @@ std::optional<Budget> parse_budget(std::string_view text) {
   budget.relation = sign->second;
   subject.remove_suffix(sign->first.size());
 
-  if (take_statistic(subject, budget) == ':') add_reading(budget, subject, "");
+  const bool is_of_name = take_statistic(subject, budget) == ':';
+  // "Heap::max<3" is the start of a name such as Heap::max<3, 4>.
+  if (is_of_name && subject.ends_with(':') && budget.relation == below) return std::nullopt;
+  if (is_of_name) add_reading(budget, subject, "");
   for (std::size_t at = subject.size(); at > 0 && (at = subject.rfind(':', at - 1)) != kNone;) {
     const bool in_cpp_name = subject.substr(at).starts_with("::") || (at > 0 && subject[at - 1] == ':');
     if (!in_cpp_name && !trim(subject.substr(at + 1)).empty())
@@ -79,17 +82,35 @@ std::optional<Budget> parse_budget(std::string_view text) {
   return budget.readings.empty() ? std::nullopt : std::optional(budget);
 }
 
-// As "p99=20ms" after "main:p50=10ms".
+// A budget that takes its name from the one before: "p99=20ms" or "self.p99=2ms" after "main:p50=10ms". Without a
+// measure, it takes that too.
 std::optional<Budget> parse_sequel(std::string_view text, const Budget& earlier) {
-  if (!Statistic::parse(text.substr(0, text.find_first_of("<=>")))) return std::nullopt;
-  const Budget::Reading& reading = earlier.readings.front();
-  return parse_budget(
-      fmt::format("{}:{}{}{}", reading.name, reading.measure, reading.measure.empty() ? "" : ".", trim(text)));
+  const std::size_t sign = text.find_first_of("<=>");
+  const std::string_view subject = trim(text.substr(0, sign));
+  const bool keeps_measure = Statistic::parse(subject).has_value();
+  std::optional<Budget> budget = parse_budget(fmt::format("name:{}", trim(text)));
+  if (!budget) return std::nullopt;
+  const std::string measure = budget->readings.front().measure;
+
+  // The start of a name with a comma, such as "Array<3" or "f(x=1", is no budget.
+  const bool is_word = std::ranges::all_of(subject, [](char letter) {
+    return (lower(letter) >= 'a' && lower(letter) <= 'z') || std::string_view("0123456789-_./").find(letter) != kNone;
+  });
+  if (!keeps_measure && (!is_word || (!budget->names_statistic && text.find('=') == kNone))) return std::nullopt;
+
+  budget->readings = earlier.readings;
+  if (!keeps_measure) {
+    for (Budget::Reading& reading : budget->readings) reading.measure = measure;
+  }
+  const Budget::Reading& first = budget->readings.front();
+  const bool repeats_measure = keeps_measure && !first.measure.empty();
+  budget->text = fmt::format("{}:{}{}", first.name, repeats_measure ? first.measure + "." : "", trim(text));
+  return budget;
 }
 
 }  // namespace
 
-bool Budget::holds(double value, double bound) const {
+bool Budget::holds(Number value, Number bound) const {
   if (value == bound) return relation == at_most || relation == at_least;
   return is_ceiling() ? value < bound : value > bound;
 }

@@ -25,7 +25,7 @@ struct Budget {
   Relation relation = Relation::at_most;
   std::string limit;  // in a unit that only the trace knows
 
-  [[nodiscard]] bool holds(double value, double bound) const;
+  [[nodiscard]] bool holds(Number value, Number bound) const;
   [[nodiscard]] std::string_view sign() const;
   [[nodiscard]] bool is_ceiling() const { return relation == Relation::at_most || relation == Relation::below; }
 };

@@ -73,7 +73,7 @@ void weigh_unfinished(const Subject& subject, Checked& checked) {
       show_duration(subject.longest_open)));
   if (checked.measure == kTime && budget.statistic.kind() == Statistic::Kind::max && budget.is_ceiling() &&
       checked.value) {
-    checked.value = std::max(*checked.value, static_cast<double>(subject.longest_open));
+    checked.value = std::max(*checked.value, static_cast<Number>(subject.longest_open));
   }
 }
 
@@ -164,9 +164,9 @@ RunOptions options_for(std::span<const Budget> budgets, const Warmup& warmup) {
     return std::ranges::any_of(patterns, [&](const std::string& pattern) { return fits_name(pattern, name); });
   };
   options.limits = [budgets](std::string_view unit) {
-    std::vector<double> limits;
+    std::vector<Number> limits;
     for (const Budget& budget : budgets) {
-      if (const std::optional<double> limit = parse_in_unit(budget.limit, unit)) limits.push_back(*limit);
+      if (const std::optional<Number> limit = parse_in_unit(budget.limit, unit)) limits.push_back(*limit);
     }
     return limits;
   };

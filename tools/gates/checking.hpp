@@ -20,8 +20,8 @@ struct Checked {
   std::optional<SubjectKind> kind = {};  // nothing if the trace has no such name
   std::string measure = {};
   std::string unit = {};
-  std::optional<double> value = {};
-  std::optional<double> limit = {};
+  std::optional<Number> value = {};
+  std::optional<Number> limit = {};
   std::uint64_t count = 0;  // of the values
   std::uint64_t open = 0;
   Result result = Result::missing;

@@ -63,7 +63,7 @@ class Collector : public ScopeVisitor {
     for (const CounterGain& gain : scope.gains) {
       const std::string& name = walker_.counters()[gain.counter];
       const bool is_clock = std::ranges::find(kClocks, name) != kClocks.end();
-      measure_of(*entry.subject, name, is_clock ? kNanoseconds : "").values.add(static_cast<double>(gain.amount));
+      measure_of(*entry.subject, name, is_clock ? kNanoseconds : "").values.add(static_cast<Number>(gain.amount));
       has_estimates_ |= gain.how == Counted::by_estimate;
     }
   }
@@ -102,7 +102,7 @@ class Collector : public ScopeVisitor {
       add_unfinished(frame, watched_until(*frame.origin.recording), SubjectKind::frame);
     for (auto& [key, subject] : run_.subjects) {
       const bool sleeps_often = walker_.has_switches() ? 2 * sleeps_ >= subject.count : threads_ > 1;
-      subject.may_run_cold = key.kind != SubjectKind::counter && sleeps_often;
+      subject.often_follows_sleep = key.kind != SubjectKind::counter && sleeps_often;
     }
     if (has_estimates_) run_.notes.emplace_back("Some counts are estimates: their counters took turns on the PMU.");
     const KernelStats kernel = kernel_.finish();
@@ -111,7 +111,7 @@ class Collector : public ScopeVisitor {
       if (!entry.wanted) continue;
       const auto add = [&](const std::string& measure, const auto& totals, const std::string& key) -> Measure& {
         Measure& added = entry.subject->measures[measure];
-        added.total = totals.contains(key) ? static_cast<double>(totals.at(key)) : 0;
+        added.total = totals.contains(key) ? static_cast<Number>(totals.at(key)) : 0;
         added.total_of = entry.subject->count + entry.skipped;
         return added;
       };
@@ -177,7 +177,7 @@ class Collector : public ScopeVisitor {
     if (found == counters_.end()) found = counters_.emplace(name, make_entry(SubjectKind::counter, name)).first;
     Entry& entry = found->second;
     entry.subject->is_the_programs = is_the_programs;
-    const auto number = static_cast<double>(number_of(value));
+    const Number number = number_of(value);
     if (!counts(entry, time) || !entry.wanted || std::isnan(number)) return;
     Measure& measure = measure_of(*entry.subject, kValue, unit);
     measure.values.add(number);
@@ -186,9 +186,10 @@ class Collector : public ScopeVisitor {
 
   bool add_times(Entry& entry, const Scope& scope) {
     if (!counts(entry, scope.begin)) return false;
+    if (scope.off.unknown != 0) entry.subject->knows_cpu_waits = false;
     for (std::size_t i = 0; i < entry.times.size(); ++i) {
       if (const std::optional<Nanos> time = time_measures_[i]->of(scope))
-        entry.times[i]->values.add(static_cast<double>(*time));
+        entry.times[i]->values.add(static_cast<Number>(*time));
     }
     return true;
   }

@@ -7,63 +7,25 @@
 #include "platform/text.hpp"
 #include "tools/analysis/scope_counters.hpp"
 #include "tools/gates/collector.hpp"
+#include "tools/gates/confidence.hpp"
 #include "tools/gates/numbers.hpp"
 
 namespace tacho {
 namespace {
 
 using Verdict = Compared::Verdict;
-using Doubt = Compared::Doubt;
 
 // A few steps of a coarse counter, which is also what a scope's own two readings of it take; and one of Windows's
 // clock.
 constexpr Nanos kLeastCounterChange = 30;
 constexpr Nanos kLeastClockChange = 100;
 
-// What it can cost to wake on another CPU, or on one that has been idle, and to fill its caches again.
-constexpr Nanos kMostColdChange = 50 * kMicrosecond;
-
-constexpr std::size_t kSeveralRuns = 3;
-constexpr std::size_t kEnoughRuns = 5;  // to show how far runs differ
+// A time that grows by this factor and by this much is never put down to a busy machine.
+constexpr Number kGrossFactor = 10;
+constexpr Number kGrossTime = 100 * kMillisecond;
 
 bool any_matches(const std::vector<std::string>& patterns, std::string_view name) {
   return std::ranges::any_of(patterns, [&](const std::string& pattern) { return fits_name(pattern, name); });
-}
-
-double median_of(std::vector<double> values) {
-  std::ranges::sort(values);
-  const double lower = values[(values.size() - 1) / 2];
-  const double upper = values[values.size() / 2];
-  return lower == upper ? lower : lower / 2 + upper / 2;
-}
-
-template <class Pick>
-double median_of(const std::vector<Estimate>& runs, Pick pick) {
-  std::vector<double> values;
-  std::ranges::transform(runs, std::back_inserter(values), pick);
-  return median_of(std::move(values));
-}
-
-Estimate typical_of(const std::vector<Estimate>& runs) {
-  return {median_of(runs, &Estimate::value), median_of(runs, &Estimate::low), median_of(runs, &Estimate::high)};
-}
-
-// The bounds also cover how far the runs differ. That goes by their median deviation, so that one bad run of three
-// neither raises an alarm nor hides one. It shrinks only with `runs_a_side`, those of the smaller side: one run is as
-// far from the median of a hundred as it is from that of three.
-Estimate combine(const std::vector<Estimate>& runs, std::size_t runs_a_side) {
-  constexpr double kDeviationsAway = 3;  // two standard deviations, if they are normal
-  const auto [value, low, high] = typical_of(runs);
-  const double deviation = median_of(
-      runs, [value = value](const Estimate& run) { return run.value == value ? 0 : std::abs(run.value - value); });
-  const double spread = kDeviationsAway * deviation *
-                        std::sqrt(double{kSeveralRuns} / static_cast<double>(std::max(runs_a_side, kSeveralRuns)));
-  // Where a machine has two speeds, that deviation is 0. So the bounds reach to the runs beside the median too.
-  std::vector<Estimate> sorted = runs;
-  std::ranges::sort(sorted, {}, &Estimate::value);
-  const std::size_t outside = (runs.size() - 1) / 2 - (runs.size() >= kEnoughRuns ? 1 : 0);
-  return {value, std::min({low, value - spread, sorted[outside].value}),
-          std::max({high, value + spread, sorted[runs.size() - 1 - outside].value})};
 }
 
 const Measure* find_measure(const Run& run, const SubjectKey& key, std::string_view name) {
@@ -71,28 +33,16 @@ const Measure* find_measure(const Run& run, const SubjectKey& key, std::string_v
   return subject != nullptr ? subject->find(name) : nullptr;
 }
 
-double change_of(double before, double after) {
-  if (before == after) return 0;
-  return std::isinf(before) ? std::copysign(1.0, after - before) : (after - before) / std::abs(before);
+double share_of(Number before, Number amount) {
+  if (amount == 0) return 0;
+  return static_cast<double>(std::isinf(before) ? std::copysign(Number{1}, amount) : amount / std::abs(before));
 }
 
 // Values that differ by exactly the threshold are within it, whatever the division rounds to.
 bool is_past(double change, double threshold) { return change > threshold * (1 + 1e-12); }
 
-// Whether the gap is wider than the errors of its two ends together.
-bool is_significant(const Estimate& before, const Estimate& after) {
-  const auto& [lower, upper] = before.value < after.value ? std::tie(before, after) : std::tie(after, before);
-  const double error = std::hypot(lower.high - lower.value, upper.value - upper.low);
-  return std::isinf(upper.value - lower.value) || upper.value - lower.value > error;
-}
-
-// Whether each of several runs is beyond all those of the other side. How far the runs differ is then no explanation.
-bool are_apart(const std::vector<Estimate>& before, const std::vector<Estimate>& after) {
-  if (std::min(before.size(), after.size()) < kSeveralRuns) return false;
-  const auto [old_least, old_most] = std::ranges::minmax(before, {}, &Estimate::value);
-  const auto [new_least, new_most] = std::ranges::minmax(after, {}, &Estimate::value);
-  return (old_most.value < new_least.value || new_most.value < old_least.value) &&
-         is_significant(typical_of(before), typical_of(after));
+bool is_gross(const Compared& row, Number time_added) {
+  return row.after.estimate->value >= kGrossFactor * row.before.estimate->value && time_added >= kGrossTime;
 }
 
 class Comparer {
@@ -129,20 +79,21 @@ class Comparer {
     return std::ranges::any_of(runs, [&](const Run& run) { return run.find(key) != nullptr; });
   }
 
-  [[nodiscard]] std::size_t runs_a_side() const { return std::min(before_.size(), after_.size()); }
+  [[nodiscard]] std::size_t runs_to_compare() const { return std::min(before_.size(), after_.size()); }
 
   // A side that the statistic cannot be taken of still has its count.
   [[nodiscard]] Compared::Side side_of(std::span<const Run> runs, const SubjectKey& key, std::string_view name,
                                        const Statistic& statistic) const {
     Compared::Side side;
+    Sample sample{.statistic = statistic, .runs_to_compare = runs_to_compare()};
     for (const Run& run : runs) {
       const Measure* measure = find_measure(run, key, name);
       if (measure == nullptr) continue;
       side.count += measure->count();
-      const std::optional<Estimate> estimate = measure->estimate(statistic);
-      if (estimate && !std::isnan(estimate->value)) side.runs.push_back(*estimate);
+      sample.add(*run.find(key), *measure);
     }
-    if (!side.runs.empty()) side.estimate = combine(side.runs, std::min(side.runs.size(), runs_a_side()));
+    side.runs = sample.runs.size();
+    side.estimate = confidence_interval(sample);
     return side;
   }
 
@@ -178,12 +129,18 @@ class Comparer {
         !options_.statistic && name != main_measure(key.kind) && is_zero(row.before) && is_zero(row.after);
     if (rare || (measure.total && !measure.estimate(row.statistic))) take(Statistic(Statistic::Kind::mean));
     if (row.statistic.kind() == Statistic::Kind::count) row.unit.clear();
-    if (row.before.estimate && row.after.estimate) {
-      judge(row, measure, *row.before.estimate, *row.after.estimate);
-    } else {
+    if (!row.before.estimate || !row.after.estimate) {
       judge_absent(row);
+      return row;
     }
-    return row;
+    judge(row, measure);
+    if (options_.statistic || name != kTime || row.verdict == Verdict::worse) return row;
+
+    // The median does not see one call of many that takes seconds.
+    const Compared by_median = row;
+    take(Statistic(Statistic::Kind::mean));
+    judge(row, measure);
+    return row.verdict == Verdict::worse && is_gross(row, *row.time_added()) ? row : by_median;
   }
 
   void judge_absent(Compared& row) const {
@@ -195,60 +152,41 @@ class Comparer {
         before_, [&](const Run& run) { return find_measure(run, row.subject, row.measure) != nullptr; });
     const bool may_be_warmup =
         options_.warmup.any() && row.verdict == Verdict::unmeasured && row.before.count < Statistic().values_needed();
-    if (!always || may_be_warmup) {
-      row.verdict = Verdict::unsure;
-      row.doubt = Doubt::few;
-    }
+    if (!always || may_be_warmup) row.verdict = Verdict::unsure;
+    row.is_for_the_worse = true;
   }
 
-  void judge(Compared& row, const Measure& measure, const Estimate& before, const Estimate& after) const {
-    const double change = change_of(before.value, after.value);
-    if (!is_past(std::abs(change), row.threshold)) return;
+  // A change counts if it is past the threshold, and its confidence interval does not include zero.
+  void judge(Compared& row, const Measure& measure) const {
+    const Estimate& before = *row.before.estimate;
+    const Estimate change = difference(before, *row.after.estimate);
     const bool higher_is_better =
         row.subject.kind == SubjectKind::counter && any_matches(options_.higher_is_better, row.subject.name);
-    row.verdict = (change < 0) == higher_is_better ? Verdict::worse : Verdict::better;
+    row.difference = change;
+    row.is_for_the_worse = (change.value < 0) == higher_is_better;
+    row.verdict = Verdict::same;
 
     const bool counts = row.statistic.kind() == Statistic::Kind::count;
     const bool is_level = row.subject.kind == SubjectKind::counter && measure.is_whole && !counts;
-    const double least = row.unit == kNanoseconds ? static_cast<double>(least_change_) : is_level ? 1 : 0;
-    if (std::abs(after.value - before.value) <= least) {
-      row.doubt = Doubt::small;
-    } else if (std::min(row.before.count, row.after.count) < row.statistic.values_needed()) {
-      row.doubt = Doubt::few;
-    } else if (!is_significant(before, after) && !are_apart(row.before.runs, row.after.runs)) {
-      row.doubt = Doubt::noise;
-    } else if (is_cold_change(row, row.measure, before.value, after.value)) {
-      row.doubt = Doubt::cold;
-    } else if (row.measure == kTime && !counts && is_waiting_for_cpu(row, change)) {
-      row.doubt = Doubt::busy;
-    }
-    if (row.doubt != Doubt::none) row.verdict = row.verdict == Verdict::worse ? Verdict::unsure : Verdict::same;
+    const Number least = row.unit == kNanoseconds ? static_cast<Number>(least_change_) : is_level ? 1 : 0;
+    if (std::abs(change.value) <= least || !is_past(std::abs(*row.change()), row.threshold)) return;
+
+    if (row.measure == kTime && !counts && !is_gross(row, change.value)) allow_for_cpu_waits(row);
+    const bool is_clear = change.value > 0 ? row.difference->low > 0 : row.difference->high < 0;
+    row.verdict = !is_clear ? Verdict::unsure : row.is_for_the_worse ? Verdict::worse : Verdict::better;
   }
 
-  // Code that runs just after a sleep takes as long as the machine's state makes it. That state lasts for seconds, so
-  // even the exact median of one run says little of the next, which may fall anywhere among this one's usual values.
-  [[nodiscard]] bool is_cold_change(const Compared& row, std::string_view measure, double before, double after) const {
-    const bool cold = std::ranges::any_of(before_, [&](const Run& run) {
-      const Subject* subject = run.find(row.subject);
-      return subject != nullptr && subject->may_run_cold;
-    });
-    if (!cold || runs_a_side() >= kEnoughRuns || row.unit != kNanoseconds || row.statistic != Statistic() ||
-        std::abs(after - before) > kMostColdChange) {
-      return false;
-    }
-    const auto [faster, slower] = before < after ? std::pair(before_, after_) : std::pair(after_, before_);
-    const std::optional<Estimate> high = side_of(faster, row.subject, measure, Statistic::at_percent(75)).estimate;
-    const std::optional<Estimate> low = side_of(slower, row.subject, measure, Statistic::at_percent(25)).estimate;
-    return high && low && high->value >= low->value;
-  }
-
-  // Whether nothing is left of the change once the waits for a CPU are left out.
-  [[nodiscard]] bool is_waiting_for_cpu(const Compared& row, double change) const {
+  // Waiting for a CPU is usually the machine's doing, so the interval widens to cover the change in the time without
+  // such waits. Where that change is within the threshold, it widens to zero.
+  void allow_for_cpu_waits(Compared& row) const {
     const std::optional<Estimate> before = side_of(before_, row.subject, kUnpreempted, row.statistic).estimate;
     const std::optional<Estimate> after = side_of(after_, row.subject, kUnpreempted, row.statistic).estimate;
-    if (!before || !after) return false;
-    return !is_past(change_of(before->value, after->value) * (change < 0 ? -1 : 1), row.threshold) ||
-           is_cold_change(row, kUnpreempted, before->value, after->value);
+    if (!before || !after) return;
+    Estimate own = difference(*before, *after);
+    if (!is_past(std::abs(share_of(before->value, own.value)), row.threshold))
+      own = {own.value, std::min<Number>(own.low, 0), std::max<Number>(own.high, 0)};
+    row.difference->low = std::min(row.difference->low, own.low);
+    row.difference->high = std::max(row.difference->high, own.high);
   }
 
   std::span<const Run> before_;
@@ -263,9 +201,19 @@ bool ComparisonOptions::wants(std::string_view name) const {
   return (only.empty() || any_matches(only, name)) && !any_matches(ignored, name);
 }
 
+double Compared::as_share(Number amount) const { return share_of(before.estimate->value, amount); }
+
 std::optional<double> Compared::change() const {
-  if (!before.estimate || !after.estimate) return std::nullopt;
-  return change_of(before.estimate->value, after.estimate->value);
+  return difference ? std::optional(as_share(difference->value)) : std::nullopt;
+}
+
+std::optional<Number> Compared::time_added() const {
+  if (unit != kNanoseconds || subject.kind == SubjectKind::counter || !(before.estimate || after.estimate))
+    return std::nullopt;
+  const Side& counted = after.estimate ? after : before;
+  const Number calls = static_cast<Number>(counted.count) / static_cast<Number>(counted.runs);
+  const Number each = after.estimate.value_or(Estimate()).value - before.estimate.value_or(Estimate()).value;
+  return statistic.kind() == Statistic::Kind::total ? each : each * calls;
 }
 
 bool names_measure(std::string_view typed, std::string_view measure) {
@@ -276,19 +224,20 @@ bool names_measure(std::string_view typed, std::string_view measure) {
 std::vector<Compared> compare(std::span<const Run> before, std::span<const Run> after,
                               const ComparisonOptions& options) {
   std::vector<Compared> rows = Comparer(before, after, options).compare();
-  std::ranges::stable_sort(
-      rows, {}, [](const Compared& row) { return std::pair(row.verdict, -std::abs(row.change().value_or(0))); });
+  std::ranges::stable_sort(rows, {}, [](const Compared& row) {
+    return std::tuple(-std::abs(row.time_added().value_or(0)), row.verdict, -std::abs(row.change().value_or(0)));
+  });
   return rows;
 }
 
 void rank_by(std::vector<Compared>& rows, const std::string& measure) {
   std::ranges::stable_sort(rows, {}, [&](const Compared& row) {
-    if (!names_measure(measure, row.measure)) return std::tuple(1, 0.0, 0.0);
-    const double before = row.before.estimate ? row.before.estimate->value : 0;
-    const double after = row.after.estimate ? row.after.estimate->value : 0;
+    if (!names_measure(measure, row.measure)) return std::tuple(1, Number{0}, Number{0});
+    const Number before = row.before.estimate ? row.before.estimate->value : 0;
+    const Number after = row.after.estimate ? row.after.estimate->value : 0;
     const bool is_sum =
         row.statistic.kind() == Statistic::Kind::total || row.statistic.kind() == Statistic::Kind::count;
-    const double times = is_sum ? 1 : static_cast<double>(std::max<std::uint64_t>(row.after.count, 1));
+    const Number times = is_sum ? 1 : static_cast<Number>(std::max<std::uint64_t>(row.after.count, 1));
     // Among those that did not change, the greatest goes first.
     return std::tuple(0, row.verdict == Verdict::same || before == after ? 0 : (before - after) * times,
                       -after * times);

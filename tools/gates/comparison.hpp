@@ -33,13 +33,11 @@ struct ComparisonOptions {
 struct Compared {
   // From the gravest down.
   enum class Verdict { worse, missing, unmeasured, unsure, better, added, same };
-  // Why a change past the threshold is unsure.
-  enum class Doubt { none, few, small, noise, cold, busy };
 
   struct Side {
-    std::optional<Estimate> estimate;  // the median of its runs'
+    std::optional<Estimate> estimate;  // the median of its runs', with a confidence interval
     std::uint64_t count = 0;           // of the values in all of them
-    std::vector<Estimate> runs = {};
+    std::size_t runs = 0;              // that have the statistic
   };
 
   SubjectKey subject;
@@ -50,13 +48,17 @@ struct Compared {
   Side before = {};
   Side after = {};
   Verdict verdict = Verdict::same;
-  Doubt doubt = Doubt::none;
+  bool is_for_the_worse = false;            // the direction of the change
+  std::optional<Estimate> difference = {};  // new less old, with a confidence interval
 
   // As a share of the old value.
   [[nodiscard]] std::optional<double> change() const;
+  [[nodiscard]] double as_share(Number amount) const;
+  // What the change adds to the time of a whole run. Nothing for a measure that is no time.
+  [[nodiscard]] std::optional<Number> time_added() const;
 };
 
-// The gravest first, and the greatest changes first among equals.
+// Times come first, by the most gained or lost in a whole run. The other measures follow, the gravest first.
 std::vector<Compared> compare(std::span<const Run> before, std::span<const Run> after,
                               const ComparisonOptions& options);
 

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <set>
 
 #include "tools/gates/numbers.hpp"
 #include "tools/output/text.hpp"
@@ -30,20 +29,9 @@ constexpr std::array<Word, 7> kVerdicts = {{{"worse", "WORSE"},
                                             {"added", ""},
                                             {"same", ""}}};
 
-// By Doubt: the name, and what it means.
-constexpr std::array<Word, 6> kDoubts = {{
-    {"", ""},
-    {"few", "there are too few values to tell. More runs on each side would."},
-    {"small", "the change is within a few steps of the clock, or one of a counter."},
-    {"noise", "the values scatter too widely to tell. Longer runs, or more of them, would."},
-    {"cold", "times this short differ as much between equal runs when threads sleep often. Five runs a side tell."},
-    {"busy", "the change is in time spent waiting for a CPU. --strict fails on such a growth."},
-}};
-
 const Word& word_of(Verdict verdict) { return kVerdicts.at(static_cast<std::size_t>(verdict)); }
-const Word& word_of(Compared::Doubt doubt) { return kDoubts.at(static_cast<std::size_t>(doubt)); }
 
-std::optional<double> value_of(const Compared::Side& side) {
+std::optional<Number> value_of(const Compared::Side& side) {
   return side.estimate ? std::optional(side.estimate->value) : std::nullopt;
 }
 
@@ -52,10 +40,25 @@ std::string show_change(std::optional<double> change) {
   return std::isfinite(*change) ? fmt::format("{:+.1f}%", 100 * *change) : *change > 0 ? "up" : "down";
 }
 
+std::optional<double> bound_of(const Compared& row, Number Estimate::*bound) {
+  return row.difference ? std::optional(row.as_share(*row.difference.*bound)) : std::nullopt;
+}
+
+std::string show_interval(const Compared& row) {
+  const std::optional<double> low = bound_of(row, &Estimate::low);
+  const std::optional<double> high = bound_of(row, &Estimate::high);
+  if (!low || !high || !std::isfinite(*low) || !std::isfinite(*high)) return "-";
+  return fmt::format("{:+.0f}% to {:+.0f}%", 100 * *low, 100 * *high);
+}
+
+std::string show_time_added(const Compared& row) {
+  const std::optional<Number> time = row.time_added();
+  return (time > 0 ? "+" : "") + show_in_unit(time, kNanoseconds);
+}
+
 Table::Cells cells_of(const Compared& row, bool fails) {
   const bool plain = row.measure == main_measure(row.subject.kind);
   std::string verdict(fails ? word_of(row.verdict).text : word_of(row.verdict).name);
-  if (row.doubt != Compared::Doubt::none) verdict += fmt::format(" ({})", word_of(row.doubt).name);
   const std::string counts = row.before.count == row.after.count ? "" : show_count(row.before.count) + " / ";
   return {label(row.subject.name),
           std::string(name_of(row.subject.kind)),
@@ -64,6 +67,8 @@ Table::Cells cells_of(const Compared& row, bool fails) {
           show_in_unit(value_of(row.before), row.unit),
           show_in_unit(value_of(row.after), row.unit),
           show_change(row.change()),
+          show_interval(row),
+          show_time_added(row),
           verdict};
 }
 
@@ -83,9 +88,11 @@ void write_row(JsonWriter& json, const Compared& row, bool fails) {
   write_side(json, "old", row.before, row.unit);
   write_side(json, "new", row.after, row.unit);
   json.member("change", row.change());
+  json.member("change_low", bound_of(row, &Estimate::low));
+  json.member("change_high", bound_of(row, &Estimate::high));
+  write_in_unit(json, "time_added_ns", row.time_added(), kNanoseconds);
   json.member("threshold", row.threshold);
   json.member("result", word_of(row.verdict).name);
-  json.member("doubt", row.doubt == Compared::Doubt::none ? std::nullopt : std::optional(word_of(row.doubt).name));
   json.member("passed", !fails);
 }
 
@@ -93,13 +100,23 @@ std::string show_runs(std::span<const Run> runs) {
   return runs.size() == 1 ? runs.front().path : fmt::format("{} runs ({}, ...)", runs.size(), runs.front().path);
 }
 
-// Such as "1 worse, 12 same".
+// Such as "1 worse (physics), 2 too close to call (load, save), 12 same".
 std::string summary_of(std::span<const Compared> rows) {
+  constexpr std::size_t kMostNames = 3;
   std::vector<std::string> parts;
-  for (std::size_t verdict = 0; verdict < kVerdicts.size(); ++verdict) {
-    const auto count = std::ranges::count(rows, static_cast<Verdict>(verdict), &Compared::verdict);
-    if (count > 0)
-      parts.push_back(fmt::format("{} {}", show_count(static_cast<std::uint64_t>(count)), kVerdicts[verdict].name));
+  for (std::size_t index = 0; index < kVerdicts.size(); ++index) {
+    const auto verdict = static_cast<Verdict>(index);
+    std::vector<std::string> names;
+    for (const Compared& row : rows) {
+      if (row.verdict == verdict) names.push_back(label(row.subject.name));
+    }
+    if (names.empty()) continue;
+    parts.push_back(fmt::format("{} {}", show_count(names.size()),
+                                verdict == Verdict::unsure ? "too close to call" : word_of(verdict).name));
+    if (verdict > Verdict::unsure) continue;
+    const bool has_more = names.size() > kMostNames;
+    if (has_more) names.resize(kMostNames);
+    parts.back() += fmt::format(" ({}{})", fmt::join(names, ", "), has_more ? ", ..." : "");
   }
   return fmt::format("{}", fmt::join(parts, ", "));
 }
@@ -110,11 +127,11 @@ void explain_words(std::span<const Compared> rows, GateResult& result) {
     result.notes.emplace_back("missing: the name has vanished. --ignore NAME or --allow-missing accepts that.");
   if (has(Verdict::unmeasured))
     result.notes.emplace_back("unmeasured: it no longer finishes after the warm-up, or its counter was not recorded.");
-  std::set<Compared::Doubt> doubts;
-  for (const Compared& row : rows) doubts.insert(row.doubt);
-  doubts.erase(Compared::Doubt::none);
-  for (const Compared::Doubt doubt : doubts)
-    result.notes.push_back(fmt::format("{}: {}", word_of(doubt).name, word_of(doubt).text));
+  if (has(Verdict::unsure)) {
+    result.notes.emplace_back(
+        "unsure: too close to call, since the interval includes no change. More runs, longer ones or a quieter machine "
+        "would narrow it. --strict fails on such a growth.");
+  }
   if (std::ranges::any_of(rows, [](const Compared& row) {
         return row.verdict == Verdict::worse && row.subject.kind == SubjectKind::counter;
       })) {
@@ -126,8 +143,7 @@ void explain_words(std::span<const Compared> rows, GateResult& result) {
 
 bool Strictness::fails(const Compared& row) const {
   if (row.verdict == Verdict::missing || row.verdict == Verdict::unmeasured) return !allows_missing;
-  return row.verdict == Verdict::worse ||
-         (row.verdict == Verdict::unsure && fails_unsure && row.doubt != Compared::Doubt::small);
+  return row.verdict == Verdict::worse || (row.verdict == Verdict::unsure && fails_unsure && row.is_for_the_worse);
 }
 
 GateResult show_comparison(std::span<const Compared> rows, std::size_t shown, const ComparedRuns& runs,
@@ -139,9 +155,11 @@ GateResult show_comparison(std::span<const Compared> rows, std::size_t shown, co
   GateResult result;
   result.passed = any_pair && std::ranges::none_of(rows, [&](const Compared& row) { return strictness.fails(row); });
   result.summary = any_pair ? summary_of(rows) : "the runs have nothing in common to compare";
-  result.method = fmt::format("{} against {}, by the {}, with a threshold of {:g}%.", show_runs(runs.after),
-                              show_runs(runs.before), statistic == "p50" ? "median (p50)" : statistic, 100 * threshold);
-  result.headings = {"Name", "Kind", "Statistic", "Count", "Old", "New", "Change", "Result"};
+  result.method = fmt::format(
+      "{} against {}, by the {}, with a threshold of {:g}% and a 99% confidence interval (MOVER).",
+      show_runs(runs.after), show_runs(runs.before), statistic == "p50" ? "median (p50)" : statistic, 100 * threshold);
+  result.headings = {"Name", "Kind",   "Statistic",    "Count",    "Old",
+                     "New",  "Change", "99% interval", "In a run", "Result"};
 
   // Whatever the order, no failure is hidden behind a row that passes.
   std::vector<const Compared*> listed;
@@ -157,7 +175,7 @@ GateResult show_comparison(std::span<const Compared> rows, std::size_t shown, co
   const auto is_slower = [](const Compared& row) { return row.verdict == Verdict::worse && row.measure == kTime; };
   if (runs.before.size() == 1 && runs.after.size() == 1 && std::ranges::any_of(rows, is_slower)) {
     result.notes.emplace_back(
-        "With one run a side, a slower machine looks like a slower program. Five, in turns, tell them apart.");
+        "With one run of each, a slower machine looks like a slower program. Five of each, in turns, tell them apart.");
   }
 
   result.write_members = [=, &runs, &strictness](JsonWriter& json) {

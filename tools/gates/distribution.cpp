@@ -12,14 +12,16 @@ constexpr int kFractionBits = 52;
 
 }  // namespace
 
-bool Distribution::share_bucket(double lower, double higher) const {
-  return (std::bit_cast<std::uint64_t>(lower) ^ std::bit_cast<std::uint64_t>(higher)) >> ignored_bits_ == 0 &&
-         std::ranges::none_of(limits_, [&](double limit) { return lower <= limit && limit <= higher; });
+bool Distribution::share_bucket(Number lower, Number higher) const {
+  const auto bits = [](Number value) { return std::bit_cast<std::uint64_t>(static_cast<double>(value)); };
+  return ignored_bits_ >= 0 && (bits(lower) ^ bits(higher)) >> ignored_bits_ == 0 &&
+         std::ranges::none_of(limits_, [&](Number limit) { return lower <= limit && limit <= higher; });
 }
 
-void Distribution::add(double value) {
-  ++count_;
+void Distribution::add(Number value) {
+  if (count_++ == 0 && std::isfinite(value)) first_ = value;
   total_ += last_ = value;
+  total_above_first_ += value - first_;
   auto bucket = std::ranges::lower_bound(buckets_, value, {}, &Bucket::greatest);
   if (bucket != buckets_.end() && (bucket->least <= value || share_bucket(value, bucket->greatest))) {
     bucket->least = std::min(bucket->least, value);
@@ -45,14 +47,19 @@ void Distribution::coarsen() {
   buckets_.erase(kept + 1, buckets_.end());
 }
 
-double Distribution::deviation() const {
-  const double centre = mean();
-  double squares = 0;
+Number Distribution::mean() const {
+  const auto count = static_cast<Number>(count_);
+  return std::abs(total_) < 0x1p64L ? total_ / count : first_ + total_above_first_ / count;
+}
+
+Number Distribution::deviation() const {
+  const Number centre = mean();
+  Number squares = 0;
   for (const Bucket& bucket : buckets_) {
-    const double distance = bucket.least / 2 + bucket.greatest / 2 - centre;
-    squares += distance * distance * static_cast<double>(bucket.count);
+    const Number distance = bucket.least / 2 + bucket.greatest / 2 - centre;
+    squares += distance * distance * static_cast<Number>(bucket.count);
   }
-  return count_ > 1 ? std::sqrt(squares / static_cast<double>(count_ - 1)) : 0;
+  return count_ > 1 ? std::sqrt(squares / static_cast<Number>(count_ - 1)) : 0;
 }
 
 Estimate Distribution::at_rank(std::uint64_t rank) const {
@@ -62,7 +69,7 @@ Estimate Distribution::at_rank(std::uint64_t rank) const {
   if (rank == 1) return {bucket->least, bucket->least, bucket->least};
   if (rank == bucket->count || bucket->least == bucket->greatest)
     return {bucket->greatest, bucket->greatest, bucket->greatest};
-  const double share = static_cast<double>(rank - 1) / static_cast<double>(bucket->count - 1);
+  const Number share = static_cast<Number>(rank - 1) / static_cast<Number>(bucket->count - 1);
   return {std::lerp(bucket->least, bucket->greatest, share), bucket->least, bucket->greatest};
 }
 

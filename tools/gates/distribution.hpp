@@ -10,46 +10,51 @@
 
 namespace tacho {
 
+// Holds any double, and any 64-bit integer exactly.
+using Number = long double;
+
 // A value, and bounds on what it stands for.
 struct Estimate {
-  double value = 0;
-  double low = 0;
-  double high = 0;
+  Number value = 0;
+  Number low = 0;
+  Number high = 0;
 };
 
 class Distribution {
  public:
-  explicit Distribution(std::vector<double> limits = {}) : limits_(std::move(limits)) {}
+  explicit Distribution(std::vector<Number> limits = {}) : limits_(std::move(limits)) {}
 
   // `value` is not NaN.
-  void add(double value);
+  void add(Number value);
 
   [[nodiscard]] std::uint64_t count() const { return count_; }
-  [[nodiscard]] double total() const { return static_cast<double>(total_); }
+  [[nodiscard]] Number total() const { return total_; }
 
   // The rest need a value.
-  [[nodiscard]] double last() const { return last_; }
-  [[nodiscard]] double mean() const { return static_cast<double>(total_ / static_cast<long double>(count_)); }
-  [[nodiscard]] double deviation() const;
+  [[nodiscard]] Number last() const { return last_; }
+  [[nodiscard]] Number mean() const;
+  [[nodiscard]] Number deviation() const;
   // From 1 for the least. The bounds are those of its bucket.
   [[nodiscard]] Estimate at_rank(std::uint64_t rank) const;
 
  private:
   struct Bucket {
-    double least;
-    double greatest;
+    Number least;
+    Number greatest;
     std::uint64_t count;
   };
 
-  [[nodiscard]] bool share_bucket(double lower, double higher) const;
+  [[nodiscard]] bool share_bucket(Number lower, Number higher) const;
   void coarsen();
 
-  std::vector<double> limits_;
+  std::vector<Number> limits_;
   std::vector<Bucket> buckets_;  // in rising order
-  int ignored_bits_ = 0;
+  int ignored_bits_ = -1;        // of a value as a double; -1 while only equal values share a bucket
   std::uint64_t count_ = 0;
-  long double total_ = 0;
-  double last_ = 0;
+  Number total_ = 0;
+  Number first_ = 0;
+  Number total_above_first_ = 0;  // keeps the mean of large integers exact after their total no longer is
+  Number last_ = 0;
 };
 
 }  // namespace tacho

@@ -62,14 +62,15 @@ void write_runs(JsonWriter& json, std::span<const Run> runs) {
 std::string more_rows(std::size_t hidden) { return fmt::format("and {} more (--top 0 shows all)", show_count(hidden)); }
 
 std::vector<Option> Gate::with_options(std::vector<Option> own) {
-  own.insert(own.end(), {{"--warmup,--warm-up,--skip", &warmup_text_,
-                          "Leave out the first 2s, the first 100frames, or the first 10 of each name", "AMOUNT"},
-                         {"--allow-lost", &allow_lost_, "Pass although a trace has lost events"},
-                         json_option(json_),
-                         {"--markdown", &markdown_, "Print Markdown, for a pull request"},
-                         {"--format", &format_, "The same as those two", "FORMAT", false, {"text", "json", "markdown"}},
-                         {"--top", &top_, "Rows to show; 0 is all (default 50, and all in JSON)", "N"},
-                         {"-o,--output", &output_, "Where to write, instead of standard output", "OUT"}});
+  own.insert(own.end(),
+             {{"--warmup,--warm-up,--skip", &warmup_text_,
+               "Leave out the first 2s, the first 100frames, or the first 10 of each name", "AMOUNT"},
+              {"--allow-lost", &allow_lost_, "Pass although a trace has lost events, or holds only part of its run"},
+              json_option(json_),
+              {"--markdown", &markdown_, "Print Markdown, for a pull request"},
+              {"--format", &format_, "The same as those two", "FORMAT", false, {"text", "json", "markdown"}},
+              {"--top", &top_, "Rows to show; 0 is all (default 50, and all in JSON)", "N"},
+              optional_output_option(output_)});
   return own;
 }
 
@@ -90,14 +91,23 @@ std::vector<std::string> Gate::problems_of(std::span<const Run> runs, GateResult
   for (const Run& run : runs) {
     for (const std::string& damage : run.damage)
       problems.push_back(fmt::format("{} is damaged: {}.", run.path, damage));
-    if (allow_lost_ || (run.lost == 0 && run.knows_losses)) continue;
+    if (allow_lost_) continue;
+    for (const std::string& part : run.absent_parts) {
+      problems.push_back(
+          fmt::format("{} lacks {}, so the worst values may be missing; --allow-lost accepts that.", run.path, part));
+    }
+    if (run.lost == 0 && run.knows_losses) continue;
     problems.push_back(fmt::format("{} has lost {}, so its figures may be wrong; --allow-lost accepts that.", run.path,
                                    run.lost > 0 ? show_count(run.lost, "event") : "an unknown number of events"));
   }
   if (problems.empty()) return problems;
   result.passed = false;
   const bool damaged = std::ranges::any_of(runs, [](const Run& run) { return !run.damage.empty(); });
-  result.summary = (damaged ? "a trace is damaged; " : "events were lost; ") + result.summary;
+  const bool lost = std::ranges::any_of(runs, [](const Run& run) { return run.lost > 0 || !run.knows_losses; });
+  result.summary = (damaged ? "a trace is damaged; "
+                    : lost  ? "events were lost; "
+                            : "a trace is incomplete; ") +
+                   result.summary;
   return problems;
 }
 

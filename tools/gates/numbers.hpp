@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "tools/gates/distribution.hpp"
 #include "tools/output/json_writer.hpp"
 
 namespace tacho {
@@ -16,12 +17,12 @@ std::optional<double> parse_real(std::string_view text);
 
 // A number in `unit`, from one that is typed in that unit or in another of time or size. A number of nanoseconds must
 // have its unit, since nobody means them by a bare number.
-std::optional<double> parse_in_unit(std::string_view text, std::string_view unit);
+std::optional<Number> parse_in_unit(std::string_view text, std::string_view unit);
 
 // Printable, and "-" for a value that was not measured.
-std::string show_in_unit(std::optional<double> value, std::string_view unit);
+std::string show_in_unit(std::optional<Number> value, std::string_view unit);
 
 // Nanoseconds and whole numbers are written as integers.
-void write_in_unit(JsonWriter& json, std::string_view key, std::optional<double> value, std::string_view unit);
+void write_in_unit(JsonWriter& json, std::string_view key, std::optional<Number> value, std::string_view unit);
 
 }  // namespace tacho

@@ -26,6 +26,18 @@ Nanos end_of_frames(const std::string& path, std::uint64_t frames) {
   throw std::runtime_error(fmt::format("--warmup: {} has fewer than {}", path, show_count(frames, "frame")));
 }
 
+// What a ring or TACHO_MAX_SIZE has taken out of the file, unless it is all within the warm-up.
+void note_absent_parts(const Recording& recording, Nanos warm, Run& run) {
+  if (recording.first_sequence > 0 && kept_from(recording) > warm) {
+    run.absent_parts.push_back(
+        fmt::format("its first {}, which a ring or TACHO_MAX_SIZE has replaced with newer events",
+                    show_duration(kept_from(recording) - start_of(recording))));
+  }
+  if (recording.ending == "snapshot" && recording.ending_detail == "rotated")
+    run.absent_parts.emplace_back("its later events, which TACHO_MAX_SIZE has put in other files");
+  if (recording.ending == "running") run.absent_parts.emplace_back("its end, since the program is still running");
+}
+
 }  // namespace
 
 bool fits_name(std::string_view typed, std::string_view name) {
@@ -36,8 +48,8 @@ std::optional<Estimate> Measure::estimate(const Statistic& statistic) const {
   if (!total) return values.count() > 0 ? std::optional(statistic.of(values)) : std::nullopt;
   if (statistic.kind() != Statistic::Kind::total && statistic.kind() != Statistic::Kind::mean) return std::nullopt;
   // Samples fall by chance, as in a Poisson process.
-  const double error = is_of_samples ? kStandardErrors * std::sqrt(*total + 1) : 0;
-  const double scopes = statistic.kind() == Statistic::Kind::mean ? static_cast<double>(total_of) : 1;
+  const Number error = is_of_samples ? kStandardErrors * std::sqrt(*total + 1) : 0;
+  const Number scopes = statistic.kind() == Statistic::Kind::mean ? static_cast<Number>(total_of) : 1;
   return Estimate{*total / scopes, (*total - error) / scopes, (*total + error) / scopes};
 }
 
@@ -87,7 +99,8 @@ Run read_run(const std::string& path, const RunOptions& options) {
   std::ranges::copy(input.caveats(), std::back_inserter(run.notes));
   for (const Recording& recording : reader.recordings()) {
     run.has_os_clock |= recording.clock != "tsc";
-    if (recording.ending == "exit" || recording.ending == "snapshot" || recording.ending.empty()) continue;
+    note_absent_parts(recording, options.warmup.time > 0 ? warm : 0, run);
+    if (recording.ending != "signal" && recording.ending != "killed") continue;
     run.notes.push_back(fmt::format("The program did not exit normally: its trace ends as `{}`.", recording.ending));
   }
   return run;

@@ -38,7 +38,7 @@ struct Measure {
   std::string unit;
   Distribution values;
   // For samples and the like, which are only totalled: `values` is then empty.
-  std::optional<double> total = {};
+  std::optional<Number> total = {};
   std::uint64_t total_of = 0;  // scopes
   bool is_of_samples = false;
   bool is_whole = true;  // all values are integers
@@ -53,7 +53,8 @@ struct Subject {
   std::uint64_t open = 0;
   Nanos longest_open = 0;  // how long an unfinished scope had lasted at least
   bool is_the_programs = true;
-  bool may_run_cold = false;  // most of its scopes or frames may be the first after a thread's sleep
+  bool often_follows_sleep = false;  // most of its scopes or frames may be the first after a thread's sleep
+  bool knows_cpu_waits = true;       // for each of its scopes or frames
   std::map<std::string, Measure, std::less<>> measures;
 
   [[nodiscard]] const Measure* find(std::string_view measure) const;
@@ -79,8 +80,8 @@ struct RunOptions {
   std::vector<std::string> parts;
   // Whether a name needs its values, and the limits that they will be held to.
   std::function<bool(std::string_view name)> wants = [](std::string_view) { return true; };
-  std::function<std::vector<double>(std::string_view unit)> limits = [](std::string_view) {
-    return std::vector<double>();
+  std::function<std::vector<Number>(std::string_view unit)> limits = [](std::string_view) {
+    return std::vector<Number>();
   };
 };
 
@@ -89,7 +90,8 @@ struct Run {
   std::map<SubjectKey, Subject> subjects;
   bool has_os_clock = false;
   std::uint64_t lost = 0;
-  bool knows_losses = true;  // otherwise there may be more
+  bool knows_losses = true;               // otherwise there may be more
+  std::vector<std::string> absent_parts;  // of the recording, such as "its first 12.0 s, which were overwritten"
   std::vector<std::string> damage;
   std::vector<std::string> notes;
 

@@ -30,7 +30,7 @@ constexpr std::array<std::pair<std::string_view, Statistic::Kind>, 12> kNames = 
     {"sum", total},
 }};
 
-Estimate exactly(double value) { return {value, value, value}; }
+Estimate exactly(Number value) { return {value, value, value}; }
 
 }  // namespace
 
@@ -59,7 +59,7 @@ std::string Statistic::name() const {
 
 Estimate Statistic::of(const Distribution& values) const {
   const std::uint64_t all = values.count();
-  const auto size = static_cast<double>(all);
+  const auto size = static_cast<Number>(all);
   switch (kind_) {
     case min:
       return values.at_rank(1);
@@ -71,8 +71,8 @@ Estimate Statistic::of(const Distribution& values) const {
       return exactly(values.last());
     case mean:
     case total: {
-      const double value = kind_ == mean ? values.mean() : values.total();
-      const double error = kStandardErrors * values.deviation() / std::sqrt(size) * (kind_ == mean ? 1 : size);
+      const Number value = kind_ == mean ? values.mean() : values.total();
+      const Number error = kStandardErrors * values.deviation() / std::sqrt(size) * (kind_ == mean ? 1 : size);
       return std::isfinite(error) ? Estimate{value, value - error, value + error} : exactly(value);
     }
     case percentile:
