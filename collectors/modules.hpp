@@ -7,6 +7,7 @@
 #include <optional>
 #include <string_view>
 
+#include "collectors/unwind/own_memory.hpp"
 #include "platform/file.hpp"
 
 namespace tacho {
@@ -18,11 +19,18 @@ struct Module {
   std::uint64_t offset = 0;  // of `begin` in the file
   std::string_view path;
   Bytes build_id;
+  std::uint64_t image = 0;            // where the file's first page is mapped; 0 if that is not known
+  std::uint64_t eh_frame_header = 0;  // the address of .eh_frame_hdr; 0 if it has none
 };
+
+// Opens nothing but a regular file, since a driver may map a device as code.
+File open_module_file(std::string_view path);
 
 // Takes the bias and the build id, which is kept in `notes`, from the file: another thread may be unloading the
 // mapping.
 void read_elf_file(Module& module, std::span<std::uint8_t> notes);
+// The same from memory, which is right even if the file has been replaced. False if the mapping is no ELF file's.
+bool read_elf_image(Module& module, std::span<std::uint8_t> notes, OwnMemory& memory);
 
 class ModuleList {
  public:
@@ -41,7 +49,7 @@ class ModuleList {
   std::string_view unread_;
   std::uint64_t image_ = 0;  // where the last file's first page is mapped
   std::uint64_t image_inode_ = 0;
-  bool in_image_ = false;  // the last mapping is of that file
+  std::array<std::uint8_t, 1024> notes_{};
   std::array<std::uint8_t, 8192> buffer_{};
 };
 

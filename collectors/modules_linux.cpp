@@ -7,15 +7,6 @@
 namespace tacho {
 namespace {
 
-const std::uint8_t* at(std::uint64_t address) {
-  return reinterpret_cast<const std::uint8_t*>(address);  // NOLINT(performance-no-int-to-ptr)
-}
-
-template <class T>
-bool read_struct(const File& file, std::uint64_t offset, T& into) {
-  return file.read_at(offset, {reinterpret_cast<std::uint8_t*>(&into), sizeof into}) == sizeof into;
-}
-
 // Sets the bias if this segment is the code that is mapped. No other segment would do, since lld and mold have a small
 // file's first page mapped once for each.
 bool take_bias(const Elf64_Phdr& segment, Module& module) {
@@ -38,41 +29,52 @@ Bytes build_id_in(Bytes notes, std::size_t alignment) {
   return {};
 }
 
-// Fills in the bias and the build id. False if the image is no ELF file.
-bool read_headers(std::uint64_t image, Module& module) {
-  const auto file = load<Elf64_Ehdr>(at(image));
-  if (std::memcmp(file.e_ident, ELFMAG, SELFMAG) != 0) return false;
-  const auto segment_at = [&](std::size_t i) {
-    return load<Elf64_Phdr>(at(image + file.e_phoff + i * file.e_phentsize));
+// Fills in what the program headers say. `read(file_offset, address, into)` copies bytes that are at that offset in the
+// file and at that address in memory, and returns how many it got. False if this is not the code of an ELF file.
+template <class Read>
+bool read_headers(Module& module, std::span<std::uint8_t> notes, const Read& read) {
+  const auto read_struct = [&](std::uint64_t offset, auto& into) {
+    return read(offset, module.image + offset, {reinterpret_cast<std::uint8_t*>(&into), sizeof into}) == sizeof into;
+  };
+  Elf64_Ehdr header{};
+  if (!read_struct(0, header) || std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0) return false;
+  Elf64_Phdr segment{};
+  const auto read_segment = [&](std::size_t i) {
+    return i < header.e_phnum && read_struct(header.e_phoff + i * header.e_phentsize, segment);
   };
   bool placed = false;
-  for (std::size_t i = 0; i < file.e_phnum && !placed; ++i) placed = take_bias(segment_at(i), module);
-  for (std::size_t i = 0; i < file.e_phnum && placed && module.build_id.empty(); ++i) {
-    const Elf64_Phdr segment = segment_at(i);
-    if (segment.p_type != PT_NOTE) continue;
-    module.build_id = build_id_in({at(module.bias + segment.p_vaddr), segment.p_filesz}, segment.p_align == 8 ? 8 : 4);
+  for (std::size_t i = 0; !placed && read_segment(i); ++i) placed = take_bias(segment, module);
+  for (std::size_t i = 0; placed && read_segment(i); ++i) {
+    if (segment.p_type == PT_GNU_EH_FRAME) module.eh_frame_header = module.bias + segment.p_vaddr;
+    if (segment.p_type != PT_NOTE || !module.build_id.empty()) continue;
+    const auto room = notes.first(std::min<std::size_t>(segment.p_filesz, notes.size()));
+    const std::size_t size = read(segment.p_offset, module.bias + segment.p_vaddr, room);
+    module.build_id = build_id_in(room.first(size), segment.p_align == 8 ? 8 : 4);
   }
   return placed;
 }
 
 }  // namespace
 
+File open_module_file(std::string_view path) {
+  const Path terminated = Path::of(path);
+  const std::optional<FileStatus> status = file_status(terminated.c_str());
+  if (!status || status->kind != FileStatus::Kind::regular) return {};
+  return File::open(terminated.c_str(), File::Access::read);
+}
+
 void read_elf_file(Module& module, std::span<std::uint8_t> notes) {
-  const Path path = Path::of(module.path);
-  const std::optional<FileStatus> status = file_status(path.c_str());
-  if (!status || status->kind != FileStatus::Kind::regular) return;
-  const File file = File::open(path.c_str(), File::Access::read);
-  Elf64_Ehdr header{};
-  if (!read_struct(file, 0, header) || std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0) return;
-  Elf64_Phdr segment{};
-  for (std::size_t i = 0; i < header.e_phnum && read_struct(file, header.e_phoff + i * header.e_phentsize, segment);
-       ++i) {
-    take_bias(segment, module);
-    if (segment.p_type == PT_NOTE && module.build_id.empty()) {
-      const auto room = notes.first(std::min<std::size_t>(segment.p_filesz, notes.size()));
-      module.build_id = build_id_in(room.first(file.read_at(segment.p_offset, room)), segment.p_align == 8 ? 8 : 4);
-    }
-  }
+  const File file = open_module_file(module.path);
+  read_headers(module, notes, [&](std::uint64_t offset, std::uint64_t /*address*/, std::span<std::uint8_t> into) {
+    return file.read_at(offset, into);
+  });
+}
+
+bool read_elf_image(Module& module, std::span<std::uint8_t> notes, OwnMemory& memory) {
+  return read_headers(module, notes,
+                      [&](std::uint64_t /*offset*/, std::uint64_t address, std::span<std::uint8_t> into) {
+                        return memory.read(address, into);
+                      });
 }
 
 void ModuleList::rewind() {
@@ -110,15 +112,20 @@ std::optional<Module> ModuleList::next_mapping() {
       image_ = module.begin;
       image_inode_ = inode;
     }
-    in_image_ = inode != 0 && inode == image_inode_;
+    if (inode != 0 && inode == image_inode_) module.image = image_;
+    if (module.path == "[vdso]") module.image = module.begin;
     if (access.find('x') != std::string_view::npos) return module;
   }
   return std::nullopt;
 }
 
 std::optional<Module> ModuleList::next() {
+  const auto copy = [](std::uint64_t /*offset*/, std::uint64_t address, std::span<std::uint8_t> into) {
+    std::memcpy(into.data(), reinterpret_cast<const void*>(address), into.size());
+    return into.size();
+  };
   while (std::optional<Module> module = next_mapping()) {
-    if (in_image_ && read_headers(image_, *module)) return module;
+    if (module->image != 0 && module->path.starts_with('/') && read_headers(*module, notes_, copy)) return module;
   }
   return std::nullopt;
 }

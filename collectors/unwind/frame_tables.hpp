@@ -1,0 +1,57 @@
+// Finds the frame rule for an instruction in its module's .eh_frame, and remembers it. It is large: make it part of a
+// Mapped.
+#pragma once
+
+#include <array>
+
+#include "collectors/unwind/code_map.hpp"
+#include "collectors/unwind/frame_rule.hpp"
+#include "platform/mapping.hpp"
+
+namespace tacho {
+
+class FrameTables {
+ public:
+  explicit FrameTables(OwnMemory& memory) : memory_(memory) {}
+
+  // Nothing if the code has no call frame information.
+  std::optional<FrameRule> rule_at(std::uint64_t instruction, const CodeMap::Region& region);
+
+ private:
+  // A module's functions by address, in the form of .eh_frame_hdr's table.
+  struct Index {
+    struct Row {
+      std::int32_t function;  // both are relative to `base`
+      std::int32_t fde;
+    };
+    std::uint64_t identity = 0;
+    std::uint64_t base = 0;
+    std::span<Row> rows;
+    Mapping memory;
+  };
+
+  struct CachedRule {
+    std::uint64_t instruction;
+    std::uint64_t identity;
+    std::optional<FrameRule> rule;
+  };
+
+  const Index& index_of(const CodeMap::Region& region);
+  void copy_index(const Module& module, Index& index);
+  void build_index(const Module& module, Index& index);
+  std::optional<FrameRule> read_rule(std::uint64_t instruction, const Index& index);
+  FrameEntry read_entry(std::uint64_t address, std::span<std::uint8_t> room);
+
+  static constexpr int kCacheBits = 12;
+
+  OwnMemory& memory_;
+  std::size_t indexes_made_ = 0;
+  std::array<Index, 128> indexes_;
+  union {  // so that it starts as the mapping's zeroes, which match no module, and stays untouched
+    std::array<CachedRule, 1 << kCacheBits> cache_;
+  };
+  std::array<std::uint8_t, 256> cie_;
+  std::array<std::uint8_t, 64 << 10> fde_;
+};
+
+}  // namespace tacho

@@ -1,0 +1,35 @@
+// Reads this process's memory through the kernel, so that a bad address gives an error instead of a fault.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "platform/file.hpp"
+
+namespace tacho {
+
+class OwnMemory {
+ public:
+  // Returns how many bytes from the start of the range could be read. Opens descriptors when it first needs them.
+  std::size_t read(std::uint64_t address, std::span<std::uint8_t> into);
+
+  template <class T>
+  std::optional<T> read(std::uint64_t address) {
+    T value;
+    if (read(address, {reinterpret_cast<std::uint8_t*>(&value), sizeof value}) != sizeof value) return std::nullopt;
+    return value;
+  }
+
+  void close() { *this = {}; }
+
+ private:
+  std::size_t read_through_pipe(std::uint64_t address, std::span<std::uint8_t> into);
+
+  File memory_;
+  // For a process that cannot open its memory file: it is not dumpable, as after setuid(), or it has no /proc.
+  File pipe_output_;
+  File pipe_input_;
+};
+
+}  // namespace tacho
