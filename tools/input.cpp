@@ -1,10 +1,13 @@
 #include "tools/input.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <map>
 
 #include "tools/command.hpp"
+#include "tools/output/largest.hpp"
 #include "tools/output/text.hpp"
 #include "tools/output/units.hpp"
 #include "tools/system/piped_input.hpp"
@@ -23,6 +26,21 @@ std::vector<std::string> caveats_of(const Recording& recording) {
   }
   caveats.insert(caveats.end(), recording.notes.begin(), recording.notes.end());
   return caveats;
+}
+
+std::optional<std::string> remark_on_unended_scopes(const TraceReader& reader) {
+  constexpr std::size_t kNamesShown = 3;
+  const std::map<NameId, std::uint64_t> unended = reader.unended_scopes();
+  if (unended.empty()) return std::nullopt;
+  std::uint64_t total = 0;
+  for (const auto& [name, count] : unended) total += count;
+  std::vector<std::string> names;
+  for (const auto* row : largest(unended, kNamesShown, std::identity()))
+    names.push_back(fmt::format("\"{}\" ({})", label(reader.label(row->first)), show_count(row->second)));
+  return fmt::format(
+      "{} never ended: {}{}. Check for an unmatched TRACE_BEGIN, which needs a TRACE_END on every path, or for an exit "
+      "or a longjmp from inside a scope.",
+      show_count(total, "scope"), fmt::join(names, ", "), unended.size() > kNamesShown ? " and others" : "");
 }
 
 }  // namespace
@@ -73,6 +91,8 @@ std::vector<std::string> Input::caveats() const {
         "A scope seems to have ended on another thread than it began on, so it stays open, and the scopes around it "
         "may have wrong times. For a fiber or coroutine, use TRACE_FIBER_ENTER and TRACE_FIBER_LEAVE, or "
         "tacho::Coroutine.");
+  } else if (const std::optional<std::string> remark = remark_on_unended_scopes(*reader_)) {
+    caveats.push_back(*remark);
   }
   return caveats;
 }

@@ -345,6 +345,7 @@ bool TraceReader::Merge::rename(const Cursor& cursor, LiveThread& thread, std::s
 bool TraceReader::Merge::end_thread(const Cursor& cursor, LiveThread& thread) {
   open_scopes_ -= thread.open.size();
   open_at_exit_ |= !thread.open.empty();
+  for (const OpenScope& scope : thread.open) ++unended_[scope.name];
   start_event(cursor, *exit_site_, &thread);
   threads_.end(thread);
   return ended_threads_ = true;

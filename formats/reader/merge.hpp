@@ -44,6 +44,7 @@ class TraceReader::Merge {
     return tallies_[number_of(recording)].interruptions;
   }
   [[nodiscard]] bool has_strayed_scopes() const { return unmatched_end_ && (open_at_exit_ || open_scopes_ > 0); }
+  [[nodiscard]] std::map<NameId, std::uint64_t> unended_scopes() const;
 
   TraceBytes& bytes;
   Vocabulary& vocabulary;
@@ -152,6 +153,7 @@ class TraceReader::Merge {
   const Site* const leave_site_ = vocabulary.made_site(EventType::fiber_leave, "fiber_leave");
   const Site* const unknown_site_ = vocabulary.made_site(EventType::begin, "begin", "tacho:unknown");
 
+  std::map<NameId, std::uint64_t> unended_;  // of the threads that have ended
   std::vector<Tally> tallies_;
   Threads threads_;
   LinkCategories links_{vocabulary.names()};

@@ -59,6 +59,10 @@ class Threads {
   void end(LiveThread& thread);
   void forget_ended();
 
+  template <class Visit>
+  void each(const Visit& visit) const {
+    for (const auto& [key, thread] : live_) visit(*thread);
+  }
   [[nodiscard]] std::size_t alive() const { return live_.size(); }
 
  private:

@@ -12,6 +12,9 @@ namespace {
 constexpr std::size_t kMaxLoadedBytes = 512 << 20;
 constexpr Nanos kNever = std::numeric_limits<Nanos>::max();
 
+// In a running program, fewer open scopes of one name than this are taken for recursion.
+constexpr std::uint64_t kPileOfScopes = 64;
+
 // The share of the work that the first pass is.
 constexpr double kIndexShare = 0.1;
 
@@ -164,6 +167,24 @@ void TraceReader::Merge::retire() {
   }
 }
 
+std::map<NameId, std::uint64_t> TraceReader::Merge::unended_scopes() const {
+  std::map<NameId, std::uint64_t> unended = unended_;
+  threads_.each([&](const Thread& thread) {
+    const Recording& recording = *thread.recording;
+    // A thread that was interrupted may well have open scopes, and one that crashed may have overflowed its stack.
+    if (recording.crash && recording.crash->tid == thread.tid) return;
+    const bool exited = recording.ending == "exit";
+    const std::uint64_t fewest = !exited ? kPileOfScopes : thread.tid == recording.os_pid ? 1 : 2;
+    std::map<NameId, std::uint64_t> open;
+    for (const OpenScope& scope : thread.open) ++open[scope.name];
+    for (const auto& [name, count] : open) {
+      if (count >= fewest) unended[name] += count;
+    }
+  });
+  std::erase_if(unended, [&](const auto& entry) { return vocabulary.name(entry.first).starts_with("tacho:"); });
+  return unended;
+}
+
 TraceReader::TraceReader(const std::filesystem::path& path, Progress progress)
     : TraceReader(std::make_shared<Shared>(path, std::move(progress))) {}
 TraceReader::TraceReader(std::shared_ptr<Shared> shared)
@@ -183,6 +204,7 @@ const std::vector<std::string>& TraceReader::damage() const { return merge_->dam
 std::uint64_t TraceReader::breaks() const { return merge_->breaks; }
 std::uint64_t TraceReader::interruptions(const Recording& recording) const { return merge_->interruptions(recording); }
 bool TraceReader::has_strayed_scopes() const { return merge_->has_strayed_scopes(); }
+std::map<NameId, std::uint64_t> TraceReader::unended_scopes() const { return merge_->unended_scopes(); }
 std::uint32_t TraceReader::format_version() const { return merge_->bytes.header().value_or(FileHeader{}).version; }
 std::uint64_t TraceReader::file_size() const { return merge_->bytes.file_size(); }
 

@@ -8,6 +8,7 @@
 #include <deque>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
 #include <span>
 #include <stdexcept>
@@ -58,6 +59,10 @@ class TraceReader {
   // Whether a scope seems to have ended on another thread than it began on, with no fiber to explain it. Complete once
   // next() has returned null.
   [[nodiscard]] bool has_strayed_scopes() const;
+
+  // How many scopes of each name seem to lack an end in the program: those that were open when their thread or the
+  // program exited, and those that piled up inside each other. Complete once next() has returned null.
+  [[nodiscard]] std::map<NameId, std::uint64_t> unended_scopes() const;
 
   // Complete from the start, and never empty. A file has several only if it was merged.
   [[nodiscard]] const std::deque<Recording>& recordings() const;

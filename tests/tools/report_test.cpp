@@ -146,7 +146,7 @@ TEST_CASE_METHOD(MadeTrace, "report: nesting, recursion, open scopes and the way
   const Json scopes = report()["scopes"];
   CHECK(names_in(scopes) == Strings{"draw", "walk", "run"});
   check_members(scopes[0], R"({"count":3,"total_ns":412000,"min_ns":5000,"p50_ns":7000,"max_ns":400000})");
-  check_members(scopes[1], R"({"count":2,"open":0,"total_ns":120000,"self_ns":85000})");
+  check_members(scopes[1], R"({"count":2,"open":0,"total_ns":90000,"self_ns":85000})");
   check_members(scopes[2], R"({"count":0,"open":1,"total_ns":0,"min_ns":null,"p99_ns":null})");
 
   CHECK(names_in(report({"--sort", "p50", "--top", "1"})["scopes"]) == Strings{"walk"});

@@ -1,13 +1,14 @@
 // State for each live thread.
 #pragma once
 
-#include <vector>
+#include <deque>
 
 #include "formats/reader/event.hpp"
 
 namespace tacho {
 
 // A thread's State is made by default at its first use. Its slot is used again, so erase() it at `thread_exit`.
+// Until then its address stays the same.
 template <class State>
 class ByThread {
  public:
@@ -37,7 +38,7 @@ class ByThread {
     const Thread* thread = nullptr;
     State state{};
   };
-  std::vector<Slot> slots_;
+  std::deque<Slot> slots_;
 };
 
 }  // namespace tacho

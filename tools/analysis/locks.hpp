@@ -1,16 +1,29 @@
 // Who holds each lock, and who waits for it.
 #pragma once
 
+#include <list>
 #include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "formats/reader/trace_reader.hpp"
-#include "tools/analysis/by_thread.hpp"
 #include "tools/analysis/links.hpp"
 #include "tools/analysis/scope_stats.hpp"
 
 namespace tacho {
+
+// What holds a lock or waits for one: a fiber, which takes both along to other threads, or else a thread.
+struct LockUser {
+  std::uint64_t recording = 0;  // its id
+  bool is_fiber = false;
+  std::uint64_t id = 0;  // of the fiber, or the thread's serial
+
+  static LockUser of(const Thread& thread) {
+    return {thread.recording->id, thread.fiber.has_value(), thread.fiber ? thread.fiber->id : thread.serial};
+  }
+  auto operator<=>(const LockUser&) const = default;
+};
 
 struct LockHold {
   Origin thread;
@@ -41,16 +54,16 @@ class Locks {
     return event.id && event.type >= EventType::lock_wait && event.type <= EventType::lock_released;
   }
   Outcome add(const Event& event);
-  void thread_done(const Thread& thread) { stop_waiting(thread); }
+  void thread_done(const Thread& thread);
 
-  [[nodiscard]] bool is_waiting(const Thread& thread) { return waits_[thread].has_value(); }
-  // The thread's wait so far, with the present holders counted.
-  std::optional<LockWait> wait_of(const Thread& thread, Nanos time);
+  [[nodiscard]] std::optional<Nanos> waiting_since(const LockUser& user) const;
+  // The wait so far, with the present holders counted.
+  [[nodiscard]] std::optional<LockWait> wait_of(const LockUser& user, Nanos time) const;
+  [[nodiscard]] std::vector<LockWait> open_waits(const Recording& recording, Nanos time) const;
 
  private:
   struct Hold : LockHold {
-    std::uint64_t depth = 1;
-    std::uint64_t interruptions = 0;
+    std::uint64_t depth = 0;
   };
   struct Waiting {
     LinkKey key;
@@ -58,17 +71,18 @@ class Locks {
     std::uint64_t interruptions = 0;
   };
   struct Lock {
-    std::vector<Hold> holds;
-    std::vector<const Thread*> waiters;
+    std::list<Hold> holds;  // oldest first
+    std::map<LockUser, std::list<Hold>::iterator> hold_of;
+    std::set<LockUser> waiters;
+    std::uint64_t interruptions = 0;
   };
 
-  void acquire(const Event& event, Lock& lock);
   std::optional<Nanos> release(const Event& event, Lock& lock);
-  void stop_waiting(const Thread& thread);
+  void stop_waiting(const LockUser& user);
 
   const TraceReader& reader_;
   ByLink<Lock> locks_;  // only those that are held or waited for
-  ByThread<std::optional<Waiting>> waits_;
+  std::map<LockUser, Waiting> waits_;
 };
 
 // Of all the locks with one name.

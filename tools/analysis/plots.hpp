@@ -8,29 +8,27 @@
 
 namespace tacho {
 
-struct CounterStats;
+// Of each kind.
+constexpr std::size_t kMostPlots = 200;
 
-template <class Key>
-class SeriesBy {
+class SeriesByName {
  public:
-  void add(Key key, Nanos time, double value) {
+  void add(NameId key, Nanos time, double value) {
     auto found = series_.find(key);
-    if (found == series_.end() && series_.size() < kMostNames) found = series_.try_emplace(key).first;
+    if (found == series_.end() && series_.size() < kMostPlots) found = series_.try_emplace(key).first;
     if (found != series_.end()) found->second.add(time, value);
   }
 
-  [[nodiscard]] const std::map<Key, Series>& all() const { return series_; }
+  [[nodiscard]] const std::map<NameId, Series>& all() const { return series_; }
 
  private:
-  static constexpr std::size_t kMostNames = 200;
-  std::map<Key, Series> series_;
+  std::map<NameId, Series> series_;
 };
 
 struct Plots {
-  SeriesBy<NameId> frames;  // durations, by begin
-  SeriesBy<NameId> spans;   // the same
-  SeriesBy<NameId> pools;   // live bytes
-  SeriesBy<const CounterStats*> counters;
+  SeriesByName frames;  // durations, by begin
+  SeriesByName spans;   // the same
+  SeriesByName pools;   // live bytes
 };
 
 }  // namespace tacho

@@ -1,7 +1,6 @@
 #include "tools/analysis/report.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
 #include "platform/compiler.hpp"
@@ -12,20 +11,6 @@ namespace {
 
 constexpr std::uint32_t kRoot = CallTree<ScopeStats>::kRoot;
 constexpr std::uint32_t kNoRow = UINT32_MAX;
-
-void add_value(CounterStats& stats, const Argument& field) {
-  Argument value;
-  value.type = field.type;
-  value.bits = field.bits;
-  ++stats.count;
-  stats.last = value;
-  const long double number = number_of(value);
-  if (std::isnan(number)) return;
-  ++stats.numbers;
-  stats.sum += number;
-  if (!stats.least || number < number_of(*stats.least)) stats.least = value;
-  if (!stats.greatest || number > number_of(*stats.greatest)) stats.greatest = value;
-}
 
 void fold(ThreadRow& sum, const ThreadRow& row) {
   ++sum.folded;
@@ -61,8 +46,9 @@ class Gatherer : public ScopeVisitor {
   void finished(const Thread& thread, const Scope& scope) {
     if (!options_.range.holds(scope.begin) || !wanted(thread)) return;
     ++live_[thread].scope_count;
-    scope.is_work() ? flat(scope.name).add_work(scope) : flat(scope.name).add(scope);
-    if (detailed_) detail(thread)[scope.tag].add(scope);
+    scope.is_work() ? flat(scope.name).add_work(scope) : add(flat(scope.name), scope);
+    if (detailed_)
+      detail(thread)[scope.tag].add(scope, options_.tree ? ScopeStats::Layout::tree : ScopeStats::Layout::flat);
   }
 
   std::uint32_t carried(const Thread& thread, const Scope& scope, std::uint32_t parent) {
@@ -71,7 +57,9 @@ class Gatherer : public ScopeVisitor {
 
   void loose(const LooseScope& scope) {
     if (scope.is_work() || !options_.range.holds(scope.begin) || !wanted(scope.origin.serial)) return;
-    scope.finished ? flat(scope.name).add_span(scope) : static_cast<void>(++flat(scope.name).open);
+    ScopeStats& stats = flat(scope.name);
+    ++(scope.finished ? stats.spans : stats.open);
+    if (scope.finished) add(stats, scope);
     if (scope.finished && scope.site->type != EventType::begin)
       plot(&Plots::spans, scope.name, scope.begin, scope.duration);
   }
@@ -93,9 +81,9 @@ class Gatherer : public ScopeVisitor {
       return report_.scopes[row_of_name_[scope.name]];
     };
     for (const PlainScope& scope : scopes) row(scope).durations.prefetch(scope.duration);
-    for (const PlainScope& scope : scopes) row(scope).add_times(scope.duration, scope.self);
+    for (const PlainScope& scope : scopes) row(scope).add_times(scope.duration, scope.self, scope.repeated);
     if (!unknown) return;
-    for (const PlainScope& scope : scopes) row(scope).off += {.unknown = scope.duration};
+    for (const PlainScope& scope : scopes) row(scope).off += {.unknown = scope.duration - scope.repeated};
   }
 
   void unfinished(const Thread& thread, const Scope& scope) {
@@ -105,17 +93,14 @@ class Gatherer : public ScopeVisitor {
   }
 
   void other(const Event& event, const ThreadClock* clock) {
-    const std::optional<LooseScope> frame = frames_.add(event, clock);
+    const std::optional<Frame> frame = frames_.add(event, clock);
     if (event.type == EventType::frame && clock != nullptr) return add_frame(event, frame);
     if (event.id) return add_linked(event);
     if (KernelGatherer::needs(event)) add_kernel(event);
+    const Argument* value = event.type == EventType::counter ? event.find("value") : nullptr;
+    if (value != nullptr && event.time < options_.range.to)
+      add_value(counters_[event.name], event.site->detail == "delta", event, *value, counts(event));
     if (!counts(event)) return;
-    if (const Argument* value = event.type == EventType::counter ? event.find("value") : nullptr) {
-      CounterStats*& stats = counter_of_name_[event.name];
-      if (stats == nullptr || stats->unit.empty() != event.site->unit.empty())
-        stats = &counter(reader_.name(event.name), event.site->unit, event.site->detail == "delta");
-      add_counter_value(*stats, event.time, *value);
-    }
     if (event.type == EventType::instant) ++report_.instants[event.name];
     if (event.type == EventType::thread_times && event.thread != nullptr) {
       ThreadRow& row = live_[*event.thread];
@@ -148,6 +133,7 @@ class Gatherer : public ScopeVisitor {
 
   Report finish() {
     report_.kernel = kernel_.finish();
+    finish_counters();
     report_.pools = pools_.finish(reader_);
     std::sort(report_.threads.begin(), report_.threads.end(),
               [](const ThreadRow& a, const ThreadRow& b) { return a.serial < b.serial; });
@@ -164,21 +150,29 @@ class Gatherer : public ScopeVisitor {
     return options_.range.holds(event.time) && (event.thread == nullptr || wanted(*event.thread));
   }
 
-  CounterStats& counter(std::string_view name, const std::string& unit, bool additive) {
-    auto found = report_.counters.find(name);
-    if (found == report_.counters.end()) found = report_.counters.emplace(name, CounterStats()).first;
-    if (found->second.unit.empty()) found->second.unit = unit;
-    found->second.additive = additive;
-    return found->second;
+  void add(ScopeStats& stats, const Scope& scope) const {
+    if (!options_.without_preemption) return stats.add(scope);
+    stats.add_times(scope.duration - scope.off.preempted, 0);
   }
 
   void plot(auto Plots::*kind, auto key, Nanos time, auto value) {
     if (report_.plots) (*report_.plots.*kind).add(key, time, static_cast<double>(value));
   }
 
-  void add_counter_value(CounterStats& stats, Nanos time, const Argument& value) {
-    add_value(stats, value);
-    plot(&Plots::counters, &stats, time, number_of(value));
+  void add_value(CounterStats& stats, bool additive, const Event& event, const Argument& value, bool counted) {
+    if (report_.plots && counted && stats.count == 0 && plotted_counters_++ < kMostPlots) stats.plot.emplace();
+    stats.additive = additive;
+    stats.add(event, value, counted);
+  }
+
+  void finish_counters() {
+    const auto add_row = [&](const Name& name, std::string label, CounterStats& stats) {
+      stats.finish(options_.range.to);
+      if (stats.count > 0) report_.counters.push_back({name, std::move(label), std::move(stats)});
+    };
+    for (auto& [name, stats] : counters_) add_row(reader_.full_name(name), reader_.label(name), stats);
+    for (auto& [name, stats] : derived_counters_) add_row(name, std::string(name.text), stats);
+    std::ranges::stable_sort(report_.counters, {}, &CounterRow::label);
   }
 
   void add_linked(const Event& event) {
@@ -204,8 +198,9 @@ class Gatherer : public ScopeVisitor {
     const Thread* thread = thread_of(reader_, event);
     const bool counted = options_.range.holds(event.time) && (thread == nullptr ? !options_.threads : wanted(*thread));
     for (const DerivedValue& derived : kernel_.add(event, thread, counted)) {
-      add_counter_value(counter(derived.counter->name, derived.counter->unit, derived.counter->is_amount()), event.time,
-                        derived.value);
+      const DerivedCounter& counter = *derived.counter;
+      add_value(derived_counters_[{counter.name, "kernel", NameKind::counter, counter.unit}], counter.is_amount(),
+                event, derived.value, true);
     }
   }
 
@@ -226,12 +221,13 @@ class Gatherer : public ScopeVisitor {
   }
 
   // Each mark opens a frame, and the next one finishes it.
-  void add_frame(const Event& event, const std::optional<LooseScope>& frame) {
+  void add_frame(const Event& event, const std::optional<Frame>& frame) {
     if (counts(event)) ++report_.frames[report_.frames.child(kRoot, event.name)].open;
     if (!frame || !options_.range.holds(frame->begin) || !wanted(frame->origin.serial)) return;
     ScopeStats& stats = report_.frames[report_.frames.child(kRoot, event.name)];
     --stats.open;
-    stats.add(*frame);
+    add(stats, *frame);
+    report_.has_moving_frames |= frame->handover.has_value();
     plot(&Plots::frames, event.name, frame->begin, frame->duration);
   }
 
@@ -244,8 +240,10 @@ class Gatherer : public ScopeVisitor {
   ByLink<Nanos> flows_;
   Report report_;
   std::vector<std::uint32_t> row_of_name_;
-  std::map<NameId, CounterStats*> counter_of_name_;
+  std::map<NameId, CounterStats> counters_;
+  std::map<Name, CounterStats> derived_counters_;
   ByThread<ThreadRow> live_;
+  std::size_t plotted_counters_ = 0;
   std::size_t finished_rows_ = 0;
   ThreadRow folded_;
   Frames frames_;
@@ -257,11 +255,6 @@ TimeParts ThreadRow::parts(bool has_switches) const {
   const TimeParts parts = parts_of(time.time, time.off, has_switches);
   if (parts.running || !has_os_totals) return parts;
   return {os_running, os_waiting, {}, std::max<Nanos>(time.time - os_running - os_waiting, 0)};
-}
-
-std::optional<double> CounterStats::mean() const {
-  if (numbers == 0) return std::nullopt;
-  return static_cast<double>(sum / static_cast<long double>(numbers));
 }
 
 std::unordered_set<std::uint64_t> find_threads(TraceReader& reader, const std::string& tid_or_name) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "tools/analysis/call_tree.hpp"
+#include "tools/analysis/counter_stats.hpp"
 #include "tools/analysis/kernel_stats.hpp"
 #include "tools/analysis/locks.hpp"
 #include "tools/analysis/plots.hpp"
@@ -27,6 +28,7 @@ struct ReportOptions {
   bool tree = false;
   bool by_thread = false;
   bool plots = false;
+  bool without_preemption = false;  // rows then have only durations, each less its waits for a CPU
   std::size_t finished_threads = kFinishedThreadRows;
 };
 
@@ -48,24 +50,17 @@ struct ThreadRow {
   [[nodiscard]] TimeParts parts(bool has_switches) const;
 };
 
-struct CounterStats {
-  std::string unit;
-  bool additive = false;  // its values are amounts, whose sum means something
-  std::uint64_t count = 0;
-  Argument last;
-  std::optional<Argument> least;  // both ignore NaN
-  std::optional<Argument> greatest;
-  std::uint64_t numbers = 0;  // values that are not NaN
-  long double sum = 0;
-
-  [[nodiscard]] std::optional<double> mean() const;
+struct CounterRow {
+  Name name;  // its variant is the unit
+  std::string label;
+  CounterStats stats;
 };
 
 struct Report {
-  CallTree<ScopeStats> scopes;  // one level deep, with spans; the work for an async span is in its row
-  CallTree<ScopeStats> tree;    // with ReportOptions::tree, unless it is by thread
-  CallTree<ScopeStats> frames;  // one level deep
-  std::map<std::string, CounterStats, std::less<>> counters;
+  CallTree<ScopeStats> scopes;       // one level deep, with spans; the work for an async span is in its row
+  CallTree<ScopeStats> tree;         // with ReportOptions::tree, unless it is by thread
+  CallTree<ScopeStats> frames;       // one level deep
+  std::vector<CounterRow> counters;  // in the order of their labels
   std::map<NameId, std::uint64_t> instants;
   std::map<NameId, LockStats> locks;
   std::map<NameId, PoolStats> pools;
@@ -75,6 +70,7 @@ struct Report {
   std::optional<Plots> plots;  // with ReportOptions::plots
   ScopeCounters scope_counters;
   bool has_switches = false;
+  bool has_moving_frames = false;  // a frame began on one thread and ended on another
 };
 
 // The serials of the threads that have this tid, or this name at any time. It takes a pass of its own, since a thread

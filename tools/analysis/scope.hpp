@@ -15,6 +15,20 @@ struct CounterGain {
   std::uint32_t counter = 0;  // an index into ScopeWalker::counters()
   std::uint64_t amount = 0;
   Counted how = Counted::exactly;
+  std::uint64_t repeated = 0;  // the part of `amount` that recursive calls have reported already
+};
+
+// The part of a scope's time that its recursive calls, the finished scopes of its name inside it, have reported
+// already. A total leaves it out, and so counts each moment once.
+struct Repeated {
+  Nanos duration = 0;
+  OffCpu off = {};
+
+  Repeated& operator+=(const Repeated& more) {
+    duration += more.duration;
+    off += more.off;
+    return *this;
+  }
 };
 
 struct Scope {
@@ -32,6 +46,7 @@ struct Scope {
   Nanos duration = 0;
   Nanos self = 0;
   OffCpu off = {};
+  Repeated repeated = {};
   std::span<const CounterGain> gains = {};
   std::span<const CounterGain> no_gains = {};  // the counters that it tried to read, and has no amount of
 };

@@ -90,7 +90,7 @@ CounterFigures ScopeCounters::figures(const ScopeStats& stats, std::size_t count
   const CounterTotal sum = stats.counter(counter);
   CounterFigures figures;
   figures.counted = sum.scopes;
-  figures.at_least = sum.amount;
+  figures.at_least = sum.amount - sum.repeated;
   const std::uint64_t read = sum.scopes + sum.off_pmu;
   if (sum.scopes == 0 || read < stats.countable()) {
     const std::string& refusal = counters_[counter].refusal;
@@ -102,7 +102,7 @@ CounterFigures ScopeCounters::figures(const ScopeStats& stats, std::size_t count
   const double missed = sum.off_pmu_time / std::max(sum.time, 1.0) * static_cast<double>(sum.amount);
   const std::uint64_t amount = sum.amount + static_cast<std::uint64_t>(std::min(std::round(missed), 0x1p62));
   figures.estimated = sum.estimated || sum.off_pmu > 0;
-  if (figures.reason.empty()) figures.total = amount;
+  if (figures.reason.empty()) figures.total = amount - sum.repeated;
   // An async span may have any number of pieces of work, and has some before it is finished.
   const double pieces_per_call =
       stats.work == 0 ? 1

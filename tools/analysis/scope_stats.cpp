@@ -13,6 +13,7 @@ void ScopeStats::add_counter(std::size_t index, const CounterTotal& more) {
   if (index >= counters.size()) counters.resize(index + 1);
   CounterTotal& sum = counters[index];
   sum.amount += more.amount;
+  sum.repeated += more.repeated;
   sum.scopes += more.scopes;
   sum.off_pmu += more.off_pmu;
   sum.failed += more.failed;
@@ -21,11 +22,14 @@ void ScopeStats::add_counter(std::size_t index, const CounterTotal& more) {
   sum.estimated |= more.estimated;
 }
 
-void ScopeStats::add_gains(const Scope& scope) {
+void ScopeStats::add_gains(const Scope& scope, Layout layout) {
   const auto time = static_cast<double>(std::max<Nanos>(scope.duration - scope.off.preempted - scope.off.blocked, 0));
   for (const CounterGain& gain : scope.gains) {
-    add_counter(gain.counter,
-                {.amount = gain.amount, .scopes = 1, .time = time, .estimated = gain.how == Counted::by_estimate});
+    add_counter(gain.counter, {.amount = gain.amount,
+                               .repeated = layout == Layout::flat ? gain.repeated : 0,
+                               .scopes = 1,
+                               .time = time,
+                               .estimated = gain.how == Counted::by_estimate});
   }
   for (const CounterGain& lack : scope.no_gains) {
     add_counter(lack.counter, lack.how == Counted::off_pmu ? CounterTotal{.off_pmu = 1, .off_pmu_time = time}
@@ -40,6 +44,7 @@ void ScopeStats::merge(const ScopeStats& other) {
   spans += other.spans;
   work += other.work;
   total = OffCpu::add_capped(total, other.total);
+  repeated = OffCpu::add_capped(repeated, other.repeated);
   self = OffCpu::add_capped(self, other.self);
   shortest = std::min(shortest, other.shortest);
   longest = std::max(longest, other.longest);
@@ -58,7 +63,7 @@ std::optional<Nanos> ScopeStats::percentile(unsigned percent) const {
 
 std::optional<Nanos> ScopeStats::mean() const {
   if (count == 0) return std::nullopt;
-  return total / static_cast<Nanos>(count);
+  return (total + repeated) / static_cast<Nanos>(count);
 }
 
 CounterTotal ScopeStats::counter(std::size_t index) const {

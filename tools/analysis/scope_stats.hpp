@@ -26,8 +26,9 @@ TimeParts parts_of(Nanos total, const OffCpu& off, bool has_switches);
 
 struct CounterTotal {
   std::uint64_t amount = 0;
-  std::uint64_t scopes = 0;   // that have an amount
-  std::uint64_t off_pmu = 0;  // these two are the others that tried
+  std::uint64_t repeated = 0;  // the part of `amount` that recursion has counted more than once
+  std::uint64_t scopes = 0;    // that have an amount
+  std::uint64_t off_pmu = 0;   // these two are the others that tried
   std::uint64_t failed = 0;
   double time = 0;  // that `scopes` may have spent on a CPU
   double off_pmu_time = 0;
@@ -36,7 +37,8 @@ struct CounterTotal {
 
 struct ScopeStats {
   std::uint64_t count = 0;
-  Nanos total = 0;
+  Nanos total = 0;     // counts the time in recursive calls once
+  Nanos repeated = 0;  // what the sum of the durations has beyond that
   Nanos self = 0;
   Nanos shortest = std::numeric_limits<Nanos>::max();
   Nanos longest = 0;
@@ -48,25 +50,26 @@ struct ScopeStats {
   std::uint64_t work = 0;              // scopes that worked for async spans, and are not in `count`
   std::vector<CounterTotal> counters;  // by the index in ScopeWalker::counters(); may be shorter
 
-  void add(const Scope& scope) {
-    add_times(scope.duration, scope.self);
-    off += scope.off;
+  // In a tree, a recursive call has a row of its own and so repeats nothing in this one.
+  enum class Layout : std::uint8_t { flat, tree };
+
+  void add(const Scope& scope, Layout layout = Layout::flat) {
+    const bool is_flat = layout == Layout::flat;
+    add_times(scope.duration, scope.self, is_flat ? scope.repeated.duration : 0);
+    off += is_flat ? scope.off - scope.repeated.off : scope.off;
     if (scope.restored) ++restored;
-    if (!scope.gains.empty() || !scope.no_gains.empty()) add_gains(scope);
-  }
-  void add_span(const Scope& span) {
-    add(span);
-    ++spans;
+    if (!scope.gains.empty() || !scope.no_gains.empty()) add_gains(scope, layout);
   }
   void add_work(const Scope& scope) {
     ++work;
-    add_gains(scope);
+    add_gains(scope, Layout::flat);
   }
 
   // All that add() does for a scope that has no details.
-  void add_times(Nanos duration, Nanos self_time) {
+  void add_times(Nanos duration, Nanos self_time, Nanos repeated_time = 0) {
     ++count;
-    total = OffCpu::add_capped(total, duration);
+    total = OffCpu::add_capped(total, duration - repeated_time);
+    repeated = OffCpu::add_capped(repeated, repeated_time);
     self = OffCpu::add_capped(self, self_time);
     shortest = std::min(shortest, duration);
     longest = std::max(longest, duration);
@@ -83,7 +86,7 @@ struct ScopeStats {
   [[nodiscard]] std::uint64_t countable() const { return count - spans + work; }
 
  private:
-  void add_gains(const Scope& scope);
+  void add_gains(const Scope& scope, Layout layout);
   void add_counter(std::size_t index, const CounterTotal& more);
 };
 

@@ -24,28 +24,51 @@ void ScopeWalker::start(const Event& event, ThreadState& state) {
 }
 
 // The unmatched steps are some ends and then some begins, and the begins are this loop's stack.
-ScopeWalker::Matched ScopeWalker::match(std::span<const ScopeStep> steps) {
+ScopeWalker::Matched ScopeWalker::match(std::span<const ScopeStep> steps, ThreadState& state, bool unknown) {
   if (unmatched_.size() <= steps.size()) {
     unmatched_.resize(steps.size() + 1);
     plain_.resize(steps.size());
   }
   PlainScope* scope = plain_.data();
   Unmatched* top = unmatched_.data();
-  const Unmatched* bottom = top;
+  Unmatched* bottom = top;
   Nanos in_children = 0;
+  std::size_t depth = state.open.size();  // of the scopes that began before these steps and are still open
+  OpenNames::Filter names = state.names.filter(depth);
+  const auto report_recursion = [&](NameId name, Nanos duration) {
+    for (Unmatched* outer = top; outer != bottom;) {
+      if ((--outer)->step->name != name) continue;
+      outer->repeated += duration;
+      return;
+    }
+    if (const auto outer = state.recursing(name, depth)) state.open[*outer].repeated += plain_time(duration, unknown);
+  };
   for (const ScopeStep& step : steps) {
-    if (step.begins() || top == bottom) {
-      *top++ = {&step, std::exchange(in_children, 0)};
-      if (!step.begins()) bottom = top;
+    if (step.begins()) {
+      *top++ = {&step, std::exchange(in_children, 0), 0, names};
+      names |= OpenNames::bit_of(step.name);
+    } else if (top == bottom) {
+      *top++ = {&step, std::exchange(in_children, 0), 0, 0};
+      bottom = top;
+      names = state.names.filter(--depth);
     } else {
       --top;
       const Nanos duration = step.time - top->step->time;
-      *scope++ = {duration, duration - in_children, top->step->name};
+      const NameId name = top->step->name;
+      *scope++ = {duration, duration - in_children, top->repeated, name};
       in_children = top->in_children_before + duration;
+      names = top->names_before;
+      if ((names & OpenNames::bit_of(name)) != 0) report_recursion(name, duration);
     }
   }
-  *top++ = {nullptr, in_children};
+  *top++ = {nullptr, in_children, 0, 0};
   return {{plain_.data(), scope}, {unmatched_.data(), top}};
+}
+
+void ScopeWalker::report_outward(const Scope& scope, ThreadState& state, std::size_t outer) const {
+  if (!range_.holds(scope.begin)) return;
+  state.open[outer].repeated += {scope.duration, scope.off};
+  for (const CounterGain& gain : scope.gains) state.repeated_gains[{outer, gain.counter}] += gain.amount;
 }
 
 void ScopeWalker::stop(const Thread& thread, ThreadState& state) { state.clock.stop(end_of(*thread.recording)); }
@@ -91,7 +114,7 @@ std::vector<ScopeWalker::ParkedScope> ScopeWalker::park(const Event& event, Thre
     scopes.push_back({state.open.back(), span, event.id.value_or(Id()), Origin(*event.thread), event.time,
                       reader_->interruptions(*event.recording)});
     scopes.back().open.off = state.clock.off() - state.open.back().off;
-    state.open.pop_back();
+    state.pop();
   }
   if (!scopes.empty() && !state.open.empty()) state.open.back().in_children += event.time - scopes.back().open.begin;
   state.fiber_base = 0;
@@ -102,7 +125,7 @@ std::vector<ScopeWalker::ParkedScope> ScopeWalker::park(const Event& event, Thre
 void ScopeWalker::unpark(const Event& event, ThreadState& state, const ParkedScope& scope) {
   if (state.open.size() == state.fiber_base && !state.open.empty())
     state.open.back().in_children -= event.time - scope.open.begin;
-  Open& open = state.open.emplace_back(scope.open);
+  Open& open = state.push(scope.open);
   const bool seen = !event.restored && scope.interruptions == reader_->interruptions(*event.recording);
   (seen ? open.off.suspended : open.off.unknown) += event.time - scope.since;
   open.off = state.clock.off() - open.off;
@@ -166,8 +189,11 @@ void ScopeWalker::take_gains(ThreadState& state) {
   gains_.clear();
   no_gains_.clear();
   const auto own = std::ranges::lower_bound(state.readings, state.open.size(), {}, &Reading::depth);
-  for (auto at = own; at != state.readings.end(); ++at)
-    (has_amount(at->gain.how) ? gains_ : no_gains_).push_back(at->gain);
+  for (auto at = own; at != state.readings.end(); ++at) {
+    CounterGain& gain = (has_amount(at->gain.how) ? gains_ : no_gains_).emplace_back(at->gain);
+    const auto repeated = state.repeated_gains.find({state.open.size() - 1, gain.counter});
+    if (repeated != state.repeated_gains.end()) gain.repeated = std::min(repeated->second, gain.amount);
+  }
   state.readings.erase(own, state.readings.end());
 }
 

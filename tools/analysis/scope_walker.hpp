@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
 #include <span>
 #include <string>
 #include <unordered_map>
@@ -11,6 +12,7 @@
 #include "formats/reader/trace_reader.hpp"
 #include "tools/analysis/async_spans.hpp"
 #include "tools/analysis/by_thread.hpp"
+#include "tools/analysis/open_names.hpp"
 #include "tools/analysis/parked.hpp"
 #include "tools/analysis/scope.hpp"
 
@@ -20,6 +22,7 @@ namespace tacho {
 struct PlainScope {
   Nanos duration;
   Nanos self;
+  Nanos repeated;  // as in Scope
   NameId name;
 };
 
@@ -45,7 +48,7 @@ struct ScopeVisitor {
   // For a span that this event ends or gives, it comes before other().
   static void loose(const LooseScope& /*scope*/) {}
 
-  // Any event but a scope's begin or end. `clock` is null if it has no thread.
+  // Any event but a scope's begin or end. `clock` is null if it has no thread, and else valid until thread_done().
   static void other(const Event& /*event*/, const ThreadClock* /*clock*/) {}
 
   // Whether the rest of the trace is of no interest. The walk then ends with no further call.
@@ -57,7 +60,7 @@ struct ScopeVisitor {
 
 class ScopeWalker {
  public:
-  // `range` limits only ThreadClock::totals().
+  // `range` limits only ThreadClock::totals(), and the recursive calls that count as reported.
   explicit ScopeWalker(TimeRange range = {}) : range_(range) {}
 
   template <class Visitor>
@@ -101,6 +104,7 @@ class ScopeWalker {
     Nanos begin;
     Nanos in_children = 0;
     OffCpu off;
+    Repeated repeated;
     bool restored;
   };
   // Its `off` is a total, and not the clock's at its begin.
@@ -124,9 +128,28 @@ class ScopeWalker {
     bool started = false;
     ThreadClock clock;
     std::vector<Open> open;
+    OpenNames names;
+    // What recursive calls of the open scopes have counted, by depth and counter.
+    std::map<std::pair<std::size_t, std::uint32_t>, std::uint64_t> repeated_gains;
     std::vector<Reading> readings;  // of the open scopes, outermost first
     std::vector<Work> work;         // the same
     std::size_t fiber_base = 0;     // a fiber's scopes are not the children of its thread's
+
+    Open& push(const Open& scope) {
+      names.push(scope.name);
+      return open.emplace_back(scope);
+    }
+    void pop() {
+      names.pop();
+      open.pop_back();
+      if (!repeated_gains.empty())
+        repeated_gains.erase(repeated_gains.lower_bound({open.size(), 0}), repeated_gains.end());
+    }
+    // The depth of the scope, among the `depth` outermost, of which one with this name would be a recursive call.
+    std::optional<std::size_t> recursing(NameId name, std::size_t depth) {
+      const std::optional<std::size_t> outer = names.find(name, depth);
+      return outer && *outer >= fiber_base ? outer : std::nullopt;
+    }
   };
 
   // A step whose other half is in another run, after the time of the whole scopes that come before it at its level. The
@@ -134,12 +157,15 @@ class ScopeWalker {
   struct Unmatched {
     const ScopeStep* step;
     Nanos in_children_before;
+    Nanos repeated;                  // in the whole scopes inside a begin
+    OpenNames::Filter names_before;  // of the scopes around a begin
   };
   struct Matched {
     std::span<const PlainScope> scopes;
     std::span<const Unmatched> rest;
   };
-  Matched match(std::span<const ScopeStep> steps);
+  Matched match(std::span<const ScopeStep> steps, ThreadState& state, bool unknown);
+  static Repeated plain_time(Nanos duration, bool unknown) { return {duration, {.unknown = unknown ? duration : 0}}; }
 
   ThreadState& state_of(const Event& event) {
     ThreadState& state = threads_[*event.thread];
@@ -175,12 +201,14 @@ class ScopeWalker {
         std::ranges::for_each(steps, take);
         continue;
       }
-      const Matched matched = match(steps);
+      const Matched matched = match(steps, state, unknown);
       visitor.finished_plain(*event.thread, matched.scopes, unknown);
       for (const Unmatched& left : matched.rest) {
         if (!state.open.empty()) state.open.back().in_children += left.in_children_before;
         if (left.step != nullptr) take(*left.step);
+        if (left.repeated > 0) state.open.back().repeated += plain_time(left.repeated, unknown);
       }
+      state.clock.own_event(steps.back().time);
     }
   }
 
@@ -188,7 +216,7 @@ class ScopeWalker {
   void begin(const Event& event, ThreadState& state, Visitor& visitor) {
     state.clock.own_event(event.time);
     const std::uint32_t tag = visitor.begin(event, parent_tag(state));
-    state.open.emplace_back(event, tag, state.clock.off());
+    state.push({event, tag, state.clock.off()});
     if (event.id) [[unlikely]] {
       start_work(*event.thread, state, *event.id, event.time);
     }
@@ -203,13 +231,15 @@ class ScopeWalker {
     scope.duration = event.time - open.begin;
     scope.self = scope.duration - open.in_children;
     scope.off = state.clock.off() - open.off;
+    scope.repeated = open.repeated;
     if (!state.readings.empty()) {
       take_gains(state);
       scope.gains = gains_;
       scope.no_gains = no_gains_;
     }
-    state.open.pop_back();
+    state.pop();
     if (!state.open.empty()) state.open.back().in_children += scope.duration;
+    if (const auto outer = state.recursing(scope.name, state.open.size())) report_outward(scope, state, *outer);
     visitor.finished(*event.thread, scope);
   }
 
@@ -254,9 +284,10 @@ class ScopeWalker {
     stop_work(thread, state, state.clock.judged_until());
     visitor.unfinished(thread, innermost(state));
     take_gains(state);
-    const Nanos in_children = state.open.back().in_children;
-    state.open.pop_back();
-    if (!state.open.empty()) state.open.back().in_children += in_children;
+    const Open open = state.open.back();
+    state.pop();
+    if (!state.open.empty()) state.open.back().in_children += open.in_children;
+    if (const auto outer = state.recursing(open.name, state.open.size())) state.open[*outer].repeated += open.repeated;
   }
 
   template <class Visitor>
@@ -278,6 +309,8 @@ class ScopeWalker {
   void start_work(const Thread& thread, ThreadState& state, Id span, Nanos time);
   std::optional<Id> stop_work(const Thread& thread, ThreadState& state, Nanos time);
   AsyncSpans::Progress progress_of(const Thread& thread, std::size_t depth, Nanos time);
+  // Tells the scope at depth `outer` that its recursive call `scope` has finished.
+  void report_outward(const Scope& scope, ThreadState& state, std::size_t outer) const;
   void list_counters();
   std::optional<std::uint32_t> counter_named(std::string_view name);
   void note_reading(const Event& event, ThreadState& state);

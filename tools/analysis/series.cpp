@@ -11,15 +11,16 @@ void join(Series::Point& point, const Series::Point& other) {
   point.greatest = std::max(point.greatest, other.greatest);
   point.least = std::min(point.least, other.least);
   point.count += other.count;
-  const double share = static_cast<double>(other.count) / static_cast<double>(point.count);
+  point.weight += other.weight;
+  const double share = point.weight > 0 ? other.weight / point.weight : 0.5;
   point.mean = std::lerp(point.mean, other.mean, share);
 }
 
 }  // namespace
 
-void Series::add(Nanos time, double value) {
+void Series::add(Nanos time, double value, double weight) {
   if (!std::isfinite(value)) return;
-  const Point point{time, value, value, value, 1};
+  const Point point{time, value, value, value, 1, std::max(weight, 0.0)};
   const Nanos step = step_of(point);
   if (!points_.empty() && step_of(points_.back()) == step) return join(points_.back(), point);
   const auto at = std::ranges::partition_point(points_, [&](const Point& each) { return step_of(each) < step; });

@@ -22,10 +22,12 @@ class Series {
     double greatest = 0;
     double mean = 0;
     std::uint64_t count = 0;
+    double weight = 0;
   };
 
   // In any order, though that of time is fastest. Leaves out NaN and the infinities, which have no place on an axis.
-  void add(Nanos time, double value);
+  // `weight` is the value's share in a mean.
+  void add(Nanos time, double value, double weight = 1);
 
   // Widens the steps until there are at most this many points, which is at least 2.
   void thin(std::size_t most);

@@ -65,6 +65,7 @@ class ThreadClock {
 
   // The thread recorded an event.
   void own_event(Nanos time) {
+    last_own_event_ = time;
     if (state_ == State::running && time <= known_until_) [[likely]] {
       since_ = time;
     } else {
@@ -90,6 +91,7 @@ class ThreadClock {
   [[nodiscard]] const OffCpu& off() const { return off_; }
 
   [[nodiscard]] Nanos judged_until() const { return since_; }
+  [[nodiscard]] Nanos last_own_event() const { return last_own_event_; }
 
   // What off() would be at this time, going by the evidence so far.
   [[nodiscard]] OffCpu off_at(Nanos time) const;
@@ -117,6 +119,7 @@ class ThreadClock {
   Nanos since_ = 0;
   Nanos known_until_ = 0;
   OffCpu off_;
+  Nanos last_own_event_ = 0;
   Nanos switched_out_ = 0;
   Nanos start_ = 0;
   TimeRange range_;

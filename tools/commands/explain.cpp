@@ -32,7 +32,9 @@ class Explain : public Command {
       throw std::runtime_error("--top must be from 1 to 100");
     Input input(path_);
     options_.range = range_.within(input.reader().recordings());
-    const Report report = make_report(input.reader(), {});
+    ReportOptions whole;
+    whole.without_preemption = options_.ignores_preemption;
+    const Report report = make_report(input.reader(), whole);
     const Explanations explanations = explain(input.reader(), report, options_);
     input.hide_progress();
 

@@ -60,7 +60,7 @@ class Divider : public ScopeVisitor {
       each_served(thread, state, end, [&](Tally& tally) {
         if (scope.begin < tally.probe().from) return;
         tally.breakdown().counts[reader_.label(scope.name)][walker_.counters()[gain.counter]] +=
-            static_cast<double>(gain.amount);
+            static_cast<double>(gain.amount - gain.repeated);
       });
     }
     close(thread, state, end);
@@ -69,7 +69,7 @@ class Divider : public ScopeVisitor {
   void unfinished(const Thread& thread, const Scope& /*scope*/) {
     const Nanos time = last_time_of(thread);
     State& state = own_event(thread, time);
-    close_lock_wait(thread, state, locks_.wait_of(thread, time));
+    close_lock_wait(thread, state, locks_.wait_of(LockUser::of(thread), time));
     close(thread, state, time);
   }
 
@@ -92,8 +92,16 @@ class Divider : public ScopeVisitor {
 
   Breakdowns finish() {
     states_.each([&](const Thread& thread, State& state) { flush(thread, state, now_); });
-    Breakdowns breakdowns{{}, jobs_.finish()};
-    for (Tally& tally : tallies_) breakdowns.of_probes.push_back(tally.finish());
+    Breakdowns breakdowns{{}, jobs_.finish(), jobs_.has_dropped_any()};
+    for (Tally& tally : tallies_) {
+      // A fiber may still be parked in a wait for a lock.
+      Stretch* idle = tally.end();
+      const Actor& actor = idle != nullptr ? idle->actor : tally.probe().actor;
+      const std::optional<LockWait> wait =
+          actor.fiber ? locks_.wait_of({actor.recording, true, *actor.fiber}, tally.probe().to) : std::nullopt;
+      if (idle != nullptr && wait && wait->from <= idle->to) idle->lock = held_by(*wait);
+      breakdowns.of_probes.push_back(tally.finish());
+    }
     return breakdowns;
   }
 
@@ -112,7 +120,7 @@ class Divider : public ScopeVisitor {
     std::vector<Open> open;
     std::vector<std::size_t> work;  // where in `open` it works for spans
     std::optional<std::uint64_t> fiber;
-    bool waits_for_lock = false;
+    std::optional<Nanos> lock_wait;  // since when the thread, or its fiber, has waited for a lock
     std::optional<std::uint32_t> cpu;
     std::string preempted_by;
     std::vector<const Tally*> serving;
@@ -145,7 +153,8 @@ class Divider : public ScopeVisitor {
       return state.cpu == probe.cpu && !(same_process && thread.tid == probe.actor.tid);
     if (!same_process) return false;
     if (probe.target == Probe::Target::actor)
-      return probe.actor.fiber ? state.fiber == probe.actor.fiber : thread.tid == probe.actor.tid;
+      return probe.actor.fiber ? state.fiber == probe.actor.fiber
+                               : thread.tid == probe.actor.tid || (probe.share && thread.tid == probe.share->tid);
     return std::ranges::any_of(state.work, [&](std::size_t depth) {
       return state.open[depth].works_for == probe.id && state.open[depth].name == probe.span;
     });
@@ -155,7 +164,8 @@ class Divider : public ScopeVisitor {
   void each_served(const Thread& thread, const State& state, Nanos from, Nanos to, const Visit& visit) {
     if (!is_watched(from, to)) return;
     for (Tally& tally : tallies_) {
-      if (tally.overlaps(from, to) && serves(tally.probe(), thread, state)) visit(tally);
+      const TimeRange part = tally.probe().part_of(thread);
+      if (from <= part.to && part.from <= to && serves(tally.probe(), thread, state)) visit(tally);
     }
   }
   template <class Visit>
@@ -196,7 +206,10 @@ class Divider : public ScopeVisitor {
   void add_spell(Tally& tally, const Thread& thread, const State& state, Spell spell, const Event* cause) const {
     const bool on_cpu = tally.probe().target == Probe::Target::cpu;
     if (on_cpu && spell.kind != TimeKind::running) return;
-    if (!on_cpu && state.waits_for_lock && spell.kind != TimeKind::preempted) spell.kind = TimeKind::lock;
+    if (!on_cpu && state.lock_wait && spell.kind != TimeKind::preempted) {
+      spell.kind = TimeKind::lock;
+      spell.own_event = *state.lock_wait;
+    }
     if (!state.open.empty() && state.open.back().own) spell.kind = TimeKind::tracer;
     Stretch* stretch = tally.add(spell, thread, on_cpu ? thread.tid : 0);
     if (stretch == nullptr) return;
@@ -227,7 +240,7 @@ class Divider : public ScopeVisitor {
 
   void flush(const Thread& thread, State& state, Nanos time) {
     account(thread, time);
-    close_lock_wait(thread, state, locks_.wait_of(thread, time));
+    close_lock_wait(thread, state, locks_.wait_of(LockUser::of(thread), time));
     for (Open& scope : state.open) jobs_.end(scope.job, time);
   }
 
@@ -241,7 +254,7 @@ class Divider : public ScopeVisitor {
       const bool serving = serves(probe, thread, state);
       if (serving == (std::ranges::find(state.serving, &tally) != state.serving.end())) continue;
       serving ? state.serving.push_back(&tally) : static_cast<void>(std::erase(state.serving, &tally));
-      if (Stretch* idle = tally.set_serving(thread, serving, time, left))
+      if (Stretch* idle = tally.set_serving(thread, serving, time, left, leaver ? state.lock_wait : std::nullopt))
         idle->actor = leaver.value_or(actor_of(thread, state));
     }
   }
@@ -254,7 +267,7 @@ class Divider : public ScopeVisitor {
     if (event.type == EventType::async_end) note_end(event);
     if (Locks::follows(event)) {
       close_lock_wait(thread, state, locks_.add(event).wait);
-      state.waits_for_lock = locks_.is_waiting(thread);
+      state.lock_wait = locks_.waiting_since(LockUser::of(thread));
     }
     if (!Jobs::follows(event)) return;
     Jobs::Pending job = jobs_.step(event);
@@ -283,6 +296,7 @@ class Divider : public ScopeVisitor {
     }
     state.fiber = Actor::of(*event.thread).fiber;
     refresh(*event.thread, state, event.time, left, before);
+    state.lock_wait = locks_.waiting_since(LockUser::of(*event.thread));
   }
 
   [[nodiscard]] bool is_about(const Event& event, const Probe& probe) const {
@@ -301,7 +315,7 @@ class Divider : public ScopeVisitor {
     for (Tally& tally : tallies_) {
       const Probe& probe = tally.probe();
       if (probe.from != event.time || !is_about(event, probe)) continue;
-      Stretch* idle = tally.set_serving(*event.thread, false, event.time, std::nullopt);
+      Stretch* idle = tally.set_serving(*event.thread, false, event.time, std::nullopt, std::nullopt);
       if (idle == nullptr) continue;
       idle->actor = actor_of(*event.thread, state);
       if (probe.detailed) idle->queued_before = std::max<std::size_t>(walker_.spans().waiting(event.name), 1) - 1;
@@ -312,17 +326,20 @@ class Divider : public ScopeVisitor {
   void close_lock_wait(const Thread& thread, const State& state, const std::optional<LockWait>& wait) {
     if (!wait) return;
     each_served(thread, state, wait->from, wait->to, [&](Tally& tally) {
-      Stretch* stretch = tally.lock_wait(state.innermost());
-      if (stretch == nullptr) return;
-      HeldBy& lock = stretch->lock.emplace(HeldBy{.lock = reader_.label(wait->name), .holds = wait->holds});
-      if (!wait->behind) return;
-      const LockHold& hold = *wait->behind;
-      const Thread* holder = reader_.find_thread(*thread.recording, hold.thread.tid);
-      lock.holder = {thread.recording->id, hold.thread.tid, hold.fiber, holder != nullptr ? holder->name : ""};
-      if (hold.scope) lock.scope = reader_.label(*hold.scope);
-      lock.from = hold.from;
-      lock.to = hold.to;
+      if (Stretch* stretch = tally.lock_wait(state.innermost(), wait->from)) stretch->lock = held_by(*wait);
     });
+  }
+
+  [[nodiscard]] HeldBy held_by(const LockWait& wait) const {
+    HeldBy lock{.lock = reader_.label(wait.name), .holds = wait.holds};
+    if (!wait.behind) return lock;
+    const LockHold& hold = *wait.behind;
+    const Thread* holder = reader_.find_thread(*hold.thread.recording, hold.thread.tid);
+    lock.holder = {hold.thread.recording->id, hold.thread.tid, hold.fiber, holder != nullptr ? holder->name : ""};
+    if (hold.scope) lock.scope = reader_.label(*hold.scope);
+    lock.from = hold.from;
+    lock.to = hold.to;
+    return lock;
   }
 
   void follow_scheduler(const Event& event) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "tools/analysis/kernel_stats.hpp"
+#include "tools/analysis/thread_clock.hpp"
 
 namespace tacho {
 
@@ -48,6 +49,19 @@ struct Probe {
   Id id = {};
   std::uint32_t cpu = 0;
   bool detailed = true;  // otherwise it needs only times, calls and counters
+
+  // A frame may spend a part of its time on another thread than the actor's.
+  struct Share {
+    std::uint32_t tid = 0;
+    TimeRange own;    // the actor's part
+    TimeRange other;  // that thread's
+  };
+  std::optional<Share> share = {};
+
+  // The time in which a thread that serves the probe counts.
+  [[nodiscard]] TimeRange part_of(const Thread& thread) const {
+    return !share ? TimeRange{from, to} : thread.tid == share->tid ? share->other : share->own;
+  }
 };
 
 struct HeldBy {
@@ -115,7 +129,8 @@ struct Breakdown {
 
 struct Breakdowns {
   std::vector<Breakdown> of_probes;
-  std::vector<Job> jobs;  // those that ended during or just after a detailed probe
+  std::vector<Job> jobs;    // those that ended during or just after a detailed probe
+  bool lacks_jobs = false;  // there were too many to keep
 };
 
 Breakdowns take_breakdowns(const TraceReader& trace, const std::vector<Probe>& probes);

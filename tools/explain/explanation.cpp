@@ -10,13 +10,14 @@
 namespace tacho {
 
 Explanations explain(const TraceReader& reader, const Report& report, const ExplainOptions& options) {
-  Explanations result{start_of(reader), {}, {}, {}};
+  Explanations result{.start = start_of(reader)};
   std::vector<Namesakes> series = choose_series(reader, report, options.name);
   if (series.empty()) return result;
   for (const CallTree<ScopeStats>* rows : {&report.scopes, &report.frames}) {
     for (const auto& row : rows->nodes()) result.names.try_emplace(reader.label(row.name), reader.full_name(row.name));
   }
-  std::vector<Occurrence> subjects = find_subjects(reader, series, options);
+  auto [subjects, omits_slow_ones] = find_subjects(reader, report, series, options);
+  result.omits_slow_ones = omits_slow_ones;
 
   std::vector<Probe> probes;
   probes.reserve(subjects.size());
@@ -33,6 +34,7 @@ Explanations explain(const TraceReader& reader, const Report& report, const Expl
     const auto samples =
         std::span<const Breakdown>(breakdowns.of_probes).subspan(first_sample[subjects[i].series], own.samples.size());
     Explanation& made = result.slowest.emplace_back(Explanation{std::move(subjects[i]), own.label, own.typical});
+    made.ignores_preemption = options.ignores_preemption;
     if (made.subject.given) {
       const Nanos duration = made.subject.duration();
       made.causes.push_back({{.scope = own.label, .kind = TimeKind::unknown, .time = duration},
@@ -45,6 +47,8 @@ Explanations explain(const TraceReader& reader, const Report& report, const Expl
   }
   follow_waits(reader, result.slowest, std::move(breakdowns.jobs));
   result.unknowns = unknowns_of(result.slowest, reader);
+  if (breakdowns.lacks_jobs)
+    result.unknowns.emplace_back("Too many jobs ended in that time to follow them all, so a late one may go unnamed.");
   // What is wrong with the stacks matters only where their functions are shown.
   for (std::size_t i = 0; i < result.slowest.size(); ++i) {
     const auto shows = [](const Cause& cause) { return cause.shows_code() && !cause.kernel.functions.empty(); };

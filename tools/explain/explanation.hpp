@@ -54,21 +54,21 @@ struct Explanation {
   std::optional<Nanos> typical;
   std::vector<Cause> causes = {};       // largest first
   std::vector<Comparison> levels = {};  // the program's counters that stood out
+  bool ignores_preemption = false;      // `typical` then leaves out the waits for a CPU too
 
-  // Whether it is more than a tenth slower than a typical one.
-  [[nodiscard]] bool stands_out() const {
-    return !typical || subject.duration() - subject.ignored - *typical > *typical / 10;
-  }
+  [[nodiscard]] bool stands_out() const { return subject.stands_out(typical); }
 };
 
 struct Explanations {
   Nanos start = 0;  // of the trace
-  std::vector<Explanation> slowest;
-  ByName<Name> names;                 // by label, those of the trace's frames, scopes and spans
-  std::vector<std::string> unknowns;  // what the trace cannot tell, and which setting would
+  std::vector<Explanation> slowest = {};
+  bool omits_slow_ones = false;            // there are more that stand out
+  ByName<Name> names = {};                 // by label, those of the trace's frames, scopes and spans
+  std::vector<std::string> unknowns = {};  // what the trace cannot tell, and which setting would
 };
 
-// `report` is of the whole trace, and was made with `reader`. This takes up to five more passes.
+// `report` is of the whole trace, and was made with `reader` and, if `options` ignore it, without preemption. This
+// takes up to five more passes.
 Explanations explain(const TraceReader& reader, const Report& report, const ExplainOptions& options);
 
 }  // namespace tacho

@@ -7,7 +7,7 @@
 namespace tacho {
 namespace {
 
-// Of flows that have not ended, and of jobs that are kept.
+// A probe may cover the whole trace, and memory must not follow its length.
 constexpr std::size_t kMostJobs = 200'000;
 
 }  // namespace
@@ -16,7 +16,6 @@ Jobs::Pending Jobs::step(const Event& event) {
   const Thread& thread = *event.thread;
   auto job = std::make_shared<Job>(Job{reader_.label(event.name), event.id.value_or(Id()), Actor::of(thread)});
   job->begin = job->step = event.time;
-  if (latest_.size() == kMostJobs) latest_.clear();
   const Pending before = std::exchange(latest_[LinkKey(event)], job);
   if (before && event.type != EventType::flow_begin) {
     before->taken_by = job->actor;
@@ -34,7 +33,10 @@ Jobs::Pending Jobs::step(const Event& event) {
 void Jobs::end(Pending& job, Nanos time) {
   if (!job) return;
   job->end = time;
-  if (kept_.size() < kMostJobs && (wants_end_(time) || wants_end_(job->step))) kept_.push_back(job);
+  if (wants_end_(time) || wants_end_(job->step)) {
+    has_dropped_any_ |= kept_.size() == kMostJobs;
+    if (!has_dropped_any_) kept_.push_back(job);
+  }
   job.reset();
 }
 

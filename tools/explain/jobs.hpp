@@ -25,12 +25,14 @@ class Jobs {
   void end(Pending& job, Nanos time);
 
   [[nodiscard]] std::vector<Job> finish() const;
+  [[nodiscard]] bool has_dropped_any() const { return has_dropped_any_; }
 
  private:
   const TraceReader& reader_;
   std::function<bool(Nanos)> wants_end_;
   ByLink<Pending> latest_;
   std::vector<Pending> kept_;
+  bool has_dropped_any_ = false;
 };
 
 // The job whose end ended a wait, if there is one. It must be linked to the waiter by its flow.

@@ -12,7 +12,6 @@
 namespace tacho {
 namespace {
 
-constexpr std::size_t kMostSeries = 64;
 constexpr std::size_t kNamesShown = 8;
 constexpr std::uint64_t kRepeats = 5;
 
@@ -76,11 +75,6 @@ std::vector<Namesakes> choose_series(const TraceReader& reader, const Report& re
                         [](const Candidate& any) { return any.stats->count >= kRepeats; },
                         [](const Candidate& /*any*/) { return true; }});
   }
-  // What never ended may be the worst, and the report does not know how long it lasted.
-  const auto sure = static_cast<std::ptrdiff_t>(std::min(candidates.size(), kMostSeries / 2));
-  std::stable_partition(candidates.begin() + sure, candidates.end(),
-                        [](const Candidate& any) { return any.stats->open > 0 && any.stats->count > 0; });
-  candidates.resize(std::min(candidates.size(), kMostSeries));
 
   std::vector<Namesakes> series;
   series.reserve(candidates.size());

@@ -19,21 +19,21 @@ class Collector : public ScopeVisitor {
   static constexpr bool kWantsOnlyTimes = kOnlyFrames;
 
   Collector(const TraceReader& reader, std::vector<Namesakes>& series, const ExplainOptions& options)
-      : reader_(reader), series_(series), options_(options), slow_(series.size()) {}
+      : reader_(reader), series_(series), options_(options), slow_(series.size()), samples_(series.size()) {
+    for (std::size_t index = 0; index < series.size(); ++index) {
+      if (series[index].name >= series_of_name_.size()) series_of_name_.resize(series[index].name + std::size_t{1});
+      series_of_name_[series[index].name] = index;
+    }
+  }
 
   static bool takes_plain(const Thread& /*thread*/, Nanos /*from*/, Nanos /*to*/) { return true; }
-  void finished_plain(const Thread& thread, std::span<const PlainScope> /*scopes*/, bool /*unknown*/) {
-    note_work(thread);
-  }
+  static void finished_plain(const Thread& /*thread*/, std::span<const PlainScope> /*scopes*/, bool /*unknown*/) {}
 
   std::uint32_t begin(const Event& event, std::uint32_t /*parent*/) {
-    if (!kOnlyFrames && series_of(event.name, false)) arguments_.begin(*event.thread, event.args);
+    if (!kOnlyFrames && series_of(event.name)) arguments_.begin(*event.thread, event.args);
     return 0;
   }
-  void finished(const Thread& thread, const Scope& scope) {
-    note_work(thread);
-    add_scope(thread, scope, false);
-  }
+  void finished(const Thread& thread, const Scope& scope) { add_scope(thread, scope, false); }
   void unfinished(const Thread& thread, const Scope& scope) {
     if (was_cut_short(*thread.recording) && scope.depth < thread.open.size() &&
         reader_.find_thread(*thread.recording, thread.tid) == &thread) {
@@ -42,7 +42,7 @@ class Collector : public ScopeVisitor {
   }
 
   void loose(const LooseScope& scope) {
-    const std::optional<std::size_t> series = series_of(scope.name, false);
+    const std::optional<std::size_t> series = series_of(scope.name);
     const Recording& recording = *scope.origin.recording;
     const bool async = scope.site->type == EventType::async_begin;
     auto held = of_spans_.extract({&recording, scope.name, scope.id});
@@ -69,22 +69,27 @@ class Collector : public ScopeVisitor {
 
   void other(const Event& event, const ThreadClock* clock) {
     if (!kOnlyFrames) arguments_.follow(event);
-    if (event.type == EventType::async_begin && series_of(event.name, false))
-      of_spans_[LinkKey(event)].merge(event.args);
-    const std::optional<Scope> frame = frames_.add(event, clock);
+    if (event.type == EventType::async_begin && series_of(event.name)) of_spans_[LinkKey(event)].merge(event.args);
+    const std::optional<Frame> frame = frames_.add(event, clock);
     const std::optional<std::size_t> series =
-        event.type == EventType::frame && clock != nullptr ? series_of(event.name, true) : std::nullopt;
+        event.type == EventType::frame && clock != nullptr ? series_of(event.name) : std::nullopt;
     if (!series) return;
-    auto& [current, has_work] = open_frames_[{event.recording->id, *series}];
-    const Actor actor{event.recording->id, event.thread->tid, {}, event.thread->name};
+    auto& [current, fiber] = open_frames_[{event.recording->id, *series}];
+    const Actor marker = Actor::of(*event.thread);
+    const Actor actor{marker.recording, marker.tid, {}, marker.thread_name};
     if (frame) {
-      // Where its marks are on two threads, either may be the one that made it.
-      if (!has_work || current.probe.actor.is(actor)) current.probe.actor = actor;
       current.probe.to = event.time;
       current.ignored = ignored_of(*frame);
+      if (!frame->handover) {
+        current.probe.actor = actor;
+      } else if (fiber && fiber == marker.fiber) {
+        current.probe.actor = marker;
+      } else {
+        hand_over(current.probe, actor, *frame->handover);
+      }
       add(current, {});
     }
-    has_work = false;
+    fiber = marker.fiber;
     current = {.series = *series,
                .kind = OccurrenceKind::frame,
                .probe = {.actor = actor, .from = event.time},
@@ -98,9 +103,12 @@ class Collector : public ScopeVisitor {
     frames_.thread_done(thread, exited);
   }
 
-  std::vector<Occurrence> finish() {
+  Subjects finish() {
+    for (std::size_t series = 0; series < series_.size(); ++series) {
+      for (Sample& sample : samples_[series]) series_[series].samples.push_back(std::move(sample.probe));
+    }
     for (const LooseScope& frame : frames_.unfinished()) {
-      const std::optional<std::size_t> series = series_of(frame.name, true);
+      const std::optional<std::size_t> series = series_of(frame.name);
       if (!series) continue;
       Occurrence& subject = open_frames_[{frame.origin.recording->id, *series}].subject;
       subject.open = true;
@@ -111,30 +119,52 @@ class Collector : public ScopeVisitor {
     for (std::vector<Occurrence>& some : slow_) all.insert(all.end(), some.begin(), some.end());
     drop_work_of_known_spans(all);
     std::ranges::stable_sort(all, std::greater(), [this](const Occurrence& subject) { return excess_of(subject); });
-    std::vector<Occurrence> chosen;
-    for (Occurrence& subject : all) {
-      // One delay shows in a scope and in all those around it, of which the outermost tells the most.
-      const auto same = std::ranges::find_if(chosen, [&](const Occurrence& other) { return nest(subject, other); });
-      if (same == chosen.end()) {
-        chosen.push_back(std::move(subject));
-      } else if (subject.duration() > same->duration() && 2 * excess_of(subject) > excess_of(*same)) {
-        *same = std::move(subject);
-      }
-    }
-    std::ranges::stable_sort(chosen, std::greater(), [this](const Occurrence& subject) { return excess_of(subject); });
-    chosen.resize(std::min(chosen.size(), options_.most));
-    return chosen;
+    return choose(std::move(all));
   }
 
  private:
   struct OpenFrame {
     Occurrence subject;
-    bool has_work = false;  // on the thread that began it
+    std::optional<std::uint64_t> fiber;  // that began it
+  };
+  struct Sample {
+    Probe probe;
+    Nanos distance;  // from the typical duration
   };
 
-  void note_work(const Thread& thread) {
-    for (auto& [key, frame] : open_frames_)
-      frame.has_work |= key.first == thread.recording->id && frame.subject.probe.actor.tid == thread.tid;
+  // The thread that has the larger part of the frame becomes its actor.
+  static void hand_over(Probe& probe, const Actor& second, Nanos time) {
+    const TimeRange before{probe.from, time};
+    const TimeRange after{time, probe.to};
+    if (time - probe.from >= probe.to - time) {
+      probe.share = {second.tid, before, after};
+    } else {
+      probe.share = {std::exchange(probe.actor, second).tid, after, before};
+    }
+  }
+
+  // `all` is worst first. After the worst, those that stand out have precedence over those that are merely long.
+  [[nodiscard]] Subjects choose(std::vector<Occurrence> all) const {
+    const auto stands_out = [this](const Occurrence& any) { return any.stands_out(series_[any.series].typical); };
+    if (!all.empty()) std::stable_partition(all.begin() + 1, all.end(), stands_out);
+    Subjects chosen;
+    for (Occurrence& subject : all) {
+      // One delay shows in a scope and in all those around it, of which the outermost tells the most.
+      const auto same =
+          std::ranges::find_if(chosen.slowest, [&](const Occurrence& other) { return nest(subject, other); });
+      if (same != chosen.slowest.end()) {
+        if (subject.duration() > same->duration() && 2 * excess_of(subject) > excess_of(*same) &&
+            (stands_out(subject) || !stands_out(*same))) {
+          *same = std::move(subject);
+        }
+      } else if (chosen.slowest.size() < options_.most) {
+        chosen.slowest.push_back(std::move(subject));
+      } else {
+        chosen.omits_slow_ones |= stands_out(subject);
+      }
+    }
+    std::ranges::stable_sort(chosen.slowest, std::greater(), [this](const Occurrence& any) { return excess_of(any); });
+    return chosen;
   }
 
   // Open work stands for its span only where a ring has overwritten that.
@@ -163,20 +193,30 @@ class Collector : public ScopeVisitor {
     return options_.ignores_preemption ? scope.off.preempted : 0;
   }
 
-  std::optional<std::size_t> series_of(NameId name, bool frames) {
-    std::vector<std::optional<std::optional<std::size_t>>>& known = known_[frames ? 1 : 0];
-    if (name >= known.size()) known.resize(name + std::size_t{1});
-    auto& entry = known[name];
-    if (entry) return *entry;
-    const auto found =
-        std::ranges::find_if(series_, [&](const Namesakes& any) { return any.frames == frames && any.name == name; });
-    return entry.emplace(found == series_.end() ? std::nullopt : std::optional<std::size_t>(found - series_.begin()));
+  [[nodiscard]] std::optional<std::size_t> series_of(NameId name) const {
+    return name < series_of_name_.size() ? series_of_name_[name] : std::nullopt;
+  }
+
+  [[nodiscard]] std::size_t samples_wanted(std::size_t series) const {
+    return series_[series].typical ? std::min<std::size_t>(kMostSamples, series_[series].count / 2) : 0;
+  }
+  [[nodiscard]] Nanos distance_of(std::size_t series, Nanos time) const {
+    return std::abs(time - series_[series].typical.value_or(0));
+  }
+
+  // A quick test for the many scopes that are neither among the slowest nor among the most typical so far.
+  [[nodiscard]] bool is_unremarkable(std::size_t series, Nanos time) const {
+    const std::vector<Occurrence>& slow = slow_[series];
+    const std::vector<Sample>& samples = samples_[series];
+    return slow.size() == options_.most && time <= slow.back().duration() - slow.back().ignored &&
+           samples.size() == samples_wanted(series) &&
+           (samples.empty() || distance_of(series, time) >= samples.back().distance);
   }
 
   void add_scope(const Thread& thread, const Scope& scope, bool open) {
     const std::optional<std::size_t> series =
-        kOnlyFrames || (scope.is_work() && !open) ? std::nullopt : series_of(scope.name, false);
-    if (!series) return;
+        kOnlyFrames || (scope.is_work() && !open) ? std::nullopt : series_of(scope.name);
+    if (!series || (!open && is_unremarkable(*series, scope.duration - ignored_of(scope)))) return;
     Actor actor = Actor::of(thread);
     if (thread.fiber && scope.depth < thread.fiber->base) actor.fiber.reset();
     add({.series = *series,
@@ -200,10 +240,10 @@ class Collector : public ScopeVisitor {
   }
 
   void add(const Occurrence& subject, std::span<const Argument> arguments) {
-    Namesakes& series = series_[subject.series];
-    if (series.typical && !subject.open && !subject.given) {
-      keep(series.samples, std::min<std::size_t>(kMostSamples, series.count / 2), subject.probe,
-           [typical = *series.typical](const Probe& probe) { return std::abs(probe.to - probe.from - typical); });
+    if (!subject.open && !subject.given) {
+      const Sample sample{subject.probe, distance_of(subject.series, subject.duration() - subject.ignored)};
+      keep(samples_[subject.series], samples_wanted(subject.series), sample,
+           [](const Sample& any) { return any.distance; });
     }
     if (!options_.range.holds(subject.probe.from) || (subject.open && excess_of(subject) <= 0)) return;
     Occurrence* kept = keep(slow_[subject.series], options_.most, subject,
@@ -215,7 +255,8 @@ class Collector : public ScopeVisitor {
   std::vector<Namesakes>& series_;
   const ExplainOptions& options_;
   std::vector<std::vector<Occurrence>> slow_;  // by series
-  std::array<std::vector<std::optional<std::optional<std::size_t>>>, 2> known_;
+  std::vector<std::vector<Sample>> samples_;   // the same
+  std::vector<std::optional<std::size_t>> series_of_name_;
   Frames frames_;
   std::map<std::pair<std::uint64_t, std::size_t>, OpenFrame> open_frames_;
   ScopeArguments arguments_;
@@ -224,7 +265,7 @@ class Collector : public ScopeVisitor {
 };
 
 template <bool kOnlyFrames>
-std::vector<Occurrence> collect(TraceReader& reader, std::vector<Namesakes>& series, const ExplainOptions& options) {
+Subjects collect(TraceReader& reader, std::vector<Namesakes>& series, const ExplainOptions& options) {
   Collector<kOnlyFrames> collector(reader, series, options);
   ScopeWalker().walk(reader, collector);
   return collector.finish();
@@ -232,10 +273,12 @@ std::vector<Occurrence> collect(TraceReader& reader, std::vector<Namesakes>& ser
 
 }  // namespace
 
-std::vector<Occurrence> find_subjects(const TraceReader& trace, std::vector<Namesakes>& series,
-                                      const ExplainOptions& options) {
+Subjects find_subjects(const TraceReader& trace, const Report& report, std::vector<Namesakes>& series,
+                       const ExplainOptions& options) {
   TraceReader reader = trace.another_pass();
-  return (std::ranges::all_of(series, &Namesakes::frames) ? collect<true> : collect<false>)(reader, series, options);
+  // The faster walk reads each thread ahead of the others, which would hide when a frame moved between two of them.
+  const bool only_frames = std::ranges::all_of(series, &Namesakes::frames) && !report.has_moving_frames;
+  return (only_frames ? collect<true> : collect<false>)(reader, series, options);
 }
 
 }  // namespace tacho

@@ -24,6 +24,11 @@ struct Occurrence {
   HeldArguments arguments = {};
 
   [[nodiscard]] Nanos duration() const { return probe.to - probe.from; }
+
+  // Whether it is more than a tenth slower than a typical one.
+  [[nodiscard]] bool stands_out(std::optional<Nanos> typical) const {
+    return !typical || duration() - ignored - *typical > *typical / 10;
+  }
 };
 
 struct ExplainOptions {
@@ -35,8 +40,13 @@ struct ExplainOptions {
   bool ignores_preemption = false;
 };
 
+struct Subjects {
+  std::vector<Occurrence> slowest;
+  bool omits_slow_ones = false;
+};
+
 // Returns those that most exceed their series' typical one, worst first, and fills in each series' samples.
-std::vector<Occurrence> find_subjects(const TraceReader& trace, std::vector<Namesakes>& series,
-                                      const ExplainOptions& options);
+Subjects find_subjects(const TraceReader& trace, const Report& report, std::vector<Namesakes>& series,
+                       const ExplainOptions& options);
 
 }  // namespace tacho

@@ -25,7 +25,9 @@ Tally::OpenCell* Tally::extend(const Spell& spell, std::uint32_t thread_key, std
   cell.time += to - from;
   cell.estimated |= spell.estimated;
   if (spell.estimated) cell.after_waking += to - from;
-  if (std::exchange(open.own_event, spell.own_event) != spell.own_event || open.current.actor.tid != tid) {
+  // A fiber's wait for a lock is one stretch, on however many threads.
+  const bool is_elsewhere = open.current.actor.tid != tid && spell.kind != TimeKind::lock;
+  if (std::exchange(open.own_event, spell.own_event) != spell.own_event || is_elsewhere) {
     close_stretch(open);
     open.current = {.from = from};
   }
@@ -35,16 +37,21 @@ Tally::OpenCell* Tally::extend(const Spell& spell, std::uint32_t thread_key, std
 }
 
 Stretch* Tally::add(const Spell& spell, const Thread& thread, std::uint32_t thread_key) {
-  OpenCell* open = extend(spell, thread_key, thread.tid);
+  const TimeRange part = probe_.part_of(thread);
+  Spell counted = spell;
+  counted.from = std::max(spell.from, part.from);
+  counted.to = std::min(spell.to, part.to);
+  OpenCell* open = extend(counted, thread_key, thread.tid);
   return open == nullptr ? nullptr : &open->current;
 }
 
-Stretch* Tally::lock_wait(std::optional<NameId> scope) {
+Stretch* Tally::lock_wait(std::optional<NameId> scope, Nanos since) {
   const auto found = cells_.find({0, scope, TimeKind::lock});
-  return found == cells_.end() || found->second.current.lock ? nullptr : &found->second.current;
+  return found == cells_.end() || found->second.own_event != since ? nullptr : &found->second.current;
 }
 
-Stretch* Tally::set_serving(const Thread& thread, bool serving, Nanos time, std::optional<NameId> scope) {
+Stretch* Tally::set_serving(const Thread& thread, bool serving, Nanos time, std::optional<NameId> scope,
+                            std::optional<Nanos> lock_wait) {
   if (serving) {
     if (serving_.empty()) end_suspension(time, &thread);
     serving_.insert(thread.serial);
@@ -54,6 +61,7 @@ Stretch* Tally::set_serving(const Thread& thread, bool serving, Nanos time, std:
   if (!serving_.empty()) return nullptr;
   idle_ = {.from = time};
   idle_scope_ = scope;
+  idle_lock_wait_ = lock_wait;
   return &idle_;
 }
 
@@ -64,7 +72,8 @@ void Tally::end_span(const Thread& thread, Nanos time) {
 }
 
 Stretch* Tally::end_suspension(Nanos time, const Thread* by) {
-  const Spell spell{idle_.from, time, TimeKind::suspended, false, idle_scope_, idle_.from};
+  const Spell spell{idle_.from, time,        idle_lock_wait_ ? TimeKind::lock : TimeKind::suspended,
+                    false,      idle_scope_, idle_lock_wait_.value_or(idle_.from)};
   OpenCell* open = extend(spell, 0, idle_.actor.tid);
   if (open == nullptr) return nullptr;
   open->current.actor = idle_.actor;
@@ -80,9 +89,12 @@ void Tally::add_kernel(const Event& event, const Thread& thread) {
   kernel_->add(event, &thread, true);
 }
 
+Stretch* Tally::end() {
+  const bool is_suspended = serving_.empty() && (probe_.target == Probe::Target::span || probe_.actor.fiber);
+  return is_suspended ? end_suspension(probe_.to, nullptr) : nullptr;
+}
+
 Breakdown Tally::finish() {
-  if (serving_.empty() && (probe_.target == Probe::Target::span || probe_.actor.fiber))
-    end_suspension(probe_.to, nullptr);
   for (auto& [key, open] : cells_) {
     close_stretch(open);
     if (const std::optional<NameId> scope = std::get<1>(key)) open.cell.scope = reader_.label(*scope);

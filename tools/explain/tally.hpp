@@ -17,7 +17,7 @@ struct Spell {
   TimeKind kind = TimeKind::running;
   bool estimated = false;
   std::optional<NameId> scope = {};
-  Nanos own_event = 0;  // the thread's last before it
+  Nanos own_event = 0;  // the thread's last before it, or the start of the wait for a lock
 };
 
 class Tally {
@@ -30,12 +30,13 @@ class Tally {
   // Returns the stretch that the spell is now part of, for the caller to complete, or null if it is outside the probe.
   // `thread_key` keeps the cells of different threads apart.
   Stretch* add(const Spell& spell, const Thread& thread, std::uint32_t thread_key = 0);
-  // The stretch that this scope's latest wait for a lock is in, if any.
-  Stretch* lock_wait(std::optional<NameId> scope);
+  // The stretch of this scope's wait for a lock that began at `since`, if any.
+  Stretch* lock_wait(std::optional<NameId> scope, Nanos since);
 
   // A thread starts or stops working for a span or a fiber. `scope` is the innermost of what it leaves. Returns the
-  // stretch of suspension that begins, if one does.
-  Stretch* set_serving(const Thread& thread, bool serving, Nanos time, std::optional<NameId> scope);
+  // stretch of suspension that begins, if one does. With `lock_wait`, the fiber is parked in a wait that began then.
+  Stretch* set_serving(const Thread& thread, bool serving, Nanos time, std::optional<NameId> scope,
+                       std::optional<Nanos> lock_wait);
 
   void end_span(const Thread& thread, Nanos time);
 
@@ -46,6 +47,8 @@ class Tally {
   void add_kernel(const Event& event, const Thread& thread);
   Breakdown& breakdown() { return breakdown_; }
 
+  // Call these two in this order. end() returns the stretch of suspension in which the probe ends, if any.
+  Stretch* end();
   Breakdown finish();
 
  private:
@@ -74,6 +77,7 @@ class Tally {
   std::set<std::uint64_t> serving_;  // threads, by serial
   Stretch idle_;                     // while there is none
   std::optional<NameId> idle_scope_;
+  std::optional<Nanos> idle_lock_wait_;
 };
 
 }  // namespace tacho

@@ -122,21 +122,27 @@ void LinkedEvents::add_flow(const Event& event, const Track& own, const Mark& ma
   if (in_scope && !mark.args.empty()) timeline_.instant(track, with_id(event, mark));
 }
 
-// Begins its slice, and returns the track.
-const Track& LinkedEvents::show_wait(const Thread& thread, const Track& own, const LockWait& wait) {
-  const std::string name = reader_.label(wait.name);
+const Track& LinkedEvents::lane_for_wait(const Recording& recording, const LockWait& wait) {
+  return lanes_.place(recording, fmt::format("Waits for {}", reader_.label(wait.name)), wait.from, wait.to);
+}
+
+const Track& LinkedEvents::track_for_wait(const Thread& thread, const Track& own, const LockWait& wait) {
   const bool nests = threads_[thread].last_step <= wait.from;
-  const Track& track = nests ? scope_track(thread, own)
-                             : lanes_.place(*thread.recording, fmt::format("Waits for {}", name), wait.from, wait.to);
+  return nests ? scope_track(thread, own) : lane_for_wait(*thread.recording, wait);
+}
+
+// Returns the track, on which the caller ends the slice if the wait has ended.
+const Track& LinkedEvents::begin_wait(const Track& track, const LockWait& wait) {
   const std::array arguments = {thread_argument("held by", wait.behind ? wait.behind->thread.tid : 0)};
-  id_ = fmt::format("wait for {}", name);
+  id_ = fmt::format("wait for {}", reader_.label(wait.name));
   timeline_.begin(track, {wait.from, id_, std::span(arguments).first(wait.behind ? 1 : 0)});
   return track;
 }
 
 void LinkedEvents::add_lock(const Event& event, const Track& own) {
   const Locks::Outcome outcome = locks_.add(event);
-  if (outcome.wait) timeline_.end(show_wait(*event.thread, own, *outcome.wait), {event.time, id_});
+  if (outcome.wait)
+    timeline_.end(begin_wait(track_for_wait(*event.thread, own, *outcome.wait), *outcome.wait), {event.time, id_});
   if (!outcome.held) return;
   const std::string name = reader_.label(event.name);
   const Nanos begin = event.time - *outcome.held;
@@ -147,9 +153,14 @@ void LinkedEvents::add_lock(const Event& event, const Track& own) {
 }
 
 void LinkedEvents::thread_done(const Thread& thread, const Track& own, Nanos time) {
-  if (const std::optional<LockWait> wait = locks_.wait_of(thread, time)) show_wait(thread, own, *wait);
+  if (const std::optional<LockWait> wait = locks_.wait_of(LockUser::of(thread), time))
+    begin_wait(track_for_wait(thread, own, *wait), *wait);
   locks_.thread_done(thread);
   threads_.erase(thread);
+}
+
+void LinkedEvents::recording_done(const Recording& recording, Nanos time) {
+  for (const LockWait& wait : locks_.open_waits(recording, time)) begin_wait(lane_for_wait(recording, wait), wait);
 }
 
 }  // namespace tacho

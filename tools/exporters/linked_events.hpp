@@ -1,6 +1,7 @@
 // Puts fibers, spans, flows and locks on a timeline.
 #pragma once
 
+#include "tools/analysis/by_thread.hpp"
 #include "tools/analysis/locks.hpp"
 #include "tools/exporters/lanes.hpp"
 
@@ -20,6 +21,8 @@ class LinkedEvents {
   // For an event with an id, a `span` or a `fiber_leave`. `own` is the thread's track.
   void add(const Event& event, const Track& own);
   void thread_done(const Thread& thread, const Track& own, Nanos time);
+  // Shows the waits of the fibers that are still parked when their recording ends.
+  void recording_done(const Recording& recording, Nanos time);
 
   // `mark` with the event's id as its first argument. Valid until the next call.
   Mark with_id(const Event& event, Mark mark);
@@ -41,7 +44,9 @@ class LinkedEvents {
   void add_span(const Event& event, Mark mark);
   void add_flow(const Event& event, const Track& own, const Mark& mark);
   void add_lock(const Event& event, const Track& own);
-  const Track& show_wait(const Thread& thread, const Track& own, const LockWait& wait);
+  const Track& track_for_wait(const Thread& thread, const Track& own, const LockWait& wait);
+  const Track& lane_for_wait(const Recording& recording, const LockWait& wait);
+  const Track& begin_wait(const Track& track, const LockWait& wait);
 
   const TraceReader& reader_;
   Timeline& timeline_;

@@ -96,6 +96,7 @@ class Player {
   void finish() {
     threads_.each([&](const Thread& thread, Track& track) { end_thread(thread, track, end_of(*thread.recording)); });
     for (const Recording& recording : reader_.recordings()) {
+      linked_.recording_done(recording, end_of(recording));
       if (recording.ending != "exit") mark_gap(recording, end_of(recording), 0);
     }
   }

@@ -50,7 +50,7 @@ class Collector : public ScopeVisitor {
   [[nodiscard]] bool takes_plain(const Thread& /*thread*/, Nanos from, Nanos /*to*/) const { return from >= warm_; }
 
   void finished_plain(const Thread& /*thread*/, std::span<const PlainScope> scopes, bool unknown) {
-    for (const auto& [duration, self, name] : scopes) {
+    for (const auto& [duration, self, repeated, name] : scopes) {
       const OffCpu off{.unknown = unknown ? duration : 0};
       add_times(entry_of(SubjectKind::scope, name), {.begin = warm_, .duration = duration, .self = self, .off = off});
     }

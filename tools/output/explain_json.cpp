@@ -103,6 +103,7 @@ void write_explanations(JsonWriter& json, const Explanations& all) {
     json.member("type", name_in(kOccurrenceKindNames, subject.kind));
     json.member("ts", subject.probe.from);
     json.member("duration_ns", subject.duration());
+    if (slow.ignores_preemption) json.member("ignored_ns", subject.ignored);
     json.member("typical_ns", slow.typical);
     json.member("open", subject.open);
     json.member("pid", subject.pid);

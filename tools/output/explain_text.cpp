@@ -223,6 +223,8 @@ std::string headline(const Explanation& slow, Nanos start) {
     text += fmt::format(" ({})", arguments);
   text += fmt::format(" at {} {} {}", show_time(subject.probe.from - start),
                       subject.open ? "had not ended after" : "took", show_duration(subject.duration()));
+  if (slow.ignores_preemption)
+    text += fmt::format(", or {} without its waits for a CPU", show_duration(subject.duration() - subject.ignored));
   return text + (slow.typical ? fmt::format("; a typical one takes {}.", show_duration(slow.typical))
                               : "; there is no other to compare it with.");
 }
@@ -262,7 +264,7 @@ void print_explanations(TextBuffer& out, const Explanations& all) {
     }
     for (const std::string& line : level_sentences(slow)) out.print("  {}\n", line);
   }
-  if (!all.slowest.empty() && !all.slowest.back().stands_out())
+  if (!all.omits_slow_ones && !std::ranges::all_of(all.slowest, &Explanation::stands_out))
     out.write("\nAll others are within 10% of a typical one.\n");
   if (!all.unknowns.empty()) out.write('\n');
   for (const std::string& unknown : all.unknowns) out.print("{}\n", printable(unknown));

@@ -16,9 +16,6 @@ struct ReportView {
   std::size_t most_rows;  // of each table
 };
 
-// The members `name`, `category` and `label` of a row.
-void write_name(JsonWriter& json, const TraceReader& reader, NameId id);
-
 void print_report(Output& out, const ReportView& view);
 void write_report_json(Output& out, const ReportView& view);
 

@@ -9,6 +9,12 @@
 namespace tacho {
 namespace {
 
+void write_name(JsonWriter& json, const Name& name, const std::string& label) {
+  json.member("name", name.text);
+  json.member("category", name.category);
+  json.member("label", label);
+}
+
 class ReportWriter {
  public:
   ReportWriter(Output& out, const ReportView& view) : out_(out), json_(out), view_(view), report_(view.report) {}
@@ -22,12 +28,9 @@ class ReportWriter {
       write_scopes("scopes", report_.scopes, false);
       if (view_.options.tree && !view_.options.by_thread) write_scopes("tree", report_.tree, true);
       write_scopes("frames", report_.frames, false);
-      write_list("counters", report_.counters, [&](const auto& entry) {
-        json_.member("name", entry.first);
-        write_counter(entry.second);
-      });
+      write_list("counters", report_.counters, [&](const CounterRow& row) { write_counter(row); });
       write_list("instants", report_.instants, [&](const auto& entry) {
-        write_name(json_, reader, entry.first);
+        write_name(json_, reader.full_name(entry.first), reader.label(entry.first));
         json_.member("count", entry.second);
       });
       write_resources(json_, view_);
@@ -53,7 +56,7 @@ class ReportWriter {
   void write_scopes(std::string_view key, const CallTree<ScopeStats>& tree, bool nested) {
     write_list(key, view_.ordering.rows(tree), [&](const OrderedRow& row) {
       const Name name = view_.input.reader().full_name(row.name);
-      write_name(json_, view_.input.reader(), row.name);
+      write_name(json_, name, row.label);
       if (name.kind != NameKind::frame)
         json_.member("track", name.kind == NameKind::span ? std::optional(name.variant) : std::nullopt);
       if (nested) json_.member("depth", row.depth);
@@ -91,14 +94,16 @@ class ReportWriter {
     json_.member("estimated", parts.estimated);
   }
 
-  void write_counter(const CounterStats& stats) {
+  void write_counter(const CounterRow& row) {
+    const CounterStats& stats = row.stats;
     const auto write_figure = [&](std::string_view key, const std::optional<Argument>& value) {
       value ? write_value(json_.plain_key(key), *value) : json_.member(key, nullptr);
     };
-    json_.member("unit", stats.unit);
+    write_name(json_, row.name, row.label);
+    json_.member("unit", row.name.variant);
     json_.member("count", stats.count);
     write_figure("min", stats.least);
-    json_.member("mean", stats.mean());
+    write_figure("mean", stats.mean());
     write_figure("max", stats.greatest);
     write_figure("last", stats.last);
     if (stats.additive) write_amount(json_.plain_key("total"), stats.sum);
@@ -129,12 +134,6 @@ class ReportWriter {
 };
 
 }  // namespace
-
-void write_name(JsonWriter& json, const TraceReader& reader, NameId id) {
-  json.member("name", reader.name(id));
-  json.member("category", reader.full_name(id).category);
-  json.member("label", reader.label(id));
-}
 
 void write_report_json(Output& out, const ReportView& view) { ReportWriter(out, view).write(); }
 

@@ -117,17 +117,16 @@ class ReportPrinter {
                                                             : show_value(*value);
     };
     print_table({"Counter", "Values", "Min", "Mean", "Max", "Last", "Total", "Unit"}, report_.counters,
-                [&](const auto& entry) {
-                  const CounterStats& stats = entry.second;
-                  const std::optional<double> mean = stats.mean();
-                  return Table::Cells{label(entry.first),
+                [&](const CounterRow& row) {
+                  const CounterStats& stats = row.stats;
+                  return Table::Cells{label(row.label),
                                       show_count(stats.count),
                                       show(stats.least),
-                                      mean ? fmt::format("{:.6g}", *mean) : "-",
+                                      show(stats.mean()),
                                       show(stats.greatest),
                                       show(stats.last),
                                       stats.additive ? show_amount(stats.sum) : "",
-                                      stats.unit.empty() ? "" : label(stats.unit)};
+                                      row.name.variant.empty() ? "" : label(row.name.variant)};
                 });
     print_table({"Instant", "Count"}, report_.instants, [&](const auto& entry) {
       return Table::Cells{label(reader_.label(entry.first)), show_count(entry.second)};

@@ -163,7 +163,7 @@ class PageData {
     return points;
   }
 
-  void add_series(const char* key, const SeriesBy<NameId>& plots, std::size_t most) {
+  void add_series(const char* key, const SeriesByName& plots, std::size_t most) {
     std::map<std::string, const Series*> named;
     for (const auto& [name, series] : plots.all()) named[valid_utf8(reader_.label(name))] = &series;
     for (Json& row : data_[key]) {
@@ -173,11 +173,12 @@ class PageData {
   }
 
   void add_counter_series() {
-    const auto& plots = report_.plots->counters.all();
+    const auto plots = static_cast<std::size_t>(
+        std::ranges::count_if(report_.counters, [](const CounterRow& any) { return any.stats.plot.has_value(); }));
     auto counter = report_.counters.begin();
     for (Json& row : data_["counters"]) {
-      const auto found = plots.find(&counter++->second);
-      if (found != plots.end()) row["series"] = points_of(found->second, kPointsOfASmallPlot, plots.size());
+      if (const std::optional<Series>& plot = counter++->stats.plot)
+        row["series"] = points_of(*plot, kPointsOfASmallPlot, plots);
     }
   }
 
