@@ -100,6 +100,7 @@ const ChunkEncoder::ChunkSite* ChunkEncoder::site(SiteId id) {
                      ((parsed->flags & kOwnSite) != 0 ? ChunkSite::kOwn : 0) | (watched ? ChunkSite::kWatched : 0) |
                      (frame && watched ? ChunkSite::kFrame : 0) |
                      (parsed->type == kStreamEndSite.type ? ChunkSite::kEndsStream : 0);
+  if (parsed->type == kSkippedEndSite.type) skipped_end_site_ = id;
   site_slots_[slot] = {.id = id,
                        .number = static_cast<std::uint16_t>(sites_),
                        .traits = static_cast<std::uint8_t>(traits),

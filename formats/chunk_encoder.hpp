@@ -130,6 +130,7 @@ class ChunkEncoder {
   std::size_t segments_ = 0;
   std::size_t sites_ = 0;
   std::size_t own_events_ = 0;
+  SiteId skipped_end_site_ = 0;  // 0 until it has been listed
   Ticks first_tick_{};
   Ticks last_tick_{};
   Nanos first_time_ = 0;

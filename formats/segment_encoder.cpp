@@ -283,6 +283,11 @@ bool SegmentEncoder::encode_event(const ChunkSite& site, Ticks tick, ByteReader&
   after_begin_ = opens;
 
   if ((site.traits & ChunkSite::kOwn) != 0) ++chunk_.own_events_;
+  if (site.id == chunk_.skipped_end_site_ && at_.depth > 0) {
+    // The scope has no duration for a trigger to look at.
+    cursor_.scopes[std::min<std::size_t>(at_.depth - 1, StreamCursor::kListedScopes)].watched = false;
+    encode_end(tick);
+  }
   if ((site.traits & ChunkSite::kEndsStream) != 0) cursor_.ended = true;
   if (!opens && (site.traits & ChunkSite::kWatched) != 0) report_event(site, name, tick, fields);
   return true;

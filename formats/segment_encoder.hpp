@@ -64,7 +64,7 @@ class SegmentEncoder {
 
   // For the watcher. `fields` starts at the event's first field.
   void report_event(const ChunkSite& site, std::string_view name, Ticks tick, ByteReader fields);
-  void report_parked_scopes(const Watcher::Place& place, Word recorded, Word hidden);
+  void report_parked_scopes(const Watcher::Place& place, Word recorded, Word hidden, Word blocks);
 
   // The segment starts with its first event, so that a stream with none adds nothing.
   void open(Ticks first);

@@ -50,6 +50,8 @@ class ParsedSite {
   std::array<FieldDescription, kMaxFields> fields_;
 };
 
+// In a block, its record also closes the innermost scope. In a chunk, its event is followed by that scope's end.
+constexpr SiteDescription kSkippedEndSite = {.flags = kOwnSite, .type = "skipped_end"};
 constexpr SiteDescription kStreamEndSite = {.flags = kOwnSite, .type = "stream_end"};
 
 }  // namespace tacho

@@ -32,16 +32,21 @@ void SegmentEncoder::report_event(const ChunkSite& site, std::string_view name, 
     return watcher.frame_marked((site.traits & ChunkSite::kNamed) != 0 ? name : chunk_.site_name(site.id), time);
 
   const Watcher::Place place{cursor_.stream, at_.index, tick, time};
-  if (site.id == chunk_.fiber_end_site_) return watcher.fiber_scope_ended(place);
+  const auto take_mark = [&fields] {
+    const Word turn = fields.fixed<Word>();
+    return turn << 32 | fields.fixed<Word>();
+  };
+  if (site.id == chunk_.fiber_end_site_) return watcher.fiber_scope_ended(place, take_mark());
   const Word fiber = fields.fixed<Word>();
   const Word breaks = fields.fixed<Word>();
-  if (site.id != chunk_.fiber_leave_site_) return watcher.fiber_entered(place, fiber, breaks);
+  if (site.id != chunk_.fiber_leave_site_) return watcher.fiber_entered(place, fiber, breaks, take_mark());
   const Word scopes = fields.fixed<Word>();
-  report_parked_scopes(place, scopes, fields.fixed<Word>());
+  const Word hidden = fields.fixed<Word>();
+  report_parked_scopes(place, scopes, hidden, fields.fixed<Word>());
 }
 
 // Counting from the innermost, bit n of `hidden` says that the nth parked scope was not recorded.
-void SegmentEncoder::report_parked_scopes(const Watcher::Place& place, Word recorded, Word hidden) {
+void SegmentEncoder::report_parked_scopes(const Watcher::Place& place, Word recorded, Word hidden, Word blocks) {
   if (hidden == kFiberForgotten || recorded > at_.depth || at_.depth > StreamCursor::kListedScopes)
     return chunk_.watcher_->fiber_forgotten(place);
   const auto count = static_cast<std::uint32_t>(recorded) + static_cast<std::uint32_t>(std::popcount(hidden));
@@ -53,6 +58,7 @@ void SegmentEncoder::report_parked_scopes(const Watcher::Place& place, Word reco
       // The end that follows in this stream only parks the scope, so it must not be reported as the scope's end.
       if (std::exchange(scope.watched, false)) parked = {depth, chunk_.watched_name(scope), chunk_.begin_of(scope)};
     }
+    parked.is_block = depth < 64 && (blocks >> depth & 1) != 0;
     chunk_.watcher_->fiber_parked(place, parked);
   }
 }

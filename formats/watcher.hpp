@@ -25,6 +25,7 @@ class Watcher {
     std::uint32_t depth;                   // among those of this leave, from 0 for the outermost
     std::optional<std::string_view> name;  // nothing if it is not watched, or was not recorded
     Nanos begin;
+    bool is_block = false;  // it ends with its block, and not by TRACE_END
   };
 
   // The encoder reports only scopes and frames whose name is watched, or is not known until run time.
@@ -34,11 +35,12 @@ class Watcher {
   virtual void frame_marked(std::string_view name, Nanos time) = 0;
 
   // These follow the events of docs/format.md, "Fibers". All but the first are about the fiber that the stream entered
-  // last.
-  virtual void fiber_entered(const Place& place, std::uint64_t fiber, std::uint64_t breaks) = 0;
+  // last. A mark has a scope's turn in its upper half and its level in the lower.
+  virtual void fiber_entered(const Place& place, std::uint64_t fiber, std::uint64_t breaks,
+                             std::uint64_t first_mark) = 0;
   virtual void fiber_parked(const Place& place, const ParkedScope& scope) = 0;
   virtual void fiber_forgotten(const Place& place) = 0;
-  virtual void fiber_scope_ended(const Place& place) = 0;
+  virtual void fiber_scope_ended(const Place& place, std::uint64_t mark) = 0;
 
  protected:
   ~Watcher() = default;

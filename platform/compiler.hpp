@@ -9,7 +9,10 @@
 #define TACHO_RACES_ON_PURPOSE __attribute__((no_sanitize("thread")))
 #define TACHO_PREFETCH(address) __builtin_prefetch(address)
 #define TACHO_PREFETCH_TO_WRITE(address) __builtin_prefetch(address, 1)
+#define TACHO_ASSUME(condition) ((condition) ? void() : __builtin_unreachable())
+#define TACHO_CALLERS_STACK() reinterpret_cast<std::uintptr_t>(__builtin_dwarf_cfa())
 #else
+#include <intrin.h>
 #include <xmmintrin.h>
 #define TACHO_ALWAYS_INLINE __forceinline
 #define TACHO_NEVER_INLINE __declspec(noinline)
@@ -18,4 +21,6 @@
 #define TACHO_RACES_ON_PURPOSE
 #define TACHO_PREFETCH(address) _mm_prefetch(reinterpret_cast<const char*>(address), _MM_HINT_T0)
 #define TACHO_PREFETCH_TO_WRITE(address) TACHO_PREFETCH(address)
+#define TACHO_ASSUME(condition) __assume(condition)
+#define TACHO_CALLERS_STACK() reinterpret_cast<std::uintptr_t>(_AddressOfReturnAddress())
 #endif

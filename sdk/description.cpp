@@ -18,6 +18,11 @@ void write_notes(const Session& session, ByteWriter& out) {
   if (const std::string_view why = session.clock.why_no_counter(); !why.empty()) {
     write_record(out, "note", Message::of("Events are stamped with the OS's clock, since ", why, "."));
   }
+  if (session.timeline.counter_has_failed()) {
+    write_record(out, "note",
+                 "The CPU's counter differs between CPUs, went back or jumped, so later events are stamped with the "
+                 "OS's clock.");
+  }
   if (const std::string_view why = session.storage.why_private(); !why.empty()) {
     write_record(out, "note",
                  Message::of("The buffer is in private memory, so a kill loses the newest events: ", why, "."));

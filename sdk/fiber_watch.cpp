@@ -2,17 +2,18 @@
 
 namespace tacho {
 
-std::uint64_t* FiberWatch::fiber_of(Unit stream) {
-  if (!running_fibers_) running_fibers_ = Mapping::anonymous(buffer_.layout().units * sizeof(std::uint64_t));
-  return running_fibers_ ? reinterpret_cast<std::uint64_t*>(running_fibers_.data()) + stream : nullptr;
+FiberWatch::Turn* FiberWatch::turn_of(Unit stream) {
+  if (!running_fibers_) running_fibers_ = Mapping::anonymous(buffer_.layout().units * sizeof(Turn));
+  return running_fibers_ ? reinterpret_cast<Turn*>(running_fibers_.data()) + stream : nullptr;
 }
 
-void FiberWatch::entered(const Watcher::Place& place, std::uint64_t fiber, std::uint64_t breaks) {
+void FiberWatch::entered(const Watcher::Place& place, std::uint64_t fiber, std::uint64_t breaks,
+                         std::uint64_t first_mark) {
   {
     const Holding held(mutex_);
-    std::uint64_t* running = held ? fiber_of(place.stream) : nullptr;
+    Turn* running = held ? turn_of(place.stream) : nullptr;
     if (running == nullptr) return;
-    *running = fiber;
+    *running = {fiber, first_mark};
     if (breaks <= breaks_) return;
     breaks_ = breaks;
   }
@@ -21,20 +22,22 @@ void FiberWatch::entered(const Watcher::Place& place, std::uint64_t fiber, std::
 
 void FiberWatch::parked(const Watcher::Place& place, const Watcher::ParkedScope& scope) {
   const TriggerRules::Index rule = scope.name ? checker_.rules().strictest_for(*scope.name) : TriggerRules::kNone;
-  add(place, Change::Kind::park, scope.depth, rule, scope.begin);
+  add(place, Change::Kind::park, scope, rule);
 }
 
 void FiberWatch::interrupt(Nanos time) {
   if (const Holding held(mutex_); held) interrupted_at_ = time;
 }
 
-void FiberWatch::add(const Watcher::Place& place, Change::Kind kind, std::uint32_t depth, TriggerRules::Index rule,
-                     Nanos begin) {
+void FiberWatch::add(const Watcher::Place& place, Change::Kind kind, const Watcher::ParkedScope& scope,
+                     TriggerRules::Index rule, std::uint64_t ended_mark) {
   const Holding held(mutex_);
   if (!held) return;
-  const std::uint64_t* fiber = fiber_of(place.stream);
-  if (fiber == nullptr || !changes_.add({place.tick, place.time, begin, *fiber, static_cast<std::uint32_t>(place.index),
-                                         static_cast<std::uint16_t>(depth), kind, rule})) {
+  const Turn* turn = turn_of(place.stream);
+  if (turn == nullptr || !changes_.add({place.tick, place.time, scope.begin, turn->fiber,
+                                        kind == Change::Kind::park ? turn->first_mark + scope.depth : ended_mark,
+                                        static_cast<std::uint32_t>(place.index),
+                                        static_cast<std::uint16_t>(scope.depth), kind, scope.is_block, rule})) {
     has_overflowed_ = true;
     complete_from_ = std::max(complete_from_, place.time + 1);
     forget_all();
@@ -77,7 +80,8 @@ void FiberWatch::park(const Change& change) {
   }
   const std::uint32_t index =
       first_free_ != 0 ? std::exchange(first_free_, table_->scopes[first_free_].next) : ++scopes_used_;
-  table_->scopes[index] = {change.fiber, change.begin, std::exchange(bucket_of(change.fiber), index), 0, change.rule};
+  table_->scopes[index] = {change.fiber, change.mark,    change.begin, std::exchange(bucket_of(change.fiber), index), 0,
+                           change.rule,  change.is_block};
 }
 
 void FiberWatch::apply(const Change& change) {
@@ -93,11 +97,31 @@ void FiberWatch::apply(const Change& change) {
     ++scope.unwatched_inside;
   } else if (change.kind == Change::Kind::forget) {
     while (link_to_innermost(change.fiber) != 0) remove(link_to_innermost(change.fiber));
-  } else if (scope.unwatched_inside > 0) {
-    --scope.unwatched_inside;
   } else {
-    checker_.ended(scope.rule, checker_.rules()[scope.rule].pattern, scope.begin, change.time);
+    end(change);
+  }
+}
+
+// A block's end names its scope by a mark, and the scopes inside that one have had their ends skipped.
+void FiberWatch::end(const Change& change) {
+  bool is_watched = false;
+  for (std::uint32_t index = bucket_of(change.fiber); index != 0 && !is_watched; index = table_->scopes[index].next)
+    is_watched = table_->scopes[index].fiber == change.fiber && table_->scopes[index].mark == change.mark;
+
+  while (link_to_innermost(change.fiber) != 0) {
+    std::uint32_t& link = link_to_innermost(change.fiber);
+    Scope& scope = table_->scopes[link];
+    const bool is_outside =
+        is_watched || (change.mark >> 32 == scope.mark >> 32 && change.mark != 0 && change.mark < scope.mark);
+    if (!is_outside && scope.unwatched_inside > 0) {
+      --scope.unwatched_inside;
+      return;
+    }
+    if (change.mark == 0 && scope.is_block) return;
+    const bool is_ended = change.mark == 0 || change.mark == scope.mark;
+    if (is_ended) checker_.ended(scope.rule, checker_.rules()[scope.rule].pattern, scope.begin, change.time);
     remove(link);
+    if (is_ended) return;
   }
 }
 

@@ -20,10 +20,12 @@ class FiberWatch {
   FiberWatch(LimitChecker& checker, const Buffer& buffer) : checker_(checker), buffer_(buffer) {}
 
   // As in Watcher.
-  void entered(const Watcher::Place& place, std::uint64_t fiber, std::uint64_t breaks);
+  void entered(const Watcher::Place& place, std::uint64_t fiber, std::uint64_t breaks, std::uint64_t first_mark);
   void parked(const Watcher::Place& place, const Watcher::ParkedScope& scope);
   void forgotten(const Watcher::Place& place) { add(place, Change::Kind::forget); }
-  void scope_ended(const Watcher::Place& place) { add(place, Change::Kind::end); }
+  void scope_ended(const Watcher::Place& place, std::uint64_t mark) {
+    add(place, Change::Kind::end, {}, TriggerRules::kNone, mark);
+  }
 
   // The recording was paused or resumed, so scopes that began before this time may have ended unseen.
   void interrupt(Nanos time);
@@ -44,9 +46,11 @@ class FiberWatch {
     Nanos time;
     Nanos begin;
     std::uint64_t fiber;
+    std::uint64_t mark;
     std::uint32_t index;
     std::uint16_t depth;
     Kind kind;
+    bool is_block;
     TriggerRules::Index rule;
 
     [[nodiscard]] auto key() const { return std::tuple(tick, index, depth, fiber); }
@@ -55,10 +59,12 @@ class FiberWatch {
   // A watched scope that is parked. Others are only counted, and only where they are inside a watched one.
   struct Scope {
     std::uint64_t fiber;
+    std::uint64_t mark;
     Nanos begin;
     std::uint32_t next;  // in its bucket, or among the free ones
     std::uint32_t unwatched_inside;
     TriggerRules::Index rule;  // kNone while it is free
+    bool is_block;
   };
 
   // A hash table by fiber. A bucket lists its newest scope first, so a search finds a fiber's innermost. 0 is no scope.
@@ -67,9 +73,16 @@ class FiberWatch {
     std::array<Scope, 1 << 17> scopes;
   };
 
-  std::uint64_t* fiber_of(Unit stream);
-  void add(const Watcher::Place& place, Change::Kind kind, std::uint32_t depth = 0,
-           TriggerRules::Index rule = TriggerRules::kNone, Nanos begin = 0);
+  // The fiber that a stream entered last.
+  struct Turn {
+    std::uint64_t fiber;
+    std::uint64_t first_mark;
+  };
+
+  Turn* turn_of(Unit stream);
+  void add(const Watcher::Place& place, Change::Kind kind, const Watcher::ParkedScope& scope = {},
+           TriggerRules::Index rule = TriggerRules::kNone, std::uint64_t ended_mark = 0);
+  void end(const Change& change);
   void apply(const Change& change);
   void park(const Change& change);
   std::uint32_t& bucket_of(std::uint64_t fiber);
@@ -81,7 +94,7 @@ class FiberWatch {
   const Buffer& buffer_;
 
   Mutex mutex_;             // taken before the schedule's
-  Mapping running_fibers_;  // by stream, the fiber that it entered last
+  Mapping running_fibers_;  // a Turn for each stream
   std::uint64_t breaks_ = 0;
   ReorderBuffer<Change> changes_;
   Mapped<Table> table_;

@@ -18,13 +18,18 @@ struct FiberStack {
 
   std::array<std::uint64_t, 64> ids;
   std::uint32_t depth;
+  std::uint32_t first_level;  // of the scopes that begin in this turn
+  std::uint32_t turns;
   bool recorded;  // the stream knows that the innermost has been entered
   bool spoiled;   // its enter, or the end of one of its scopes, has been lost
 };
 
 void enter_fiber(tacho_detail_site& site, const tacho_detail_event& event);
 
-// Ends the innermost of the scopes that the fiber had open when it was entered.
-void end_carried_scope(ThreadState& thread);
+// Ends one of the scopes that the fiber had open when it was entered: the one with this mark, or for 0 the innermost.
+void end_carried_scope(ThreadState& thread, std::uint64_t mark);
+
+// Ends the innermost of the thread's own scopes, between two turns of the fiber that it is running.
+void end_scope_around_fiber(ThreadState& thread);
 
 }  // namespace tacho

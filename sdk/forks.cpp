@@ -35,7 +35,7 @@ void catch_interrupted_write(const AtFork& fork) {
   thread.lane = thread.lanes.data();
   for (Lane& lane : thread.lanes) {
     lane.block = reinterpret_cast<Block*>(fork.buffer.data());
-    lane.floors = &thread.hidden;
+    lane.levels = &thread.hidden;
     lane.thread = &thread;
   }
 }

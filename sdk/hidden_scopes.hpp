@@ -13,7 +13,7 @@
 
 namespace tacho {
 
-struct HiddenScopes : Floors {
+struct HiddenScopes : Levels {
   // A run of scopes, directly inside one another: the depth of the stream there (32 bits), whether they count as lost,
   // and how many they are.
   static constexpr std::uint64_t kLost = 1ULL << 31;
@@ -27,24 +27,27 @@ struct HiddenScopes : Floors {
   // Then no scope may be recorded, so that no more runs are needed.
   [[nodiscard]] bool full() const { return size + 4 >= below.size(); }
 
-  void push(std::uint32_t depth, bool lost) {
+  [[nodiscard]] std::uint32_t turn() const { return turn_of(mark_base); }
+  void start_turn(std::uint32_t number) {
+    mark_base = kMarked | std::uint64_t{number % kTurns} << 32 | level_of(mark_base);
+  }
+
+  void push(std::uint32_t depth, bool lost, tacho_detail_scope* owner) {
     if (innermost_at(depth) && !floor_at(depth) && (innermost_is_lost() == lost || full())) {
       ++top;
     } else {
       push_run(depth, lost ? kLost : 0);
     }
+    add_level(depth, owner);
   }
 
-  void push_run(std::uint32_t depth, std::uint64_t flags) {
-    const std::size_t slot = size++;
-    keep_order();
-    below[slot % below.size()] = top;
-    keep_order();
-    top = std::uint64_t{depth} << 32 | flags | 1;
-    set_counted(counted);
+  void push_floor(std::uint32_t depth) {
+    push_run(depth, kFloor);
+    add_level(depth, nullptr);
   }
 
   void pop() {
+    if (level_of(mark_base) != 0) --mark_base;
     if ((top & kCount) > 1) {
       --top;
       return;
@@ -61,11 +64,31 @@ struct HiddenScopes : Floors {
     ends = std::max(static_cast<std::uint32_t>(top >> 32), depth);
   }
 
-  void clear() { top = size = ends = counted = 0; }
+  void clear() {
+    top = size = ends = counted = 0;
+    mark_base = kMarked;
+  }
 
   std::uint32_t counted;  // the depth inside the innermost counted scope, or 0
   std::size_t size;
   std::array<std::uint64_t, 4096> below;
+
+ private:
+  void push_run(std::uint32_t depth, std::uint64_t flags) {
+    const std::size_t slot = size++;
+    keep_order();
+    below[slot % below.size()] = top;
+    keep_order();
+    top = std::uint64_t{depth} << 32 | flags | 1;
+    set_counted(counted);
+  }
+
+  // The level is counted before it gets its owner, so that a handler in between uses the next one.
+  void add_level(std::uint32_t depth, tacho_detail_scope* owner) {
+    const std::uint64_t mark = mark_base++ + depth;
+    keep_order();
+    set_owner(mark, owner);
+  }
 };
 
 }  // namespace tacho

@@ -58,7 +58,7 @@ void ThreadState::join(Session* next) {
   session = next;
   *lane = {};
   lane->thread = this;
-  lane->floors = &hidden;
+  lane->levels = &hidden;
   stream = {};
   hidden.clear();
   stop_counting();
@@ -76,7 +76,8 @@ void ThreadState::stop_counting() {
 void ThreadState::end_stream() {
   if (!stream.is_open()) return;
   // The time of the last record will do if the thread is long gone.
-  if (tid == current_tid()) write(std::array{record_head(kRebase), count(session->timeline.read().tick)});
+  if (tid == current_tid())
+    write(std::array{record_head(kRebase), count(session->timeline.read(lane->last_agreement()).tick)});
   if (lost != 0) write(std::array{record_head(session->own_sites.lost), lost});
   write(std::array{record_head(session->own_sites.stream_end)});
   stream.close(session->streams);

@@ -8,35 +8,69 @@
 
 #include <tacho/tacho.h>
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 
 #include "formats/buffer.hpp"
 #include "platform/compiler.hpp"
+#include "sdk/time_base.hpp"
 
 namespace tacho {
 
 struct ThreadState;
 
-// The depths at and below which a lane leaves a scope's records to the slow path. HiddenScopes keeps them.
-struct Floors {
+// What the hot path needs to know of a thread's open scopes. HiddenScopes keeps it up to date.
+//
+// A scope's *level* is the number of scopes that are open around it, whether they are recorded or hidden. Its *owner*
+// is the variable that TRACE_SCOPE has declared for it, or null after TRACE_BEGIN. That variable holds the scope's
+// *mark*:
+//
+//   [ kMarked : 8 | the fiber turn in which it began : 24 | its level : 32 ]
+struct Levels {
+  static constexpr std::uint32_t kOwners = 512;  // deeper scopes are told apart by their level alone
+  static constexpr std::uint64_t kMarked = 0xa5ULL << 56;
+  static constexpr std::uint32_t kTurns = 1U << 24;
+
+  // A jump past a variable's declaration leaves it with any value.
+  static bool is_mark(std::uint64_t value) { return value >> 56 == kMarked >> 56; }
+  static std::uint32_t level_of(std::uint64_t mark) { return static_cast<std::uint32_t>(mark); }
+  static std::uint32_t turn_of(std::uint64_t mark) { return static_cast<std::uint32_t>(mark >> 32) % kTurns; }
+
+  // The level of a scope that begins at this depth of the stream.
+  [[nodiscard]] std::uint32_t level_at(std::uint32_t depth) const { return level_of(mark_base + depth); }
+  [[nodiscard]] bool is_owner(std::uint32_t level, const tacho_detail_scope* owner) const {
+    return level < kOwners && owners[level] == owner;
+  }
+  [[nodiscard]] bool may_be_owner(std::uint32_t level, const tacho_detail_scope* owner) const {
+    return level >= kOwners || owners[level] == owner;
+  }
+
+  TACHO_ALWAYS_INLINE void set_owner(std::uint64_t mark, tacho_detail_scope* owner) {
+    if (level_of(mark) < kOwners) [[likely]] {
+      owners[level_of(mark)] = owner;
+    }
+    if (owner != nullptr) owner->mark = mark;
+  }
+
+  // The depths at and below which a lane leaves a scope's records to the slow path.
   std::uint64_t top;   // its upper half is that for late arguments
   std::uint32_t ends;  // also takes in the innermost counted scope
+
+  std::uint64_t mark_base;                                // with the number of hidden scopes as its level
+  std::array<const tacho_detail_scope*, kOwners> owners;  // by level; only compared, since a variable may be gone
 };
 
-// Only its thread and that thread's signal handlers touch it. All zeroes is a lane that takes nothing.
-struct alignas(64) Lane {
+// Only its thread and that thread's signal handlers touch it. A lane with its gates at 0 takes nothing.
+struct alignas(64) Lane : TimeBase {
   std::uint32_t gate;       // the inverse of the epoch in which it takes records
   std::uint32_t fast_gate;  // the same, unless they need more than a look at the CPU's counter
   std::uint32_t limit;      // of the words in the block, counting those that are kept for the ends of open scopes
   bool busy;
   bool stolen;
-  bool uses_counter;
-  std::uint64_t base;  // the raw time from which records count
-  std::uint64_t window;
   Block* block;
+  Levels* levels;
   ThreadState* thread;
-  const Floors* floors;
   Unit pinned;  // the block that a stolen lane still holds
 };
 
@@ -69,6 +103,10 @@ TACHO_ALWAYS_INLINE Lane*& lane_in_tls() {
 
 inline std::uint32_t current_epoch() { return TACHO_LOAD(tacho_detail_epoch); }
 
+// The gate closes when a handler steals the lane, and when the epoch changes: perhaps because the process is dying, and
+// the record must not be taken for granted.
+TACHO_ALWAYS_INLINE bool undisturbed(std::uint32_t gate) { return gate == ~current_epoch(); }
+
 enum class Effect { none, opens, adds_to_scope, closes };
 
 inline Effect effect_of(const tacho_detail_site& site) {
@@ -78,24 +116,27 @@ inline Effect effect_of(const tacho_detail_site& site) {
 
 inline void keep_order() { std::atomic_signal_fence(std::memory_order_seq_cst); }
 
-// Calls `fill(Word* to, std::uint64_t since_base)` and commits, unless the lane cannot take the record. The time is
-// read before: if a handler records in between, the encoder moves this record to just after the handler's, which is
-// true too.
-template <class Fill>
+// What append() does with a time outside the lane's window. The hot path makes no call, and so leaves it to a second
+// try.
+enum class LateTime { check, refuse };
+
+// Calls `bool fill(Word* to, std::uint64_t since_base, std::uint32_t depth)` and commits, unless the lane cannot take
+// the record or `fill` returns false. The time is read before: if a handler records in between, the encoder moves this
+// record to just after the handler's, which is true too.
+template <LateTime kLate = LateTime::check, class Fill>
 TACHO_ALWAYS_INLINE bool append(Lane& lane, std::uint64_t now, std::size_t words, Effect effect, const Fill& fill) {
   lane.busy = true;
   keep_order();
-  const std::uint64_t since_base = now - lane.base;
-  bool fits = since_base < lane.window;
+  bool fits = lane.covers(now) || (kLate == LateTime::check && lane.check(now, monotonic_now()));
   if (fits) [[likely]] {
     Block& block = *lane.block;
     const Block::State state{block.state.load(std::memory_order_relaxed)};
-    if (effect == Effect::adds_to_scope) fits = state.depth() > lane.floors->top >> 32;
-    if (effect == Effect::closes) fits = state.depth() > lane.floors->ends;
+    if (effect == Effect::adds_to_scope) fits = state.depth() > lane.levels->top >> 32;
+    if (effect == Effect::closes) fits = state.depth() > lane.levels->ends;
     // Room is kept for the end of each open scope, so that an end is never lost and never waits.
     if (effect != Effect::closes) fits &= state.used() + words + kTimedWords * state.depth() <= lane.limit;
+    fits = fits && fill(block.words() + state.used(), now - lane.base.raw, state.depth());
     if (fits) [[likely]] {
-      fill(block.words() + state.used(), since_base);
       const int scopes = static_cast<int>(effect == Effect::opens) - static_cast<int>(effect == Effect::closes);
       block.state.store(state.after(words, scopes).bits, std::memory_order_release);
     }

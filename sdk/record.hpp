@@ -10,8 +10,11 @@
 
 namespace tacho {
 
-// Each returns whether the event is in the stream.
-bool record(tacho_detail_site& site, const tacho_detail_event& event);
+// Whether a record is in the stream, given what append() has returned.
+inline bool in_stream(Lane& lane, bool written) { return undisturbed(lane.gate) ? written : settle(lane, written); }
+
+// Each returns whether the event is in the stream. `owner` is the variable of a scope that ends with its block.
+bool record(tacho_detail_site& site, const tacho_detail_event& event, tacho_detail_scope* owner = nullptr);
 // Even in a pause. A failure is not counted as a loss.
 bool record_own(SiteId Session::OwnSites::*site, std::span<const Word> fields, SlowPath::Room room);
 // The same, if the lane takes it as it is.

@@ -11,8 +11,10 @@ namespace tacho {
 namespace {
 
 constexpr std::array kResumedFields = {FieldDescription{"pauses"}};
+constexpr std::array kFiberEndFields = {FieldDescription{"turn"}, FieldDescription{"level"}};
 constexpr std::array kFiberLeaveFields = {FieldDescription{"id"}, FieldDescription{"breaks"},
-                                          FieldDescription{"scopes"}, FieldDescription{"hidden"}};
+                                          FieldDescription{"scopes"}, FieldDescription{"hidden"},
+                                          FieldDescription{"blocks"}};
 
 // It need only differ from those of other recordings, and getrandom() is one more call for a sandbox to allow.
 std::uint64_t new_recording_id() {
@@ -65,8 +67,9 @@ bool Session::open(const CollectorThread& caller, Message& error) {
                  .resumed = sites.add({.flags = kOwnSite, .type = "resumed", .fields = kResumedFields}),
                  .reading = counting.start(settings.collect.counted, sites),
                  .fiber_leave = sites.add({.type = "fiber_leave", .fields = kFiberLeaveFields}),
-                 .fiber_end = sites.add({.type = "fiber_end"}),
+                 .fiber_end = sites.add({.type = "fiber_end", .fields = kFiberEndFields}),
                  .unmatched_end = sites.add({.flags = kOwnSite, .type = "unmatched_end"}),
+                 .skipped_end = sites.add(kSkippedEndSite),
                  .stream_end = sites.add(kStreamEndSite)};
     BufferLedger ledger(storage);
     collected.set_paused(settings.paused, 0);

@@ -12,6 +12,7 @@
 #include "sdk/compressor.hpp"
 #include "sdk/counting.hpp"
 #include "sdk/crash_note.hpp"
+#include "sdk/function_names.hpp"
 #include "sdk/output.hpp"
 #include "sdk/site_table.hpp"
 #include "sdk/triggers.hpp"
@@ -22,7 +23,7 @@ namespace tacho {
 // Made with Mapped, and freed by its last release().
 struct Session {
   struct OwnSites {
-    SiteId assist, write, lost, resumed, reading, fiber_leave, fiber_end, unmatched_end, stream_end;
+    SiteId assist, write, lost, resumed, reading, fiber_leave, fiber_end, unmatched_end, skipped_end, stream_end;
   };
 
   class Visit {
@@ -67,6 +68,7 @@ struct Session {
   Pool pool{storage};
   Timeline timeline{clock};
   SiteTable sites{storage};
+  FunctionNames function_names;
   Compressor compressor{storage, pool, timeline, progress};
   StreamContext streams{storage.buffer(), pool, compressor};
   Output output{settings, storage, progress};

@@ -13,7 +13,7 @@ namespace {
 
 // Kept at the end of each block: for the end of a scope that has just begun, a fiber's leave, and the records that end
 // a stream.
-constexpr std::size_t kSlackWords = 19;
+constexpr std::size_t kSlackWords = 20;
 // For what make_room() writes itself: Tacho's own scopes, a base, the end of a pause and a count of lost events.
 constexpr std::size_t kPreambleWords = 16;
 
@@ -85,13 +85,23 @@ bool SlowPath::admit(tacho_detail_site& site) const {
 bool SlowPath::enrol(tacho_detail_site& site, const tacho_detail_event& event) const {
   if ((std::atomic_ref(site.key).load() & ~kCountedKey) >> 32 == thread_->epoch) return true;
   const bool named = (event.dynamic & TACHO_DETAIL_DYNAMIC_NAME) != 0;
+  if (named || event.name.data != nullptr || (site.flags & TACHO_DETAIL_SIGNATURE) == 0)
+    return enrol_in_function(site, event, text_or_empty(site.function));
+  bool enrolled = false;
+  session_->function_names.with_name_of(
+      site, [&](std::string_view function) { enrolled = enrol_in_function(site, event, function); });
+  return enrolled;
+}
+
+bool SlowPath::enrol_in_function(tacho_detail_site& site, const tacho_detail_event& event,
+                                 std::string_view function) const {
+  const bool named = (event.dynamic & TACHO_DETAIL_DYNAMIC_NAME) != 0;
   std::array<FieldDescription, TACHO_MAX_ARGS> fields{{{"", FieldType::pairs}}};
   const bool pairs = (event.dynamic & TACHO_DETAIL_DYNAMIC_KEYS) != 0;
   const std::size_t count = pairs ? 1 : std::min<std::size_t>(event.count, fields.size());
   for (std::size_t i = 0; i < count && !pairs; ++i)
     fields[i] = {text_or_empty(event.args[i].key), static_cast<FieldType>(event.args[i].type)};
 
-  const std::string_view function = text_or_empty(site.function);
   const std::string_view name =
       event.name.data == nullptr ? function : text_or_empty(named ? nullptr : event.name.data, event.name.size);
   const SiteId id = session_->sites.add(
@@ -123,14 +133,16 @@ void SlowPath::open_lane() const {
   lane.block = session_->buffer().block(thread_->stream.block());
   lane.limit = static_cast<std::uint32_t>(std::min<std::size_t>(Block::capacity(lane.block->units), 2 * kMaxDepth) -
                                           kSlackWords);
-  lane.uses_counter = session_->clock.uses_counter();
   lane.gate = ~thread_->epoch;
-  lane.fast_gate = lane.uses_counter ? lane.gate : 0;
+  lane.fast_gate = lane.uses_counter() ? lane.gate : 0;
 }
 
-void SlowPath::rebase(const Timeline::Reading& reading) const {
-  thread_->lane->base = reading.raw;
-  thread_->lane->window = reading.window;
+TimeReading SlowPath::read_time() const { return session_->timeline.read(thread_->lane->last_agreement()); }
+
+void SlowPath::rebase(const TimeReading& reading) const {
+  Lane& lane = *thread_->lane;
+  lane.rebase(reading);
+  lane.fast_gate = lane.uses_counter() ? lane.gate : 0;
 }
 
 bool SlowPath::take_block(std::size_t words, Pool::Need need) {
@@ -197,7 +209,7 @@ bool SlowPath::await_block(std::size_t words) {
 }
 
 void SlowPath::show_own_time(SiteId site, Ticks since) const {
-  const Timeline::Reading now = session_->timeline.read();
+  const TimeReading now = read_time();
   thread_->write(
       std::array{record_head(kRebase), count(since), record_head(site), record_head(kEndAt), count(now.tick)});
   rebase(now);
@@ -228,21 +240,21 @@ bool SlowPath::make_room(std::size_t words, Effect effect) {
   if (thread.lane->busy || !thread.stream.is_open() || thread.block_state().used() + needed > thread.lane->limit) {
     const std::size_t block_words = needed + kept / 2 + kSlackWords;
     if (!take_block(block_words, Pool::Need::ordinary)) {
-      waited_since = session.timeline.read().tick;
+      waited_since = read_time().tick;
       if (!await_block(block_words)) return false;
     }
   }
   if (waited_since) show_own_time(session.own_sites.assist, *waited_since);
   if (session.writer.attend()) {
-    const Ticks since = session.timeline.read().tick;
+    const Ticks since = read_time().tick;
     session.writer.work_here();
     show_own_time(session.own_sites.write, since);
   }
 
   Lane& lane = *thread.lane;
   const bool resumed = std::exchange(thread.pauses, session.pauses.load()) != thread.pauses;
-  if (thread.lost != 0 || resumed || MachineClock::read(lane.uses_counter) - lane.base >= lane.window) {
-    const Timeline::Reading now = session.timeline.read();
+  if (thread.lost != 0 || resumed || !lane.covers(lane.raw_now())) {
+    const TimeReading now = read_time();
     thread.write(std::array{record_head(kRebase), count(now.tick)});
     rebase(now);
   }
@@ -263,11 +275,12 @@ bool SlowPath::write_own(SiteId site, std::span<const Word> fields, Room room) {
   ThreadState& thread = *thread_;
   const bool has_slack = room == Room::kept && thread.stream.is_open() && !thread.lane->busy;
   if (!make_room(kTimedWords + 1 + fields.size(), Effect::none) && !has_slack) return false;
-  const Timeline::Reading now = session_->timeline.read();
+  const TimeReading now = read_time();
   std::array<Word, kTimedWords + 1 + kMostOwnFields> words = {record_head(kRebase), count(now.tick), record_head(site)};
   std::ranges::copy(fields, words.begin() + kTimedWords + 1);
   thread.write(std::span(words).first(kTimedWords + 1 + fields.size()));
-  rebase({now.raw, {}, 0, thread.lost != 0 ? 0 : now.window});
+  rebase(now);
+  if (thread.lost != 0) thread.lane->window = 0;
   return true;
 }
 
@@ -276,32 +289,43 @@ void SlowPath::leave_oversized_block() {
   if (thread_->stream.is_oversized() && take_block(kept + kSlackWords, Pool::Need::urgent)) session_->writer.attend();
 }
 
-void SlowPath::end_scope(std::uint64_t now) {
+bool SlowPath::open_lane_for_end() {
   ThreadState& thread = *thread_;
   const std::size_t kept = kTimedWords * thread.block_state().depth();
-  if (thread.block_state().depth() == 0) return;
-  if (thread.lane->busy && !take_block(kept + kSlackWords, Pool::Need::urgent)) return give_up(thread, Effect::none);
+  if (thread.block_state().depth() == 0) return false;
+  if (thread.lane->busy && !take_block(kept + kSlackWords, Pool::Need::urgent)) {
+    give_up(thread, Effect::none);
+    return false;
+  }
   open_lane();
-
-  // Unless the counter has jumped since `now`, the scope does not include the time spent here.
-  const Timeline::Reading reading = session_->timeline.read();
-  const std::uint64_t since = reading.raw - now < reading.window ? reading.raw - now : 0;
-  const Word tick = count(reading.tick) - since;
-  thread.write(std::array{record_head(kEndAt), tick}, -1);
-  // With no writer thread, the next event does what work there is, and shows the time that it takes.
-  rebase({reading.raw - since,
-          {},
-          0,
-          session_->writer.attend() || thread.lost != 0 || thread.pauses != session_->pauses ? 0 : reading.window});
+  return true;
 }
 
-void hide(ThreadState& thread, Effect effect) {
-  if (effect == Effect::opens) thread.hidden.push(thread.block_state().depth(), false);
+void SlowPath::end_scope(std::uint64_t now) {
+  if (!open_lane_for_end()) return;
+  ThreadState& thread = *thread_;
+
+  // Unless the counter has jumped since `now`, the scope does not include the time spent here.
+  TimeReading reading = read_time();
+  if (reading.clock == thread.lane->base.clock && reading.raw - now < reading.horizon)
+    reading = reading.earlier_by(reading.raw - now);
+  thread.write(std::array{record_head(kEndAt), count(reading.tick)}, -1);
+  rebase(reading);
+  // With no writer thread, the next event does what work there is, and shows the time that it takes.
+  if (session_->writer.attend() || thread.lost != 0 || thread.pauses != session_->pauses) thread.lane->window = 0;
+}
+
+void SlowPath::skip_end() {
+  if (open_lane_for_end()) thread_->write(std::array{record_head(session_->own_sites.skipped_end)}, -1);
+}
+
+void hide(ThreadState& thread, Effect effect, tacho_detail_scope* owner) {
+  if (effect == Effect::opens) thread.hidden.push(thread.block_state().depth(), false, owner);
   if (thread.hidden.full()) thread.lane->window = 0;
 }
 
-void give_up(ThreadState& thread, Effect effect) {
-  if (effect == Effect::opens) thread.hidden.push(thread.block_state().depth(), true);
+void give_up(ThreadState& thread, Effect effect, tacho_detail_scope* owner) {
+  if (effect == Effect::opens) thread.hidden.push(thread.block_state().depth(), true, owner);
   // What comes after the end of a recording is not missing from it.
   if (thread.session->closed) return;
   ++thread.session->header().lost;

@@ -74,13 +74,18 @@ class SlowPath : Inside {
 
   // Ends the innermost scope at the raw time `now`, for which there is always room.
   void end_scope(std::uint64_t now);
+  // Closes the innermost scope, whose end the program has skipped. There is always room for that too.
+  void skip_end();
 
  private:
+  bool enrol_in_function(tacho_detail_site& site, const tacho_detail_event& event, std::string_view function) const;
+  bool open_lane_for_end();
+  [[nodiscard]] TimeReading read_time() const;
   bool take_block(std::size_t words, Pool::Need need);
   bool await_block(std::size_t words);
   void starve(std::uint32_t progress) const;
   void open_lane() const;
-  void rebase(const Timeline::Reading& reading) const;
+  void rebase(const TimeReading& reading) const;
   void show_own_time(SiteId site, Ticks since) const;
   [[nodiscard]] RecordText given_name() const;
 
@@ -95,8 +100,8 @@ std::string_view text_or_empty(const char* text, std::size_t size = TACHO_UNTIL_
 inline std::string_view text_or_empty(tacho_text text) { return text_or_empty(text.data, text.size); }
 
 // Counts an event as lost, and hides it if it opens a scope. These two need no SlowPath.
-void give_up(ThreadState& thread, Effect effect);
-void hide(ThreadState& thread, Effect effect);
+void give_up(ThreadState& thread, Effect effect, tacho_detail_scope* owner = nullptr);
+void hide(ThreadState& thread, Effect effect, tacho_detail_scope* owner);
 
 // After append() on a lane whose gate has since closed. Returns whether the record is in the stream.
 bool settle(Lane& lane, bool written);

@@ -11,9 +11,8 @@ namespace {
 constexpr Nanos kHeartbeat = 100 * kMillisecond;
 constexpr Ticks kFirstTick{1ULL << 32};
 
-Rate rate_between(const Anchor& earlier, const Anchor& later) {
-  return Rate::joins(earlier, later) ? Rate(earlier, later) : Rate();
-}
+// A record holds its offset in 32 bits, and may lie a window beyond the horizon.
+constexpr std::uint64_t kLongestHorizon = 1ULL << 31;
 
 }  // namespace
 
@@ -48,9 +47,9 @@ std::uint32_t MachineClock::measure_step() const {
   // Delays of many lengths, so that only a true step divides them all. A wrong guess costs bytes, not exactness.
   std::uint64_t step = 0;
   for (int round = 0; round < 48 && step != 1; ++round) {
-    const std::uint64_t before = read(counter_);
+    const std::uint64_t before = read();
     for (volatile int spin = 0; spin < 7 * round;) spin = spin + 1;
-    step = std::gcd(step, read(counter_) - before);
+    step = std::gcd(step, read() - before);
   }
   return step == 0 || step > 1000 ? 1 : static_cast<std::uint32_t>(step);
 }
@@ -60,31 +59,54 @@ void Timeline::start(const Buffer& buffer) {
   const TimeSource::Sample sample = source_.sample();
   const Anchor first{kFirstTick, sample.time, sample.wall};
   started_ = sample.time;
-  state_.store({first, first, first, count(kFirstTick) - sample.raw});
+  state_.store({first, first, first, count(kFirstTick) - sample.raw, 0, {}});
   buffer_.add_anchor(first);
 }
 
-bool Timeline::jumped(const State& state, const TimeSource::Sample& sample) {
-  const std::uint64_t ticks = sample.raw + state.offset - count(state.last.tick);
-  const Nanos elapsed = sample.time - state.last.time;
-  if (static_cast<std::int64_t>(ticks) < 0) return true;
-  if (state.reference.tick == state.last.tick) return false;
-
-  // NTP may slew the clock by a tenth. A smaller error counts where the wall clock has jumped too, as in a suspend.
-  const Nanos error = std::abs(rate_between(state.reference, state.last).nanos(ticks) - elapsed);
-  const bool wall_jumped = std::abs(sample.wall - state.last.wall - elapsed) > kMillisecond;
-  return error > 50 * kMicrosecond + elapsed / (wall_jumped ? 1000 : 8);
+Rate Timeline::State::rate() const {
+  if (failed != 0) return failed_rate;
+  return Rate::joins(reference, last) ? Rate(reference, last) : Rate();
 }
 
-void Timeline::add_anchor() {
+TimeSource::Sample Timeline::sample_in(const State& state) const {
+  TimeSource::Sample sample = source_.sample();
+  if (state.failed != 0) sample.raw = state.failed_rate.ticks(sample.time);
+  return sample;
+}
+
+Timeline::Jump Timeline::find_jump(const State& state, const TimeSource::Sample& sample, const Anchor& agreement) {
+  if (state.failed != 0) return Jump::none;
+  const bool wall_jumped = std::abs(sample.wall - state.last.wall - (sample.time - state.last.time)) > kMillisecond;
+  const auto jumped_since = [&](const Anchor& earlier, Nanos noise) {
+    const std::uint64_t ticks = sample.raw + state.offset - count(earlier.tick);
+    const Nanos elapsed = sample.time - earlier.time;
+    if (static_cast<std::int64_t>(ticks) < 0) return true;
+    if (state.reference.tick == state.last.tick) return false;
+    // NTP may slew the clock by a tenth. A smaller error counts where the wall clock has jumped too, as in a suspend.
+    return std::abs(state.rate().nanos(ticks) - elapsed) > noise + elapsed / (wall_jumped ? 1000 : 8);
+  };
+  // An agreement is often newer than the last anchor, and so shows a smaller jump.
+  constexpr Nanos kSampleNoise = 50 * kMicrosecond;
+  const bool jumped = jumped_since(state.last, kSampleNoise) ||
+                      (agreement.time != 0 && jumped_since(agreement, kSampleNoise + 2 * TimeBase::kTolerance));
+  if (!jumped) return Jump::none;
+  return wall_jumped ? Jump::suspend : Jump::fault;
+}
+
+void Timeline::add_anchor(const Anchor& agreement) {
   const Holding held(anchoring_);
   if (!held) return;
   State state = state_.load();
-  const TimeSource::Sample sample = source_.sample();
+  TimeSource::Sample sample = sample_in(state);
   if (sample.time <= state.last.time) return;
-  if (jumped(state, sample)) {
-    const std::uint64_t expected = rate_between(state.reference, state.last).ticks(sample.time - state.last.time);
-    state.offset = count(state.last.tick) + expected + 1 - sample.raw;
+  if (const Jump jump = find_jump(state, sample, agreement); jump != Jump::none) {
+    const Rate rate = state.rate();
+    if (jump == Jump::fault && source_.uses_counter()) {
+      state.failed = 1;
+      state.failed_rate = rate;
+      sample.raw = rate.ticks(sample.time);
+    }
+    state.offset = count(state.last.tick) + rate.ticks(sample.time - state.last.time) + 1 - sample.raw;
   }
   const Anchor anchor{Ticks{sample.raw + state.offset}, sample.time, sample.wall};
   if (!Rate::joins(state.last, anchor)) return;
@@ -95,24 +117,34 @@ void Timeline::add_anchor() {
 }
 
 void Timeline::anchor(Nanos unless_within) {
-  if (unless_within == 0 || monotonic_now() - state_.load().last.time > unless_within) add_anchor();
+  if (unless_within == 0 || monotonic_now() - state_.load().last.time > unless_within) add_anchor({});
 }
 
-Timeline::Reading Timeline::read() {
+TimeReading Timeline::read(const Anchor& agreement) {
   // The state first, so that its anchor is older than the sample.
   State state = state_.load();
-  TimeSource::Sample sample = source_.sample();
+  TimeSource::Sample sample = sample_in(state);
 
-  // Until the anchors span a while, the rate is known roughly and must not be carried far.
+  // Until the anchors span a while, the rate is known roughly and must not be carried far. The second round is for a
+  // thread that has moved to a CPU with another counter during the first.
   const Nanos age = sample.time - started_;
-  if (sample.time - state.last.time > std::min(kHeartbeat, age / 2) || jumped(state, sample)) {
-    add_anchor();
+  bool due = sample.time - state.last.time > std::min(kHeartbeat, age / 2);
+  for (int round = 0; round < 2 && (due || find_jump(state, sample, agreement) != Jump::none); ++round) {
+    add_anchor(agreement);
     state = state_.load();
-    sample = source_.sample();
+    sample = sample_in(state);
+    due = false;
   }
-  const Nanos span = std::clamp(4 * age, kMillisecond / 2, kHeartbeat);
-  const std::uint64_t window = rate_between(state.reference, state.last).ticks(span);
-  return {sample.raw, Ticks{sample.raw + state.offset}, sample.time, std::clamp<std::uint64_t>(window, 1024, ~0U)};
+
+  const Rate rate = state.rate();
+  const std::uint64_t horizon = rate.ticks(std::clamp(4 * age, kMillisecond / 2, kHeartbeat));
+  const RawClock working = source_.uses_counter() ? RawClock::counter : RawClock::os;
+  return {.raw = sample.raw,
+          .tick = Ticks{sample.raw + state.offset},
+          .time = sample.time,
+          .horizon = std::clamp<std::uint64_t>(horizon, 1024, kLongestHorizon),
+          .rate = rate,
+          .clock = state.failed != 0 ? RawClock::scaled_os : working};
 }
 
 }  // namespace tacho

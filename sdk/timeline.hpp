@@ -1,9 +1,10 @@
 // Keeps a recording's ticks tied to CLOCK_MONOTONIC.
 //
 // A thread stamps events as offsets from a reading that is at most 100 ms old; to take a new one it comes here. So
-// anchors are taken while events arrive, with or without a writer thread, and a counter that has jumped (in a suspend,
-// say) is noticed by the first event after the jump. A tick is the counter plus an offset, which then changes to take
-// the jump out.
+// anchors are taken while events arrive, with or without a writer thread. It also comes here when it finds that the
+// counter disagrees with the OS's clock (sdk/time_base.hpp). A tick is the counter plus an offset, which changes to
+// take out the jump of a suspend. After any other jump the counter has *failed*, and ticks are derived from the OS's
+// clock.
 #pragma once
 
 #include <cstdint>
@@ -13,6 +14,7 @@
 #include "platform/clock.hpp"
 #include "platform/sync.hpp"
 #include "sdk/settings.hpp"
+#include "sdk/time_base.hpp"
 
 namespace tacho {
 
@@ -25,6 +27,7 @@ class TimeSource {
     Nanos wall;
   };
   [[nodiscard]] virtual Sample sample() const = 0;
+  [[nodiscard]] virtual bool uses_counter() const = 0;
 
  protected:
   ~TimeSource() = default;
@@ -34,39 +37,34 @@ class MachineClock final : public TimeSource {
  public:
   explicit MachineClock(Settings::Clock wanted);
 
-  [[nodiscard]] bool uses_counter() const { return counter_; }
+  [[nodiscard]] bool uses_counter() const override { return counter_; }
   [[nodiscard]] std::string_view why_no_counter() const { return distrust_; }  // empty if none was wanted
   [[nodiscard]] Sample sample() const override;
 
   // The number of ticks in which the counter moves.
   [[nodiscard]] std::uint32_t measure_step() const;
 
-  static std::uint64_t read(bool counter) {
-    return counter ? read_counter() : static_cast<std::uint64_t>(monotonic_now());
+ private:
+  [[nodiscard]] std::uint64_t read() const {
+    return counter_ ? read_counter() : static_cast<std::uint64_t>(monotonic_now());
   }
 
- private:
   std::string_view distrust_;
   bool counter_ = false;
 };
 
 class Timeline {
  public:
-  struct Reading {
-    std::uint64_t raw;
-    Ticks tick;
-    Nanos time;
-    std::uint64_t window;  // raw values less than this far ahead may count from this reading
-  };
-
   explicit Timeline(const TimeSource& source) : source_(source) {}
 
   // Takes the first anchor.
   void start(const Buffer& buffer);
 
-  // Both with signals blocked.
-  Reading read();
+  // Both with signals blocked. `agreement` is the calling thread's TimeBase::last_agreement().
+  TimeReading read(const Anchor& agreement = {});
   void anchor(Nanos unless_within = 0);
+
+  [[nodiscard]] bool counter_has_failed() const { return state_.load().failed != 0; }
 
  private:
   struct State {
@@ -74,10 +72,16 @@ class Timeline {
     Anchor reference;       // the rate is measured from here
     Anchor next_reference;  // takes its place once it is old enough
     std::uint64_t offset;
-  };
+    std::uint64_t failed;  // 1 or 0
+    Rate failed_rate;      // at which the counter ran before it failed
 
-  [[nodiscard]] static bool jumped(const State& state, const TimeSource::Sample& sample);
-  void add_anchor();
+    [[nodiscard]] Rate rate() const;
+  };
+  enum class Jump { none, suspend, fault };
+
+  [[nodiscard]] TimeSource::Sample sample_in(const State& state) const;
+  [[nodiscard]] static Jump find_jump(const State& state, const TimeSource::Sample& sample, const Anchor& agreement);
+  void add_anchor(const Anchor& agreement);
 
   const TimeSource& source_;
   Buffer buffer_;

@@ -43,12 +43,12 @@ class Triggers final : public Watcher {
   void scope_ended(std::string_view name, Nanos begin, Nanos end) override;
   void scope_is_open(std::string_view name, Nanos begin, Nanos as_of) override;
   void frame_marked(std::string_view name, Nanos time) override { frames_.marked(name, time); }
-  void fiber_entered(const Place& place, std::uint64_t fiber, std::uint64_t breaks) override {
-    fibers_.entered(place, fiber, breaks);
+  void fiber_entered(const Place& place, std::uint64_t fiber, std::uint64_t breaks, std::uint64_t first_mark) override {
+    fibers_.entered(place, fiber, breaks, first_mark);
   }
   void fiber_parked(const Place& place, const ParkedScope& scope) override { fibers_.parked(place, scope); }
   void fiber_forgotten(const Place& place) override { fibers_.forgotten(place); }
-  void fiber_scope_ended(const Place& place) override { fibers_.scope_ended(place); }
+  void fiber_scope_ended(const Place& place, std::uint64_t mark) override { fibers_.scope_ended(place, mark); }
 
  private:
   struct Status {

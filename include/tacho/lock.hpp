@@ -160,7 +160,7 @@ class TracedLock : detail::LockEvents {
     return ends_wait(wait(), shared);
   }
 
-  Mutex mutex_;
+  Mutex mutex_{};
 };
 
 }  // namespace tacho

@@ -58,6 +58,25 @@ TACHO_INLINE tacho_arg tacho_string(const char* key, const char* value) {
   return tacho_sized_string(key, tacho_dynamic(value));
 }
 
+/* The type of a 128-bit number depends on its value: it is an integer where one holds it. Otherwise it is kept whole as
+   a 128-bit id, or in a counter as a double. A null text marks such an argument. */
+#ifdef __SIZEOF_INT128__
+__extension__ typedef __int128 tacho_detail_int128;
+__extension__ typedef unsigned __int128 tacho_detail_uint128;
+TACHO_INLINE tacho_arg tacho_detail_wide(const char* key, tacho_detail_uint128 bits, bool is_signed, bool is_counter) {
+  const uint64_t low = TACHO_CAST(uint64_t, bits);
+  const uint64_t high = TACHO_CAST(uint64_t, bits >> 64);
+  const tacho_text mark = {TACHO_NULL, 0};
+  if (is_signed && high == 0 - (low >> 63)) return tacho_detail_arg(key, TACHO_TYPE_INT, low, 0, mark);
+  if (high == 0) return tacho_detail_arg(key, TACHO_TYPE_UINT, low, 0, mark);
+  if (!is_counter) return tacho_detail_arg(key, TACHO_TYPE_ID128, low, high, mark);
+  return tacho_detail_arg(key, TACHO_TYPE_DOUBLE,
+                          tacho_detail_bits(is_signed ? TACHO_CAST(double, TACHO_CAST(tacho_detail_int128, bits))
+                                                      : TACHO_CAST(double, bits)),
+                          0, mark);
+}
+#endif
+
 /* ---- Control ---- */
 
 /* Each field takes the same text as its variable: `buffer` is TACHO_BUFFER. NULL leaves it to the variable. */
@@ -108,6 +127,10 @@ TACHO_FUNCTION(void, tacho_detail_set_metadata, (tacho_text key, tacho_text valu
 
 /* Nanoseconds on the trace's clock, for TRACE_SPAN_AT. It works whether or not anything records. */
 TACHO_FUNCTION(int64_t, tacho_now, (void), 0)
+#if defined(TACHO_DISABLE) && !defined(__cplusplus)
+#define tacho_now() INT64_C(0) /* so that an inline function, which may not call a static one, can use TRACE_SPAN_AT \
+                                */
+#endif
 
 /* ---- Sites made at run time, for engines' wrappers and script bindings ---- */
 
@@ -132,7 +155,8 @@ TACHO_FUNCTION(bool, tacho_site_enabled, (tacho_site * site), false)
 /* Records an event. Keys and types may differ from call to call. A counter's value is its first argument. */
 TACHO_FUNCTION(void, tacho_emit, (tacho_site * site, const tacho_arg* args, size_t count), )
 TACHO_FUNCTION(void, tacho_emit_named, (tacho_site * site, tacho_text name, const tacho_arg* args, size_t count), )
-/* Ends the thread's innermost scope. Call it once for each TACHO_KIND_BEGIN or _ASYNC_SCOPE event, recorded or not. */
+/* Ends the thread's innermost scope, unless that is a TRACE_SCOPE's. Call it once for each TACHO_KIND_BEGIN or
+   _ASYNC_SCOPE event, recorded or not. */
 TACHO_FUNCTION(void, tacho_end, (void), )
 /* Call it once for each TACHO_KIND_FIBER_ENTER event. */
 TACHO_FUNCTION(void, tacho_fiber_leave, (void), )

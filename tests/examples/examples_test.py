@@ -25,9 +25,9 @@ def server(program: str, trace: Path) -> None:
     assert run(program, TACHO_TRACE=str(trace)) == "Served 3600 requests.\n"
     report = ask("report", trace)
     assert by_name(report["scopes"])["request"]["count"] == 3600
-    assert "checkpoint" in [holder["scope"] for holder in by_name(report["locks"])["store"]["behind"]]
+    assert "Store::checkpoint" in [holder["scope"] for holder in by_name(report["locks"])["store"]["behind"]]
     causes = [cause for request in ask("explain", trace, "--top", "100")["slowest"] for cause in request["causes"]]
-    assert "checkpoint" in [link["scope"] for cause in causes for link in cause["waited_for"]]
+    assert "Store::checkpoint" in [link["scope"] for cause in causes for link in cause["waited_for"]]
 
 
 def crash(program: str, trace: Path) -> None:

@@ -2,6 +2,7 @@
 #include <tacho/tacho.hpp>
 
 #include <sys/ptrace.h>
+#include <sys/user.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -10,6 +11,7 @@
 #include <csignal>
 #include <thread>
 
+#include "platform/clock.hpp"
 #include "tests/programs/scenario.hpp"
 
 namespace {
@@ -25,6 +27,24 @@ constexpr long kRounds = 20;
 // Beyond this many it is in the slow path, which takes longer to step through than a time base lasts.
 constexpr long kMostSteps = 500;
 
+// The child's counter just before it stops to be stepped.
+volatile std::uint64_t counter_at_stop = 0;
+
+// Stepping is slow, and after a quarter of a millisecond a thread compares its counter with the OS's clock. So the
+// child's counter is made to stand still, if the step has read it.
+void hold_counter([[maybe_unused]] pid_t child) {
+#ifdef __x86_64__
+  constexpr long kRdtsc = 0x310f;
+  user_regs_struct registers{};
+  ptrace(PTRACE_GETREGS, child, nullptr, &registers);
+  if ((ptrace(PTRACE_PEEKTEXT, child, registers.rip - 2, nullptr) & 0xffff) != kRdtsc) return;
+  const auto counter = static_cast<std::uint64_t>(ptrace(PTRACE_PEEKDATA, child, &counter_at_stop, nullptr));
+  registers.rax = counter & 0xffff'ffff;
+  registers.rdx = counter >> 32;
+  ptrace(PTRACE_SETREGS, child, nullptr, &registers);
+#endif
+}
+
 // It stops before and after each measured call.
 [[noreturn]] void be_stepped() {
   // The time base that a young recording hands out does not last through the stepping.
@@ -34,6 +54,7 @@ constexpr long kMostSteps = 500;
   for (long round = 0; round < kRounds; ++round) {
     for (void (*volatile function)(long) : kMeasured) {
       function(round);
+      counter_at_stop = tacho::read_counter();
       std::raise(SIGSTOP);
       function(round);
       std::raise(SIGSTOP);
@@ -46,6 +67,7 @@ constexpr long kMostSteps = 500;
 long advance(pid_t child, long most_steps, int& status) {
   long steps = 0;
   do {
+    if (steps > 0) hold_counter(child);
     ptrace(steps++ < most_steps ? PTRACE_SINGLESTEP : PTRACE_CONT, child, nullptr, nullptr);
   } while (waitpid(child, &status, 0) == child && WIFSTOPPED(status) && WSTOPSIG(status) == SIGTRAP);
   return steps;

@@ -31,7 +31,23 @@ foreach(compiler g++ clang++)
   tacho_add_script_test("A bare pointer is no name: ${compiler}" headers_test.sh ${compiler} bare_pointer)
   tacho_add_script_test("A counter takes only a number: ${compiler}" headers_test.sh ${compiler} counter_values)
   tacho_add_script_test("The manual's snippets compile: ${compiler}" snippets_test.py ${compiler})
+  tacho_add_script_test("The macros compile where __LINE__ is no constant: ${compiler}"
+    headers_test.sh ${compiler} variable_line)
+
+  set(library ${work}/${compiler} PROPERTIES FIXTURES_REQUIRED ${compiler})
+  tacho_add_script_test("The macros work in an inline function of C: ${compiler}"
+    headers_test.sh ${compiler} inline ${library})
+  tacho_add_script_test("The macros work in a constexpr function: ${compiler}"
+    headers_test.sh ${compiler} constexpr ${library})
+  tacho_add_script_test("Different functions give their scopes different names: ${compiler}"
+    headers_test.sh ${compiler} names ${library})
+  tacho_add_script_test("Every type of integer is recorded as an integer: ${compiler}"
+    headers_test.sh ${compiler} integers ${library})
 endforeach()
+
+tacho_add_script_test("A jump past a scope ends no other scope"
+  headers_test.sh g++ jumps ${work}/g++ PROPERTIES FIXTURES_REQUIRED g++)
+tacho_add_script_test("nvcc accepts the macros in templates and in code for the GPU" headers_test.sh g++ nvcc)
 
 foreach(linker bfd gold lld mold)
   tacho_add_script_test("A small program's crash is named, whichever linked it: ${linker}"

@@ -27,6 +27,8 @@ class MadeClock final : public TimeSource {
   // Real samples are off by some tens of nanoseconds.
   [[nodiscard]] Sample sample() const override { return {raw(), time_ + static_cast<Nanos>(raw() % 61) - 30, wall_}; }
 
+  [[nodiscard]] bool uses_counter() const override { return true; }
+
   long double ticks_per_nano = 2.9993L;
 
  private:
@@ -47,8 +49,10 @@ class MadeRecording {
   void record(int events, Nanos apart) {
     for (int i = 0; i < events; ++i) {
       clock.pass(apart);
-      if (clock.raw() - base_.raw >= base_.window) base_ = timeline_.read();
-      events_.emplace_back(base_.tick + (clock.raw() - base_.raw), clock.time());
+      const auto raw = [this] { return base_.uses_counter() ? clock.raw() : base_.base.rate.ticks(clock.time()); };
+      if (!base_.covers(raw()) && !base_.check(raw(), clock.time()))
+        base_.rebase(timeline_.read(base_.last_agreement()));
+      events_.emplace_back(base_.base.tick + (raw() - base_.base.raw), clock.time());
     }
   }
 
@@ -63,6 +67,8 @@ class MadeRecording {
     return worst;
   }
 
+  [[nodiscard]] bool counter_has_failed() const { return timeline_.counter_has_failed(); }
+
   MadeClock clock;
 
  private:
@@ -70,7 +76,7 @@ class MadeRecording {
   Mapping memory_ = Mapping::anonymous(layout_.size);
   Buffer buffer_ = Buffer::create(memory_.bytes(), layout_);
   Timeline timeline_{clock};
-  Timeline::Reading base_{};
+  TimeBase base_{};
   std::vector<std::pair<Ticks, Nanos>> events_;
 };
 
@@ -123,6 +129,30 @@ TEST_CASE("R8: a suspend or a step of the counter moves no event") {
   made.clock.move_wall(wall);
   made.record(1234, kMillisecond);
   CHECK(made.worst_error(false) < kTolerance);
+  CHECK(made.counter_has_failed() == (wall == 0));
+}
+
+TEST_CASE("a counter that steps by a few milliseconds is given up, and moves no event") {
+  const Nanos step = GENERATE(-20 * kMillisecond, -2 * kMillisecond, 2 * kMillisecond, 20 * kMillisecond);
+  const int naps_before = GENERATE(1, 110, 119);
+  CAPTURE(step, naps_before);
+  MadeRecording made;
+  made.record(naps_before, 5 * kMillisecond);
+  // As between two CPUs whose counters differ.
+  for (int hop = 0; hop < 50; ++hop) {
+    made.clock.move_counter(hop % 2 == 0 ? step : -step);
+    made.record(1, 5 * kMillisecond);
+  }
+  CHECK(made.counter_has_failed());
+  CHECK(made.worst_error(false) < kTolerance);
+}
+
+TEST_CASE("a counter is kept while NTP slews the clock") {
+  MadeRecording made;
+  made.record(1000, kMillisecond);
+  made.clock.ticks_per_nano *= 1.08L;
+  made.record(1000, 5 * kMillisecond);
+  CHECK(!made.counter_has_failed());
 }
 
 }  // namespace tacho::test

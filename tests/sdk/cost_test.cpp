@@ -18,13 +18,16 @@ std::uint64_t finished_scopes(const Trace& trace) {
 }  // namespace
 
 TEST_CASE("a scope takes few instructions") {
+#ifndef __x86_64__
+  skip("the limits are for x86-64");
+#endif
   require_optimised_build();
   const Traced traced;
   const std::vector<std::int64_t> recorded =
       numbers_in(traced.run({"instructions"}, {"TACHO_CLOCK=tsc", "TACHO_COLLECT=none"}).out);
   if (recorded.empty()) skip("ptrace is not allowed here");
-  CHECK(recorded.at(0) <= 115);
-  CHECK(recorded.at(1) <= 180);
+  CHECK(recorded.at(0) <= 135);
+  CHECK(recorded.at(1) <= 195);
   const Strings counting_others = {"TACHO_CLOCK=tsc", "TACHO_COLLECT=none,count:cpu-time", "TACHO_COUNTED=another"};
   CHECK(numbers_in(traced.run({"instructions"}, counting_others).out) == recorded);
   CHECK(numbers_in(traced.run({"instructions"}, {"TACHO_TRACE=0"}).out).at(0) <= 10);

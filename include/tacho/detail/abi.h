@@ -22,8 +22,9 @@
 #define TACHO_DETAIL_HIDDEN
 #endif
 
-/* Without GNU's extensions, the macros take a form in standard C and C++. The tests ask GCC and Clang for it too. */
-#if (defined(__GNUC__) || defined(__clang__)) && !defined(TACHO_DETAIL_STANDARD)
+/* Without GNU's extensions, the macros take a form in standard C and C++. nvcc needs that form in templates,
+   and the tests ask GCC and Clang for it too. */
+#if (defined(__GNUC__) || defined(__clang__)) && !defined(__NVCC__) && !defined(TACHO_DETAIL_STANDARD)
 #define TACHO_DETAIL_GNU
 #define TACHO_LOAD(variable) __atomic_load_n(&(variable), __ATOMIC_RELAXED)
 #define TACHO_DETAIL_LIKELY(condition) __builtin_expect(condition, 1)
@@ -45,18 +46,37 @@
 #define TACHO_DETAIL_UNUSED_END __pragma(warning(pop))
 #endif
 
+/* Code for a GPU records nothing, so that a __host__ __device__ function may have trace points. */
+#if defined(TACHO_DISABLE) || defined(__CUDA_ARCH__)
+#define TACHO_DETAIL_NO_EVENTS
+#endif
+
 #define TACHO_JOIN(a, b) TACHO_JOIN_EXPANDED(a, b)
 #define TACHO_JOIN_EXPANDED(a, b) a##b
 
+/* With MSVC's /ZI, __LINE__ is a variable unless it is pasted into another token. */
+#ifdef _MSC_VER
+#define TACHO_DETAIL_LINE TACHO_JOIN(__LINE__, U)
+#else
+#define TACHO_DETAIL_LINE TACHO_CAST(uint32_t, __LINE__)
+#endif
+
 #ifdef __cplusplus
 #define TACHO_INLINE TACHO_DETAIL_INLINE
+#define TACHO_DETAIL_STUB TACHO_DETAIL_INLINE
 #define TACHO_NOEXCEPT noexcept
 #define TACHO_NULL nullptr
 #define TACHO_DEFAULT_NULL = nullptr
 #define TACHO_CAST(type, value) static_cast<type>(value)
 #define TACHO_ADDRESS(pointer) reinterpret_cast<uintptr_t>(pointer)
 #else
+/* In C, an inline function that is not static may not call one that is. These have no code of their own to link to. */
+#if defined(__GNUC__) || defined(__clang__)
+#define TACHO_INLINE __attribute__((gnu_inline)) extern TACHO_DETAIL_INLINE
+#else
 #define TACHO_INLINE static TACHO_DETAIL_INLINE
+#endif
+#define TACHO_DETAIL_STUB static TACHO_DETAIL_INLINE /* a program may take its address */
 #define TACHO_NOEXCEPT
 #define TACHO_NULL NULL
 #define TACHO_DEFAULT_NULL
@@ -66,8 +86,8 @@
 
 /* Declares a function of the library, or under TACHO_DISABLE defines one that does nothing. */
 #ifdef TACHO_DISABLE
-#define TACHO_FUNCTION(type, name, parameters, result)                                          \
-  TACHO_DETAIL_UNUSED_BEGIN TACHO_INLINE type name parameters TACHO_NOEXCEPT { return result; } \
+#define TACHO_FUNCTION(type, name, parameters, result)                                               \
+  TACHO_DETAIL_UNUSED_BEGIN TACHO_DETAIL_STUB type name parameters TACHO_NOEXCEPT { return result; } \
   TACHO_DETAIL_UNUSED_END
 #else
 #define TACHO_FUNCTION(type, name, parameters, result) TACHO_API type name parameters TACHO_NOEXCEPT;
@@ -143,15 +163,23 @@ typedef struct tacho_detail_site {
   uint64_t key;      /* the epoch in which it was last registered, then its number in that recording */
   uint32_t admitted; /* the epoch in which it was last found to record; inverted if it was found not to */
   uint16_t kind;
-  uint16_t reserved;
+  uint16_t flags;
   uint32_t line;
   const char* category;
   const char* file;
   const char* function;
 } tacho_detail_site;
 
-#define TACHO_DETAIL_SITE(kind, category) \
-  { 0, 0, kind, 0, __LINE__, category, __FILE__, __func__ }
+/* The site's `function` is the compiler's signature of it, from which the library makes the event's name. */
+enum { TACHO_DETAIL_SIGNATURE = 1 };
+
+#define TACHO_DETAIL_SITE(kind, flags, category, function) \
+  { 0, 0, kind, flags, TACHO_DETAIL_LINE, category, __FILE__, function }
+
+/* The variable of a scope that ends with its block. Its address tells the scope from others. */
+typedef struct tacho_detail_scope {
+  uint64_t mark; /* 0 unless the scope is open */
+} tacho_detail_scope;
 
 /* What may differ between the events of one site. */
 enum { TACHO_DETAIL_DYNAMIC_NAME = 1, TACHO_DETAIL_DYNAMIC_KEYS = 2 };
@@ -176,9 +204,20 @@ TACHO_API void tacho_detail_record(tacho_detail_site* site, const tacho_detail_e
 /* A short cut for a constant name with numbers as arguments. After false, call tacho_detail_record(). */
 TACHO_API bool tacho_detail_try_words(tacho_detail_site* site, const uint64_t* words, size_t count) TACHO_NOEXCEPT;
 
+/* The same four for a scope that ends with its block, and its end. */
+TACHO_API bool tacho_detail_admit_scope(tacho_detail_site* site, tacho_detail_scope* scope) TACHO_NOEXCEPT;
+TACHO_API void tacho_detail_begin_scope(tacho_detail_site* site, const char* name, size_t size,
+                                        tacho_detail_scope* scope) TACHO_NOEXCEPT;
+TACHO_API void tacho_detail_record_scope(tacho_detail_site* site, const tacho_detail_event* event,
+                                         tacho_detail_scope* scope) TACHO_NOEXCEPT;
+TACHO_API bool tacho_detail_try_scope_words(tacho_detail_site* site, const uint64_t* words, size_t count,
+                                            tacho_detail_scope* scope) TACHO_NOEXCEPT;
+TACHO_API void tacho_detail_end_scope(tacho_detail_scope* scope) TACHO_NOEXCEPT;
+
 TACHO_INLINE bool tacho_detail_on(void) { return TACHO_LOAD(tacho_detail_epoch) != 0; }
-TACHO_INLINE bool tacho_detail_admitted(tacho_detail_site* site) {
-  return TACHO_DETAIL_LIKELY(TACHO_LOAD(site->admitted) == TACHO_LOAD(tacho_detail_epoch)) || tacho_detail_admit(site);
+TACHO_INLINE bool tacho_detail_admitted(tacho_detail_site* site, tacho_detail_scope* scope) {
+  return TACHO_DETAIL_LIKELY(TACHO_LOAD(site->admitted) == TACHO_LOAD(tacho_detail_epoch)) ||
+         (scope != TACHO_NULL ? tacho_detail_admit_scope(site, scope) : tacho_detail_admit(site));
 }
 #endif
 

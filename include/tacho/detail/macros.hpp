@@ -7,15 +7,21 @@
 #include <tacho/detail/spelling.hpp>
 #include <tacho/detail/values.hpp>
 
-#ifdef TACHO_DISABLE
+#ifdef TACHO_DETAIL_NO_EVENTS
 
 namespace tacho::detail {
 template <class... T>
-TACHO_INLINE void ignore(const T&... /*unused*/) {}
+#ifdef __CUDACC__
+__host__ __device__
+#endif
+    TACHO_INLINE void
+    ignore(const T&... /*unused*/) {
+}
 }  // namespace tacho::detail
 
 // The arguments still compile, so that variables which only they use do not become unused.
-#define TACHO_DETAIL_EVENT(kind, category, ...) (false ? ::tacho::detail::ignore(__VA_ARGS__) : void())
+#define TACHO_DETAIL_EVENT(kind, category, ...) \
+  (TACHO_DETAIL_MENTION(category), (false) ? ::tacho::detail::ignore(__VA_ARGS__) : void())
 #define TACHO_DETAIL_SCOPE(category, ...) TACHO_DETAIL_EVENT(, category, __VA_ARGS__)
 #define TACHO_DETAIL_COUNTER(category, ...) TACHO_DETAIL_EVENT(, category, __VA_ARGS__)
 #define TACHO_DETAIL_WORK(category, ...) TACHO_DETAIL_EVENT(, category, __VA_ARGS__)
@@ -24,10 +30,16 @@ TACHO_INLINE void ignore(const T&... /*unused*/) {}
 
 namespace tacho::detail {
 
+// Nothing is recorded while the compiler evaluates a constexpr function.
+TACHO_INLINE constexpr bool is_on() { return !__builtin_is_constant_evaluated() && tacho_detail_on(); }
+
 // Hidden, because a visible static in an inline function keeps dlclose() from ever unloading its module.
 struct TACHO_DETAIL_HIDDEN MacroSite {
   tacho_detail_site state;
 };
+
+// In a generic lambda, GCC refuses to choose between two names of the function by ?: alone.
+TACHO_INLINE constexpr const char* pick(bool first, const char* one, const char* other) { return first ? one : other; }
 
 TACHO_INLINE const char* unit_of(const char* unit = "") { return unit; }
 
@@ -39,28 +51,34 @@ struct Pair {
 
 // Out of line, and shared by all the sites whose arguments have the same types.
 template <uint32_t kDynamic, class... Values>
-TACHO_DETAIL_OUT_OF_LINE TACHO_DETAIL_HIDDEN void record(tacho_detail_site* site, tacho_text name, const char* unit,
+TACHO_DETAIL_OUT_OF_LINE TACHO_DETAIL_HIDDEN void record(tacho_detail_site* site, tacho_detail_scope* scope,
+                                                         tacho_text name, const char* unit,
                                                          Pair<Values>... pairs) noexcept {
   static_assert(sizeof...(Values) <= TACHO_MAX_ARGS, "tacho: an event has at most 16 arguments");
   const tacho_arg args[] = {arg_of(pairs.key, pairs.value)..., tacho_arg{}};
   const tacho_detail_event event = {name, unit, args, sizeof...(Values), kDynamic};
-  tacho_detail_record(site, &event);
+  scope != nullptr ? tacho_detail_record_scope(site, &event, scope) : tacho_detail_record(site, &event);
 }
 
 template <tacho_kind kKind, uint64_t kSpelling>
 struct Recorder {
   tacho_detail_site* site;
+  tacho_detail_scope* scope;  // null unless the event begins a scope that ends with its block
 
   // With only a literal there is nothing to evaluate, and the library decides. It follows fibers even in a pause.
   [[nodiscard]] TACHO_INLINE bool admitted() const {
     return (kKind == TACHO_KIND_BEGIN && is_only_a_literal(kSpelling)) || kKind == TACHO_KIND_FIBER_ENTER ||
-           tacho_detail_admitted(site);
+           tacho_detail_admitted(site, scope);
   }
 
-  TACHO_INLINE void operator()() const { finish<0>({nullptr, 0}, nullptr); }
+  // Both return a null pointer, so that a call can be a variable's initialiser.
+  TACHO_INLINE decltype(nullptr) operator()() const {
+    finish<0>({nullptr, 0}, nullptr);
+    return nullptr;
+  }
 
   template <class Name, class... Rest>
-  TACHO_INLINE void operator()(const Name& name, const Rest&... rest) const {
+  TACHO_INLINE decltype(nullptr) operator()(const Name& name, const Rest&... rest) const {
     static_assert(std::is_array_v<Name> || std::is_same_v<Name, tacho_text>,
                   "tacho: a name is a string literal; wrap any other in tacho::dynamic()");
     if constexpr (std::is_array_v<Name> && is_literal(kSpelling, 0)) {
@@ -68,6 +86,7 @@ struct Recorder {
     } else {
       take<TACHO_DETAIL_DYNAMIC_NAME>(text_of(name), narrowed(rest)...);
     }
+    return nullptr;
   }
 
  private:
@@ -96,9 +115,14 @@ struct Recorder {
   template <uint32_t kDynamic, class Value, class... Unit>
   TACHO_INLINE void take_counter(tacho_text name, const Value& value, const Unit&... unit) const {
     using Reduced = decltype(value_of(value));
-    static_assert(kIsWord<Reduced>, "tacho: a counter's value is a number");
+    static_assert(kIsWord<Reduced> || kIsWide<Reduced>, "tacho: a counter's value is a number");
     static_assert(sizeof...(Unit) == 0 || is_last_literal(kSpelling), "tacho: a unit is a string literal");
-    finish<kDynamic>(name, unit_of(unit...), Pair<Reduced>{"value", value_of(value)});
+    if constexpr (kIsWide<Reduced>) {
+      using Counted = Wide<decltype(Reduced::number), true>;
+      finish<kDynamic>(name, unit_of(unit...), Pair<Counted>{"value", {value_of(value).number}});
+    } else {
+      finish<kDynamic>(name, unit_of(unit...), Pair<Reduced>{"value", value_of(value)});
+    }
   }
 
   // Moves the first key and value to the back as a Pair, until all have gone round.
@@ -114,40 +138,62 @@ struct Recorder {
   template <uint32_t kDynamic, class... Values>
   TACHO_INLINE void finish(tacho_text name, [[maybe_unused]] const char* unit, Pair<Values>... pairs) const {
     if constexpr (kDynamic == 0 && kKind == TACHO_KIND_BEGIN && sizeof...(Values) == 0) {
-      tacho_detail_begin(site, name.data, name.size);
+      scope != nullptr ? tacho_detail_begin_scope(site, name.data, name.size, scope)
+                       : tacho_detail_begin(site, name.data, name.size);
     } else {
       if constexpr (kDynamic == 0 && !TACHO_DETAIL_IS_FOLLOWED(kKind) && (kIsWord<Values> && ...)) {
         const uint64_t words[sizeof...(Values) + (sizeof...(Values) == 0)] = {pairs.value.bits...};
-        if (TACHO_DETAIL_LIKELY(tacho_detail_try_words(site, words, sizeof...(Values)))) return;
+        const bool recorded = scope != nullptr ? tacho_detail_try_scope_words(site, words, sizeof...(Values), scope)
+                                               : tacho_detail_try_words(site, words, sizeof...(Values));
+        if (TACHO_DETAIL_LIKELY(recorded)) return;
       }
-      record<kDynamic>(site, name, unit, pairs...);
+      constexpr uint32_t kVaryingTypes = (kIsWide<Values> || ...) ? TACHO_DETAIL_DYNAMIC_KEYS : 0;
+      record<kDynamic | kVaryingTypes>(site, scope, name, unit, pairs...);
     }
   }
 };
 
-class Scope {
- public:
-  TACHO_INLINE explicit Scope(bool begun) : begun_(begun) {}
+// Before C++20 a constexpr function cannot have a variable with a destructor, but it may have one with a cleanup.
+#if defined(TACHO_DETAIL_GNU) && !defined(__cpp_constexpr_dynamic_alloc) && !defined(__cpp_impl_coroutine) && \
+    !defined(__cpp_coroutines)
+#define TACHO_DETAIL_CLEANUP __attribute__((cleanup(tacho_detail_leave)))
+#endif
+
+struct Scope {
+  TACHO_INLINE constexpr Scope() : state{0} {}
   Scope(const Scope&) = delete;
   Scope& operator=(const Scope&) = delete;
-  TACHO_INLINE ~Scope() {
-    if (begun_) tacho_end();
+#if defined(__cpp_constexpr_dynamic_alloc)
+  TACHO_INLINE constexpr ~Scope() { end(); }
+#elif !defined(TACHO_DETAIL_CLEANUP)
+  TACHO_INLINE ~Scope() { end(); }
+#endif
+
+  TACHO_INLINE constexpr void end() {
+    if (state.mark != 0) tacho_detail_end_scope(&state);
   }
 
- private:
-  bool begun_;
+  tacho_detail_scope state;
 };
 
-#ifndef TACHO_DETAIL_GNU
-// One declaration makes two of these: the first holds the site while anything records, and the second is the scope.
-struct SiteOrScope : Scope {
-  TACHO_INLINE explicit SiteOrScope(tacho_detail_site* given) : Scope(false), site(given) {}
-  TACHO_INLINE explicit SiteOrScope(bool begun) : Scope(begun) {}
+// TRACE_SCOPE is a single declaration, whose variables all have one type. So it keeps its site as a Scope*.
+TACHO_INLINE constexpr Scope* as_scope(tacho_detail_site* site) {
+  return site == nullptr ? nullptr : static_cast<Scope*>(static_cast<void*>(site));
+}
+TACHO_INLINE tacho_detail_site* as_site(Scope* site) {
+  return static_cast<tacho_detail_site*>(static_cast<void*>(site));
+}
 
-  tacho_detail_site* const site = nullptr;
-};
-
-// A lambda's own __func__ is not its function's. Threads that race here store the same word.
+// A lambda's own __func__ is not its function's, so a site learns its function when it is first used. Threads that race
+// here have the same one.
+#if defined(__GNUC__) || defined(__clang__)
+TACHO_INLINE tacho_detail_site* in_function(tacho_detail_site& site, const char* function) {
+  const char* stored = __atomic_load_n(&site.function, __ATOMIC_ACQUIRE);
+  if (!TACHO_DETAIL_LIKELY(stored != nullptr))
+    __atomic_compare_exchange_n(&site.function, &stored, function, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
+  return &site;
+}
+#else
 TACHO_INLINE tacho_detail_site* in_function(tacho_detail_site& site, const char* function) {
   const char* volatile& stored = site.function;
   if (stored == nullptr) stored = function;
@@ -157,56 +203,63 @@ TACHO_INLINE tacho_detail_site* in_function(tacho_detail_site& site, const char*
 
 }  // namespace tacho::detail
 
-#ifdef TACHO_DETAIL_GNU
-
-#define TACHO_DETAIL_RECORDER(kind, arguments) \
-  (::tacho::detail::Recorder<kind, ::tacho::detail::spelling_of(arguments)>{&tacho_site_.state})
-
-// An expression, so that each macro is one statement. It is true if the library was called.
-#define TACHO_DETAIL_RECORD(kind, category, ...)                                         \
-  __extension__({                                                                        \
-    static_assert((category)[0] != '\1', "tacho: a category is a constant string");      \
-    static ::tacho::detail::MacroSite tacho_site_ = {TACHO_DETAIL_SITE(kind, category)}; \
-    const bool tacho_on_ = tacho_detail_on();                                            \
-    if (tacho_on_ && TACHO_DETAIL_RECORDER(kind, #__VA_ARGS__).admitted())               \
-      TACHO_DETAIL_RECORDER(kind, #__VA_ARGS__)(__VA_ARGS__);                            \
-    tacho_on_;                                                                           \
-  })
-
-#define TACHO_DETAIL_EVENT(kind, category, ...) static_cast<void>(TACHO_DETAIL_RECORD(kind, category, __VA_ARGS__))
-#define TACHO_DETAIL_SCOPE_OF(kind, category, ...) \
-  const ::tacho::detail::Scope TACHO_JOIN(tacho_scope_, __COUNTER__)(TACHO_DETAIL_RECORD(kind, category, __VA_ARGS__))
-
+#ifdef TACHO_DETAIL_CLEANUP
+TACHO_INLINE constexpr void tacho_detail_leave(tacho::detail::Scope* scope) { scope->end(); }
 #else
-
-// Where there are no arguments, MSVC's traditional preprocessor makes no string of them.
-#define TACHO_DETAIL_RECORD_AT(site, kind, ...)                                                            \
-  (::tacho::detail::Recorder<kind, ::tacho::detail::spelling_of("" #__VA_ARGS__)>{site}.admitted()         \
-       ? ::tacho::detail::Recorder<kind, ::tacho::detail::spelling_of("" #__VA_ARGS__)>{site}(__VA_ARGS__) \
-       : void())
-
-#define TACHO_DETAIL_EVENT(kind, category, ...)                                     \
-  do {                                                                              \
-    static_assert((category)[0] != '\1', "tacho: a category is a constant string"); \
-    static tacho_detail_site tacho_site_ = TACHO_DETAIL_SITE(kind, category);       \
-    if (tacho_detail_on()) TACHO_DETAIL_RECORD_AT(&tacho_site_, kind, __VA_ARGS__); \
-  } while (false)
-
-#define TACHO_DETAIL_SCOPE_OF(kind, category, ...) TACHO_DETAIL_SCOPE_AS(__COUNTER__, kind, category, __VA_ARGS__)
-// clang-format off
-#define TACHO_DETAIL_SCOPE_AS(number, kind, category, ...)                                                            \
-  const ::tacho::detail::SiteOrScope                                                                                  \
-      TACHO_JOIN(tacho_site_, number)(!tacho_detail_on() ? nullptr : [](const char* tacho_function_) {                \
-        static_assert((category)[0] != '\1', "tacho: a category is a constant string");                               \
-        static tacho_detail_site tacho_site_ = {0, 0, kind, 0, __LINE__, category, __FILE__, nullptr};                \
-        return ::tacho::detail::in_function(tacho_site_, tacho_function_);                                            \
-      }(__func__)),                                                                                                   \
-      TACHO_JOIN(tacho_scope_, number)(TACHO_JOIN(tacho_site_, number).site != nullptr &&                             \
-        (TACHO_DETAIL_RECORD_AT(TACHO_JOIN(tacho_site_, number).site, kind, __VA_ARGS__), true))
-// clang-format on
-
+#define TACHO_DETAIL_CLEANUP
 #endif
 
+#define TACHO_DETAIL_IS_ON() ::tacho::detail::is_on()
+
+// Only an event without arguments is named after its function, and needs the long form of its name.
+#if defined(_MSC_VER) && !defined(__clang__)
+#define TACHO_DETAIL_FUNCTION(arguments) ::tacho::detail::pick(sizeof(arguments) == 1, __FUNCSIG__, __func__)
+#else
+#define TACHO_DETAIL_FUNCTION(arguments) ::tacho::detail::pick(sizeof(arguments) == 1, __PRETTY_FUNCTION__, __func__)
+#endif
+
+// Where there are no arguments, MSVC's traditional preprocessor makes no string of them.
+#define TACHO_DETAIL_RECORDER(site, scope, kind, arguments) \
+  (::tacho::detail::Recorder<kind, ::tacho::detail::spelling_of(arguments)>{site, scope})
+#define TACHO_DETAIL_RECORD_AT(site, scope, kind, ...)                          \
+  (TACHO_DETAIL_RECORDER(site, scope, kind, "" #__VA_ARGS__).admitted()         \
+       ? TACHO_DETAIL_RECORDER(site, scope, kind, "" #__VA_ARGS__)(__VA_ARGS__) \
+       : nullptr)
+
+// The site, or null while nothing records. It is a static variable of a lambda, since a constexpr function may not have
+// one itself.
+// clang-format off
+#define TACHO_DETAIL_FIND_SITE(kind, category, arguments)                                                             \
+  (!::tacho::detail::is_on() ? nullptr : ::tacho::detail::in_function([]() noexcept -> tacho_detail_site& {           \
+    static_assert((category)[0] != '\1', "tacho: a category is a constant string");                                   \
+    static ::tacho::detail::MacroSite tacho_static_ = {                                                               \
+        TACHO_DETAIL_SITE(kind, TACHO_DETAIL_SIGNATURE, category, nullptr)};                                          \
+    return tacho_static_.state;                                                                                       \
+  }(), TACHO_DETAIL_FUNCTION(arguments)))
+
+#ifdef TACHO_DETAIL_GNU
+#define TACHO_DETAIL_STATEMENT(...) __extension__({ __VA_ARGS__; void(); })
+#else
+#define TACHO_DETAIL_STATEMENT(...) do { __VA_ARGS__; } while (false)
+#endif
+
+#define TACHO_DETAIL_EVENT(kind, category, ...)                                                                       \
+  TACHO_DETAIL_STATEMENT(                                                                                             \
+      if (tacho_detail_site* const tacho_site_ = TACHO_DETAIL_FIND_SITE(kind, category, "" #__VA_ARGS__))             \
+        static_cast<void>(TACHO_DETAIL_RECORD_AT(tacho_site_, nullptr, kind, __VA_ARGS__)))
+
+// The scope begins in the initialiser of a third variable, which has no other use.
+#define TACHO_DETAIL_SCOPE_AS(number, kind, category, ...)                                                            \
+  [[maybe_unused]] ::tacho::detail::Scope                                                                             \
+      TACHO_JOIN(tacho_scope_, number) TACHO_DETAIL_CLEANUP,                                                          \
+      *TACHO_JOIN(tacho_site_, number) =                                                                              \
+          ::tacho::detail::as_scope(TACHO_DETAIL_FIND_SITE(kind, category, "" #__VA_ARGS__)),                         \
+      *TACHO_JOIN(tacho_begun_, number) = TACHO_JOIN(tacho_site_, number) == nullptr ? nullptr :                      \
+          TACHO_DETAIL_RECORD_AT(::tacho::detail::as_site(TACHO_JOIN(tacho_site_, number)),                           \
+                                 &TACHO_JOIN(tacho_scope_, number).state, kind, __VA_ARGS__)
+// clang-format on
+
+#define TACHO_DETAIL_SCOPE_OF(kind, category, ...) TACHO_DETAIL_SCOPE_AS(__COUNTER__, kind, category, __VA_ARGS__)
 #define TACHO_DETAIL_COUNTER(category, ...) TACHO_DETAIL_EVENT(TACHO_KIND_COUNTER, category, __VA_ARGS__)
 #define TACHO_DETAIL_SCOPE(category, ...) TACHO_DETAIL_SCOPE_OF(TACHO_KIND_BEGIN, category, __VA_ARGS__)
 #define TACHO_DETAIL_WORK(category, ...) TACHO_DETAIL_SCOPE_OF(TACHO_KIND_ASYNC_SCOPE, category, __VA_ARGS__)

@@ -85,16 +85,32 @@ struct Word {
 };
 
 #ifdef __SIZEOF_INT128__
-__extension__ using Int128 = __int128;
-__extension__ using Uint128 = unsigned __int128;
 template <class T>
-constexpr bool kIsInt128 = std::is_same_v<T, Int128> || std::is_same_v<T, Uint128>;
+constexpr bool kIsInt128 = std::is_same_v<T, tacho_detail_int128> || std::is_same_v<T, tacho_detail_uint128>;
+
+// A 128-bit number, whose type in the trace depends on its value.
+template <class T, bool kIsCounter = false>
+struct Wide {
+  T number;
+};
+template <class T, bool kIsCounter>
+TACHO_INLINE tacho_arg arg_of(const char* key, Wide<T, kIsCounter> value) {
+  return tacho_detail_wide(key, static_cast<tacho_detail_uint128>(value.number), std::is_same_v<T, tacho_detail_int128>,
+                           kIsCounter);
+}
 #else
 template <class T>
 constexpr bool kIsInt128 = false;
+template <class T, bool kIsCounter = false>
+struct Wide;
 #endif
 
-// Reduces any value to a Word, a tacho_text or a tacho_id128, so that few templates are made from what follows.
+template <class T, class = void>
+constexpr bool kIsAtomic = false;
+template <class T>
+constexpr bool kIsAtomic<T, std::void_t<decltype(instance<T>().is_lock_free()), decltype(instance<T>().load())>> = true;
+
+// Reduces any value to a Word, a Wide, a tacho_text or a tacho_id128, so that few templates are made from what follows.
 template <class Given>
 TACHO_INLINE auto value_of(const Given& value) {
   using T = std::remove_cv_t<Given>;
@@ -103,7 +119,7 @@ TACHO_INLINE auto value_of(const Given& value) {
   } else if constexpr (std::is_same_v<T, tacho_id128>) {
     return value;
   } else if constexpr (kIsInt128<T>) {
-    return tacho_id128{static_cast<uint64_t>(value >> 64), static_cast<uint64_t>(value)};
+    return Wide<T>{value};
   } else if constexpr (std::is_same_v<T, bool>) {
     return Word<TACHO_TYPE_BOOL>{value};
   } else if constexpr (std::is_enum_v<T>) {
@@ -117,8 +133,10 @@ TACHO_INLINE auto value_of(const Given& value) {
     return Word<TACHO_TYPE_POINTER>{0};
   } else if constexpr (std::is_pointer_v<std::decay_t<T>>) {
     return Word<TACHO_TYPE_POINTER>{reinterpret_cast<uintptr_t>(+value)};
+  } else if constexpr (kIsAtomic<T>) {
+    return value_of(value.load());
   } else if constexpr (std::is_convertible_v<const T&, double>) {
-    return value_of(+value);  // std::atomic and its like
+    return value_of(+value);  // a class that stands for a number
   } else {
     static_assert(kNever<T>, "tacho: an argument is a number, bool, enum, pointer, tacho::Id128 or string");
   }
@@ -129,6 +147,13 @@ template <class Given>
 TACHO_INLINE auto id_of(const Given& id) {
   if constexpr (kIsChars<Given>) {
     return static_cast<const void*>(id);
+  } else if constexpr (kIsAtomic<std::remove_cv_t<Given>>) {
+    return id_of(id.load());
+  } else if constexpr (std::is_enum_v<Given>) {
+    return id_of(static_cast<std::underlying_type_t<Given>>(id));
+  } else if constexpr (kIsInt128<std::remove_cv_t<Given>>) {
+    const auto number = id;
+    return tacho_id128{static_cast<uint64_t>(number >> 64), static_cast<uint64_t>(number)};
   } else {
     static_assert(
         !kIsText<Given> && !std::is_floating_point_v<Given>,
@@ -136,7 +161,7 @@ TACHO_INLINE auto id_of(const Given& id) {
     if constexpr (std::is_array_v<Given>) {
       return static_cast<const void*>(id);
     } else if constexpr (std::is_class_v<Given> && !std::is_same_v<Given, tacho_id128>) {
-      return +id;  // std::atomic and its like
+      return id_of(+id);  // a class that stands for a number
     } else {
       return id;
     }
@@ -154,6 +179,11 @@ template <class T>
 constexpr bool kIsWord = false;
 template <uint32_t kType>
 constexpr bool kIsWord<Word<kType>> = true;
+
+template <class T>
+constexpr bool kIsWide = false;
+template <class T, bool kIsCounter>
+constexpr bool kIsWide<Wide<T, kIsCounter>> = true;
 
 }  // namespace tacho::detail
 

@@ -3,19 +3,19 @@
 #define TACHO_DETAIL_VOCABULARY_H
 
 #define TACHO_SCOPE(...) TACHO_DETAIL_SCOPE("", __VA_ARGS__)
-#define TACHO_SCOPE_IN(category, ...) TACHO_DETAIL_SCOPE(category, __VA_ARGS__)
+#define TACHO_SCOPE_IN(...) TACHO_DETAIL_IN(TACHO_DETAIL_SCOPE_IN, __VA_ARGS__)
 #define TACHO_BEGIN(...) TACHO_DETAIL_EVENT(TACHO_KIND_BEGIN, "", __VA_ARGS__)
-#define TACHO_BEGIN_IN(category, ...) TACHO_DETAIL_EVENT(TACHO_KIND_BEGIN, category, __VA_ARGS__)
+#define TACHO_BEGIN_IN(...) TACHO_DETAIL_IN(TACHO_DETAIL_BEGIN_IN, __VA_ARGS__)
 #define TACHO_END() TACHO_DETAIL_IF_ON(tacho_end)
-#define TACHO_END_IN(category) TACHO_DETAIL_IF_ON(tacho_end)
+#define TACHO_END_IN(category) (TACHO_DETAIL_MENTION(category), TACHO_END())
 #define TACHO_ARGS(...) TACHO_DETAIL_EVENT(TACHO_KIND_ARGS, "", "", __VA_ARGS__)
 #define TACHO_ARGS_IN(category, ...) TACHO_DETAIL_EVENT(TACHO_KIND_ARGS, category, "", __VA_ARGS__)
 #define TACHO_INSTANT(...) TACHO_DETAIL_EVENT(TACHO_KIND_INSTANT, "", __VA_ARGS__)
-#define TACHO_INSTANT_IN(category, ...) TACHO_DETAIL_EVENT(TACHO_KIND_INSTANT, category, __VA_ARGS__)
+#define TACHO_INSTANT_IN(...) TACHO_DETAIL_IN(TACHO_DETAIL_INSTANT_IN, __VA_ARGS__)
 #define TACHO_COUNTER(...) TACHO_DETAIL_COUNTER("", __VA_ARGS__)
 #define TACHO_COUNTER_IN(category, ...) TACHO_DETAIL_COUNTER(category, __VA_ARGS__)
 #define TACHO_FRAME(...) TACHO_DETAIL_EVENT(TACHO_KIND_FRAME, "", __VA_ARGS__)
-#define TACHO_FRAME_IN(category, ...) TACHO_DETAIL_EVENT(TACHO_KIND_FRAME, category, __VA_ARGS__)
+#define TACHO_FRAME_IN(...) TACHO_DETAIL_IN(TACHO_DETAIL_FRAME_IN, __VA_ARGS__)
 #define TACHO_ASYNC_BEGIN(...) TACHO_DETAIL_WITH_ID(TACHO_KIND_ASYNC_BEGIN, "", __VA_ARGS__)
 #define TACHO_ASYNC_BEGIN_IN(category, ...) TACHO_DETAIL_WITH_ID(TACHO_KIND_ASYNC_BEGIN, category, __VA_ARGS__)
 #define TACHO_ASYNC_SCOPE(...) TACHO_DETAIL_WORK("", __VA_ARGS__)
@@ -52,7 +52,7 @@
   TACHO_DETAIL_WITH_ID(TACHO_KIND_FIBER_ENTER, category, TACHO_DETAIL_SECOND(__VA_ARGS__, "", ), \
                        TACHO_DETAIL_FIRST(__VA_ARGS__, ))
 #define TACHO_FIBER_LEAVE() TACHO_DETAIL_IF_ON(tacho_fiber_leave)
-#define TACHO_FIBER_LEAVE_IN(category) TACHO_DETAIL_IF_ON(tacho_fiber_leave)
+#define TACHO_FIBER_LEAVE_IN(category) (TACHO_DETAIL_MENTION(category), TACHO_FIBER_LEAVE())
 
 /* MSVC's traditional preprocessor passes __VA_ARGS__ on as one argument, unless it has to scan the call again. */
 #define TACHO_DETAIL_SCAN(call) call
@@ -61,10 +61,34 @@
 #define TACHO_DETAIL_FIRST_OF(first, ...) first
 #define TACHO_DETAIL_SECOND_OF(first, second, ...) second
 
-#ifdef TACHO_DISABLE
-#define TACHO_DETAIL_IF_ON(function) ((void)0)
+#define TACHO_DETAIL_THIRD(first, second, third, ...) third
+#define TACHO_DETAIL_THIRD_OF(...) TACHO_DETAIL_THIRD(__VA_ARGS__)
+#define TACHO_DETAIL_PROBE(...) ,
+
+/* These events need no name, but before C++20 and C23 a category must be followed by a comma. Only where there is no
+   second argument does the probe meet its parentheses, and so select the form that adds one. */
+#if defined(__GNUC__) || defined(__clang__)
+#define TACHO_DETAIL_IN(macro, ...)                                                                       \
+  TACHO_DETAIL_THIRD_OF(TACHO_DETAIL_SECOND(__VA_ARGS__, TACHO_DETAIL_PROBE, )(), TACHO_DETAIL_ADD_COMMA, \
+                        TACHO_DETAIL_CALL, )                                                              \
+  (macro, __VA_ARGS__)
+#define TACHO_DETAIL_ADD_COMMA(macro, category) macro(category, )
+#define TACHO_DETAIL_CALL(macro, ...) macro(__VA_ARGS__)
 #else
-#define TACHO_DETAIL_IF_ON(function) (tacho_detail_on() ? function() : (void)0)
+#define TACHO_DETAIL_IN(macro, ...) TACHO_DETAIL_SCAN(macro(__VA_ARGS__))
+#endif
+#define TACHO_DETAIL_SCOPE_IN(category, ...) TACHO_DETAIL_SCOPE(category, __VA_ARGS__)
+#define TACHO_DETAIL_BEGIN_IN(category, ...) TACHO_DETAIL_EVENT(TACHO_KIND_BEGIN, category, __VA_ARGS__)
+#define TACHO_DETAIL_INSTANT_IN(category, ...) TACHO_DETAIL_EVENT(TACHO_KIND_INSTANT, category, __VA_ARGS__)
+#define TACHO_DETAIL_FRAME_IN(category, ...) TACHO_DETAIL_EVENT(TACHO_KIND_FRAME, category, __VA_ARGS__)
+
+/* Keeps a constant that holds a category from being unused. */
+#define TACHO_DETAIL_MENTION(category) TACHO_CAST(void, (category)[0])
+
+#ifdef TACHO_DETAIL_NO_EVENTS
+#define TACHO_DETAIL_IF_ON(function) TACHO_CAST(void, 0)
+#else
+#define TACHO_DETAIL_IF_ON(function) (TACHO_DETAIL_IS_ON() ? function() : TACHO_CAST(void, 0))
 #endif
 
 #ifndef TACHO_NO_SHORT_MACROS

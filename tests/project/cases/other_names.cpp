@@ -1,0 +1,7 @@
+#include <tacho/tacho.hpp>
+
+namespace {
+void init() { TRACE_SCOPE(); }
+}  // namespace
+
+void in_other_file() { init(); }
