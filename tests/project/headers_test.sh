@@ -6,7 +6,7 @@ use_compiler "$1"
 prefix=${3:-}
 
 cases=$here/cases
-strict=(-I "$root/include" -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wsign-conversion -Wundef -Wcast-qual
+strict=(-I "$root" -I "$root/include" -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wsign-conversion -Wundef -Wcast-qual
   -Wdouble-promotion -Wvla -Werror)
 strict_cpp=(-Wold-style-cast -Wzero-as-null-pointer-constant -Wextra-semi)
 if [[ $CC == gcc ]]; then
@@ -151,7 +151,7 @@ END
     ;;
   nvcc)
     need nvcc
-    nvcc -std=c++17 -Werror all-warnings -I "$root/include" -c "$cases/template.cu"
+    nvcc -std=c++17 -Werror all-warnings -I "$root" -I "$root/include" -c "$cases/template.cu"
     ;;
   *) fail "there is no check named $2" ;;
 esac

@@ -1,7 +1,7 @@
 // The macros in constexpr functions, templates and lambdas, with a category that nothing else uses.
 #include <tacho/tacho.hpp>
 
-#include "macros.h"
+#include "tests/project/cases/macros.h"
 
 constexpr int twice(int n) {
   constexpr const char* kCategory = "net";

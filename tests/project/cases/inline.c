@@ -1,7 +1,7 @@
 /* The macros in an inline function that is not static, and before a declaration. */
 #include <tacho/tacho.h>
 
-#include "macros.h"
+#include "tests/project/cases/macros.h"
 
 inline int twice(int n) {
   EVERY_MACRO("net", n);

@@ -1,7 +1,7 @@
 // The macros in a template, and in a function that is compiled for the GPU too.
 #include <tacho/tacho.hpp>
 
-#include "macros.h"
+#include "tests/project/cases/macros.h"
 
 __host__ __device__ int twice(int n) {
   TRACE_SCOPE("twice", "n", n);
