@@ -22,7 +22,7 @@ Table::Cells cells_of(const Checked& row) {
   const std::optional<Number> spare =
       row.value && row.limit ? std::optional(budget.is_ceiling() ? *row.limit - *row.value : *row.value - *row.limit)
                              : std::nullopt;
-  return {label(row.name),
+  return {label(row.label),
           std::string(row.kind ? name_of(*row.kind) : ""),
           (plain ? "" : label(row.measure) + " ") + budget.statistic.name(),
           show_count(row.count),
@@ -35,6 +35,8 @@ Table::Cells cells_of(const Checked& row) {
 void write_row(JsonWriter& json, const Checked& row) {
   json.member("budget", row.budget->text);
   json.member("name", row.name);
+  json.member("category", row.category);
+  json.member("label", row.label);
   json.member("kind", row.kind ? std::optional(name_of(*row.kind)) : std::nullopt);
   json.member("measure", row.measure.empty() ? std::nullopt : std::optional(row.measure));
   json.member("statistic", row.budget->statistic.name());
@@ -80,7 +82,7 @@ class Check : public Command {
     for (const Checked& row : shown) {
       result.rows.push_back(cells_of(row));
       for (const std::string& remark : row.remarks) {
-        const std::string note = label(row.name) + ": " + remark;
+        const std::string note = label(row.label) + ": " + remark;
         if (std::ranges::find(result.notes, note) == result.notes.end()) result.notes.push_back(note);
       }
     }
@@ -106,7 +108,7 @@ const CommandEntry kCheckCommand = {
     "check", "Fail if a frame, scope or counter is over its budget",
     "A budget is NAME:STATISTIC=LIMIT. The statistic is a percentile such as p99, or min, max, mean, total, count or\n"
     "last. Before it may stand `self.`, `running.`, `blocked.` or a counter of the scope. `=` means at most, and\n"
-    "`>=` at least. `*` in a name is any text. It also fails if a budget names nothing, or events were lost.\n\n"
+    "`>=` at least. `*` in a name is any text. It also fails if a budget names nothing, or the trace is incomplete.\n\n"
     "Examples:\n"
     "  tacho check game.tacho --budget main:p99=16.6ms --warmup 100frames\n"
     "  tacho check game.tacho --budget 'physics:page-faults.max=0,fps:min>=30' --markdown",

@@ -11,6 +11,7 @@
 #include "platform/quantity.hpp"
 #include "tools/gates/comparison.hpp"
 #include "tools/gates/comparison_output.hpp"
+#include "tools/gates/name_hints.hpp"
 #include "tools/gates/numbers.hpp"
 
 namespace tacho {
@@ -78,14 +79,14 @@ class Diff : public Command {
     wanted.warmup = options_.warmup;
     wanted.parts = options_.measures;
     wanted.parts.emplace_back(kUnpreempted);
-    wanted.wants = [this](std::string_view name) { return options_.wants(name); };
+    wanted.wants = [this](const Name& name) { return options_.wants(name); };
     std::vector<Run> runs;
     runs.reserve(paths.size());
     for (const std::string& path : paths) runs.push_back(read_run(path, wanted));
 
     const ComparedRuns sides{std::span(runs).first(old_runs), std::span(runs).subspan(old_runs)};
     std::vector<Compared> rows = compare(sides.before, sides.after, options_);
-    require_named(rows);
+    require_named(rows, runs.back());
     if (sort_) rank_by(rows, *sort_);
     return gate_.conclude("diff", show_comparison(rows, gate_.shown_of(rows.size()), sides, options_, strictness_),
                           runs);
@@ -107,16 +108,17 @@ class Diff : public Command {
   }
 
   // A gate that was told to watch something must not pass for want of it.
-  void require_named(const std::vector<Compared>& rows) const {
+  void require_named(const std::vector<Compared>& rows, const Run& run) const {
     const auto require_measure = [&](std::string_view option, const std::string& typed) {
       if (std::ranges::any_of(rows, [&](const Compared& row) { return names_measure(typed, row.measure); })) return;
       throw std::runtime_error(fmt::format("{}: nothing that is compared has a measure '{}'", option, typed));
     };
     const auto require_name = [&](std::string_view option, const std::string& name) {
       if (name == "*" ||
-          std::ranges::any_of(rows, [&](const Compared& row) { return fits_name(name, row.subject.name); }))
+          std::ranges::any_of(rows, [&](const Compared& row) { return fits_name(name, row.subject.full_name()); }))
         return;
-      throw std::runtime_error(fmt::format("{}: nothing that is compared is named '{}'", option, name));
+      throw std::runtime_error(
+          fmt::format("{}: nothing that is compared is named '{}'. {}", option, name, hint_for(run, name)));
     };
     for (const std::string& measure : options_.measures) require_measure("--measure", measure);
     if (sort_) require_measure("--sort", *sort_);

@@ -8,6 +8,7 @@
 #include "platform/text.hpp"
 #include "tools/analysis/scope_counters.hpp"
 #include "tools/gates/collector.hpp"
+#include "tools/gates/name_hints.hpp"
 #include "tools/gates/numbers.hpp"
 #include "tools/output/text.hpp"
 #include "tools/output/units.hpp"
@@ -28,9 +29,12 @@ std::pair<std::optional<SubjectKind>, std::string_view> without_kind(std::string
 // A name with a `*` is a pattern, unless something has that very name.
 Found find_subjects(const Run& run, std::string_view name, std::optional<SubjectKind> only = {}) {
   Found found;
-  for (const SubjectKind kind : {SubjectKind::frame, SubjectKind::scope, SubjectKind::counter}) {
-    const auto entry = run.subjects.find({kind, std::string(name)});
-    if (entry != run.subjects.end() && only.value_or(kind) == kind) found.push_back(&*entry);
+  for (const auto& entry : run.subjects) {
+    const SubjectKey& key = entry.first;
+    // Each spelling of a name contains it, and that is much quicker to test.
+    if (only.value_or(key.kind) == key.kind && name.find(key.name) != std::string_view::npos &&
+        is_named_exactly(name, key.full_name()))
+      found.push_back(&entry);
   }
   if (!found.empty()) return found;
   if (const auto [kind, rest] = without_kind(name); kind && !only) return find_subjects(run, rest, kind);
@@ -38,7 +42,7 @@ Found find_subjects(const Run& run, std::string_view name, std::optional<Subject
   for (const auto& entry : run.subjects) {
     const auto& [key, subject] = entry;
     const bool meant = subject.is_the_programs || !name.starts_with('*');
-    if (meant && only.value_or(key.kind) == key.kind && matches(name, key.name)) found.push_back(&entry);
+    if (meant && only.value_or(key.kind) == key.kind && fits_name(name, key.full_name())) found.push_back(&entry);
   }
   return found;
 }
@@ -80,7 +84,7 @@ void weigh_unfinished(const Subject& subject, Checked& checked) {
 // Nothing if the limit is not in a unit of the measure.
 std::optional<Checked> check_subject(const Budget& budget, const std::string& typed, const SubjectKey& key,
                                      const Subject& subject) {
-  Checked checked{&budget, key.name, key.kind, measure_named(key, subject, typed)};
+  Checked checked{&budget, key.name, subject.label, key.category, key.kind, measure_named(key, subject, typed)};
   const Measure* measure = subject.find(checked.measure);
   const bool counts = budget.statistic.kind() == Statistic::Kind::count;
   if (!counts)
@@ -107,7 +111,8 @@ std::optional<Checked> check_subject(const Budget& budget, const std::string& ty
   return checked;
 }
 
-// Of a frame series, a scope and a counter with one name, the first that the budget can be about is meant.
+// Of a frame series, a scope and a counter with one name, the first that the budget can be about is meant. If
+// several categories have it, each is checked.
 std::vector<Checked> check_found(const Budget& budget, const std::string& measure, const Found& found) {
   std::vector<Checked> results;
   std::map<std::string_view, std::size_t> by_name;
@@ -118,7 +123,7 @@ std::vector<Checked> check_found(const Budget& budget, const std::string& measur
                          (key.kind == SubjectKind::frame && is_time_measure(measure));
     if (!checked || (!applies && found.size() > 1)) continue;
     const auto [earlier, is_new] = by_name.try_emplace(key.name, results.size());
-    if (is_new) {
+    if (is_new || results[earlier->second].kind == key.kind) {
       results.push_back(std::move(*checked));
     } else {
       results[earlier->second].remarks.push_back(fmt::format(
@@ -136,15 +141,10 @@ std::vector<Checked> check_found(const Budget& budget, const std::string& measur
 }
 
 Checked missing(const Run& run, const Budget& budget) {
-  constexpr std::size_t kMostHints = 5;
-  Checked checked{&budget, budget.readings.front().name};
+  Checked checked{&budget, budget.readings.front().name, budget.readings.front().name};
   checked.measure = budget.readings.front().measure;
   checked.remarks.emplace_back("No frame series, scope or counter has this name.");
-  std::vector<std::string> alike;
-  for (const auto& [key, subject] : run.subjects) {
-    if (alike.size() < kMostHints && matches("*" + checked.name + "*", key.name)) alike.push_back(label(key.name));
-  }
-  if (!alike.empty()) checked.remarks.push_back(fmt::format("The trace has {}.", fmt::join(alike, ", ")));
+  if (std::string hint = hint_for(run, checked.name); !hint.empty()) checked.remarks.push_back(std::move(hint));
   return checked;
 }
 
@@ -160,7 +160,7 @@ RunOptions options_for(std::span<const Budget> budgets, const Warmup& warmup) {
       patterns.insert(patterns.end(), {reading.name, std::string(without_kind(reading.name).second)});
     }
   }
-  options.wants = [patterns](std::string_view name) {
+  options.wants = [patterns](const Name& name) {
     return std::ranges::any_of(patterns, [&](const std::string& pattern) { return fits_name(pattern, name); });
   };
   options.limits = [budgets](std::string_view unit) {
@@ -181,6 +181,8 @@ std::vector<Checked> check_budgets(const Run& run, std::span<const Budget> budge
       const Found found = find_subjects(run, reading.name);
       if (found.empty()) continue;
       std::ranges::move(check_found(budget, reading.measure, found), std::back_inserter(results));
+      if (std::string hint = hint_of_qualified_names(run, reading.name); !hint.empty())
+        results[earlier].remarks.push_back("This budget is for that name alone. " + hint);
       break;
     }
     if (results.size() == earlier) results.push_back(missing(run, budget));

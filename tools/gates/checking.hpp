@@ -17,6 +17,8 @@ struct Checked {
 
   const Budget* budget = nullptr;
   std::string name;
+  std::string label;
+  std::optional<std::string> category = {};
   std::optional<SubjectKind> kind = {};  // nothing if the trace has no such name
   std::string measure = {};
   std::string unit = {};

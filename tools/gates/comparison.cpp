@@ -24,7 +24,7 @@ constexpr Nanos kLeastClockChange = 100;
 constexpr Number kGrossFactor = 10;
 constexpr Number kGrossTime = 100 * kMillisecond;
 
-bool any_matches(const std::vector<std::string>& patterns, std::string_view name) {
+bool any_matches(const std::vector<std::string>& patterns, const Name& name) {
   return std::ranges::any_of(patterns, [&](const std::string& pattern) { return fits_name(pattern, name); });
 }
 
@@ -79,6 +79,18 @@ class Comparer {
     return std::ranges::any_of(runs, [&](const Run& run) { return run.find(key) != nullptr; });
   }
 
+  // One run may need the category to tell two names apart where another does not.
+  [[nodiscard]] std::string label_of(const SubjectKey& key) const {
+    std::string longest;
+    for (const std::span<const Run> runs : {before_, after_}) {
+      for (const Run& run : runs) {
+        const Subject* subject = run.find(key);
+        if (subject != nullptr && subject->label.size() > longest.size()) longest = subject->label;
+      }
+    }
+    return longest;
+  }
+
   [[nodiscard]] std::size_t runs_to_compare() const { return std::min(before_.size(), after_.size()); }
 
   // A side that the statistic cannot be taken of still has its count.
@@ -90,9 +102,11 @@ class Comparer {
       const Measure* measure = find_measure(run, key, name);
       if (measure == nullptr) continue;
       side.count += measure->count();
+      const Number share = measure->repeated == 0 ? 1 : 1 - measure->repeated / measure->values.total();
+      side.calls += share * static_cast<Number>(measure->count());
       sample.add(*run.find(key), *measure);
     }
-    side.runs = sample.runs.size();
+    side.calls /= static_cast<Number>(std::max<std::size_t>(sample.runs.size(), 1));
     side.estimate = confidence_interval(sample);
     return side;
   }
@@ -101,9 +115,9 @@ class Comparer {
   void add_measures(const SubjectKey& key, const Subject& subject, All& all) const {
     // Tacho's own scopes and the OS's counters are only compared on request.
     const bool requested = std::ranges::any_of(options_.only, [&](const std::string& pattern) {
-      return !pattern.starts_with('*') && fits_name(pattern, key.name);
+      return !pattern.starts_with('*') && fits_name(pattern, key.full_name());
     });
-    if (!options_.wants(key.name) || !(subject.is_the_programs || requested)) return;
+    if (!options_.wants(key.full_name()) || !(subject.is_the_programs || requested)) return;
     for (const auto& [name, measure] : subject.measures) {
       const auto names_it = [&name = name](const std::string& typed) { return names_measure(typed, name); };
       const bool wanted = options_.measures.empty() ? name == kTime || !is_time_measure(name)
@@ -113,9 +127,9 @@ class Comparer {
   }
 
   [[nodiscard]] Compared row_of(const SubjectKey& key, std::string_view name, const Measure& measure) const {
-    Compared row{key, std::string(name), measure.unit};
+    Compared row{key, label_of(key), std::string(name), measure.unit};
     for (const ComparisonOptions::Threshold& threshold : options_.thresholds) {
-      if (fits_name(threshold.name, key.name)) row.threshold = threshold.share;
+      if (fits_name(threshold.name, key.full_name())) row.threshold = threshold.share;
     }
     const auto take = [&](const Statistic& statistic) {
       row.statistic = statistic;
@@ -161,7 +175,7 @@ class Comparer {
     const Estimate& before = *row.before.estimate;
     const Estimate change = difference(before, *row.after.estimate);
     const bool higher_is_better =
-        row.subject.kind == SubjectKind::counter && any_matches(options_.higher_is_better, row.subject.name);
+        row.subject.kind == SubjectKind::counter && any_matches(options_.higher_is_better, row.subject.full_name());
     row.difference = change;
     row.is_for_the_worse = (change.value < 0) == higher_is_better;
     row.verdict = Verdict::same;
@@ -197,7 +211,7 @@ class Comparer {
 
 }  // namespace
 
-bool ComparisonOptions::wants(std::string_view name) const {
+bool ComparisonOptions::wants(const Name& name) const {
   return (only.empty() || any_matches(only, name)) && !any_matches(ignored, name);
 }
 
@@ -210,8 +224,7 @@ std::optional<double> Compared::change() const {
 std::optional<Number> Compared::time_added() const {
   if (unit != kNanoseconds || subject.kind == SubjectKind::counter || !(before.estimate || after.estimate))
     return std::nullopt;
-  const Side& counted = after.estimate ? after : before;
-  const Number calls = static_cast<Number>(counted.count) / static_cast<Number>(counted.runs);
+  const Number calls = after.estimate ? after.calls : before.calls;
   const Number each = after.estimate.value_or(Estimate()).value - before.estimate.value_or(Estimate()).value;
   return statistic.kind() == Statistic::Kind::total ? each : each * calls;
 }
@@ -237,7 +250,7 @@ void rank_by(std::vector<Compared>& rows, const std::string& measure) {
     const Number after = row.after.estimate ? row.after.estimate->value : 0;
     const bool is_sum =
         row.statistic.kind() == Statistic::Kind::total || row.statistic.kind() == Statistic::Kind::count;
-    const Number times = is_sum ? 1 : static_cast<Number>(std::max<std::uint64_t>(row.after.count, 1));
+    const Number times = is_sum ? 1 : std::max<Number>(row.after.calls, 1);
     // Among those that did not change, the greatest goes first.
     return std::tuple(0, row.verdict == Verdict::same || before == after ? 0 : (before - after) * times,
                       -after * times);

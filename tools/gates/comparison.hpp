@@ -26,7 +26,7 @@ struct ComparisonOptions {
   std::vector<std::string> measures;  // without any: times, values, counters and samples
   Warmup warmup;
 
-  [[nodiscard]] bool wants(std::string_view name) const;
+  [[nodiscard]] bool wants(const Name& name) const;
 };
 
 // One measure of one name.
@@ -37,10 +37,11 @@ struct Compared {
   struct Side {
     std::optional<Estimate> estimate;  // the median of its runs', with a confidence interval
     std::uint64_t count = 0;           // of the values in all of them
-    std::size_t runs = 0;              // that have the statistic
+    Number calls = 0;                  // in a typical run, with each recursion counting as much as its outermost call
   };
 
   SubjectKey subject;
+  std::string label;
   std::string measure;
   std::string unit = {};
   Statistic statistic = Statistic();

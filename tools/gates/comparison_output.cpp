@@ -60,7 +60,7 @@ Table::Cells cells_of(const Compared& row, bool fails) {
   const bool plain = row.measure == main_measure(row.subject.kind);
   std::string verdict(fails ? word_of(row.verdict).text : word_of(row.verdict).name);
   const std::string counts = row.before.count == row.after.count ? "" : show_count(row.before.count) + " / ";
-  return {label(row.subject.name),
+  return {label(row.label),
           std::string(name_of(row.subject.kind)),
           (plain ? "" : label(row.measure) + " ") + row.statistic.name(),
           counts + show_count(row.after.count),
@@ -81,6 +81,8 @@ void write_side(JsonWriter& json, const std::string& key, const Compared::Side& 
 
 void write_row(JsonWriter& json, const Compared& row, bool fails) {
   json.member("name", row.subject.name);
+  json.member("category", row.subject.category);
+  json.member("label", row.label);
   json.member("kind", name_of(row.subject.kind));
   json.member("measure", row.measure);
   json.member("statistic", row.statistic.name());
@@ -108,7 +110,7 @@ std::string summary_of(std::span<const Compared> rows) {
     const auto verdict = static_cast<Verdict>(index);
     std::vector<std::string> names;
     for (const Compared& row : rows) {
-      if (row.verdict == verdict) names.push_back(label(row.subject.name));
+      if (row.verdict == verdict) names.push_back(label(row.label));
     }
     if (names.empty()) continue;
     parts.push_back(fmt::format("{} {}", show_count(names.size()),

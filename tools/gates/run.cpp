@@ -15,10 +15,10 @@
 namespace tacho {
 namespace {
 
-Nanos end_of_frames(const std::string& path, std::uint64_t frames) {
-  Input input(path);
+Nanos end_of_frames(const TraceReader& reader, const std::string& path, std::uint64_t frames) {
+  TraceReader pass = reader.another_pass();
   std::optional<std::pair<const Recording*, NameId>> series;
-  for (std::uint64_t marks = 0; const Event* event = input.reader().next();) {
+  for (std::uint64_t marks = 0; const Event* event = pass.next();) {
     if (event->type != EventType::frame) continue;
     if (!series) series = {event->recording, event->name};
     if (series == std::pair(event->recording, event->name) && marks++ == frames) return event->time;
@@ -40,12 +40,40 @@ void note_absent_parts(const Recording& recording, Nanos warm, Run& run) {
 
 }  // namespace
 
-bool fits_name(std::string_view typed, std::string_view name) {
-  return typed == name || (typed.find('*') != std::string_view::npos && matches(typed, name));
+SubjectKey::SubjectKey(const Name& full)
+    : kind(full.kind == NameKind::frame     ? SubjectKind::frame
+           : full.kind == NameKind::counter ? SubjectKind::counter
+                                            : SubjectKind::scope),
+      name(full.text),
+      category(full.category),
+      name_kind(full.kind),
+      variant(full.variant) {}
+
+bool is_named_exactly(std::string_view typed, const Name& name) {
+  return name.has_spelling([typed](std::string_view spelling) { return spelling == typed; });
+}
+
+bool fits_name(std::string_view typed, const Name& name) {
+  if (typed.find('*') == std::string_view::npos) return is_named_exactly(typed, name);
+  // A pattern is for the category or the variant only if it shows their separator, or "net*" would take in all of net/.
+  const auto fits = [&](bool with_category, bool with_variant) {
+    return (!with_category || typed.find('/') != std::string_view::npos) &&
+           (!with_variant || typed.find('@') != std::string_view::npos) &&
+           matches(typed, name.spelled(with_category, with_variant));
+  };
+  return fits(false, false) || fits(true, false) || fits(false, true) || fits(true, true);
 }
 
 std::optional<Estimate> Measure::estimate(const Statistic& statistic) const {
-  if (!total) return values.count() > 0 ? std::optional(statistic.of(values)) : std::nullopt;
+  if (!total) {
+    if (values.count() == 0) return std::nullopt;
+    const Estimate plain = statistic.of(values);
+    const auto moved_to = [&plain](Number value) {
+      return Estimate{value, value - (plain.value - plain.low), value + (plain.high - plain.value)};
+    };
+    if (statistic.kind() == Statistic::Kind::mean && weighted_mean) return moved_to(*weighted_mean);
+    return statistic.kind() == Statistic::Kind::total && repeated != 0 ? moved_to(plain.value - repeated) : plain;
+  }
   if (statistic.kind() != Statistic::Kind::total && statistic.kind() != Statistic::Kind::mean) return std::nullopt;
   // Samples fall by chance, as in a Poisson process.
   const Number error = is_of_samples ? kStandardErrors * std::sqrt(*total + 1) : 0;
@@ -81,9 +109,9 @@ std::string Warmup::shown() const {
 }
 
 Run read_run(const std::string& path, const RunOptions& options) {
-  Nanos warm = options.warmup.frames > 0 ? end_of_frames(path, options.warmup.frames) : 0;
   Input input(path);
   TraceReader& reader = input.reader();
+  Nanos warm = options.warmup.frames > 0 ? end_of_frames(reader, path, options.warmup.frames) : 0;
   if (options.warmup.time > 0) warm = OffCpu::add_capped(start_of(reader), options.warmup.time);
   if (options.warmup.time > 0 && warm >= end_of(reader)) {
     throw std::runtime_error(

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "formats/reader/name.hpp"
 #include "formats/time.hpp"
 #include "tools/gates/statistic.hpp"
 
@@ -18,15 +19,24 @@ enum class SubjectKind : std::uint8_t { frame, scope, counter };
 constexpr std::array<std::string_view, 3> kSubjectKinds = {"frame", "scope", "counter"};
 inline std::string_view name_of(SubjectKind kind) { return kSubjectKinds.at(static_cast<std::size_t>(kind)); }
 
+// A Name that outlives its reader, so that it can be looked up in other runs.
 struct SubjectKey {
+  explicit SubjectKey(const Name& full);
+
   SubjectKind kind;
   std::string name;
+  std::string category;
+  NameKind name_kind;
+  std::string variant;
 
+  [[nodiscard]] Name full_name() const { return {name, category, name_kind, variant}; }
   auto operator<=>(const SubjectKey&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
-// Whether a name that a user typed means this one. With a `*` it is a pattern, in which letter case does not matter.
-bool fits_name(std::string_view typed, std::string_view name);
+// Whether a name that a user typed, such as "read" or "net/read", means this one. With a `*` it is a pattern, in which
+// letter case does not matter.
+bool fits_name(std::string_view typed, const Name& name);
+bool is_named_exactly(std::string_view typed, const Name& name);
 
 // Measures that are no counter's.
 constexpr std::string_view kTime = "time";
@@ -39,7 +49,9 @@ struct Measure {
   Distribution values;
   // For samples and the like, which are only totalled: `values` is then empty.
   std::optional<Number> total = {};
-  std::uint64_t total_of = 0;  // scopes
+  std::uint64_t total_of = 0;                // scopes
+  Number repeated = 0;                       // the part of the values' total that recursive calls have added already
+  std::optional<Number> weighted_mean = {};  // of a counter, by how long each value stood
   bool is_of_samples = false;
   bool is_whole = true;  // all values are integers
 
@@ -49,6 +61,7 @@ struct Measure {
 };
 
 struct Subject {
+  std::string label;        // the name, with its category or variant where it takes those to tell it from others
   std::uint64_t count = 0;  // finished scopes or frames, or a counter's values
   std::uint64_t open = 0;
   Nanos longest_open = 0;  // how long an unfinished scope had lasted at least
@@ -79,7 +92,7 @@ struct RunOptions {
   // The time measures to gather beside the time itself.
   std::vector<std::string> parts;
   // Whether a name needs its values, and the limits that they will be held to.
-  std::function<bool(std::string_view name)> wants = [](std::string_view) { return true; };
+  std::function<bool(const Name& name)> wants = [](const Name&) { return true; };
   std::function<std::vector<Number>(std::string_view unit)> limits = [](std::string_view) {
     return std::vector<Number>();
   };
