@@ -78,7 +78,7 @@ TEST_CASE_METHOD(Budgets, "check: counters take their own units, and scopes thei
       .counted("spin", 2, "cpu-time", [](int) { return 900; })
       .save(path);
   for (const char* kept :
-       {"heap:max=3MiB", "heap:mean=2097152", "heap:last=3145728 bytes", "fps:min>=29.5", "delay:max=1.5s",
+       {"heap:max=3MiB", "heap:min=1048576", "heap:last=3145728 bytes", "fps:min>=29.5", "delay:max=1.5s",
         "delay:min>=-5", "load:page-faults=45", "load:page-faults.max=9", "load:page-faults:p50=4",
         "a:b:cycles:u.mean=7", "spin:cpu-time.max=0.9us", "load:self.max=1us"}) {
     INFO(kept);

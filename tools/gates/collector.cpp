@@ -212,7 +212,7 @@ class Collector : public ScopeVisitor {
 
   bool add_times(Entry& entry, const Scope& scope) {
     if (!counts(entry, scope.begin)) return false;
-    if (scope.off.unknown != 0) entry.subject->knows_cpu_waits = false;
+    if (scope.off.unknown != 0 || scope.off.blocked != 0) entry.subject->knows_cpu_waits = false;
     for (std::size_t i = 0; i < entry.times.size(); ++i) {
       const std::optional<Nanos> time = time_measures_[i]->of(scope);
       if (!time) continue;

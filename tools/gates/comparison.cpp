@@ -173,7 +173,9 @@ class Comparer {
   // A change counts if it is past the threshold, and its confidence interval does not include zero.
   void judge(Compared& row, const Measure& measure) const {
     const Estimate& before = *row.before.estimate;
-    const Estimate change = difference(before, *row.after.estimate);
+    Estimate change = difference(before, *row.after.estimate);
+    // Only a counter's value can fall by more than all of it.
+    if (row.subject.kind != SubjectKind::counter) change.low = std::max(change.low, -before.value);
     const bool higher_is_better =
         row.subject.kind == SubjectKind::counter && any_matches(options_.higher_is_better, row.subject.full_name());
     row.difference = change;

@@ -17,7 +17,7 @@ constexpr Number kFactorOfFewValues = 2;
 constexpr Number kWidestFactor = 3;
 
 // What page faults, interrupts and late wake-ups may add to one time; and the same with waits for a CPU that the trace
-// does not show.
+// does not show, which include those of whatever a blocked scope waited for.
 constexpr Number kLongestDelay = 2 * kMillisecond;
 constexpr Number kLongestDelayWithCpuWaits = 10 * kMillisecond;
 
@@ -60,6 +60,20 @@ void cover_differences_of_runs(const Sample& sample, Estimate& estimate) {
   widen(estimate, sorted[outside].value, sorted[sorted.size() - 1 - outside].value);
 }
 
+// Code that runs just after a sleep takes as long as the machine's state makes it, and that state lasts for seconds.
+// The median of the next run may lie anywhere within a standard deviation of this run's values, and other statistics
+// move in proportion.
+void cover_state_of_machine(const Distribution& values, const Statistic& statistic, Estimate& estimate) {
+  const Number median = Statistic().of(values).value;
+  if (median <= 0) return;
+  const Number most = kLongestCacheRefill * (statistic.kind() == Statistic::Kind::total ? values.count() : 1);
+  const auto moved_like = [&](double percent) {
+    const Number moved = estimate.value * Statistic::at_percent(percent).of(values).value / median;
+    return std::clamp(moved, estimate.value - most, estimate.value + most);
+  };
+  widen(estimate, moved_like(16), moved_like(84));
+}
+
 // The interval from `factor` below a value to `factor` above it, with room for a delay and for a count's Poisson error.
 Estimate within_factor(const Sample& sample, Number value, Number factor, Number delay_above) {
   const Number size = std::abs(value);
@@ -80,13 +94,8 @@ void Sample::add(const Subject& subject, const Measure& measure) {
   if (is_time)
     longest_delay = std::max(longest_delay, subject.knows_cpu_waits ? kLongestDelay : kLongestDelayWithCpuWaits);
 
-  // Code that runs just after a sleep takes as long as the machine's state makes it, and that state lasts for seconds.
-  // The median of the next run may then lie anywhere within a standard deviation of this run's values.
-  if (is_time && subject.often_follows_sleep && statistic == Statistic() && runs_to_compare < kEnoughRuns) {
-    widen(*estimate,
-          std::max(Statistic::at_percent(16).of(measure.values).value, estimate->value - kLongestCacheRefill),
-          std::min(Statistic::at_percent(84).of(measure.values).value, estimate->value + kLongestCacheRefill));
-  }
+  if (is_time && subject.often_follows_sleep && !measure.total && runs_to_compare < kEnoughRuns)
+    cover_state_of_machine(measure.values, statistic, *estimate);
   runs.push_back(*estimate);
 }
 

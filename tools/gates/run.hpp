@@ -67,7 +67,7 @@ struct Subject {
   Nanos longest_open = 0;  // how long an unfinished scope had lasted at least
   bool is_the_programs = true;
   bool often_follows_sleep = false;  // most of its scopes or frames may be the first after a thread's sleep
-  bool knows_cpu_waits = true;       // for each of its scopes or frames
+  bool knows_cpu_waits = true;       // none of its scopes or frames was blocked, or has time that is unknown
   std::map<std::string, Measure, std::less<>> measures;
 
   [[nodiscard]] const Measure* find(std::string_view measure) const;
