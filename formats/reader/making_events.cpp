@@ -172,6 +172,8 @@ inline bool TraceReader::Merge::close_scope(const Cursor& cursor, LiveThread& th
   event_.type = type;
   event_.name = scope.name;
   event_.begin = scope.begin;
+  // Outside a missing piece of the file, it is the program that skipped the end.
+  if (type == EventType::end_lost && cursor.phase != Cursor::Phase::restoring) ++unended_[scope.name];
   thread.open.pop_back();
   --open_scopes_;
   if (thread.open.size() < thread.floor) thread.find_floor();

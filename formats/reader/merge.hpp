@@ -153,7 +153,7 @@ class TraceReader::Merge {
   const Site* const leave_site_ = vocabulary.made_site(EventType::fiber_leave, "fiber_leave");
   const Site* const unknown_site_ = vocabulary.made_site(EventType::begin, "begin", "tacho:unknown");
 
-  std::map<NameId, std::uint64_t> unended_;  // of the threads that have ended
+  std::map<NameId, std::uint64_t> unended_;  // skipped, or left by a thread that has ended
   std::vector<Tally> tallies_;
   Threads threads_;
   LinkCategories links_{vocabulary.names()};

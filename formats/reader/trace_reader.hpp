@@ -60,8 +60,9 @@ class TraceReader {
   // next() has returned null.
   [[nodiscard]] bool has_strayed_scopes() const;
 
-  // How many scopes of each name seem to lack an end in the program: those that were open when their thread or the
-  // program exited, and those that piled up inside each other. Complete once next() has returned null.
+  // How many scopes of each name seem to lack an end in the program: those that were open when a scope around them
+  // ended or their thread or the program exited, and those that piled up inside each other. Complete once next() has
+  // returned null.
   [[nodiscard]] std::map<NameId, std::uint64_t> unended_scopes() const;
 
   // Complete from the start, and never empty. A file has several only if it was merged.

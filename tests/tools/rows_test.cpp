@@ -61,6 +61,7 @@ TEST_CASE_METHOD(MadeRows, "Scopes of one name in two categories have separate r
   check_members(explained("net/read")[0], R"({"name": "read", "category": "net", "typical_ns": 10000})");
   check_members(explained("disk/*")[0], R"({"category": "disk", "typical_ns": 100000})");
   CHECK(explained("default/write").size() == 1);
+  CHECK(tacho("explain", {"d*"}).status == 2);
 }
 
 TEST_CASE_METHOD(MadeRows, "A cause is not offset by a scope of its name in another category") {

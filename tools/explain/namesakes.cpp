@@ -7,6 +7,7 @@
 #include <stdexcept>
 
 #include "platform/text.hpp"
+#include "tools/analysis/name_pattern.hpp"
 #include "tools/output/text.hpp"
 
 namespace tacho {
@@ -56,12 +57,8 @@ std::vector<Namesakes> choose_series(const TraceReader& reader, const Report& re
   if (candidates.size() > kNamesShown) known += ", and more that `tacho report` lists";
 
   if (name) {
-    const auto is_named = [&](const Candidate& any) {
-      return any.name.has_spelling([&](std::string_view spelling) { return spelling == *name; });
-    };
-    const auto fits_pattern = [&](const Candidate& any) {
-      return any.name.has_spelling([&](std::string_view spelling) { return matches(trim(*name), spelling); });
-    };
+    const auto is_named = [&](const Candidate& any) { return is_named_exactly(*name, any.name); };
+    const auto fits_pattern = [&](const Candidate& any) { return matches_name(trim(*name), any.name); };
     narrow(candidates, {[&](const Candidate& any) { return any.frames && any.stats->count > 0 && is_named(any); },
                         is_named, fits_pattern});
     if (candidates.empty())

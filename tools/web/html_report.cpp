@@ -32,7 +32,7 @@ constexpr std::size_t kCausesInWords = 3;
 
 // The page shows a row's label in place of its name.
 void name_by_label(Json& row) {
-  if (!row.is_object() || !row.contains("label")) return;
+  if (!row.is_object() || !row.contains("label") || !row["label"].is_string()) return;
   row[row.contains("scope") ? "scope" : "name"] = row["label"];
   row.erase("label");
 }
