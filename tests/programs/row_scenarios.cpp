@@ -39,10 +39,19 @@ SCENARIO(fibers_wait_for_lock) {
   return 0;
 }
 
+// With the argument "enclosed", a scope ends around each of them.
 SCENARIO(begins_without_ends) {
-  for (int round = 0; round < 30; ++round) {
+  const auto parse = [](int round) {
     TRACE_BEGIN("parse");
     if (round % 3 != 0) TRACE_END();
+  };
+  for (int round = 0; round < 30; ++round) {
+    if (arguments.at(0) == "enclosed") {
+      TRACE_SCOPE("request");
+      parse(round);
+    } else {
+      parse(round);
+    }
   }
   return 0;
 }

@@ -128,7 +128,7 @@ TEST_CASE("merge: cuts that cover a trace give it back, in any order and overlap
   std::ranges::shuffle(pieces, random);
   CHECK((events_of(merge(pieces, folder / "joined")) == expected));
   CHECK((events_of(merge({pieces[0], all, all}, folder / "with_all")) == expected));
-  CHECK(report_of(folder / "with_all")["notes"].empty());
+  CHECK(report_of(folder / "with_all")["notes"] == report_of(all)["notes"]);
 }
 
 TEST_CASE("merge: two damaged copies mend each other") {

@@ -49,19 +49,8 @@ SubjectKey::SubjectKey(const Name& full)
       name_kind(full.kind),
       variant(full.variant) {}
 
-bool is_named_exactly(std::string_view typed, const Name& name) {
-  return name.has_spelling([typed](std::string_view spelling) { return spelling == typed; });
-}
-
 bool fits_name(std::string_view typed, const Name& name) {
-  if (typed.find('*') == std::string_view::npos) return is_named_exactly(typed, name);
-  // A pattern is for the category or the variant only if it shows their separator, or "net*" would take in all of net/.
-  const auto fits = [&](bool with_category, bool with_variant) {
-    return (!with_category || typed.find('/') != std::string_view::npos) &&
-           (!with_variant || typed.find('@') != std::string_view::npos) &&
-           matches(typed, name.spelled(with_category, with_variant));
-  };
-  return fits(false, false) || fits(true, false) || fits(false, true) || fits(true, true);
+  return typed.find('*') == std::string_view::npos ? is_named_exactly(typed, name) : matches_name(typed, name);
 }
 
 std::optional<Estimate> Measure::estimate(const Statistic& statistic) const {

@@ -10,6 +10,7 @@
 
 #include "formats/reader/name.hpp"
 #include "formats/time.hpp"
+#include "tools/analysis/name_pattern.hpp"
 #include "tools/gates/statistic.hpp"
 
 namespace tacho {
@@ -36,7 +37,6 @@ struct SubjectKey {
 // Whether a name that a user typed, such as "read" or "net/read", means this one. With a `*` it is a pattern, in which
 // letter case does not matter.
 bool fits_name(std::string_view typed, const Name& name);
-bool is_named_exactly(std::string_view typed, const Name& name);
 
 // Measures that are no counter's.
 constexpr std::string_view kTime = "time";

@@ -204,7 +204,7 @@ def says_what_is_missing(folder: Path) -> None:
         trace = record(folder / "game.tacho", "one_hitch", "30", "20", TACHO_COLLECT="none")
         page.open(page_of(trace))
         assert "Running" not in page.rows("scopes")[0] and page.rows("scopes")[0]["Unknown"] != "0"
-        page.open(page_of(trace, "--from", "10min"))
+        page.open(page_of(trace, "--to", "1ns"))
         assert "no scopes" in page.texts("#scopes")[0] and "Only what begins" in page.texts("header")[0]
 
         for golden in sorted((ROOT / "tests/golden").glob("*.tacho")):
