@@ -17,6 +17,9 @@ namespace tacho {
 // own.
 class PerfEvent {
  public:
+  // The errno of an event that collectors/perf_consent.hpp has kept from the kernel.
+  static constexpr int kNotTried = ECANCELED;
+
   PerfEvent() = default;
   // Sets errno if it fails. The descriptor gets a number of at least `lowest`, if one is free.
   PerfEvent(const perf_event_attr& attributes, std::uint32_t tid, int cpu, int lowest, int group_leader = -1);

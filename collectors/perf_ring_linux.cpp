@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "collectors/perf_consent.hpp"
 #include "platform/sync.hpp"
 
 namespace tacho {
@@ -19,8 +20,11 @@ std::uint64_t id_of(const File& file) {
 
 }  // namespace
 
-PerfEvent::PerfEvent(const perf_event_attr& attributes, std::uint32_t tid, int cpu, int lowest, int group_leader)
-    : file_(static_cast<int>(syscall(SYS_perf_event_open, &attributes, tid, cpu, group_leader, PERF_FLAG_FD_CLOEXEC))) {
+PerfEvent::PerfEvent(const perf_event_attr& attributes, std::uint32_t tid, int cpu, int lowest, int group_leader) {
+  errno = kNotTried;
+  if (!may_open_perf_events()) return;
+  file_ =
+      File(static_cast<int>(syscall(SYS_perf_event_open, &attributes, tid, cpu, group_leader, PERF_FLAG_FD_CLOEXEC)));
   if (!file_) return;
   file_.renumber(lowest);
   id_ = id_of(file_);

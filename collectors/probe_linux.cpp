@@ -35,6 +35,11 @@ std::optional<int> perf_paranoia() {
 }
 
 Message explain_perf_refusal(int error) {
+  if (error == PerfEvent::kNotTried) {
+    return Message::of(
+        "perf events were not tried, since a seccomp filter is in force and may kill the process for that; "
+        "TACHO_COLLECT=CSWITCH tries them");
+  }
   Message reason = Message::of("perf_event_open failed: ", Errno{error});
   if (const int level = perf_paranoia().value_or(0); error == EACCES && level > 2) {
     reason.append("; kernel.perf_event_paranoid is ", level, ", and must be 2 or less");

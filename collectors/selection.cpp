@@ -47,11 +47,11 @@ bool choose_flags(std::string_view name, bool add, bool stacks, Selection& to) {
   if (add) {
     to.flags |= flags & ~cswitch;
     if (stacks) to.stacked_flags |= flags;
-    to.switches |= (flags & (cswitch | flags_named("COMPACT_CSWITCH"))).any();
+    if ((flags & (cswitch | flags_named("COMPACT_CSWITCH"))).any()) to.switches = to.switches_named = true;
   } else {
     to.stacked_flags &= ~flags;
     if (!stacks) to.flags &= ~flags;
-    if (!stacks && (flags & cswitch).any()) to.switches = false;
+    if (!stacks && (flags & cswitch).any()) to.switches = to.switches_named = false;
   }
   return flags.any();
 }
@@ -114,6 +114,12 @@ std::optional<Selection> Selection::parse(std::string_view list) {
     if (!item.empty() && !choose_item(trim(item.substr(add ? 0 : 1)), add, false, selection)) return std::nullopt;
   }
   return selection;
+}
+
+bool Selection::requests_perf_events() const {
+  const auto needs_event = [](const CounterRequest& request) { return request.total() == ThreadTotal::none; };
+  return switches_named || !sampled.empty() || stacked_flags.any() || !stacked_tracepoints.empty() ||
+         (builtins() & kMajorFaults) != 0 || std::ranges::any_of(counted.all(), needs_event);
 }
 
 std::uint32_t Selection::builtins() const {

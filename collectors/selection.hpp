@@ -23,6 +23,7 @@ struct Selection {
   static constexpr Nanos kDefaultStatsInterval = 100 * kMillisecond;
 
   bool switches = true;
+  bool switches_named = false;  // the list asks for them, and does not merely leave them on
   bool stats = false;
   bool system = false;
   Nanos stats_interval = kDefaultStatsInterval;
@@ -45,6 +46,8 @@ struct Selection {
            !sampled.empty() || providers.any();
   }
   [[nodiscard]] bool uses_core_counters() const { return counted.uses_core_pmu() || sampled.uses_core_pmu(); }
+  // Whether the list names a source that cannot be had without perf events.
+  [[nodiscard]] bool requests_perf_events() const;
   [[nodiscard]] std::uint32_t builtins() const;
 };
 

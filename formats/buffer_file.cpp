@@ -16,6 +16,11 @@ bool BufferFile::is_name(std::string_view name, std::optional<std::uint32_t> use
          name.starts_with(user ? FixedText<32>::of("tacho-", *user, '-').view() : "tacho-");
 }
 
+bool BufferFile::is_in_use(const char* path) {
+  return file_status(path, File::Links::refuse).value_or(FileStatus{}).kind == FileStatus::Kind::regular &&
+         File::open(path, File::Access::read, File::Links::refuse).locked_by_another(File::Lock::owner);
+}
+
 std::optional<BufferFile> BufferFile::open(const char* path, std::uint32_t user, Message& error) {
   BufferFile opened;
   // Opening a device can have effects, so the path is looked at first.

@@ -17,6 +17,9 @@ class BufferFile {
   static FixedText<64> name_for(std::uint32_t user, std::uint32_t pid, std::uint64_t recording);
   static bool is_name(std::string_view name, std::optional<std::uint32_t> user = {});
 
+  // Whether a live process records to the file. This is far cheaper than opening it.
+  static bool is_in_use(const char* path);
+
   // Trusts only a regular file that belongs to `user` and that no one else may write. On failure, `error` says why.
   static std::optional<BufferFile> open(const char* path, std::uint32_t user, Message& error);
 

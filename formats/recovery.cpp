@@ -110,13 +110,12 @@ void finish_trace(const Buffer& buffer, const char* given_trace, Recovered& resu
 }  // namespace
 
 Recovered recover_buffer(const Path& buffer_path, Salvage salvage, const char* trace, Nanos patience) {
+  if (BufferFile::is_in_use(buffer_path.c_str())) return {.outcome = Outcome::running};
   Recovered result;
   const auto exists = [&] { return file_status(buffer_path.c_str(), File::Links::refuse).has_value(); };
   const std::optional<BufferFile> file = BufferFile::open(buffer_path.c_str(), effective_user(), result.reason);
   if (!file) {
     result.outcome = exists() ? Outcome::failed : Outcome::nothing_to_do;
-  } else if (file->owner_alive()) {
-    result.outcome = Outcome::running;
   } else if (!await(patience, [&] { return file->file().try_lock(File::Lock::recovery); })) {
     result.outcome = Outcome::failed;
     result.reason.assign("another process is recovering ", Quoted{buffer_path});

@@ -6,11 +6,31 @@
 #include "formats/chunk_encoder.hpp"
 
 namespace tacho {
+namespace {
+
+constexpr std::size_t kFirstPendingBytes = 256 << 10;
+
+}  // namespace
+
+// The memory grows with what there is to hold, which at exit is little. A process may have no address space to spare.
+bool Remainder::add_pending(Bytes bytes) {
+  const std::size_t used = kMaxAboutBytes + pending_.size();
+  if (used + bytes.size() > memory_.size()) {
+    Mapping larger = Mapping::anonymous(used + pending_.size() + bytes.size());
+    if (!larger) return false;
+    std::ranges::copy(pending_, larger.data() + kMaxAboutBytes);
+    memory_ = std::move(larger);
+  }
+  std::ranges::copy(bytes, memory_.data() + used);
+  pending_ = memory_.bytes().subspan(kMaxAboutBytes, pending_.size() + bytes.size());
+  return true;
+}
 
 bool Remainder::capture() {
   const BufferLayout& layout = buffer_.layout();
   const std::size_t sites = std::min<std::size_t>(buffer_.header().sites_size, BufferLayout::kSitesBytes);
-  memory_ = Mapping::anonymous(kMaxAboutBytes + 2 * (layout.units * kUnitBytes + sites) + kMaxChunkBytes);
+  pending_ = {};
+  memory_ = Mapping::anonymous(kMaxAboutBytes + kFirstPendingBytes);
   const auto encoder = Mapped<ChunkEncoder>::make(buffer_);
   if (!memory_ || !encoder || !encoder->usable()) return false;
 
@@ -18,14 +38,13 @@ bool Remainder::capture() {
   overtaken_ = false;
   end_ = history_.end();
   pending_chunks_ = pending_events_ = 0;
-  ByteWriter out(memory_.bytes().subspan(kMaxAboutBytes));
+  bool has_memory = true;
   const auto next_chunk = [&] {
     std::optional<Chunk> chunk = encoder->empty() ? std::nullopt : encoder->finish_chunk();
-    if (chunk && chunk->header.chunk_size() <= out.room().size()) {
+    if (chunk) {
       chunk->header.sequence = end_.chunks + pending_chunks_++;
       pending_events_ += chunk->header.events;
-      out.bytes(chunk->header.encode());
-      out.bytes(chunk->payload);
+      has_memory = has_memory && add_pending(chunk->header.encode()) && add_pending(chunk->payload);
     }
     encoder->start_chunk();
   };
@@ -33,7 +52,7 @@ bool Remainder::capture() {
   // Damage can make many streams share their blocks; an intact pool has fewer events than words.
   const auto going_on = [&] {
     return buffer_.header().chunks == end_.chunks && pending_events_ <= layout.units * kUnitBytes / sizeof(Word) &&
-           out.room().size() > kMaxChunkBytes / 2;
+           pending_.size() < 2 * (layout.units * kUnitBytes + sites) + kMaxChunkBytes / 2 && has_memory;
   };
 
   encoder->start_chunk();
@@ -43,9 +62,8 @@ bool Remainder::capture() {
     while (!encoder->add(ChunkEncoder::Reach::roll_call) && going_on()) next_chunk();
   }
   next_chunk();
-  pending_ = out.written();
-  errno = EAGAIN;
-  return buffer_.header().chunks == end_.chunks;
+  errno = has_memory ? EAGAIN : ENOMEM;
+  return has_memory && buffer_.header().chunks == end_.chunks;
 }
 
 bool Remainder::capture_from_outside() {

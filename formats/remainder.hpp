@@ -49,6 +49,7 @@ class Remainder {
 
  private:
   enum class Copied { all, overwritten, failed };
+  bool add_pending(Bytes bytes);
   Copied copy_history(std::uint64_t from, ByteSink& sink) const;
   bool append_about(const AboutFile& file, ByteSink& sink) const;
 

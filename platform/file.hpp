@@ -119,6 +119,7 @@ class Directory {
 
 std::optional<FileStatus> file_status(const char* path, File::Links links = File::Links::follow);
 std::optional<DiskSpace> disk_space_at(const char* path);
+bool create_folder(const char* path);
 bool remove_file(const char* path);
 bool resize_file(const char* path, std::uint64_t size);
 // Fails with EEXIST rather than replace a file.

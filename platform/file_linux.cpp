@@ -202,6 +202,8 @@ std::optional<DiskSpace> disk_space_at(const char* path) {
   return space_from(call(SYS_statfs, path, &info), info);
 }
 
+bool create_folder(const char* path) { return call(SYS_mkdirat, AT_FDCWD, path, 0777) == 0; }
+
 bool remove_file(const char* path) { return call(SYS_unlinkat, AT_FDCWD, path, 0) == 0; }
 
 bool resize_file(const char* path, std::uint64_t size) {

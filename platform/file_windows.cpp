@@ -227,6 +227,8 @@ std::optional<DiskSpace> disk_space_at(const char* path) {
   return space_in(WidePath(Path::of(folder_in_path(path)).c_str()).c_str());
 }
 
+bool create_folder(const char* path) { return succeeded(CreateDirectoryW(WidePath(path).c_str(), nullptr)); }
+
 bool remove_file(const char* path) {
   const WidePath wide(path);
   // A file that is mapped may refuse the first way, and then goes when its last handle does.

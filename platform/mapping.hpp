@@ -37,6 +37,8 @@ class Mapping {
   static Mapping anonymous(std::size_t size, Children children = Children::get_nothing);
   // A forked child gets nothing of it, and so holds none of the file's locks.
   static Mapping of(const File& file, std::size_t size, Sharing sharing);
+  // A second view of a shared file's pages, which outlasts the first. Empty on Windows.
+  static Mapping duplicate(std::span<std::uint8_t> pages);
   // Takes back what release() gave up.
   static Mapping adopt(std::span<std::uint8_t> bytes) {
     Mapping mapping;
@@ -54,11 +56,20 @@ class Mapping {
   std::span<std::uint8_t> bytes_;
 };
 
+// On Linux: whether a VmFlags line of /proc/self/smaps is that of a Mapping.
+bool is_marked_as_ours(std::string_view vm_flags);
+
 // These take whole pages.
 void set_in_core_files(std::span<std::uint8_t> pages, bool included);
+// On Linux, for memory that is no Mapping: has is_marked_as_ours() take it for one.
+void mark_as_ours(std::span<std::uint8_t> pages);
 void forbid_access(std::span<std::uint8_t> pages);
 // Puts fresh private zeroes at the same addresses, so that a thread which still writes there does no harm.
 void replace_with_zeroes(std::span<std::uint8_t> pages);
+// Puts a file at the same addresses, in one step. False if it cannot, as on Windows.
+bool replace_with_file(std::span<std::uint8_t> pages, const File& file, Mapping::Sharing sharing);
+// Gives the storage of a shared file's pages back. That takes no permission on the file or its folder.
+void free_file_storage(std::span<std::uint8_t> pages);
 // Gets storage for pages now, where a first write could raise SIGBUS, and keeps what they hold. False if there is none.
 bool populate(std::span<std::uint8_t> pages);
 

@@ -11,6 +11,9 @@ namespace tacho {
 namespace {
 
 constexpr int kAnonymous = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+constexpr int kReadWrite = PROT_READ | PROT_WRITE;
+// This advice only stops readahead. It shows in /proc/self/smaps, where it helps to tell our mappings from others.
+constexpr int kOwnMark = MADV_RANDOM;
 constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE, from Linux 5.14
 
 Mapping mapping_at(void* address, std::size_t size) {
@@ -18,6 +21,43 @@ Mapping mapping_at(void* address, std::size_t size) {
 }
 
 int advise(std::span<std::uint8_t> pages, int advice) { return madvise(pages.data(), pages.size(), advice); }
+
+// After mlockall(MCL_FUTURE), the kernel makes each new mapping resident and counts it against RLIMIT_MEMLOCK.
+bool new_mappings_are_locked() {
+  const Mapping page = mapping_at(mmap(nullptr, 1, PROT_NONE, kAnonymous, -1, 0), 1);
+  return page ? advise(page.bytes(), MADV_DONTNEED) != 0 && errno == EINVAL : errno == EAGAIN;
+}
+
+// A mapping that is unlocked while it has one page stays unlocked when it grows. Empty if new mappings are not locked
+// anyway, or this kind cannot grow.
+Mapping map_unlocked(std::size_t size, int flags, int descriptor) {
+  if (!new_mappings_are_locked()) return {};
+  Mapping page = mapping_at(reinterpret_cast<void*>(syscall(SYS_mmap, 0L, 1L, PROT_NONE, flags, descriptor, 0L)), 1);
+  if (!page || syscall(SYS_munlock, page.data(), page.size()) != 0) return {};
+  Mapping whole = mapping_at(mremap(page.data(), page.size(), size, MREMAP_MAYMOVE), size);
+  if (whole) page.release();
+  return whole && mprotect(whole.data(), size, kReadWrite) == 0 ? std::move(whole) : Mapping();
+}
+
+// Maps over pages that are in use, in one step. ThreadSanitizer is kept out of it: it would count libc's mmap as a
+// write, and look the descriptor up in the program's table.
+bool map_over(std::span<std::uint8_t> pages, int flags, int descriptor) {
+  bool mapped = false;
+  if (Mapping fresh = map_unlocked(pages.size(), flags, descriptor)) {
+    mapped = syscall(SYS_mremap, fresh.data(), fresh.size(), fresh.size(), MREMAP_MAYMOVE | MREMAP_FIXED,
+                     pages.data()) != -1;
+    if (mapped) fresh.release();
+  } else {
+    mapped = syscall(SYS_mmap, pages.data(), pages.size(), kReadWrite, flags | MAP_FIXED, descriptor, 0L) != -1;
+  }
+  if (mapped) advise(pages, MADV_DONTFORK);
+  if (mapped) advise(pages, kOwnMark);
+  return mapped;
+}
+
+int flags_for(Mapping::Sharing sharing) {
+  return sharing == Mapping::Sharing::copy_on_write ? MAP_PRIVATE | MAP_NORESERVE : MAP_SHARED;
+}
 
 }  // namespace
 
@@ -28,25 +68,42 @@ Mapping::~Mapping() {
 }
 
 Mapping Mapping::anonymous(std::size_t size, Children children) {
-  Mapping mapping = mapping_at(mmap(nullptr, size, PROT_READ | PROT_WRITE, kAnonymous, -1, 0), size);
-  if (mapping && children != Children::get_copy) {
+  Mapping mapping = map_unlocked(size, kAnonymous, -1);
+  if (!mapping) mapping = mapping_at(mmap(nullptr, size, kReadWrite, kAnonymous, -1, 0), size);
+  if (!mapping) return mapping;
+  advise(mapping.bytes(), kOwnMark);
+  if (children != Children::get_copy) {
     advise(mapping.bytes(), children == Children::get_zeroes ? MADV_WIPEONFORK : MADV_DONTFORK);
   }
   // Most of a large mapping is never touched, and one touch must not cost 2 MiB.
-  if (mapping && size >= (1U << 21)) advise(mapping.bytes(), MADV_NOHUGEPAGE);
+  if (size >= (1U << 21)) advise(mapping.bytes(), MADV_NOHUGEPAGE);
   return mapping;
 }
 
 Mapping Mapping::of(const File& file, std::size_t size, Sharing sharing) {
-  const int protection = PROT_READ | PROT_WRITE;
-  const int flags = sharing == Sharing::copy_on_write ? MAP_PRIVATE | MAP_NORESERVE : MAP_SHARED;
-  // ThreadSanitizer would look the descriptor up in the program's table, so it sees only the reservation.
-  Mapping mapping = mapping_at(mmap(nullptr, size, PROT_NONE, kAnonymous, -1, 0), size);
-  if (mapping && syscall(SYS_mmap, mapping.data(), size, protection, flags | MAP_FIXED, file.descriptor(), 0L) == -1) {
-    return {};
+  Mapping mapping = map_unlocked(size, flags_for(sharing), file.descriptor());
+  if (mapping) {
+    advise(mapping.bytes(), MADV_DONTFORK);
+    advise(mapping.bytes(), kOwnMark);
+    return mapping;
   }
-  if (mapping) advise(mapping.bytes(), MADV_DONTFORK);
-  return mapping;
+  mapping = mapping_at(mmap(nullptr, size, PROT_NONE, kAnonymous, -1, 0), size);
+  return mapping && replace_with_file(mapping.bytes(), file, sharing) ? std::move(mapping) : Mapping();
+}
+
+Mapping Mapping::duplicate(std::span<std::uint8_t> pages) {
+  return mapping_at(mremap(pages.data(), 0, pages.size(), MREMAP_MAYMOVE), pages.size());
+}
+
+bool is_marked_as_ours(std::string_view vm_flags) {
+  const auto has = [vm_flags](std::string_view flag) { return vm_flags.find(flag) != std::string_view::npos; };
+  // A database may advise the same for a shared file, but it would not also keep that from its children.
+  return has(" rr") && (has(" dc") || has(" wf") || ((has(" nr") || has(" nh")) && !has(" sh")));
+}
+
+void mark_as_ours(std::span<std::uint8_t> pages) {
+  advise(pages, kOwnMark);
+  advise(pages, MADV_NOHUGEPAGE);
 }
 
 void forbid_access(std::span<std::uint8_t> pages) { mprotect(pages.data(), pages.size(), PROT_NONE); }
@@ -55,11 +112,13 @@ void set_in_core_files(std::span<std::uint8_t> pages, bool included) {
   advise(pages, included ? MADV_DODUMP : MADV_DONTDUMP);
 }
 
-void replace_with_zeroes(std::span<std::uint8_t> pages) {
-  // ThreadSanitizer counts libc's mmap as a write, which would race with the threads that this is for.
-  syscall(SYS_mmap, pages.data(), pages.size(), PROT_READ | PROT_WRITE, kAnonymous | MAP_FIXED, -1, 0L);
-  advise(pages, MADV_DONTFORK);
+void replace_with_zeroes(std::span<std::uint8_t> pages) { map_over(pages, kAnonymous, -1); }
+
+bool replace_with_file(std::span<std::uint8_t> pages, const File& file, Mapping::Sharing sharing) {
+  return map_over(pages, flags_for(sharing), file.descriptor());
 }
+
+void free_file_storage(std::span<std::uint8_t> pages) { advise(pages, MADV_REMOVE); }
 
 bool populate(std::span<std::uint8_t> pages) {
   if (advise(pages, kPopulateWrite) == 0) return true;

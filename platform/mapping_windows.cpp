@@ -47,6 +47,8 @@ Mapping Mapping::of(const File& file, std::size_t size, Sharing sharing) {
       section ? MapViewOfFile(handle_of(section), copy ? FILE_MAP_COPY : FILE_MAP_WRITE, 0, 0, size) : nullptr, size);
 }
 
+Mapping Mapping::duplicate(std::span<std::uint8_t> /*pages*/) { return {}; }
+
 // A dump has what its writer chooses.
 void set_in_core_files(std::span<std::uint8_t> /*pages*/, bool /*included*/) {}
 
@@ -58,6 +60,13 @@ void forbid_access(std::span<std::uint8_t> pages) {
 // Other pages cannot take their place in one step. Unlocking pages that are not locked takes them out of the working
 // set, and they stay harmless to write to.
 void replace_with_zeroes(std::span<std::uint8_t> pages) { VirtualUnlock(pages.data(), pages.size()); }
+
+bool replace_with_file(std::span<std::uint8_t> /*pages*/, const File& /*file*/, Mapping::Sharing /*sharing*/) {
+  return false;
+}
+
+// A process can always remove its own file here.
+void free_file_storage(std::span<std::uint8_t> /*pages*/) {}
 
 // A file has its disk space, and private memory its share of the page file, from the start.
 bool populate(std::span<std::uint8_t> /*pages*/) { return true; }

@@ -1,3 +1,5 @@
+#include <array>
+
 #include "platform/mapping.hpp"
 #include "platform/roomy_stack.hpp"
 
@@ -48,12 +50,45 @@ tacho_call_on_stack:
 )");
 
 namespace tacho {
+namespace {
 
-void call_on_roomy_stack(void (*function)(const void*), const void* argument) {
-  const Mapping stack = Mapping::anonymous(512 << 10, Mapping::Children::get_copy);
-  if (!stack) return function(argument);
+// Valgrind takes a small jump of the stack pointer for a large frame, unless it has been told of the other stack.
+enum ValgrindRequest : std::uintptr_t { kRegisterStack = 0x1501, kDeregisterStack = 0x1502 };
+
+// These instructions do nothing on a CPU, and Valgrind knows them as a request.
+std::uintptr_t ask_valgrind(ValgrindRequest request, std::uintptr_t first, std::uintptr_t second = 0) {
+  const std::array<std::uintptr_t, 6> words = {request, first, second};
+#if defined(__x86_64__)
+  std::uintptr_t answer = 0;
+  asm volatile("rolq $3, %%rdi; rolq $13, %%rdi; rolq $61, %%rdi; rolq $51, %%rdi; xchgq %%rbx, %%rbx"
+               : "+d"(answer)
+               : "a"(words.data())
+               : "cc", "memory");
+#else
+  register std::uintptr_t answer asm("x3") = 0;
+  register const std::uintptr_t* address asm("x4") = words.data();
+  asm volatile("ror x12, x12, #3; ror x12, x12, #13; ror x12, x12, #51; ror x12, x12, #61; orr x10, x10, x10"
+               : "+r"(answer)
+               : "r"(address)
+               : "cc", "memory");
+#endif
+  return answer;
+}
+
+}  // namespace
+
+void call_on_stack(std::span<std::uint8_t> stack, void (*function)(const void*), const void* argument) {
+  const auto bottom = reinterpret_cast<std::uintptr_t>(stack.data());
+  const std::uintptr_t registration = ask_valgrind(kRegisterStack, bottom, bottom + stack.size() - 1);
   // A variadic function that is reached by a tail call reads arguments from above its return address.
   tacho_call_on_stack(argument, function, stack.data() + stack.size() - 64);
+  ask_valgrind(kDeregisterStack, registration);
+}
+
+void call_on_roomy_stack(void (*function)(const void*), const void* argument) {
+  const Mapping stack = Mapping::anonymous(kRoomyStackBytes, Mapping::Children::get_copy);
+  if (!stack) return function(argument);
+  call_on_stack(stack.bytes(), function, argument);
 }
 
 }  // namespace tacho

@@ -9,8 +9,6 @@
 namespace tacho {
 namespace {
 
-constexpr std::size_t kStackBytes = 512 << 10;
-
 struct Call {
   void (*function)(const void*);
   const void* argument;
@@ -36,7 +34,7 @@ std::size_t stack_left() {
 // The system checks the stack pointer against the limits that it knows of, so another stack must be a fiber's.
 void call_on_roomy_stack(void (*function)(const void*), const void* argument) {
   Call call{function, argument, nullptr};
-  void* fiber = stack_left() < kStackBytes / 2 ? CreateFiberEx(0, kStackBytes, 0, run, &call) : nullptr;
+  void* fiber = stack_left() < kRoomyStackBytes / 2 ? CreateFiberEx(0, kRoomyStackBytes, 0, run, &call) : nullptr;
   if (fiber == nullptr) return function(argument);
 
   const bool converts = IsThreadAFiber() == 0;

@@ -38,6 +38,7 @@ bool Compressor::create(const std::atomic<std::uint64_t>& keep_from, Watcher* wa
   keep_from_ = &keep_from;
   watcher_ = watcher;
   seats_in_use_ = std::clamp<std::size_t>(1 + CpuSet::of_this_thread().count(), 2, seats_.size());
+  spare_ = Mapping::anonymous(4 << 20);
   queue_ = Mapped<BlockQueue>::make();
   seats_[0].batch = Mapped<Batch>::make(buffer_, watcher_);
   if (!queue_ || !seats_[0].batch || !seats_[0].batch->encoder.usable()) return false;
@@ -54,6 +55,11 @@ void Compressor::aim_at(std::size_t events) {
   const auto units =
       static_cast<std::ptrdiff_t>(std::min({events * sizeof(Word) / kUnitBytes, pool_.units() / 4, most_sealed() / 3}));
   if (threshold_ != units) threshold_ = units;
+}
+
+void Compressor::release_writers_encoder() {
+  spare_ = {};
+  if (const Holding held(seats_[0].taken, 0); held) seats_[0].batch = {};
 }
 
 void Compressor::release_memory() {

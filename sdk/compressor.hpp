@@ -85,6 +85,8 @@ class Compressor {
   // With the commit lock, or when its holder has crashed: refuses all later commits.
   void close() { closed_ = true; }
 
+  // Frees the encoder that sweeps, and some spare address space, after the last sweep.
+  void release_writers_encoder();
   // When nothing uses it any more.
   void release_memory();
 
@@ -122,6 +124,7 @@ class Compressor {
   std::atomic<bool> closed_ = false;
   Mutex committing_;
   Mapped<BlockQueue> queue_;
+  Mapping spare_;
   std::array<Seat, 4> seats_;  // the first is the writer's
 };
 

@@ -9,12 +9,19 @@ namespace {
 // A garbage collector may take thousands of faults a second, and walking the stack at each would slow it.
 constexpr Nanos kBetweenWalks = 100 * kMillisecond;
 constexpr Nanos kExpiry = 30 * kSecond;
+constexpr std::uintptr_t kDeepestHandler = 64 << 10;
 
 void clear(Session& session, std::uint32_t tid) {
   const Holding held(session.crash.mutex, 0);
   if (!held || session.crash.fatal || session.crash.tid != tid) return;
   session.header().crash_size = 0;
   session.crash.tid = 0;
+  session.writer.wake_after_crash_handler();
+}
+
+bool is_below_handler_frame(const Session& session) {
+  const char local = 0;
+  return session.crash.handler_frame - reinterpret_cast<std::uintptr_t>(&local) < kDeepestHandler;
 }
 
 }  // namespace
@@ -38,6 +45,7 @@ void note_crash(Session& session, const Fault& fault, Finality finality) {
   session.header().crash_size = static_cast<std::uint32_t>(out.size());
   state.signal = fault.signal;
   state.time = now;
+  state.handler_frame = 0;
   state.tid = fault.tid;
 
   state.has_stack = fatal || state.last_walk == 0 || now - state.last_walk > kBetweenWalks;
@@ -47,10 +55,15 @@ void note_crash(Session& session, const Fault& fault, Finality finality) {
   session.header().crash_size = static_cast<std::uint32_t>(out.size());
 }
 
+void note_handler_frame(Session& session, const void* frame) {
+  if (session.crash.tid == current_tid()) session.crash.handler_frame = reinterpret_cast<std::uintptr_t>(frame);
+}
+
 void clear_crash_note(Session& session) { clear(session, current_tid()); }
 
 void withdraw_crash_note(Session& session, const SignalsBlocked& blocked) {
-  if (session.crash.tid != 0 && !blocked.was_blocked(session.crash.signal)) clear_crash_note(session);
+  if (session.crash.tid == 0 || blocked.was_blocked(session.crash.signal) || is_below_handler_frame(session)) return;
+  clear_crash_note(session);
 }
 
 bool is_handling_crash(Session& session, const SignalsBlocked& blocked) {

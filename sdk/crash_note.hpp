@@ -15,7 +15,8 @@ enum class Finality { undecided, fatal };
 void note_crash(Session& session, const Fault& fault, Finality finality);
 
 // Each of these concerns only an undecided note of the calling thread. The thread is still in the handler for as long
-// as the signal was blocked on the way here.
+// as the signal was blocked on the way here. A handler with SA_NODEFER leaves it unblocked, and is told by its frame.
+void note_handler_frame(Session& session, const void* frame);
 void clear_crash_note(Session& session);
 void withdraw_crash_note(Session& session, const SignalsBlocked& blocked);
 bool is_handling_crash(Session& session, const SignalsBlocked& blocked);
@@ -28,6 +29,7 @@ struct CrashState {
   std::atomic<std::uint32_t> tid = 0;  // of the note that stands; 0 if none does
   std::atomic<int> signal = 0;
   std::atomic<std::int64_t> time = 0;
+  std::atomic<std::uintptr_t> handler_frame = 0;
   std::atomic<bool> fatal = false;
   bool has_stack = false;
   std::int64_t last_walk = 0;

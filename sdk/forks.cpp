@@ -22,9 +22,10 @@ struct AtFork {
   std::span<std::uint8_t> buffer;
 };
 
-constinit AtFork at_fork;                                        // belongs to the thread that holds the runtime
-constinit std::atomic<std::uint32_t> forking_pid = 0;            // 0 but during a fork; publishes nothing
-constinit std::atomic<std::atomic<bool>*> not_forked = nullptr;  // reads as false in a child
+constinit AtFork at_fork;                              // belongs to the thread that holds the runtime
+constinit std::atomic<std::uint32_t> forking_pid = 0;  // 0 but during a fork; publishes nothing
+// The process that this memory belongs to. It reads as 0 in a forked child, and as the parent in a child of vfork().
+constinit std::atomic<std::atomic<std::uint32_t>*> memory_owner = nullptr;
 
 // A fork in a signal handler returns to the write that it interrupted, which needs somewhere to land.
 void catch_interrupted_write(const AtFork& fork) {
@@ -41,7 +42,7 @@ void catch_interrupted_write(const AtFork& fork) {
 }
 
 bool is_unnoticed_child() {
-  if (const std::atomic<bool>* flag = not_forked) return !*flag;
+  if (const std::atomic<std::uint32_t>* owner = memory_owner) return *owner == 0;
   // Before the first recording there is no mapping to tell by.
   const std::uint32_t parent = forking_pid;
   return parent != 0 && parent != current_pid();
@@ -76,13 +77,13 @@ void after_fork_in_parent() {
 void after_fork_in_child() {
   const SignalsBlocked blocked;
   // One of the program's own fork handlers has recorded already, and so noticed the fork.
-  if (not_forked != nullptr && *not_forked && has_recorded_here()) return;
+  if (memory_owner != nullptr && *memory_owner != 0 && has_recorded_here()) return;
 
   const AtFork fork = std::exchange(at_fork, {});
   forking_pid = 0;
   fork.descriptor.close_if_still_ours();
   if (fork.interrupted != nullptr) catch_interrupted_write(fork);
-  if (not_forked != nullptr) *not_forked = true;
+  if (memory_owner != nullptr) *memory_owner = current_pid();
   forget_thread_states();
   ThreadEvents::close_all_in_forked_child();
   if (current_lane != &inside_lane) current_lane = &fresh_lane;
@@ -90,13 +91,15 @@ void after_fork_in_child() {
 }
 
 bool watch_for_raw_forks() {
-  if (not_forked == nullptr) {
+  if (memory_owner == nullptr) {
     Mapping page = Mapping::anonymous(1, Mapping::Children::get_zeroes);
     if (!page) return false;
-    not_forked = new (page.release().data()) std::atomic<bool>(true);
+    memory_owner = new (page.release().data()) std::atomic<std::uint32_t>(current_pid());
   }
   return true;
 }
+
+bool is_child_of_vfork() { return memory_owner != nullptr && *memory_owner != current_pid(); }
 
 void notice_fork(Lane*& lane) {
   if (!is_unnoticed_child()) return;

@@ -15,4 +15,7 @@ void after_fork_in_child();
 bool watch_for_raw_forks();
 void notice_fork(Lane*& lane);
 
+// Such a child runs in its parent's memory until it calls exec, so it must neither start a recording nor join one.
+bool is_child_of_vfork();
+
 }  // namespace tacho

@@ -43,6 +43,13 @@ void join_thread(ThreadHandle thread);
 // By the frames on the stack, so a handler that was built without unwind tables goes unnoticed.
 bool in_signal_handler();
 
+// Whether the calling thread may hold a lock of the program's own allocator, which creating a thread would wait for.
+// With signals blocked. It can take 10 ms.
+bool holds_allocator_lock();
+
+// Whether the calling thread runs under a policy that puts it ahead of all ordinary threads.
+bool has_real_time_priority();
+
 bool is_single_threaded();
 
 }  // namespace tacho

@@ -14,16 +14,18 @@
 
 #include "collectors/tasks.hpp"
 #include "sdk/forks.hpp"
+#include "sdk/libc_wrappers.hpp"
+#include "sdk/memory_lock.hpp"
 #include "sdk/process_life.hpp"
 #include "sdk/runtime.hpp"
 #include "sdk/slow_path.hpp"
+#include "sdk/thread_creation.hpp"
 
 namespace tacho {
 namespace {
 
 constexpr std::string_view kWriterName = "tacho-writer";
 constexpr std::string_view kKeeperName = "tacho-keeper";
-constexpr std::size_t kLeastStack = 1 << 20;
 
 constinit pthread_once_t once = PTHREAD_ONCE_INIT;
 constinit pthread_key_t exit_key{};
@@ -39,19 +41,6 @@ void block_all_signals() {
   sigset_t all;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, nullptr);
-}
-
-// The program's defaults for new threads may be a tiny stack, or that they are detached.
-std::optional<pthread_t> start_thread(void* (*run)(void*), void* argument) {
-  pthread_attr_t attributes;
-  if (pthread_attr_init(&attributes) != 0) return std::nullopt;
-  std::size_t stack = 0;
-  pthread_attr_getstacksize(&attributes, &stack);
-  pthread_attr_setstacksize(&attributes, std::max(stack, kLeastStack));
-  pthread_t thread{};
-  const bool started = pthread_create(&thread, &attributes, run, argument) == 0;
-  pthread_attr_destroy(&attributes);
-  return started ? std::optional(thread) : std::nullopt;
 }
 
 // Of two copies of the library, only the keeper with the lower tid ends the process.
@@ -91,7 +80,7 @@ void* keep(void* /*unused*/) {
 
 void start_keeper() {
   if (has_keeper.exchange(true)) return;
-  const std::optional<pthread_t> keeper = start_thread(keep, nullptr);
+  const std::optional<pthread_t> keeper = create_thread(keep, nullptr);
   has_keeper = keeper && pthread_detach(*keeper) == 0;
 }
 
@@ -119,6 +108,7 @@ void finish_at_exit(void* /*unused*/) {
   const Inside inside;
   // A crash on another thread would have ended the process before this exit could.
   await_death();
+  if (!has_recorded_here()) recover_dead_relatives();
   stop_recording("", inside.blocked());
   await_death();
 }
@@ -174,10 +164,13 @@ void prepare_process() {
     const auto open = reinterpret_cast<decltype(&dlopen)>(dlsym(RTLD_DEFAULT, "dlopen"));
     if (open != nullptr) open(module, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
   }
+  prepare_thread_creation();
+  watch_for_raw_forks();
   pinned = true;
 }
 
 void recording_started(bool with_thread) {
+  lock_all_hook = lock_program_memory;
   if (exiting) finish_after_destructors();
   // A main thread that did not load the library ends unannounced.
   if (with_thread && (main_has_ended || !main_is_watched)) start_keeper();
@@ -209,14 +202,14 @@ std::optional<ThreadHandle> start_writer_thread(Writer& writer) {
     static_cast<Writer*>(erased)->run_thread();
     return nullptr;
   };
-  return start_thread(run, &writer);
+  return create_thread(run, &writer);
 }
 
 void become_writer_thread() {
   block_all_signals();
   prctl(PR_SET_NAME, kWriterName.data());
   // A real-time starter's priority would let the writer hold up the program. An idle one's is kept.
-  if (const long policy = syscall(SYS_sched_getscheduler, 0); policy == SCHED_FIFO || policy == SCHED_RR) {
+  if (has_real_time_priority()) {
     const sched_param ordinary{};
     syscall(SYS_sched_setscheduler, 0, SCHED_OTHER, &ordinary);
   }
@@ -247,6 +240,11 @@ bool in_signal_handler() {
       },
       &found);
   return found;
+}
+
+bool has_real_time_priority() {
+  const long policy = syscall(SYS_sched_getscheduler, 0) & ~long{SCHED_RESET_ON_FORK};
+  return policy == SCHED_FIFO || policy == SCHED_RR || policy == SCHED_DEADLINE;
 }
 
 bool is_single_threaded() { return __libc_single_threaded != 0; }

@@ -185,6 +185,8 @@ void become_writer_thread() { become(OwnThread::writer); }
 bool leave_descriptor_table() { return false; }
 void join_thread(ThreadHandle thread) { CloseHandle(reinterpret_cast<HANDLE>(thread)); }
 bool in_signal_handler() { return false; }
+bool holds_allocator_lock() { return false; }
+bool has_real_time_priority() { return GetThreadPriority(GetCurrentThread()) >= THREAD_PRIORITY_TIME_CRITICAL; }
 bool is_single_threaded() { return false; }
 
 }  // namespace tacho

@@ -10,6 +10,7 @@
 #include "platform/process.hpp"
 #include "platform/roomy_stack.hpp"
 #include "sdk/crash_note.hpp"
+#include "sdk/dead_buffers.hpp"
 #include "sdk/description.hpp"
 #include "sdk/forks.hpp"
 #include "sdk/process_life.hpp"
@@ -101,7 +102,7 @@ bool read_settings(const tacho_options& options, bool from_first_directory, Mess
 }
 
 // With the control lock.
-bool open_session(Message& error) {
+bool open_session(Writer::Starter starter, Message& error) {
   Settings& settings = *runtime.settings;
   {
     const Holding held(runtime.state_lock);
@@ -113,7 +114,7 @@ bool open_session(Message& error) {
     return false;
   }
   runtime.starter = current_tid();
-  const bool opened = session->writer.start(error);
+  const bool opened = session->writer.start(starter, error);
   runtime.starter = 0;
   if (!opened) return false;
 
@@ -145,14 +146,13 @@ void switch_off() {
 bool start_is_due() { return runtime.state == State::undecided || runtime.state == State::inherited; }
 
 void start_if_due() {
-  if (runtime.state == State::inherited || Settings::wanted_by_environment()) prepare_process();
+  prepare_process();
   const Holding held(runtime.control);
   if (!start_is_due()) return;
 
   Message error;
-  if (runtime.state == State::undecided && !Settings::wanted_by_environment()) return switch_off();
   if ((runtime.state == State::inherited || read_settings({}, true, error)) && !runtime.settings->trace.empty() &&
-      open_session(error))
+      open_session(Writer::Starter::first_event, error))
     return;
   if (runtime.settings == nullptr || !runtime.settings->trace.empty())
     warn(Message::of(error, "; nothing is recorded"));
@@ -177,6 +177,9 @@ Present retain_present(Nanos patience) {
 }  // namespace
 
 Present find_recording(bool may_start) {
+  if (may_start && runtime.state == State::undecided && !Settings::wanted_by_environment()) {
+    if (const Holding held(runtime.control); runtime.state == State::undecided) switch_off();
+  }
   if (may_start && start_is_due()) on_roomy_stack([] { start_if_due(); });
   Present present = retain_present(Mutex::kPatience);
   // A thread that remembered this epoch would never start the recording.
@@ -195,7 +198,7 @@ bool start_recording(const tacho_options& options, Message& error) {
   if (runtime.state == State::inherited) switch_off();
   if (!read_settings(options, false, error)) return false;
   error.assign("no path was given, and TACHO_TRACE has none");
-  return !runtime.settings->trace.empty() && open_session(error);
+  return !runtime.settings->trace.empty() && open_session(Writer::Starter::function, error);
 }
 
 void stop_recording(std::string_view detail, const SignalsBlocked& blocked) {
@@ -261,7 +264,21 @@ void announce_death(std::uint32_t tid) {
   runtime.dying_thread = tid;
   set_impatient(true);
   runtime.dying_until = monotonic_now() + 3 * kCrashPatience;
+  send_threads_to_slow_path();
+}
+
+void send_threads_to_slow_path() {
   if (const Holding held(runtime.state_lock, kLockPatience); held) publish(runtime.state);
+}
+
+void recover_dead_relatives() {
+  if (runtime.state == State::undecided && !Settings::wanted_by_environment()) return;
+  on_roomy_stack([] {
+    const Settings* const settings = runtime.settings;
+    const Path folder = settings != nullptr ? settings->absolute(settings->buffer_dir)
+                                            : Settings::buffer_dir_in_environment(runtime.first_directory);
+    recover_dead_buffers(folder, [] {});
+  });
 }
 
 void finish_before_death(Session& session) {

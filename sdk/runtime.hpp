@@ -44,6 +44,12 @@ void set_paused(Session& session, bool paused);
 void set_metadata(std::string_view key, std::string_view value);
 void publish_description(Session& session);
 
+// Makes each thread's next event take the slow path.
+void send_threads_to_slow_path();
+
+// For a process that exits without having recorded. Its children may have, and have left their buffers behind.
+void recover_dead_relatives();
+
 // For a signal handler: the session with a reference, or null.
 Session* session_for_handler();
 // The process is about to die of a signal. The second finishes the trace, in bounded time.

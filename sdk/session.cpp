@@ -3,12 +3,15 @@
 #include <cerrno>
 
 #include "collectors/ftrace_ledger.hpp"
+#include "collectors/perf_consent.hpp"
 #include "formats/crc32.hpp"
 #include "formats/trace_file.hpp"
 #include "platform/process.hpp"
 
 namespace tacho {
 namespace {
+
+constexpr Nanos kMoveTimeout = 5 * kSecond;
 
 constexpr std::array kResumedFields = {FieldDescription{"pauses"}};
 constexpr std::array kFiberEndFields = {FieldDescription{"turn"}, FieldDescription{"level"}};
@@ -42,6 +45,12 @@ class BufferLedger final : public LedgerSource {
 Session::Visit::Visit(Session* session) : session_(session) {
   if (session_ == nullptr) return;
   ++session_->visitors;
+  if (session_->moving) [[unlikely]] {
+    for (Patience waiting(kMoveTimeout); session_->moving && !waiting.spent(); ++session_->visitors) {
+      --session_->visitors;
+      sleep_for(200 * kMicrosecond);
+    }
+  }
   if (session_->closed) --std::exchange(session_, nullptr)->visitors;
 }
 
@@ -55,6 +64,7 @@ Session::~Session() = default;
 bool Session::open(const CollectorThread& caller, Message& error) {
   error.assign("there is no memory for a buffer of ", settings.buffer_bytes, " bytes");
   if (!storage.create(settings, new_recording_id())) return false;
+  perf_events_requested = settings.collect.requests_perf_events();
   timeline.start(buffer());
   header().tick_step = clock.measure_step();
   header().pause_wanted = header().paused = settings.paused ? 1 : 0;

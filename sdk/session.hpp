@@ -85,6 +85,7 @@ struct Session {
   std::atomic<std::uint32_t> pauses = 0;  // how many have ended
   std::atomic<std::uint32_t> lost_fiber_entries = 0;
   std::atomic<bool> closed = false;
+  std::atomic<bool> moving = false;  // new visits wait while the buffer moves to another file; publishes the move
   std::atomic<std::uint32_t> visitors = 0;  // publishes what they did
   std::atomic<std::uint32_t> references = 1;
 };

@@ -89,6 +89,13 @@ bool set_clock(std::string_view text, Settings& to) {
   return true;
 }
 
+bool set_overflow(std::string_view text, Settings& to) {
+  bool drop = false;
+  if (!choose(text, "assist", "drop", drop)) return false;
+  to.overflow = drop ? Settings::Overflow::drop : Settings::Overflow::assist;
+  return true;
+}
+
 bool set_file_mode(std::string_view text, Settings& to) {
   const std::optional<std::uint32_t> mode = whole_number(text.substr(text.starts_with("0o") ? 2 : 0), 8);
   return mode && (*mode & 0600) == 0600 && keep_if_within(mode, 0U, 0777U, to.file_mode);
@@ -109,6 +116,10 @@ bool selects(std::string_view list, std::string_view name, std::string_view cate
     return true;
   });
   return !excluded && (listed || !any_listed);
+}
+
+Path counted_from(std::string_view directory, std::string_view path) {
+  return is_rooted(path) ? Path::of(path) : Path::of(directory, separator_after(directory), path);
 }
 
 constexpr Nanos kDay = 86'400 * kSecond;
@@ -135,8 +146,7 @@ constexpr std::array<Setting, 18> kSettings = {{
      [](std::string_view text, Settings& to) {
        return is_one_of(text, "none,0") || keep_if_within(parse_size(text), 64 * kKiB, ~std::uint64_t{0}, to.max_size);
      }},
-    {"TACHO_OVERFLOW", &tacho_options::overflow, "assist or drop",
-     [](std::string_view text, Settings& to) { return choose(text, "assist", "drop", to.drop); }},
+    {"TACHO_OVERFLOW", &tacho_options::overflow, "assist or drop", set_overflow},
     {"TACHO_WRITER", &tacho_options::writer, "thread, none, or CPUs that the process may use, such as cpus:0-1",
      set_writer},
     {"TACHO_COLLECT", &tacho_options::collect, Selection::kAccepts, set_collect},
@@ -172,6 +182,11 @@ bool Settings::wanted_by_environment() {
   return !trace.empty() && !is_one_of(trace, kNo);
 }
 
+Path Settings::buffer_dir_in_environment(std::string_view directory) {
+  const std::string_view folder = clean(environment_variable("TACHO_BUFFER_DIR"));
+  return folder.empty() ? default_buffer_folder() : counted_from(directory, folder);
+}
+
 bool Settings::read(const tacho_options& options, Message& error) {
   for (const Setting& setting : kSettings) {
     const char* option = options.*setting.option;
@@ -194,8 +209,6 @@ bool Settings::counts_scope(std::string_view name, std::string_view category) co
   return selects(counted, name, category);
 }
 
-Path Settings::absolute(std::string_view path) const {
-  return is_rooted(path) ? Path::of(path) : Path::of(directory, separator_after(directory), path);
-}
+Path Settings::absolute(std::string_view path) const { return counted_from(directory, path); }
 
 }  // namespace tacho

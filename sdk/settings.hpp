@@ -18,6 +18,7 @@ namespace tacho {
 // It is too large for a program's stack.
 struct Settings {
   enum class Clock { best, counter, os };
+  enum class Overflow { by_priority, assist, drop };  // by priority: only a real-time thread drops
   using List = FixedText<4096>;
 
   Path trace;      // as given, with its % codes; empty means off
@@ -26,7 +27,7 @@ struct Settings {
   std::uint64_t buffer_bytes = 32 << 20;
   Path buffer_dir = default_buffer_folder();
   std::uint64_t max_size = 0;
-  bool drop = false;
+  Overflow overflow = Overflow::by_priority;
   bool writer_thread = true;
   std::optional<CpuSet> writer_cpus;
   Selection collect;
@@ -44,6 +45,9 @@ struct Settings {
 
   // Whether TACHO_TRACE asks for a recording. A set-uid program sees no variables.
   static bool wanted_by_environment();
+
+  // TACHO_BUFFER_DIR or its default, counted from `directory`.
+  static Path buffer_dir_in_environment(std::string_view directory);
 
   // A bad variable gets a warning and keeps its default. A bad option is an error: then `error` says why.
   bool read(const tacho_options& options, Message& error);

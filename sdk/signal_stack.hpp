@@ -11,9 +11,16 @@ namespace tacho {
 // The program's handlers may run on it too. Windows has no such thing.
 constexpr std::size_t kSignalStackBytes = kOnWindows ? 0 : 256 << 10;
 
-// For the calling thread, unless it has one.
+// For the calling thread, unless it has one that a signal fits on.
 void install_signal_stack(std::span<std::uint8_t> stack);
 // False if the thread is running on it.
 bool remove_signal_stack(std::span<std::uint8_t> stack);
+
+// For a signal handler on Linux: whether it runs on an alternate stack with little room. That may suit the program's
+// handler, but not also Tacho's work and the frame of the SIGABRT that the handler ends with.
+bool is_on_small_signal_stack();
+// Calls `function(argument)` on a large stack, which is the thread's alternate stack meanwhile. It stays so if the
+// function jumps out.
+void call_on_large_signal_stack(void (*function)(const void*), const void* argument);
 
 }  // namespace tacho

@@ -3,7 +3,7 @@
 
 namespace tacho {
 
-// One thread at a time. A handler that the program has installed over ours is left alone, and ours stays under it.
+// A handler that has been installed over ours unseen is left alone, and ours stays under it.
 void install_signal_handlers();
 void remove_signal_handlers();
 

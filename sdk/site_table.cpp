@@ -43,7 +43,7 @@ SiteId SiteTable::add(const SiteDescription& description) {
 
   SiteId& id = *slot_for(entry.written(), slots_);
   const std::size_t size = storage_.buffer().sites_size_with(entry.size());
-  if (id == 0 && size <= BufferLayout::kSitesBytes && storage_.reserve(Storage::kSites, size)) {
+  if (id == 0 && size <= storage_.site_capacity() && storage_.reserve(Storage::kSites, size)) {
     id = storage_.buffer().add_site(entry.written());
     ++count_;
   }

@@ -41,6 +41,7 @@ SlowPath::SlowPath(Start start) {
   if (thread_ != nullptr && thread_->counted != nullptr && thread_->counted->begin_own_work())
     uncounted_ = thread_->counted;
   if (thread_ == nullptr || thread_->epoch != current_epoch()) {
+    if (is_child_of_vfork()) return;
     const Present present = find_recording(start == Start::if_due);
     if (present.session != nullptr && thread_ == nullptr && (thread_ = create_thread_state()) != nullptr) {
       thread_->continues = lane_ == &ended_lane;
@@ -170,8 +171,10 @@ void SlowPath::starve(std::uint32_t progress) const {
 
 bool SlowPath::await_block(std::size_t words) {
   Session& session = *session_;
+  const bool drops = session.settings.overflow == Settings::Overflow::drop ||
+                     (session.settings.overflow == Settings::Overflow::by_priority && has_real_time_priority());
   std::optional<Compressor::Assistant> assistant;
-  if (!session.settings.drop) assistant.emplace(session.compressor, thread_->stream.slot());
+  if (!drops) assistant.emplace(session.compressor, thread_->stream.slot());
   Patience for_output(kStallLimit);
   Patience in_all(kLongestWait);
   for (std::uint32_t seen = session.progress.read(); !session.closed;) {
@@ -184,7 +187,7 @@ bool SlowPath::await_block(std::size_t words) {
     }
 
     session.writer.hurry();
-    if (session.settings.drop && session.writer.has_thread()) break;
+    if (drops && session.writer.has_thread()) break;
     if (!session.writer.has_thread()) session.writer.work_here();
     if (assistant && session.compressor.has_sealed_blocks() && session.compressor.history_has_room()) {
       on_roomy_stack([&] {
@@ -192,7 +195,7 @@ bool SlowPath::await_block(std::size_t words) {
       });
     }
     if (session.progress.read() == seen) {
-      if (session.settings.drop || session.output.failing() || session.stalled_at == seen + std::uint64_t{1}) break;
+      if (drops || session.output.failing() || session.stalled_at == seen + std::uint64_t{1}) break;
       session.progress.wait(seen, session.writer.has_thread() ? 10 * kMillisecond : kMillisecond);
     }
 

@@ -26,6 +26,7 @@ class Storage {
   [[nodiscard]] std::string_view path() const { return path_; }                  // empty for private memory
   [[nodiscard]] std::string_view outside_path() const { return outside_path_; }  // see path_outside_emulator()
   [[nodiscard]] std::string_view why_private() const {
+    if (lost_file_) return "its file was deleted, and could not be made again";
     return went_private_ ? "its file system filled up" : why_private_.view();
   }
 
@@ -34,6 +35,14 @@ class Storage {
   bool reserve(Part part, std::size_t bytes) { return bytes <= reserved_[part] || grow(part, bytes); }
   [[nodiscard]] std::size_t reserved(Part part) const { return reserved_[part]; }
 
+  // The most that the sites may take.
+  [[nodiscard]] std::size_t site_capacity() const { return pages_of(kSites).size(); }
+
+  [[nodiscard]] bool file_was_deleted() const;
+  // Copies the buffer to a new file of the same name, and maps that in its place. Nothing may write to it meanwhile.
+  // Returns the old file's pages up to the sites; empty if it fails, and the buffer then stays as it is for good.
+  Mapping move_to_new_file();
+
   // The trace is whole without the buffer, so its file goes. The memory stays, for a core file.
   void remove_file();
   // Frees the memory, but keeps its addresses harmless for threads that have not yet noticed.
@@ -41,6 +50,8 @@ class Storage {
 
  private:
   bool create_file(const Settings& settings, std::uint64_t recording, const BufferLayout& layout);
+  void map_for_core_files(const File& file, const BufferLayout& layout);
+  bool copy_to(const File& file) const;
   bool grow(Part part, std::size_t bytes);
   [[nodiscard]] std::span<std::uint8_t> pages_of(Part part) const;
   bool extend_file(std::size_t size);
@@ -53,6 +64,9 @@ class Storage {
   Path path_;
   Path outside_path_;
   FileStatus file_;
+  FileStatus folder_;
+  bool file_remains_ = false;
+  std::atomic<bool> lost_file_ = false;
   Message why_private_;
   std::atomic<bool> went_private_ = false;
 

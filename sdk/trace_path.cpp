@@ -56,11 +56,20 @@ void append_expanded(std::string_view pattern, std::string_view pid, std::string
 Path expand(const Settings& settings, std::string_view pid, std::string_view time) {
   Path path = is_rooted(settings.trace) ? Path() : settings.absolute("");
   append_expanded(settings.trace, pid, time, path);
-  if (file_status(path.c_str()).value_or(FileStatus{}).kind == FileStatus::Kind::directory) {
+  if (name_in_path(path).empty() ||
+      file_status(path.c_str()).value_or(FileStatus{}).kind == FileStatus::Kind::directory) {
     append_expanded("%e-%p.tacho", pid, time, path.append(separator_after(path)));
   }
   resolve(path);
   return path;
+}
+
+// `folder` ends with a separator.
+void create_folders(std::string_view folder) {
+  for (std::size_t end = 0; (end = folder.find_first_of(kSeparators, end + 1)) != std::string_view::npos;) {
+    const Path part = Path::of(folder.substr(0, end));
+    if (!file_status(part.c_str())) create_folder(part.c_str());
+  }
 }
 
 // Sets the file at the path aside. If it is in use, `path` becomes another name.
@@ -73,7 +82,11 @@ void make_way(Path& path) {
 
 }  // namespace
 
-Path trace_path(const Settings& settings) { return expand(settings, FixedText<16>::of(current_pid()), start_time()); }
+Path trace_path(const Settings& settings) {
+  const Path path = expand(settings, FixedText<16>::of(current_pid()), start_time());
+  if (name_in_path(settings.trace).empty()) create_folders(folder_in_path(path));
+  return path;
+}
 
 Path family_of(const Settings& settings) { return expand(settings, {&kAnyNumber, 1}, {&kAnyNumber, 1}); }
 

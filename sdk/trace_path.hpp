@@ -9,7 +9,8 @@
 
 namespace tacho {
 
-// The absolute path, with its % codes filled in and the user's own symbolic links followed.
+// The absolute path, with its % codes filled in and the user's own symbolic links followed. A setting that ends
+// with a separator names a folder, which this creates if need be.
 Path trace_path(const Settings& settings);
 // The same, for any process of this program: see BufferHeader::family.
 Path family_of(const Settings& settings);

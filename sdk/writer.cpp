@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "collectors/ftrace_salvage.hpp"
-#include "formats/recovery.hpp"
 #include "formats/trace_file.hpp"
 #include "platform/roomy_stack.hpp"
+#include "sdk/buffer_restore.hpp"
 #include "sdk/crash_note.hpp"
+#include "sdk/dead_buffers.hpp"
 #include "sdk/process_life.hpp"
 #include "sdk/runtime.hpp"
 #include "sdk/session.hpp"
@@ -25,6 +25,10 @@ constexpr Nanos kRingSweepInterval = 5 * kSecond;
 constexpr Nanos kLongestSleep = 100 * kMillisecond;
 
 constexpr Nanos kFlushPatience = 5 * kSecond;
+constexpr Nanos kFallingAsleepTimeout = 200 * kMillisecond;
+
+// Looking for dead processes' buffers takes at most this fraction of a CPU, however many live ones there are.
+constexpr Nanos kRecoveryDutyCycle = 2000;
 
 }  // namespace
 
@@ -64,11 +68,12 @@ bool Writer::take_over() {
   return has_thread_;
 }
 
-bool Writer::start(Message& error) {
+bool Writer::start(Starter starter, Message& error) {
   caller_ = {.starter = current_tid(),
              .starter_alone = is_single_threaded(),
              .may_start_threads = session_.settings.writer_thread};
-  owes_thread_ = session_.settings.writer_thread && in_signal_handler();
+  owes_thread_ = session_.settings.writer_thread &&
+                 (in_signal_handler() || (starter == Starter::first_event && holds_allocator_lock()));
   // A process that may have no more threads does without.
   if (kThreadsStartLate) {
     open_and_start_thread();
@@ -86,13 +91,15 @@ bool Writer::start(Message& error) {
 bool Writer::open(const CollectorThread& caller) {
   const bool opened = session_.open(caller, complaint_);
   if (opened) complaint_.assign();
-  // This cannot wait for recover_others(): a program that keeps dying early would pile up instances.
+  // This cannot wait for recover_others(): a program that keeps dying early would pile up instances and buffers.
+  const Path folder = session_.settings.absolute(session_.settings.buffer_dir);
   if (opened && session_.collectors.outlive_process()) {
-    const Path folder = session_.settings.absolute(session_.settings.buffer_dir);
-    recover_folder(folder.c_str(), salvage_kernel_events, 0, [](const Recovered& /*recovered*/) {});
+    recover_dead_buffers(folder, [] {});
     remove_dead_collectors();
+  } else if (opened && !kThreadsStartLate) {
+    thin_out_dead_buffers(folder);
   }
-  next_sweep_ = monotonic_now() + kSweepInterval;
+  next_sweep_ = next_recovery_ = monotonic_now() + kSweepInterval;
   stage_ = opened ? Stage::running : Stage::failed;
   session_.progress.advance();
   return opened;
@@ -131,9 +138,11 @@ void Writer::serve() {
       flushes_done_ = asked;
       session_.progress.advance();
     }
+    tend_buffers();
     const Nanos patience = std::clamp<Nanos>(next - monotonic_now(), 0, kLongestSleep);
     resting_ = true;
-    doorbell_.wait(patience, session_.collectors.descriptors());
+    const auto sleep = [this](Nanos time) { doorbell_.wait(time, {}); };
+    if (!hold_.sleep_if_held(sleep)) doorbell_.wait(patience, session_.collectors.descriptors());
     resting_ = false;
   }
 }
@@ -142,12 +151,37 @@ void Writer::recover_others() {
   owes_recovery_ = false;
   const Path folder = session_.settings.absolute(session_.settings.buffer_dir);
   meet_other_recorders(folder, session_.header());
-  recover_folder(folder.c_str(), salvage_kernel_events, 0, [this](const Recovered& recovered) {
-    if (recovered.outcome == Recovered::Outcome::running) return;
+  recover_dead_buffers(folder, [this] {
     session_.progress.advance();
-    if (has_thread()) work(false);
+    if (has_thread() && !ending_ready_) work(false);
   });
   session_.output.make_room(0);
+}
+
+// Outside work(), since a long recovery does that in between.
+void Writer::tend_buffers() {
+  const Nanos now = monotonic_now();
+  if (now < next_recovery_) return;
+  restore_deleted_buffer(session_);
+  const Nanos before = thread_cpu_time();
+  bool recovered = false;
+  recover_dead_buffers(session_.settings.absolute(session_.settings.buffer_dir), [&] {
+    recovered = true;
+    if (has_thread()) work(false);
+  });
+  const Nanos cost = recovered ? 0 : thread_cpu_time() - before;
+  next_recovery_ = now + std::clamp(cost * kRecoveryDutyCycle, kSecond, 10 * kSecond);
+}
+
+void Writer::sleep_through_crash_handler() {
+  if (!has_thread() || !hold_.begin()) return;
+  doorbell_.ring();
+  for (Patience waiting(kFallingAsleepTimeout); !hold_.writer_is_asleep() && !waiting.spent();)
+    sleep_for(50 * kMicrosecond);
+}
+
+void Writer::wake_after_crash_handler() {
+  if (hold_.end()) doorbell_.ring();
 }
 
 bool Writer::attend() {
@@ -162,15 +196,25 @@ void Writer::hurry() {
   doorbell_.ring();
 }
 
+bool Writer::may_start_owed_thread() {
+  if (!owes_thread_ || monotonic_now() < next_try_for_thread_ || in_signal_handler()) return false;
+  if (!holds_allocator_lock()) return true;
+  // Finding that out takes a while, so the time between tries doubles.
+  next_try_for_thread_ = 2 * monotonic_now() - session_.header().first_anchor.time;
+  return false;
+}
+
 void Writer::work_here() {
   const Holding held(working_, 0);
   if (!held || finishing_ || has_thread()) return;
   on_roomy_stack([this] {
-    const bool safe = owes_thread_ && !in_signal_handler();
-    if (safe) owes_thread_ = false;
-    if (safe && start_thread()) return recording_started(true);
+    if (may_start_owed_thread()) {
+      owes_thread_ = false;
+      if (start_thread()) return recording_started(true);
+    }
     const Nanos next = std::min(work(false), monotonic_now() + kLongestSleep);
-    next_work_ = owes_thread_ ? 0 : next;
+    tend_buffers();
+    next_work_ = owes_thread_ ? std::min(next, next_try_for_thread_) : next;
   });
 }
 
@@ -288,6 +332,8 @@ void Writer::end_trace() {
   if (session_.triggers.schedule().due()) session_.triggers.save_snapshot(session_, snapshot_error_);
   if (session_.triggers.take_news(true)) describe();
 
+  // A process may end because it has run out of address space, and the remainder needs an encoder of its own.
+  session_.compressor.release_writers_encoder();
   Remainder remainder(session_.buffer());
   bool captured = false;
   {
@@ -302,6 +348,7 @@ void Writer::end_trace() {
   session_.output.close();
   session_.progress.advance();
   session_.collectors.stop();
+  if (ending_.kind == "exit" && !torn) recover_others();
   stage_ = Stage::finished;
   session_.progress.advance();
 }
@@ -317,10 +364,7 @@ bool Writer::finish(const Ending& ending, Nanos patience) {
     if (has_thread() && !alone) {
       doorbell_.ring();
     } else {
-      on_roomy_stack([&] {
-        if (owes_recovery_ && !has_thread() && ending.kind == "exit") recover_others();
-        end_trace();
-      });
+      on_roomy_stack([this] { end_trace(); });
     }
   }
   return await(patience, [this] { return stage_ == Stage::finished; });

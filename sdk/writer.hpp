@@ -1,7 +1,7 @@
 // Does a recording's background work: drains the collectors, compresses, writes, and takes the snapshots that are due.
 // It has a thread, or with TACHO_WRITER=none borrows whichever recording thread comes by. It does that too if the
-// recording starts in a signal handler, where creating a thread could deadlock in malloc, until one comes by that is in
-// none; and where threads start late, until its own has.
+// recording starts where creating a thread could deadlock in malloc (in a signal handler, or under the lock of the
+// program's own allocator), until one comes by that is elsewhere; and where threads start late, until its own has.
 #pragma once
 
 #include <atomic>
@@ -13,6 +13,7 @@
 #include "sdk/compressor.hpp"
 #include "sdk/doorbell.hpp"
 #include "sdk/process_life.hpp"
+#include "sdk/writer_hold.hpp"
 
 namespace tacho {
 
@@ -24,7 +25,8 @@ class Writer final : public SweepHost {
   explicit Writer(Session& session) : session_(session) {}
 
   // Opens the session. On failure, `error` says why.
-  bool start(Message& error);
+  enum class Starter { function, first_event };
+  bool start(Starter starter, Message& error);
 
   // For a recording thread in a visit. With a thread, wakes it if there is work. Without, returns whether there is: the
   // caller should then call work_here().
@@ -32,6 +34,10 @@ class Writer final : public SweepHost {
   void work_here();
   // The pool has run out, or something else should not wait.
   void hurry();
+
+  // Around the program's own handler of a fault. The first waits a moment for the thread to fall asleep.
+  void sleep_through_crash_handler();
+  void wake_after_crash_handler();
 
   // Returns whether every event so far is in the file (in a ring, in the history).
   bool flush();
@@ -68,6 +74,8 @@ class Writer final : public SweepHost {
   bool sweep();
   void end_trace();
   void notice_changes();
+  void tend_buffers();
+  bool may_start_owed_thread();
   bool start_thread();
   void open_and_start_thread();
   bool take_over();
@@ -81,11 +89,13 @@ class Writer final : public SweepHost {
   CollectorThread caller_;
   std::optional<ThreadHandle> thread_;
   Doorbell doorbell_;
+  WriterHold hold_;
   Message complaint_;
   Message snapshot_error_;
 
   Mutex working_;  // taken before all others
   Nanos next_sweep_ = 0;
+  Nanos next_recovery_ = 0;
   std::uint64_t anchors_at_sweep_ = 0;
   bool owes_collected_ = false;
   bool flushed_well_ = false;
@@ -96,6 +106,7 @@ class Writer final : public SweepHost {
 
   std::atomic<bool> has_thread_ = false;  // changes only under `working_`, once the session is open
   bool owes_thread_ = false;
+  Nanos next_try_for_thread_ = 0;
   bool owes_recovery_ = false;
   std::atomic<bool> resting_ = true;  // the thread is in the middle of nothing
   std::atomic<Nanos> next_work_ = 0;

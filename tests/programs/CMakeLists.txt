@@ -24,3 +24,8 @@ add_executable(server ${PROJECT_SOURCE_DIR}/bench/server.cpp)
 tacho_target(server)
 target_link_libraries(server PRIVATE tacho::tacho)
 add_dependencies(tacho_scenarios server)
+
+add_executable(traced_allocator traced_allocator.cpp)
+tacho_target(traced_allocator)
+target_link_libraries(traced_allocator PRIVATE tacho::tacho)
+add_dependencies(tacho_scenarios traced_allocator)

@@ -85,7 +85,8 @@ TEST_CASE("P4: the program's own crash handler runs, installed before or after o
   check_same_outcome(traced, {"has_crash_handler", when, style});
   const Trace trace(traced.path());
   check_last_events(trace);
-  const bool ours_ran = when == "before" || style == "chains";
+  // A sanitizer's own sigaction() hides a later handler from Tacho.
+  const bool ours_ran = !kSanitized || when == "before" || style == "chains";
   CHECK(trace.recording.ending == (ours_ran ? "signal" : "killed"));
   if (ours_ran) CHECK(trace.recording.crash.value_or(Crash{}).address == 0x10U);
   if (ours_ran && style != "exits") CHECK(traced.buffers.names().empty());

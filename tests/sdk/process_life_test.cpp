@@ -41,7 +41,7 @@ TEST_CASE("nothing exists before the first event, in a forked child either, and 
   Traced traced;
   traced.record({"footprint"});
   const std::vector<std::int64_t> seen = numbers_in(traced.last.out);
-  CHECK(seen == std::vector<std::int64_t>{1, seen.at(1), 1, 2, seen.at(1), 0, 1, seen.at(1), 1});
+  CHECK(seen == std::vector<std::int64_t>{1, seen.at(1), 1, 2, seen.at(1), kSanitized ? 0 : 1, 1, seen.at(1), 1});
 }
 
 TEST_CASE("P1: each forked child that records has its own file, and no event is in two") {

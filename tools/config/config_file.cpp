@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "collectors/perf_consent.hpp"
 #include "collectors/selection.hpp"
 #include "platform/file.hpp"
 #include "tools/output/text.hpp"
@@ -73,6 +74,8 @@ void ConfigFile::apply_profile(bool strict) const {
     throw std::runtime_error(fmt::format("{} has several profiles, so say which with !NAME after it: {}", path_,
                                          list_profile_names(chosen_)));
   }
+  // The user asks for the sources of this profile, so they are tried under a seccomp filter too.
+  perf_events_requested = true;
   Machine machine;
   Profile profile = translate_profile(*to_record_, machine);
   if (strict && std::ranges::any_of(profile.shortfalls, &Profile::Shortfall::strict)) {

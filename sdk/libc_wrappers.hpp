@@ -1,0 +1,20 @@
+// Tacho defines a few of libc's functions, so that a program cannot tell through them that it is being traced. Each
+// only calls libc's own until a recording installs a hook. The definitions are weak, so the program's own win. They are
+// in effect where the program links Tacho, and not where only a plugin does.
+//
+// This unit uses nothing else of the library, since any program that calls sigaction() pulls it out of the archive.
+#pragma once
+
+#include <atomic>
+
+namespace tacho {
+
+// Wraps a call that reads or changes a signal's action, which it makes as `call(argument)`.
+using SignalActionHook = void (*)(int signal, void (*call)(const void*), const void* argument);
+extern constinit std::atomic<SignalActionHook> signal_action_hook;
+
+// Takes the place of mlockall(), and is given libc's.
+using LockAllHook = int (*)(int flags, int (*lock_all)(int));
+extern constinit std::atomic<LockAllHook> lock_all_hook;
+
+}  // namespace tacho

@@ -1,0 +1,35 @@
+// Keeps Tacho's handler installed for the signals that end a process, and hides it from the program.
+//
+// Runtimes look at a signal's action before they choose their own: Python, SDL and ncurses take Ctrl-C only if it has
+// the default, and a JVM passes faults on to any handler that it finds. So while the program calls sigaction() or
+// signal(), its own action is put back, and afterwards Tacho's handler goes over whatever the program has chosen.
+//
+// A signal handler may call all of this.
+#pragma once
+
+#include <csignal>
+
+namespace tacho {
+
+using SignalAction = struct sigaction;
+
+// The action that the signal would have if the program were not traced.
+SignalAction program_action(int signal);
+
+// Whether the signal reports a fault. The others are requests to end, and are watched only while they have the default.
+bool is_fault(int signal);
+
+// Whether the kernel calls Tacho's handler for the signal. If not, some handler has been installed over it unseen.
+bool handler_is_on_top(int signal);
+
+// Gives the signal its default action, as the program sees it. Tacho's handler stays over that.
+void reset_program_action(int signal);
+// For a program whose calls are not seen: if it has put the default back, installs Tacho's handler again.
+void notice_default_action(int signal);
+// Gives the signal its default action in the kernel, to die of it.
+void give_signal_up(int signal);
+
+// Tacho's handler, which sdk/signals_linux.cpp defines.
+void handle_signal(int signal, siginfo_t* info, void* context);
+
+}  // namespace tacho

@@ -1,0 +1,160 @@
+#include <algorithm>
+#include <array>
+#include <new>
+
+#include "platform/process.hpp"
+#include "sdk/libc_wrappers.hpp"
+#include "sdk/signal_actions.hpp"
+#include "sdk/signals.hpp"
+#include "sdk/slow_path.hpp"
+#include "sdk/stack.hpp"
+
+namespace tacho {
+namespace {
+
+constexpr Nanos kLockTimeout = kSecond;
+
+struct Watched {
+  int number;
+  bool fault;
+  bool installed = false;  // the kernel calls our handler, or a handler that may call ours
+  Versioned<SignalAction> program{};
+};
+
+constinit std::array<Watched, 11> watched = {{{SIGSEGV, true},
+                                              {SIGBUS, true},
+                                              {SIGILL, true},
+                                              {SIGFPE, true},
+                                              {SIGABRT, true},
+                                              {SIGTRAP, true},
+                                              {SIGSYS, true},
+                                              {SIGINT, false},
+                                              {SIGTERM, false},
+                                              {SIGHUP, false},
+                                              {SIGQUIT, false}}};
+
+constinit Mutex mutex;                                  // for changes to `watched`; takes no other lock
+constinit std::atomic<std::uint32_t> mutex_pid = 0;     // a forked child finds its parent's, and makes the mutex anew
+constinit std::atomic<std::uint32_t> watching_pid = 0;  // 0 while nothing records; publishes nothing
+
+// While one of these lives, the thread's own calls of sigaction() go straight to libc.
+class ChangingActions : Inside {
+  static Mutex& own_mutex() {
+    if (mutex_pid.exchange(current_pid()) != current_pid()) new (&mutex) Mutex;
+    return mutex;
+  }
+
+  Holding held_{own_mutex(), kLockTimeout};
+};
+
+Watched* find(int number) {
+  auto* const found = std::ranges::find(watched, number, &Watched::number);
+  return found != watched.end() ? found : nullptr;
+}
+
+SignalAction kernel_action(int number) {
+  SignalAction action{};
+  sigaction(number, nullptr, &action);
+  return action;
+}
+
+bool is_ours(const SignalAction& action) { return action.sa_sigaction == handle_signal; }
+
+// Over a handler of the program's, ours runs just as that one asked to.
+void install(Watched& signal, const SignalAction& program) {
+  signal.program.store(program);
+  SignalAction ours = program;
+  if (program.sa_handler == SIG_DFL) {
+    sigfillset(&ours.sa_mask);
+    ours.sa_flags = SA_ONSTACK | SA_RESTART;
+  }
+  ours.sa_flags = (ours.sa_flags | SA_SIGINFO) & static_cast<int>(~SA_RESETHAND);
+  ours.sa_sigaction = handle_signal;
+  signal.installed = sigaction(signal.number, &ours, nullptr) == 0;
+}
+
+void watch(Watched& signal) {
+  const SignalAction present = kernel_action(signal.number);
+  const bool by_default = present.sa_handler == SIG_DFL;
+  // An ignored signal must stay so across exec. A handler that lies over ours may call it, and must not be called by
+  // it. Pid 1 does not die of a request.
+  if (is_ours(present) || present.sa_handler == SIG_IGN || (signal.installed && !by_default)) return;
+  if (signal.fault || (by_default && current_pid() != 1)) install(signal, present);
+}
+
+// Returns whether our handler was on top, and so has been replaced.
+bool restore_program_action(const Watched& signal) {
+  const SignalAction program = signal.program.load();
+  return is_ours(kernel_action(signal.number)) && sigaction(signal.number, &program, nullptr) == 0;
+}
+
+void unwatch(Watched& signal) {
+  if (restore_program_action(signal)) signal.installed = false;
+}
+
+void call_with_program_action(int number, void (*call)(const void*), const void* argument) {
+  Watched* const signal = find(number);
+  if (signal == nullptr || watching_pid == 0 || current_lane == &inside_lane) return call(argument);
+
+  int error = 0;
+  const auto call_for_program = [&, before = errno] {
+    errno = before;
+    call(argument);
+    error = errno;
+  };
+  if (watching_pid == current_pid()) {
+    const ChangingActions changing;
+    unwatch(*signal);
+    call_for_program();
+    if (watching_pid != 0) watch(*signal);
+  } else {
+    // A child of vfork() has actions of its own, but shares this memory with its parent.
+    const Inside inside;
+    restore_program_action(*signal);
+    call_for_program();
+  }
+  errno = error;
+}
+
+}  // namespace
+
+SignalAction program_action(int signal) { return find(signal)->program.load(); }
+
+bool is_fault(int signal) { return find(signal)->fault; }
+
+bool handler_is_on_top(int signal) {
+  const ChangingActions changing;
+  return is_ours(kernel_action(signal));
+}
+
+void reset_program_action(int signal) {
+  const ChangingActions changing;
+  install(*find(signal), {});
+}
+
+void notice_default_action(int signal) {
+  const ChangingActions changing;
+  if (watching_pid != 0 && kernel_action(signal).sa_handler == SIG_DFL) install(*find(signal), {});
+}
+
+void give_signal_up(int signal) {
+  const Inside inside;
+  const SignalAction by_default{};
+  sigaction(signal, &by_default, nullptr);
+}
+
+void install_signal_handlers() {
+  prepare_stack_walk();
+  const ChangingActions changing;
+  watching_pid = current_pid();
+  signal_action_hook = call_with_program_action;
+  std::ranges::for_each(watched, watch);
+}
+
+void remove_signal_handlers() {
+  const ChangingActions changing;
+  watching_pid = 0;
+  std::ranges::for_each(watched, unwatch);
+}
+
+}  // namespace tacho
