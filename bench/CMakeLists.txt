@@ -8,6 +8,11 @@ add_executable(tacho_bench_long_run long_run.cpp)
 tacho_target(tacho_bench_long_run)
 target_link_libraries(tacho_bench_long_run PRIVATE tacho::tacho)
 
+# The workloads of bench/thread_times.
+add_executable(tacho_bench_thread_times thread_times.cpp)
+tacho_target(tacho_bench_thread_times)
+target_link_libraries(tacho_bench_thread_times PRIVATE tacho::tacho)
+
 find_package(benchmark QUIET)
 if(NOT benchmark_FOUND)
   message(STATUS "Google Benchmark is missing (Debian and Ubuntu: libbenchmark-dev), so the benchmarks are left out")

@@ -71,9 +71,6 @@ void OsCollectors::describe_switches(ByteWriter& out) const {
   const bool knows_waits = parts_->scheduler->knows_waits();
   constexpr std::string_view kNoTotals = "/proc/thread-self/schedstat cannot be read";
   write_record(out, "source", "schedstat", knows_waits ? 1 : 0, knows_waits ? "" : kNoTotals);
-  if (switches && !knows_waits) {
-    write_record(out, "note", "Without schedstat, a wait for a CPU after a wake-up counts as blocked.");
-  }
 }
 
 const Findings* OsCollectors::findings() const { return &parts_->findings; }

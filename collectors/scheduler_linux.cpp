@@ -8,7 +8,7 @@ namespace tacho {
 namespace {
 
 // The kernel's rings die with the process, so they are never left for longer than the idle interval. While threads
-// switch, a shorter one ties a wait for a CPU to the right sleep.
+// switch, a shorter one leaves less unknown after a kill.
 constexpr Nanos kBusyInterval = 20 * kMillisecond;
 constexpr Nanos kIdleInterval = 95 * kMillisecond;
 constexpr Nanos kTotalsInterval = 500 * kMillisecond;
@@ -19,7 +19,7 @@ constexpr Nanos kDutyCycle = 100;
 }  // namespace
 
 SchedulerCollector::SchedulerCollector(EventSink& sink, const CollectorThread& caller)
-    : switches_(sink, threads_, last_samples_), totals_(sink, threads_, last_samples_) {
+    : switches_(sink, threads_), totals_(sink, threads_, last_samples_) {
   if (switches_.start(caller, reason_)) {
     detail_ = Detail::switches;
     next_ = monotonic_now() + kBusyInterval;
@@ -55,7 +55,7 @@ std::string_view SchedulerCollector::name_of(std::uint32_t tid) {
 }
 
 bool SchedulerCollector::thread_ending() {
-  if (detail_ == Detail::nothing || (detail_ == Detail::switches && !has_ever_slept())) return false;
+  if (detail_ != Detail::totals) return false;
   const Nanos now = monotonic_now();
   const std::optional<Nanos> waiting = own_waiting_time();
   return waiting && last_samples_.leave({current_tid(), now, thread_cpu_time(), *waiting});

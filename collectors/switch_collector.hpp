@@ -4,7 +4,6 @@
 #include <optional>
 #include <span>
 
-#include "collectors/last_samples.hpp"
 #include "collectors/sink.hpp"
 #include "collectors/switch_events.hpp"
 #include "collectors/thread_table.hpp"
@@ -13,8 +12,7 @@ namespace tacho {
 
 class SwitchCollector {
  public:
-  SwitchCollector(EventSink& sink, ThreadTable& threads, LastSamples& last_samples)
-      : sink_(sink), threads_(threads), last_samples_(last_samples) {}
+  SwitchCollector(EventSink& sink, ThreadTable& threads) : sink_(sink), threads_(threads) {}
 
   // On failure, `reason` says why.
   bool start(const CollectorThread& caller, Message& reason);
@@ -36,7 +34,7 @@ class SwitchCollector {
   };
 
   void read();
-  void sample_waking_threads(Nanos since);
+  void mark_duplicates(Nanos until);
   void write_until(Nanos until, bool vouch);
   void write(const SwitchRecord& record);
   [[nodiscard]] std::span<SwitchRecord> room() const;
@@ -44,11 +42,8 @@ class SwitchCollector {
 
   EventSink& sink_;
   ThreadTable& threads_;
-  LastSamples& last_samples_;
   Sites sites_{};
-  bool proc_is_ours_ = true;
   Mapping memory_;
-  Mapping sleeps_;
   std::size_t count_ = 0;
   std::size_t written_ = 0;
   Nanos known_until_ = 0;

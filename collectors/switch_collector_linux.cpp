@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "collectors/thread_sites.hpp"
-#include "collectors/wake_estimator.hpp"
 #include "platform/clock.hpp"
 
 namespace tacho {
@@ -13,22 +12,16 @@ using Kind = SwitchRecord::Kind;
 bool SwitchCollector::start(const CollectorThread& caller, Message& reason) {
   if (!events_.open(caller, threads_, reason)) return false;
   memory_ = Mapping::anonymous(3 * events_.capacity() / 2 * sizeof(SwitchRecord));
-  sleeps_ = Mapping::anonymous(room().size() * sizeof(Sleep));
-  if (!memory_ || !sleeps_) {
+  if (!memory_) {
     events_.close();
     reason.assign("there is no memory");
     return false;
   }
-  sites_ = {sink_.site(kSwitchesKnownSite), sink_.site(kSwitchOutSite),  sink_.site(kSwitchInSite),
+  sites_ = {sink_.site(kSwitchesKnownSite), sink_.site(kSwitchOutSite),  sink_.site(kBareSwitchInSite),
             sink_.site(kThreadStartSite),   sink_.site(kThreadExitSite), sink_.site(kThreadNameSite)};
-  proc_is_ours_ = proc_is_ours();
   known_until_ = monotonic_now();
 
   threads_.for_each([&](ThreadEntry& thread) {
-    const std::optional<Nanos> waiting = waiting_time_of(thread.task.proc_id);
-    thread.waiting = waiting.value_or(0);
-    thread.waiting_known = waiting.has_value();
-    thread.since = known_until_;
     thread.set_name(name_of(thread.task.proc_id));
     if (sink_.open_batch(1) == 0) return;
     sink_.add_named(sites_.name, known_until_, thread.name_text(), {thread.task.tid});
@@ -48,51 +41,36 @@ void SwitchCollector::read() {
   gap_ = Gap{std::min(gap_ ? gap_->from : *read.overflow_from, *read.overflow_from), monotonic_now()};
 }
 
-void SwitchCollector::sample_waking_threads(Nanos since) {
-  bool listed = proc_is_ours_;
-  for (const SwitchRecord& record : records()) {
-    ThreadEntry* thread = record.kind == Kind::in && !record.estimated ? threads_.find_or_add(record.tid) : nullptr;
-    if (thread == nullptr || thread->sampled_at >= since) continue;
-    if (proc_is_ours_) thread->task.proc_id = record.tid;
-    if (thread->task.proc_id == 0 && !std::exchange(listed, true)) {
-      TaskList tasks;
-      while (const std::optional<Task> task = tasks.next()) {
-        if (ThreadEntry* entry = threads_.find_or_add(task->tid)) entry->task = *task;
-      }
-    }
-    thread->sampled_at = monotonic_now();
-    const std::optional<Nanos> waiting = waiting_time_of(thread->task.proc_id);
-    if (waiting) note_waiting_time(*thread, thread->sampled_at, *waiting);
-  }
-  for (const ThreadSample& last : last_samples_.take()) {
-    ThreadEntry* thread = threads_.find_or_add(last.tid);
-    if (thread != nullptr && (!thread->sampled || last.time > thread->sampled_at))
-      note_waiting_time(*thread, last.time, last.waiting);
+// A thread that is watched twice, by its own events and by inherited ones, has each record twice.
+void SwitchCollector::mark_duplicates(Nanos until) {
+  using State = ThreadEntry::State;
+  for (SwitchRecord& record : records()) {
+    if (record.time > until) break;
+    const bool leaves = record.kind == Kind::out || record.kind == Kind::preempted;
+    ThreadEntry* thread =
+        leaves || record.kind == Kind::in || record.kind == Kind::start ? threads_.find_or_add(record.tid) : nullptr;
+    const State next = leaves ? State::off_cpu : record.kind == Kind::in ? State::running : State::born;
+    if (thread != nullptr && std::exchange(thread->state, next) == next) record.kind = Kind::duplicate;
   }
 }
 
 bool SwitchCollector::collect() {
-  // The second read brings the records that the threads' totals already include.
   const Nanos until = monotonic_now();
-  read();
-  sample_waking_threads(until);
   read();
   std::ranges::sort(records(), {}, &SwitchRecord::time);
   const bool any = count_ != 0;
-  auto* sleeps = reinterpret_cast<Sleep*>(sleeps_.data());
 
   // Across a gap a record cannot be checked against the one before, so those inside it are passed on as they are.
-  const auto after = [&](Nanos time) { return std::ranges::upper_bound(records(), time, {}, &SwitchRecord::time); };
   if (const std::optional<Gap> gap = std::exchange(gap_, std::nullopt)) {
-    estimate_waits({records().begin(), after(gap->from)}, gap->from, threads_, sleeps);
+    mark_duplicates(gap->from);
     write_until(gap->from, true);
     write_until(gap->to, false);
     threads_.for_each([&](ThreadEntry& thread) {
-      forget_state(thread);
+      thread.state = ThreadEntry::State::unknown;
       if (!running_time_of(thread.task.tid)) threads_.remove(thread.task.tid);
     });
   } else {
-    estimate_waits(records(), until, threads_, sleeps);
+    mark_duplicates(until);
     write_until(until, true);
   }
 
@@ -135,7 +113,7 @@ void SwitchCollector::write(const SwitchRecord& record) {
 
   switch (record.kind) {
     case Kind::in:
-      return sink_.add(sites_.in, record.time, {tid, record.cpu, static_cast<Word>(record.waited)});
+      return sink_.add(sites_.in, record.time, {tid, record.cpu});
     case Kind::out:
     case Kind::preempted:
       return sink_.add(sites_.out, record.time, {tid, record.cpu, record.kind == Kind::preempted ? 1U : 0U});

@@ -16,9 +16,7 @@ struct SwitchRecord {
   std::uint32_t tid;
   std::uint16_t cpu;
   Kind kind;
-  bool estimated;  // WakeEstimator has seen it
   union {
-    Nanos waited;               // in
     std::uint32_t parent;       // start
     std::array<char, 16> name;  // name
   };

@@ -41,7 +41,6 @@ inline bool is_zombie(std::uint32_t proc_id) { return state_of(proc_id) == 'Z'; 
 
 std::optional<Nanos> own_waiting_time();
 ThreadName own_name();
-bool has_ever_slept();
 
 // The kernel stamps its records with the machine's CLOCK_MONOTONIC. This is what the time namespace adds to ours.
 Nanos time_namespace_offset();

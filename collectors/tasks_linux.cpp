@@ -1,5 +1,4 @@
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <ctime>
@@ -100,11 +99,6 @@ Nanos time_namespace_offset() {
     parse_number(take_until(text, " \n"), field);
   }
   return fields[1] * kSecond + fields[2];
-}
-
-bool has_ever_slept() {
-  rusage usage{};
-  return getrusage(RUSAGE_THREAD, &usage) != 0 || usage.ru_nvcsw != 0;
 }
 
 }  // namespace tacho

@@ -4,19 +4,11 @@
 #include <cstdint>
 
 #include "collectors/counter_plan.hpp"
+#include "collectors/own_totals.hpp"
 
 namespace tacho {
 
-struct ThreadUsage {
-  std::uint64_t minor_faults;
-  std::uint64_t major_faults;
-  std::uint64_t switches;
-};
-
-// False if the OS refuses.
-bool read_thread_usage(ThreadUsage& into);
-
-// Adds a counter that is not one of those totals to the plan. Returns why it cannot be had, or nothing.
+// Adds a counter that is not one of the thread's own totals to the plan. Returns why it cannot be had, or nothing.
 Message plan_event(const CounterRequest& request, CounterPlan& plan);
 
 struct Trial {

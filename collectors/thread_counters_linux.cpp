@@ -83,15 +83,6 @@ int open_bundles(const CounterPlan& plan, Slot& slot) {
 }  // namespace
 
 // Unlike the perf events of the same names, these take in what the kernel does for the thread without any privilege.
-bool read_thread_usage(ThreadUsage& into) {
-  const ErrnoKept kept;
-  rusage usage{};
-  if (syscall(SYS_getrusage, RUSAGE_THREAD, &usage) != 0) return false;
-  into = {static_cast<std::uint64_t>(usage.ru_minflt), static_cast<std::uint64_t>(usage.ru_majflt),
-          static_cast<std::uint64_t>(usage.ru_nvcsw + usage.ru_nivcsw)};
-  return true;
-}
-
 Message ThreadEvents::open(const CounterPlan& plan) {
   close();
   for (Slot& other : all_slots()) {

@@ -1,9 +1,7 @@
-// Windows tells a thread its CPU time, and no other count of its own.
+// Windows gives a thread no hardware counters.
 #include "collectors/thread_counters.hpp"
 
 namespace tacho {
-
-bool read_thread_usage(ThreadUsage& /*into*/) { return false; }
 
 Message plan_event(const CounterRequest& /*request*/, CounterPlan& /*plan*/) {
   return Message::of("Windows gives a thread no way to read it");

@@ -20,6 +20,9 @@ inline constexpr std::array kTimesFields = {kTid, FieldDescription{"running_ns"}
 constexpr SiteDescription kSwitchesKnownSite = {.flags = kOwnSite, .type = "switches_known", .fields = kKnownFields};
 constexpr SiteDescription kSwitchOutSite = {.flags = kThreadSite, .type = "switch_out", .fields = kOutFields};
 constexpr SiteDescription kSwitchInSite = {.flags = kThreadSite, .type = "switch_in", .fields = kInFields};
+// For a source that does not show how long the thread waited after its wake-up.
+constexpr SiteDescription kBareSwitchInSite = {
+    .flags = kThreadSite, .type = "switch_in", .fields = std::span(kInFields).first(2)};
 constexpr SiteDescription kThreadStartSite = {.flags = kThreadSite, .type = "thread_start", .fields = kTidFields};
 constexpr SiteDescription kThreadExitSite = {.flags = kThreadSite, .type = "thread_exit", .fields = kTidFields};
 constexpr SiteDescription kThreadNameSite = {

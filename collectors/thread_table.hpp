@@ -18,7 +18,7 @@ struct ThreadSample {
 };
 
 struct ThreadEntry {
-  enum class State : std::uint8_t { unknown, born, running, preempted, asleep };
+  enum class State : std::uint8_t { unknown, born, running, off_cpu };
 
   Task task;
   std::array<char, 16> name;
@@ -27,17 +27,9 @@ struct ThreadEntry {
   Nanos running;
   Nanos waiting;
   Nanos accounted_at;  // by TotalsCollector
-  bool waiting_known;
-  bool ended;  // it has handed in its last sample
+  bool ended;          // it has handed in its last sample
 
-  // For WakeEstimator.
-  State state;
-  Nanos since;
-  Nanos unexplained;
-  std::uint64_t usual_sleeps;
-  Nanos sampled_at;
-  Nanos sampled_waiting;
-  bool sampled;
+  State state;  // by SwitchCollector
 
   std::uint32_t next;  // in its bucket, or in the free list
 

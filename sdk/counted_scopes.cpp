@@ -15,8 +15,12 @@ namespace {
 constexpr std::size_t kSpareFrames = 4;
 
 Word total_of(ThreadTotal total, const ThreadUsage& usage, Word cpu_time) {
-  const std::array<Word, 6> totals = {
-      0, cpu_time, usage.minor_faults + usage.major_faults, usage.minor_faults, usage.major_faults, usage.switches};
+  const std::array<Word, 6> totals = {0,
+                                      cpu_time,
+                                      usage.minor_faults + usage.major_faults,
+                                      usage.minor_faults,
+                                      usage.major_faults,
+                                      usage.sleeps + usage.preemptions};
   return totals[static_cast<std::size_t>(total)];
 }
 

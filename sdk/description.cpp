@@ -10,6 +10,9 @@ namespace tacho {
 namespace {
 
 void write_sources(const Session& session, ByteWriter& out) {
+  write_record(out, "source", "THREAD_TIMES", session.meter_plan ? 1 : 0,
+               session.meter_plan ? "" : "TACHO_COLLECT leaves it out");
+  if (session.meter_plan) session.meter_plan->describe(out);
   session.counting.describe(out);
   session.collectors.describe_switches(out);
 }

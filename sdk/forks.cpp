@@ -86,6 +86,7 @@ void after_fork_in_child() {
   if (memory_owner != nullptr) *memory_owner = current_pid();
   forget_thread_states();
   ThreadEvents::close_all_in_forked_child();
+  WaitingTimeReader::close_all();
   if (current_lane != &inside_lane) current_lane = &fresh_lane;
   reset_runtime_in_child();
 }

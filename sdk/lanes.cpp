@@ -60,6 +60,8 @@ void ThreadState::join(Session* next) {
   lane->thread = this;
   lane->levels = &hidden;
   stream = {};
+  meter.stop();
+  meter.restart();
   hidden.clear();
   stop_counting();
   fibers.depth = 0;

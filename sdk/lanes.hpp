@@ -120,6 +120,10 @@ inline void keep_order() { std::atomic_signal_fence(std::memory_order_seq_cst); 
 // try.
 enum class LateTime { check, refuse };
 
+// For a record of `words` whose time is outside the lane's window: checks the counter, and first writes a reading of
+// the thread's totals if one is due, which moves `now` on. False if the slow path must do that. In usage_record.cpp.
+bool move_window(Lane& lane, std::uint64_t& now, std::size_t words);
+
 // Calls `bool fill(Word* to, std::uint64_t since_base, std::uint32_t depth)` and commits, unless the lane cannot take
 // the record or `fill` returns false. The time is read before: if a handler records in between, the encoder moves this
 // record to just after the handler's, which is true too.
@@ -127,7 +131,7 @@ template <LateTime kLate = LateTime::check, class Fill>
 TACHO_ALWAYS_INLINE bool append(Lane& lane, std::uint64_t now, std::size_t words, Effect effect, const Fill& fill) {
   lane.busy = true;
   keep_order();
-  bool fits = lane.covers(now) || (kLate == LateTime::check && lane.check(now, monotonic_now()));
+  bool fits = lane.covers(now) || (kLate == LateTime::check && move_window(lane, now, words));
   if (fits) [[likely]] {
     Block& block = *lane.block;
     const Block::State state{block.state.load(std::memory_order_relaxed)};

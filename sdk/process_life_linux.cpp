@@ -158,6 +158,7 @@ void watch_forks() {
 
 void prepare_process() {
   watch_forks();
+  WaitingTimeReader::prepare_descriptor_table();
   if (pinned) return;
   // By name, or linking a static program would warn of a call that it never makes.
   if (const char* module = own_module()) {
@@ -208,6 +209,7 @@ std::optional<ThreadHandle> start_writer_thread(Writer& writer) {
 void become_writer_thread() {
   block_all_signals();
   prctl(PR_SET_NAME, kWriterName.data());
+  mark_own_stack();
   // A real-time starter's priority would let the writer hold up the program. An idle one's is kept.
   if (has_real_time_priority()) {
     const sched_param ordinary{};

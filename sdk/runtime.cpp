@@ -215,6 +215,7 @@ void stop_recording(std::string_view detail, const SignalsBlocked& blocked) {
   const bool finished = session->writer.finish({crashed ? "signal" : "exit", {}, detail}, kStopPatience);
   remove_signal_handlers();
   ThreadEvents::close_all();
+  WaitingTimeReader::close_all();
   if (!finished)
     return warn(Message::of("gave up waiting for ", Quoted{session->output.path()}, "; tacho recover may finish it"));
   if (!session->writer.complaint().empty()) warn(session->writer.complaint());

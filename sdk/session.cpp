@@ -65,6 +65,7 @@ bool Session::open(const CollectorThread& caller, Message& error) {
   error.assign("there is no memory for a buffer of ", settings.buffer_bytes, " bytes");
   if (!storage.create(settings, new_recording_id())) return false;
   perf_events_requested = settings.collect.requests_perf_events();
+  if (settings.collect.thread_times) meter_plan = MeterPlan::of_this_machine();
   timeline.start(buffer());
   header().tick_step = clock.measure_step();
   header().pause_wanted = header().paused = settings.paused ? 1 : 0;
@@ -80,7 +81,8 @@ bool Session::open(const CollectorThread& caller, Message& error) {
                  .fiber_end = sites.add({.type = "fiber_end", .fields = kFiberEndFields}),
                  .unmatched_end = sites.add({.flags = kOwnSite, .type = "unmatched_end"}),
                  .skipped_end = sites.add(kSkippedEndSite),
-                 .stream_end = sites.add(kStreamEndSite)};
+                 .stream_end = sites.add(kStreamEndSite),
+                 .thread_usage = meter_plan ? sites.add(meter_plan->site()) : 0};
     BufferLedger ledger(storage);
     collected.set_paused(settings.paused, 0);
     if (collectors.start(collected, ledger,

@@ -8,6 +8,7 @@
 #include <cstdint>
 
 #include "collectors/os_collectors.hpp"
+#include "collectors/thread_meter.hpp"
 #include "sdk/collector_stream.hpp"
 #include "sdk/compressor.hpp"
 #include "sdk/counting.hpp"
@@ -23,7 +24,8 @@ namespace tacho {
 // Made with Mapped, and freed by its last release().
 struct Session {
   struct OwnSites {
-    SiteId assist, write, lost, resumed, reading, fiber_leave, fiber_end, unmatched_end, skipped_end, stream_end;
+    SiteId assist, write, lost, resumed, reading, fiber_leave, fiber_end, unmatched_end, skipped_end, stream_end,
+        thread_usage;
   };
 
   class Visit {
@@ -77,6 +79,7 @@ struct Session {
   CollectorStream collected{streams, sites, writer};
   OsCollectors collectors;
   Counting counting;
+  std::optional<MeterPlan> meter_plan;  // absent without THREAD_TIMES
   OwnSites own_sites{};
   CrashState crash;
 

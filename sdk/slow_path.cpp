@@ -14,8 +14,9 @@ namespace {
 // Kept at the end of each block: for the end of a scope that has just begun, a fiber's leave, and the records that end
 // a stream.
 constexpr std::size_t kSlackWords = 20;
-// For what make_room() writes itself: Tacho's own scopes, a base, the end of a pause and a count of lost events.
-constexpr std::size_t kPreambleWords = 16;
+// For what make_room() writes itself: Tacho's own scopes, a base, a reading, the end of a pause and a count of lost
+// events.
+constexpr std::size_t kPreambleWords = 16 + UsageRecord::kMostWords;
 
 // How long a thread waits for an output that takes nothing, and for a block whatever happens.
 constexpr Nanos kStallLimit = 2 * kSecond;
@@ -142,7 +143,7 @@ TimeReading SlowPath::read_time() const { return session_->timeline.read(thread_
 
 void SlowPath::rebase(const TimeReading& reading) const {
   Lane& lane = *thread_->lane;
-  lane.rebase(reading);
+  lane.rebase(reading, next_reading(*thread_));
   lane.fast_gate = lane.uses_counter() ? lane.gate : 0;
 }
 
@@ -211,10 +212,22 @@ bool SlowPath::await_block(std::size_t words) {
   return false;
 }
 
-void SlowPath::show_own_time(SiteId site, Ticks since) const {
+bool SlowPath::has_room_for(std::size_t words) const {
+  const Block::State state = thread_->block_state();
+  return state.used() + words + kTimedWords * state.depth() <= thread_->lane->limit;
+}
+
+// Readings at both its ends keep the scope's waits apart from the program's, where the block has room for them.
+void SlowPath::show_own_time(SiteId site, Ticks since, const UsageRecord& before, std::size_t words_to_keep) const {
+  const bool has_room = has_room_for(2 * UsageRecord::kMostWords + kTimedWords + words_to_keep);
+  const UsageRecord after = has_room ? UsageRecord(*thread_) : UsageRecord();
   const TimeReading now = read_time();
-  thread_->write(
-      std::array{record_head(kRebase), count(since), record_head(site), record_head(kEndAt), count(now.tick)});
+  thread_->write(std::array{record_head(kRebase), count(since)});
+  if (has_room) thread_->write(before.words());
+  thread_->write(std::array{record_head(site)}, 1);
+  if (!after.words().empty()) thread_->write(std::array{record_head(kRebase), count(now.tick)});
+  thread_->write(after.words());
+  thread_->write(std::array{record_head(kEndAt), count(now.tick)}, -1);
   rebase(now);
 }
 
@@ -240,25 +253,30 @@ bool SlowPath::make_room(std::size_t words, Effect effect) {
   }
 
   std::optional<Ticks> waited_since;
+  UsageRecord before_wait;
   if (thread.lane->busy || !thread.stream.is_open() || thread.block_state().used() + needed > thread.lane->limit) {
     const std::size_t block_words = needed + kept / 2 + kSlackWords;
     if (!take_block(block_words, Pool::Need::ordinary)) {
+      before_wait = UsageRecord(thread);
       waited_since = read_time().tick;
       if (!await_block(block_words)) return false;
     }
   }
-  if (waited_since) show_own_time(session.own_sites.assist, *waited_since);
+  if (waited_since) show_own_time(session.own_sites.assist, *waited_since, before_wait, needed - kept);
   if (session.writer.attend()) {
+    const UsageRecord before(thread);
     const Ticks since = read_time().tick;
     session.writer.work_here();
-    show_own_time(session.own_sites.write, since);
+    show_own_time(session.own_sites.write, since, before, needed - kept);
   }
 
   Lane& lane = *thread.lane;
   const bool resumed = std::exchange(thread.pauses, session.pauses.load()) != thread.pauses;
-  if (thread.lost != 0 || resumed || !lane.covers(lane.raw_now())) {
+  const UsageRecord usage(thread);
+  if (thread.lost != 0 || resumed || !usage.words().empty() || !lane.covers(lane.raw_now())) {
     const TimeReading now = read_time();
     thread.write(std::array{record_head(kRebase), count(now.tick)});
+    thread.write(usage.words());
     rebase(now);
   }
   if (thread.lost != 0) thread.write(std::array{record_head(session.own_sites.lost), std::exchange(thread.lost, 0)});
@@ -308,10 +326,23 @@ void SlowPath::end_scope(std::uint64_t now) {
   if (!open_lane_for_end()) return;
   ThreadState& thread = *thread_;
 
-  // Unless the counter has jumped since `now`, the scope does not include the time spent here.
+  // The block keeps room for the end, but not for a reading before it.
+  constexpr std::size_t kReadingWords = kTimedWords + UsageRecord::kMostWords;
+  const std::size_t block_words = kReadingWords + kTimedWords * thread.block_state().depth() + kSlackWords;
+  const bool reads = monotonic_now() >= next_reading(thread) &&
+                     (has_room_for(kReadingWords) || take_block(block_words, Pool::Need::ordinary) ||
+                      take_block(block_words, Pool::Need::urgent));
+  const UsageRecord usage = reads ? UsageRecord(thread) : UsageRecord();
+
+  // Unless the counter has jumped since `now`, or the reading covers it, the scope does not include the time spent
+  // here.
   TimeReading reading = read_time();
-  if (reading.clock == thread.lane->base.clock && reading.raw - now < reading.horizon)
+  if (!usage.words().empty()) {
+    thread.write(std::array{record_head(kRebase), count(reading.tick)});
+    thread.write(usage.words());
+  } else if (reading.clock == thread.lane->base.clock && reading.raw - now < reading.horizon) {
     reading = reading.earlier_by(reading.raw - now);
+  }
   thread.write(std::array{record_head(kEndAt), count(reading.tick)}, -1);
   rebase(reading);
   // With no writer thread, the next event does what work there is, and shows the time that it takes.

@@ -14,6 +14,7 @@
 #include "sdk/runtime.hpp"
 #include "sdk/session.hpp"
 #include "sdk/thread_state.hpp"
+#include "sdk/usage_record.hpp"
 
 namespace tacho {
 
@@ -86,7 +87,8 @@ class SlowPath : Inside {
   void starve(std::uint32_t progress) const;
   void open_lane() const;
   void rebase(const TimeReading& reading) const;
-  void show_own_time(SiteId site, Ticks since) const;
+  void show_own_time(SiteId site, Ticks since, const UsageRecord& before, std::size_t words_to_keep) const;
+  [[nodiscard]] bool has_room_for(std::size_t words) const;
   [[nodiscard]] RecordText given_name() const;
 
   CountedScopes* uncounted_ = nullptr;  // whose open scopes this work is taken out of

@@ -68,6 +68,7 @@ ThreadState* create_thread_state() {
 }
 
 void destroy_thread_state(ThreadState& thread) {
+  thread.meter.stop();
   if (!remove_signal_stack(thread.signal_stack)) thread.signal_stack = {};
   if (const Holding held(mutex); held) free_state(thread);
 }

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <span>
 
+#include "collectors/thread_meter.hpp"
 #include "sdk/counted_scopes.hpp"
 #include "sdk/fibers.hpp"
 #include "sdk/hidden_scopes.hpp"
@@ -45,6 +46,7 @@ struct ThreadState {
   bool owes_name;
   bool told_of_unmatched_end;
   StreamWriter stream;
+  ThreadMeter meter;
   std::uint64_t lost;  // since its last `lost` event
 
   // While the session's progress stays here, and until this time, there is no use in asking for a block.

@@ -37,11 +37,10 @@ struct TimeBase {
   static constexpr Nanos kTrustedFor = 250 * kMicrosecond;
   static constexpr Nanos kTolerance = 30 * kMicrosecond;
 
-  void rebase(const TimeReading& reading) {
+  // Here and below, the window ends no later than `until`.
+  void rebase(const TimeReading& reading, Nanos until) {
     base = reading;
-    checked = reading.raw;
-    checked_time = reading.time;
-    window = uses_counter() ? std::min(reading.horizon, reading.rate.ticks(kTrustedFor)) : reading.horizon;
+    open_window(reading.raw, reading.time, until);
   }
 
   [[nodiscard]] bool uses_counter() const { return base.clock == RawClock::counter; }
@@ -55,12 +54,19 @@ struct TimeBase {
   [[nodiscard]] bool covers(std::uint64_t raw) const { return raw - checked < window; }
 
   // Moves the window to `raw` if that agrees with `time` on the OS's clock. After false, the thread needs a new base.
-  bool check(std::uint64_t raw, Nanos time) {
-    if (window == 0 || !uses_counter() || raw - base.raw >= base.horizon) return false;
-    if (std::abs(base.rate.nanos(raw - base.raw) - (time - base.time)) > kTolerance) return false;
+  bool check(std::uint64_t raw, Nanos time, Nanos until) {
+    if (window == 0 || raw - base.raw >= base.horizon) return false;
+    if (uses_counter() && std::abs(base.rate.nanos(raw - base.raw) - (time - base.time)) > kTolerance) return false;
+    open_window(raw, time, until);
+    return true;
+  }
+
+  void open_window(std::uint64_t raw, Nanos time, Nanos until) {
     checked = raw;
     checked_time = time;
-    return true;
+    const Nanos length = std::clamp<Nanos>(until - time, 0, uses_counter() ? kTrustedFor : kSecond);
+    const auto ticks = base.clock == RawClock::os ? static_cast<std::uint64_t>(length) : base.rate.ticks(length);
+    window = std::clamp<std::uint64_t>(ticks, 1, base.horizon - (raw - base.raw));
   }
 
   // The last instant at which the counter agreed with the OS's clock. Its time is 0 if there has been none.

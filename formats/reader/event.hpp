@@ -44,6 +44,7 @@ enum class EventType : std::uint8_t {
   resumed,
   lost,  // may have no thread
   reading,
+  thread_usage,
   switches_known,  // has no thread
   switch_out,
   switch_in,

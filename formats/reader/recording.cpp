@@ -56,7 +56,7 @@ struct RecordReader {
   void (*read)(Strings&, Recording&);
 };
 
-constexpr std::array<RecordReader, 20> kRecords = {{
+constexpr std::array<RecordReader, 21> kRecords = {{
     {"process",
      [](Strings& in, Recording& to) {
        in.into(to.os_pid);
@@ -83,6 +83,10 @@ constexpr std::array<RecordReader, 20> kRecords = {{
        Source source{in.text(), in.text() == "1", in.text()};
        std::erase_if(to.sources, [&](const Source& earlier) { return earlier.name == source.name; });
        to.sources.push_back(std::move(source));
+     }},
+    {"thread_times",
+     [](Strings& in, Recording& to) {
+       to.thread_times = ThreadTimes{in.text() == "split", in.time().value_or(0)};
      }},
     {"metadata",
      [](Strings& in, Recording& to) {
@@ -146,6 +150,10 @@ constexpr std::array<RecordReader, 20> kRecords = {{
 }};
 
 }  // namespace
+
+bool Recording::has_source(std::string_view name) const {
+  return std::ranges::any_of(sources, [name](const Source& source) { return source.available && source.name == name; });
+}
 
 bool read_about(std::span<const std::uint8_t> payload, Recording& recording) {
   Recording read;

@@ -59,6 +59,12 @@ struct DerivedCounter {
   [[nodiscard]] bool is_amount() const { return kind != "absolute"; }
 };
 
+// What the readings of THREAD_TIMES can tell.
+struct ThreadTimes {
+  bool splits = false;   // preempted time is told from blocked time, and page faults are counted
+  Nanos clock_tick = 0;  // if the threads' CPU clocks move only in such steps
+};
+
 // Linux's PID_MAX_LIMIT.
 constexpr std::uint32_t kFirstSparePid = 1U << 22;
 
@@ -81,6 +87,7 @@ struct Recording {
   std::string mode;
   std::string buffer_path;
   std::vector<Source> sources;
+  std::optional<ThreadTimes> thread_times;
   std::vector<std::pair<std::string, std::string>> metadata;
   std::vector<std::string> notes;
   std::vector<LoadedModule> modules;  // in the order in which they were seen
@@ -106,6 +113,8 @@ struct Recording {
   // Bounds of the events' times, from the chunk headers.
   std::optional<Nanos> first_event;
   std::optional<Nanos> last_event;
+
+  [[nodiscard]] bool has_source(std::string_view name) const;
 
   // Whether the program recorded before the first event here, as in a ring, a rotated file or a cut.
   [[nodiscard]] bool lacks_start() const { return first_sequence > 0 || uncut_start.value_or(start) < start; }

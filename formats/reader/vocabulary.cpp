@@ -42,6 +42,7 @@ constexpr auto kKnownTypes = std::to_array<KnownType>({
     {"resumed", EventType::resumed},
     {"lost", EventType::lost},
     {"reading", EventType::reading},
+    {"thread_usage", EventType::thread_usage},
     {"stream_end", EventType::thread_exit},
     {"switches_known", EventType::switches_known},
     {"switch_out", EventType::switch_out},

@@ -20,7 +20,6 @@ Json report_row(const Traced& traced, const std::string& table, const std::strin
   throw std::runtime_error("the report has no " + name);
 }
 
-// Which of a thread's sleeps its waits for a CPU belong to is an estimate, but this sum is measured.
 Nanos off_cpu(const Json& row) { return row.at("blocked_ns").get<Nanos>() + row.at("preempted_ns").get<Nanos>(); }
 
 Strings without_perf(const std::string& scenario) {
@@ -77,7 +76,6 @@ TEST_CASE("R11: a wait for a CPU after a wake-up is preempted, not blocked") {
   const Json nap = report_row(traced, "scopes", "nap");
   CAPTURE(nap.dump(), waited);
   CHECK(nap.at("preempted_ns") > 0.9 * waited);
-  CHECK(nap.at("estimated") == true);
 }
 
 TEST_CASE("every older thread is covered, past the soft limit on descriptors") {
@@ -93,7 +91,7 @@ TEST_CASE("every older thread is covered, past the soft limit on descriptors") {
 TEST_CASE("time for which the kernel dropped records is unknown, and what follows is known again") {
   require_perf_events();
   Traced traced;
-  traced.record({"overflowing_switches"}, {"TACHO_WRITER=none"}, false);
+  traced.record({"overflowing_switches"}, {"TACHO_WRITER=none", "TACHO_COLLECT=-THREAD_TIMES"}, false);
   CHECK(report_row(traced, "scopes", "flood").at("unknown_ns") > 0);
   CHECK(report_row(traced, "scopes", "calm").at("unknown_ns") == 0);
   CHECK(off_cpu(report_row(traced, "scopes", "calm")) > 10 * kMillisecond);
@@ -101,7 +99,7 @@ TEST_CASE("time for which the kernel dropped records is unknown, and what follow
 
 TEST_CASE("R10: where perf events are refused, there are scopes, a reason and each thread's totals") {
   Traced traced;
-  const Trace trace = traced.record(without_perf("run_and_sleep"));
+  const Trace trace = traced.record(without_perf("run_and_sleep"), {"TACHO_COLLECT=CSWITCH,-THREAD_TIMES"});
   CHECK(!trace.source("CSWITCH").available);
   CHECK(contains(trace.source("CSWITCH").reason, "Permission denied"));
   const Json run = report_row(traced, "scopes", "run");

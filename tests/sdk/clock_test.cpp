@@ -9,6 +9,8 @@
 namespace tacho::test {
 namespace {
 
+constexpr Nanos kNever = Nanos{1} << 62;
+
 constexpr Nanos kTolerance = 2 * kMicrosecond;
 
 // A counter of about 3 GHz, and clocks that can be moved apart from it.
@@ -50,8 +52,8 @@ class MadeRecording {
     for (int i = 0; i < events; ++i) {
       clock.pass(apart);
       const auto raw = [this] { return base_.uses_counter() ? clock.raw() : base_.base.rate.ticks(clock.time()); };
-      if (!base_.covers(raw()) && !base_.check(raw(), clock.time()))
-        base_.rebase(timeline_.read(base_.last_agreement()));
+      if (!base_.covers(raw()) && !base_.check(raw(), clock.time(), kNever))
+        base_.rebase(timeline_.read(base_.last_agreement()), kNever);
       events_.emplace_back(base_.base.tick + (raw() - base_.base.raw), clock.time());
     }
   }

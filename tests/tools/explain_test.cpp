@@ -168,7 +168,7 @@ TEST_CASE_METHOD(Planted, "explain: the frame in which the program crashed") {
 TEST_CASE_METHOD(MadeFrames, "explain: without switches, the kind is unknown and the setting is named") {
   CHECK(causes().size() == 1);
   check_members(causes().at(0), R"({"scope": "step", "kind": "unknown", "excess_ns": 50000000, "typical_ns": 100000})");
-  CHECK(tacho("explain").out.find("tacho doctor") != std::string::npos);
+  CHECK(tacho("explain").out.find("THREAD_TIMES") != std::string::npos);
 }
 
 TEST_CASE_METHOD(MadeFrames, "explain: it names only settings that the trace's system has") {

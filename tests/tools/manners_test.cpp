@@ -97,7 +97,7 @@ TEST_CASE("tacho help prints what --help does") {
   }
 }
 
-TEST_CASE_METHOD(Frames, "-o writes what would have been printed, and never over the trace") {
+TEST_CASE_METHOD(Frames, "the option -o writes what would have been printed, and never over the trace") {
   for (const std::string command : {"report", "explain", "info"}) {
     CAPTURE(command);
     const Result result = tacho(command, {"--json", "-o", folder / "out"});

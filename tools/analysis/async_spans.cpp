@@ -16,7 +16,8 @@ OffCpu fitted(OffCpu off, Nanos duration) {
     *part = std::clamp<Nanos>(*part, 0, duration);
     duration -= *part;
   }
-  off.estimated = std::clamp<Nanos>(off.estimated, 0, off.preempted);
+  off.estimated = std::clamp<Nanos>(off.estimated, 0, off.total());
+  off.unsplit = std::clamp<Nanos>(off.unsplit, 0, off.unknown);
   return off;
 }
 

@@ -31,9 +31,12 @@ OffCpu Frames::ThreadState::between(Nanos from, Nanos to) const {
       const auto exact = static_cast<Nanos>(static_cast<double>(whole.*part) * share + 0.5);
       const Nanos time = std::clamp<Nanos>(exact, 0, left);
       off.*part += time;
-      if (part == &OffCpu::preempted && whole.estimated > 0) off.estimated += time;
+      if (part != &OffCpu::unknown && whole.estimated > 0) off.estimated += time;
+      if (part == &OffCpu::unknown && whole.unsplit > 0) off.unsplit += time;
       left -= time;
     }
+    for (const auto count : {&OffCpu::page_faults, &OffCpu::major_faults})
+      off.*count += static_cast<std::int64_t>(static_cast<double>(whole.*count) * share);
     covered += overlap;
   }
   off.unknown += to - from - covered;
@@ -53,7 +56,9 @@ std::optional<Frame> Frames::add(const Event& event, const ThreadClock* clock) {
     state.moved_on = event.time;
   }
   if (event.type == EventType::frame) return mark(event, state);
-  if (!is_the_programs(event.type) && !series_.empty()) state.read(event.time);
+  if (is_the_programs(event.type) || series_.empty()) return std::nullopt;
+  // Without switches, only a thread's own readings say what its time was.
+  if (event.type == EventType::thread_usage || !state.clock->awaits_reading(event.time)) state.read(event.time);
   return std::nullopt;
 }
 
@@ -98,7 +103,7 @@ void Frames::divide(Frame& frame, ThreadState& first, const ThreadState& second)
   Nanos handover =
       std::clamp(first.clock != nullptr ? first.clock->last_own_event() : first.last_event, frame.begin, end);
   first.read(handover);
-  if (handover == frame.begin) {
+  if (handover == frame.begin && (first.clock == nullptr || !first.clock->awaits_reading(end))) {
     // The first thread recorded nothing more, so the frame is that of the thread that was on a CPU for longer.
     first.read(end);
     if (first.between(frame.begin, end).total() < second.between(frame.begin, end).total())

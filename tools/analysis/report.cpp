@@ -251,10 +251,15 @@ class Gatherer : public ScopeVisitor {
 
 }  // namespace
 
-TimeParts ThreadRow::parts(bool has_switches) const {
-  const TimeParts parts = parts_of(time.time, time.off, has_switches);
-  if (parts.running || !has_os_totals) return parts;
-  return {os_running, os_waiting, {}, std::max<Nanos>(time.time - os_running - os_waiting, 0)};
+TimeParts ThreadRow::parts(KnownStates known) const {
+  TimeParts parts = parts_of(time.time, time.off, known);
+  if ((parts.running && known.switches) || !has_os_totals) return parts;
+  // The OS's totals also take in the time before the thread's first event and after its last.
+  parts.running = os_running;
+  parts.preempted = os_waiting;
+  parts.unknown = std::max<Nanos>(time.time - os_running - os_waiting - parts.blocked.value_or(0), 0);
+  parts.off_cpu = std::min(parts.off_cpu, parts.unknown);
+  return parts;
 }
 
 std::unordered_set<std::uint64_t> find_threads(TraceReader& reader, const std::string& tid_or_name) {
@@ -278,7 +283,7 @@ Report make_report(TraceReader& reader, const ReportOptions& options) {
   walker.walk(reader, gatherer);
   Report report = gatherer.finish();
   report.scope_counters = ScopeCounters(reader, walker.counters());
-  report.has_switches = walker.has_switches();
+  report.known = walker.known_states();
   return report;
 }
 

@@ -47,7 +47,7 @@ struct ThreadRow {
   CallTree<ScopeStats> scopes;  // with ReportOptions::by_thread; one level deep without ReportOptions::tree
 
   // From switches if there are any, else from the OS's totals, which say nothing of the rest of the time.
-  [[nodiscard]] TimeParts parts(bool has_switches) const;
+  [[nodiscard]] TimeParts parts(KnownStates known) const;
 };
 
 struct CounterRow {
@@ -69,7 +69,7 @@ struct Report {
   KernelStats kernel;
   std::optional<Plots> plots;  // with ReportOptions::plots
   ScopeCounters scope_counters;
-  bool has_switches = false;
+  KnownStates known;
   bool has_moving_frames = false;  // a frame began on one thread and ended on another
 };
 

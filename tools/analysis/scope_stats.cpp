@@ -2,11 +2,19 @@
 
 namespace tacho {
 
-TimeParts parts_of(Nanos total, const OffCpu& off, bool has_switches) {
+TimeParts parts_of(Nanos total, const OffCpu& off, KnownStates known) {
   const Nanos on_threads = total - off.suspended;
-  if (!has_switches || (on_threads > 0 && off.unknown == on_threads))
+  if (!known.any() || (on_threads > 0 && off.unknown - off.unsplit == on_threads))
     return {{}, {}, {}, on_threads, false, off.suspended};
-  return {total - off.total(), off.preempted, off.blocked, off.unknown, off.estimated > 0, off.suspended};
+  TimeParts parts{total - off.total(), off.preempted, off.blocked, off.unknown,
+                  off.estimated > 0,   off.suspended, off.unsplit};
+  if (known.page_faults) {
+    parts.page_faults = off.page_faults;
+    parts.major_faults = off.major_faults;
+  } else if (!known.switches) {
+    parts.preempted = parts.blocked = std::nullopt;
+  }
+  return parts;
 }
 
 void ScopeStats::add_counter(std::size_t index, const CounterTotal& more) {
@@ -23,7 +31,8 @@ void ScopeStats::add_counter(std::size_t index, const CounterTotal& more) {
 }
 
 void ScopeStats::add_gains(const Scope& scope, Layout layout) {
-  const auto time = static_cast<double>(std::max<Nanos>(scope.duration - scope.off.preempted - scope.off.blocked, 0));
+  const auto time = static_cast<double>(
+      std::max<Nanos>(scope.duration - scope.off.preempted - scope.off.blocked - scope.off.unsplit, 0));
   for (const CounterGain& gain : scope.gains) {
     add_counter(gain.counter, {.amount = gain.amount,
                                .repeated = layout == Layout::flat ? gain.repeated : 0,

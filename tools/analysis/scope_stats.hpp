@@ -12,7 +12,7 @@
 
 namespace tacho {
 
-// A duration's parts as users see them: the first three are absent where scheduler data covers none of it.
+// A duration's parts as users see them. What the trace cannot tell for any of it is absent.
 struct TimeParts {
   std::optional<Nanos> running;
   std::optional<Nanos> preempted;
@@ -20,9 +20,12 @@ struct TimeParts {
   Nanos unknown = 0;
   bool estimated = false;
   Nanos suspended = 0;
+  Nanos off_cpu = 0;  // the part of `unknown` that was either preempted or blocked
+  std::optional<std::int64_t> page_faults = {};
+  std::optional<std::int64_t> major_faults = {};
 };
 
-TimeParts parts_of(Nanos total, const OffCpu& off, bool has_switches);
+TimeParts parts_of(Nanos total, const OffCpu& off, KnownStates known);
 
 struct CounterTotal {
   std::uint64_t amount = 0;

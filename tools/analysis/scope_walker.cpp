@@ -19,7 +19,8 @@ Nanos field_of(const Event& event, std::string_view key) {
 
 void ScopeWalker::start(const Event& event, ThreadState& state) {
   const auto known = known_until_.find(event.recording);
-  state.clock = ThreadClock(event.time, known == known_until_.end() ? -1 : known->second, range_);
+  state.clock =
+      ThreadClock(event.time, known == known_until_.end() ? -1 : known->second, range_, event.recording->thread_times);
   state.started = true;
 }
 
@@ -73,6 +74,15 @@ void ScopeWalker::report_outward(const Scope& scope, ThreadState& state, std::si
 
 void ScopeWalker::stop(const Thread& thread, ThreadState& state) { state.clock.stop(end_of(*thread.recording)); }
 
+KnownStates ScopeWalker::known_states() const {
+  KnownStates known{.switches = !known_until_.empty()};
+  for (const Recording& recording : reader_->recordings()) {
+    known.readings |= recording.thread_times.has_value();
+    known.page_faults |= recording.thread_times.value_or(ThreadTimes()).splits;
+  }
+  return known;
+}
+
 void ScopeWalker::claim(const Event& event) {
   const Nanos until = field_of(event, "until");
   Nanos& known_until = known_until_[event.recording];
@@ -84,8 +94,15 @@ void ScopeWalker::claim(const Event& event) {
 
 void ScopeWalker::account(const Event& event, ThreadState& state) {
   if (event.type == EventType::reading) note_reading(event, state);
-  if (is_the_programs(event.type) || event.type == EventType::reading) return state.clock.own_event(event.time);
+  if (is_the_programs(event.type) || event.type == EventType::reading) {
+    state.clock.own_event(event.time);
+    if (event.restored) state.clock.lose_track();
+    return;
+  }
   switch (event.type) {
+    case EventType::thread_usage:
+      state.clock.own_reading(event.time, UsageReading(event));
+      break;
     case EventType::switch_out:
       state.clock.switched_out(event.time, field_of(event, "preempted") != 0, event.restored);
       break;

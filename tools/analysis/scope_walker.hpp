@@ -26,6 +26,17 @@ struct PlainScope {
   NameId name;
 };
 
+// What a trace has to divide its threads' time by.
+struct KnownStates {
+  bool switches = false;
+  bool readings = false;  // of THREAD_TIMES
+  bool page_faults = false;
+
+  [[nodiscard]] bool any() const { return switches || readings; }
+  // Whether being preempted is told from being blocked.
+  [[nodiscard]] bool splits() const { return switches || page_faults; }
+};
+
 // A visitor hides those of these that it needs. They are not virtual, since there may be billions of calls.
 struct ScopeVisitor {
   static constexpr std::uint32_t kNoParent = UINT32_MAX;
@@ -91,7 +102,7 @@ class ScopeWalker {
   [[nodiscard]] const ThreadClock& clock_of(const Thread& thread) { return threads_[thread].clock; }
   [[nodiscard]] const AsyncSpans& spans() const { return spans_; }
 
-  [[nodiscard]] bool has_switches() const { return !known_until_.empty(); }
+  [[nodiscard]] KnownStates known_states() const;
 
  private:
   struct Open {
@@ -126,6 +137,7 @@ class ScopeWalker {
   };
   struct ThreadState {
     bool started = false;
+    std::uint64_t holes = 0;
     ThreadClock clock;
     std::vector<Open> open;
     OpenNames names;
@@ -172,6 +184,10 @@ class ScopeWalker {
     if (!state.started) [[unlikely]] {
       start(event, state);
     }
+    if (state.holes != event.thread->holes) [[unlikely]] {
+      state.holes = event.thread->holes;
+      state.clock.lose_track();
+    }
     return state;
   }
 
@@ -217,6 +233,9 @@ class ScopeWalker {
     state.clock.own_event(event.time);
     const std::uint32_t tag = visitor.begin(event, parent_tag(state));
     state.push({event, tag, state.clock.off()});
+    if (event.restored) [[unlikely]] {
+      state.clock.lose_track();
+    }
     if (event.id) [[unlikely]] {
       start_work(*event.thread, state, *event.id, event.time);
     }

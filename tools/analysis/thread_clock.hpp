@@ -1,13 +1,17 @@
 // Divides one thread's time into running, preempted, blocked and unknown.
 //
-// A stretch is judged at its end, when the evidence is in. A thread's own events are such evidence, so the totals are
-// final whenever a scope begins or ends, and a scope's share is the difference of two readings.
+// There are two kinds of evidence: the kernel's context switches, and the thread's readings of its own totals. The gap
+// between two of the thread's own events goes by the switches if they cover all of it, and else by the readings. Either
+// way the totals are final at each such event, and a scope's share is the difference between its two ends.
 #pragma once
 
 #include <cstdint>
 #include <limits>
+#include <optional>
 
-#include "formats/time.hpp"
+#include "formats/reader/recording.hpp"
+#include "tools/analysis/off_cpu.hpp"
+#include "tools/analysis/usage_division.hpp"
 
 namespace tacho {
 
@@ -16,36 +20,6 @@ struct TimeRange {
   Nanos to = std::numeric_limits<Nanos>::max();
 
   [[nodiscard]] bool holds(Nanos time) const { return from <= time && time < to; }
-};
-
-// The parts of a duration other than the running one, which is the rest. They stay 0 for most scopes.
-struct OffCpu {
-  Nanos preempted = 0;
-  Nanos blocked = 0;
-  Nanos unknown = 0;
-  Nanos estimated = 0;  // the part of `preempted` that was inferred
-  Nanos suspended = 0;  // never a thread's
-
-  [[nodiscard]] Nanos total() const { return preempted + blocked + unknown + suspended; }
-
-  OffCpu& operator+=(const OffCpu& more) {
-    preempted = add_capped(preempted, more.preempted);
-    blocked = add_capped(blocked, more.blocked);
-    unknown = add_capped(unknown, more.unknown);
-    estimated = add_capped(estimated, more.estimated);
-    suspended = add_capped(suspended, more.suspended);
-    return *this;
-  }
-  friend OffCpu operator-(const OffCpu& later, const OffCpu& earlier) {
-    return {later.preempted - earlier.preempted, later.blocked - earlier.blocked, later.unknown - earlier.unknown,
-            later.estimated - earlier.estimated, later.suspended - earlier.suspended};
-  }
-
-  // Sums stop at 36 years, where four of them can still be added.
-  static Nanos add_capped(Nanos sum, Nanos more) {
-    constexpr Nanos kCap = Nanos{1} << 60;
-    return more < kCap - sum ? sum + more : kCap;
-  }
 };
 
 class ThreadClock {
@@ -60,22 +34,27 @@ class ThreadClock {
   ThreadClock() = default;
 
   // Starts at `time`. `known_until` is where the process's switch data ends so far.
-  ThreadClock(Nanos time, Nanos known_until, TimeRange range)
-      : since_(time), known_until_(known_until), start_(time), range_(range) {}
+  ThreadClock(Nanos time, Nanos known_until, TimeRange range, std::optional<ThreadTimes> readings = {})
+      : since_(time), known_until_(known_until), start_(time), range_(range), readings_(readings) {}
 
   // The thread recorded an event.
   void own_event(Nanos time) {
-    last_own_event_ = time;
-    if (state_ == State::running && time <= known_until_) [[likely]] {
-      since_ = time;
+    if (runs_until(time)) [[likely]] {
+      since_ = last_own_event_ = time;
     } else {
-      judge_own_event(time);
+      judge_own_event(time, nullptr);
     }
   }
+  // That event was a reading of its totals.
+  void own_reading(Nanos time, const UsageReading& reading) { judge_own_event(time, &reading); }
+  // Some of its events are missing here, and readings may be among them.
+  void lose_track();
 
   // Whether all the time from the last event to this one of its own would count as running, or all as unknown.
-  [[nodiscard]] bool runs_until(Nanos time) const { return state_ == State::running && time <= known_until_; }
-  [[nodiscard]] bool is_past_knowing() const { return since_ >= known_until_; }
+  [[nodiscard]] bool runs_until(Nanos time) const { return time <= running_until_; }
+  [[nodiscard]] bool is_past_knowing() const { return since_ >= known_until_ && !readings_; }
+  // Whether only a later reading can tell what the thread has done up to this time.
+  [[nodiscard]] bool awaits_reading(Nanos time) const { return readings_ && time > known_until_; }
 
   void switches_known(Nanos from, Nanos until);
   void started(Nanos time);
@@ -87,7 +66,8 @@ class ThreadClock {
   // The trace ends, with no further evidence.
   void stop(Nanos time);
 
-  // From the start to the latest of the calls above.
+  // From the start to the latest of the calls above. The thread's next own event may move some of the time since its
+  // last from one part to another.
   [[nodiscard]] const OffCpu& off() const { return off_; }
 
   [[nodiscard]] Nanos judged_until() const { return since_; }
@@ -109,21 +89,41 @@ class ThreadClock {
   };
   using Part = Nanos OffCpu::*;  // null for running
 
-  void judge_own_event(Nanos time);
+  // What the switches have shown since the thread's last own event.
+  struct Gap {
+    OffCpu off_before;
+    Totals in_range_before;
+    std::uint64_t sleeps = 0;
+    bool has_wake_ups = false;
+  };
+
+  void judge_own_event(Nanos time, const UsageReading* reading);
+  void judge_by_switches(Nanos time);
+  void judge_by_readings(Nanos time, const UsageReading* reading);
+  OffCpu with_waits_after_waking(OffCpu gap, const UsageReading& reading);
+  void replace_gap(Nanos time, const OffCpu& gap);
   void advance(Nanos time, Part part);
   void charge(Nanos from, Nanos to, Part part);
   [[nodiscard]] Part without_evidence() const;
   [[nodiscard]] Part if_on_cpu() const;
 
-  State state_ = State::undecided;
+  Nanos running_until_ = -1;  // up to here, an own event only moves the time on
   Nanos since_ = 0;
-  Nanos known_until_ = 0;
-  OffCpu off_;
   Nanos last_own_event_ = 0;
+  Nanos known_until_ = 0;
+  State state_ = State::undecided;
+  OffCpu off_;
   Nanos switched_out_ = 0;
   Nanos start_ = 0;
   TimeRange range_;
   Totals in_range_;
+
+  std::optional<ThreadTimes> readings_;
+  bool tracked_ = false;  // no reading is missing since the last own event
+  Gap gap_;
+  UsageDivision division_;
+  Nanos preempted_at_reading_ = 0;
+  Nanos unplaced_wait_ = 0;
 };
 
 }  // namespace tacho

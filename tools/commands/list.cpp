@@ -18,7 +18,9 @@ struct Item {
   std::string_view on_windows = meaning;
 };
 constexpr std::string_view kLinuxAlone = "Not on Windows";
-constexpr std::array<Item, 9> kItems = {{
+constexpr std::array<Item, 10> kItems = {{
+    {"THREAD_TIMES", "Each scope's running, preempted and blocked time and its page faults (on by default)",
+     "Each scope's time on and off the CPU (on by default)"},
     {"ftrace:GROUP/NAME", "Any tracepoint; * stands for any text (needs root)", kLinuxAlone},
     {"etw:NAME:LEVEL:MASK", "Not on Linux: an ETW provider",
      "An ETW provider, by name or GUID, with its level and keywords"},

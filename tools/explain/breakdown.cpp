@@ -63,6 +63,7 @@ class Divider : public ScopeVisitor {
             static_cast<double>(gain.amount - gain.repeated);
       });
     }
+    note_cpu_time(thread, state, scope);
     close(thread, state, end);
   }
 
@@ -111,6 +112,7 @@ class Divider : public ScopeVisitor {
     bool own;
     std::optional<Id> works_for;
     Jobs::Pending job;
+    std::optional<Nanos> inner_cpu_time = 0;  // absent if a scope inside it was not counted
   };
   // As it was up to the event at hand, which Thread::open need not be.
   struct State {
@@ -185,25 +187,37 @@ class Divider : public ScopeVisitor {
     if (time < from) return state;
     const OffCpu off = total - std::exchange(state.off, total);
     state.until = time;
-    each_served(thread, state, from, time, [&](Tally& tally) {
-      // A thread's time between two of its switches goes in this order.
-      const std::array<std::pair<TimeKind, Nanos>, 4> parts = {{{TimeKind::running, time - from - off.total()},
-                                                                {TimeKind::unknown, off.unknown},
-                                                                {TimeKind::blocked, off.blocked},
-                                                                {TimeKind::preempted, off.preempted}}};
-      Nanos at = from;
+
+    // A thread's time between two of its switches goes in this order. A reading may make a part negative.
+    const std::array<std::pair<TimeKind, Nanos>, 5> parts = {{{TimeKind::running, time - from - off.total()},
+                                                              {TimeKind::unknown, off.unknown - off.unsplit},
+                                                              {TimeKind::off_cpu, off.unsplit},
+                                                              {TimeKind::blocked, off.blocked},
+                                                              {TimeKind::preempted, off.preempted}}};
+    Nanos begin = time;
+    for (const auto& part : parts) begin -= std::max<Nanos>(part.second, 0);
+    const bool after_waking = state.cpu && (off.blocked < 0 || off.estimated > 0);
+    each_served(thread, state, begin, time, [&](Tally& tally) {
+      if (off.page_faults > 0 && tally.overlaps(time, time)) tally.add_faults(state.innermost(), off);
+      Nanos at = begin;
       for (const auto& [kind, length] : parts) {
-        add_spell(tally, thread, state,
-                  {at, at + length, kind, kind == TimeKind::preempted && off.estimated > 0, state.innermost(),
-                   state.own_event},
-                  cause);
-        at += length;
+        const bool is_wait = kind == TimeKind::preempted || (kind != TimeKind::running && !state.cpu);
+        const Spell spell{at,
+                          at + std::abs(length),
+                          kind,
+                          is_wait && off.estimated > 0,
+                          state.innermost(),
+                          state.own_event,
+                          after_waking && kind == TimeKind::preempted};
+        add_spell(tally, thread, state, spell, length < 0, cause);
+        at += std::max<Nanos>(length, 0);
       }
     });
     return state;
   }
 
-  void add_spell(Tally& tally, const Thread& thread, const State& state, Spell spell, const Event* cause) const {
+  void add_spell(Tally& tally, const Thread& thread, const State& state, Spell spell, bool takes_back,
+                 const Event* cause) const {
     const bool on_cpu = tally.probe().target == Probe::Target::cpu;
     if (on_cpu && spell.kind != TimeKind::running) return;
     if (!on_cpu && state.lock_wait && spell.kind != TimeKind::preempted) {
@@ -211,6 +225,7 @@ class Divider : public ScopeVisitor {
       spell.own_event = *state.lock_wait;
     }
     if (!state.open.empty() && state.open.back().own) spell.kind = TimeKind::tracer;
+    if (takes_back) return tally.take_back(spell, on_cpu ? thread.tid : 0);
     Stretch* stretch = tally.add(spell, thread, on_cpu ? thread.tid : 0);
     if (stretch == nullptr) return;
     if (stretch->actor.tid == 0) stretch->actor = actor_of(thread, state);
@@ -228,6 +243,26 @@ class Divider : public ScopeVisitor {
     State& state = account(thread, time);
     state.own_event = time;
     return state;
+  }
+
+  // Where nothing else divides a scope's time, count:cpu-time still tells how much of it ran.
+  void note_cpu_time(const Thread& thread, State& state, const Scope& scope) {
+    if (state.open.empty() || walker_.counters().empty()) return;
+    const auto gain = std::ranges::find_if(scope.gains, [&](const CounterGain& any) {
+      return walker_.counters()[any.counter] == "cpu-time" || walker_.counters()[any.counter] == "task-clock";
+    });
+    const bool counted = gain != scope.gains.end();
+    const auto cpu_time =
+        counted ? static_cast<Nanos>(std::min(gain->amount, static_cast<std::uint64_t>(scope.duration))) : 0;
+    if (const std::optional<Nanos> inner = state.open.back().inner_cpu_time;
+        counted && inner && scope.off.unknown - scope.off.unsplit == scope.duration) {
+      each_served(thread, state, scope.begin + scope.duration, [&](Tally& tally) {
+        if (scope.begin >= tally.probe().from) tally.add_cpu_time(scope.name, scope.self, cpu_time - *inner);
+      });
+    }
+    if (state.open.size() < 2) return;
+    std::optional<Nanos>& outer = state.open[state.open.size() - 2].inner_cpu_time;
+    outer = outer && counted ? std::optional(*outer + cpu_time) : std::nullopt;
   }
 
   void close(const Thread& thread, State& state, Nanos time) {
@@ -343,6 +378,7 @@ class Divider : public ScopeVisitor {
   }
 
   void follow_scheduler(const Event& event) {
+    if (event.type == EventType::thread_usage) own_event(*event.thread, event.time);
     State& state = states_[*event.thread];
     const bool switches = event.type == EventType::switch_in || event.type == EventType::switch_out;
     if (switches) state.cpu = id_of(event, "cpu");

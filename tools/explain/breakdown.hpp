@@ -13,9 +13,19 @@
 
 namespace tacho {
 
-enum class TimeKind : std::uint8_t { running, preempted, blocked, lock, suspended, throttled, tracer, unknown };
-constexpr std::array<std::string_view, 8> kTimeKindNames = {"running",   "preempted", "blocked", "lock",
-                                                            "suspended", "throttled", "tracer",  "unknown"};
+enum class TimeKind : std::uint8_t {
+  running,
+  preempted,
+  blocked,
+  lock,
+  suspended,
+  throttled,
+  tracer,
+  unknown,
+  off_cpu
+};
+constexpr std::array<std::string_view, 9> kTimeKindNames = {"running",   "preempted", "blocked", "lock",   "suspended",
+                                                            "throttled", "tracer",    "unknown", "off_cpu"};
 
 // A thread, or the fiber that it is running.
 struct Actor {
@@ -98,7 +108,7 @@ struct Cell {
   Stretch longest = {};
   std::size_t stretches = 0;
   std::size_t threads = 1;
-  Nanos after_waking = 0;  // the part that is estimated
+  Nanos after_waking = 0;  // the part that is known to have followed a wake-up
   bool several_locks = false;
 };
 
@@ -116,12 +126,18 @@ struct Job {
   Nanos end = 0;
 };
 
+struct PageFaults {
+  double all = 0;
+  double major = 0;
+};
+
 struct Breakdown {
   std::vector<Cell> cells;
   ByName<std::uint64_t> calls;
-  ByName<std::string> callers;    // the scope around each one's last call
-  ByName<ByName<double>> counts;  // by scope, what its counters gained
-  ByName<double> levels;          // the greatest value of each of the program's counters
+  ByName<std::string> callers;                              // the scope around each one's last call
+  ByName<ByName<double>> counts;                            // by scope, what its counters gained
+  std::map<std::optional<std::string>, PageFaults> faults;  // by the innermost scope
+  ByName<double> levels;                                    // the greatest value of each of the program's counters
   std::optional<Nanos> throttled = {};
   KernelStats kernel;
   ByName<KernelFigures> kernel_by_scope;

@@ -9,7 +9,9 @@ namespace {
 
 constexpr std::size_t kMostCauses = 5;
 constexpr std::size_t kMostLevels = 3;
-constexpr double kDearestCall = 150;  // nanoseconds
+constexpr double kDearestCall = 150;  // nanoseconds, as are the next two
+constexpr double kSlowMinorFault = 2e3;
+constexpr double kSlowMajorFault = 1e6;
 
 // Of a figure in the typical samples, each of which may lack it.
 template <class Figure>
@@ -31,6 +33,22 @@ std::optional<double> figure_in(const ByName<Value>& figures, std::string_view n
 
 bool stands_out(const Comparison& figure) {
   return !figure.typical || std::abs(figure.value - *figure.typical) > std::abs(*figure.typical) / 2;
+}
+
+// Faults are shown where they could account for a twentieth of the excess.
+void add_faults(Cause& cause, const Breakdown& breakdown, std::span<const Breakdown> samples) {
+  const bool waited = cause.cell.kind == TimeKind::blocked;
+  const auto faults_in = [&](const Breakdown& any) {
+    const auto found = any.faults.find(cause.cell.scope);
+    return found == any.faults.end() ? 0 : waited ? found->second.major : found->second.all;
+  };
+  const Comparison figure{waited ? "major-faults" : "page-faults", faults_in(breakdown), median(samples, faults_in)};
+  const double most_time = (figure.value - figure.typical.value_or(0)) * (waited ? kSlowMajorFault : kSlowMinorFault);
+  const bool is_counted = std::ranges::find(cause.counters, figure.name, &Comparison::name) != cause.counters.end();
+  if ((waited || cause.cell.kind == TimeKind::running) && !is_counted && stands_out(figure) &&
+      20 * most_time > static_cast<double>(cause.excess)) {
+    cause.counters.push_back(figure);
+  }
 }
 
 void add_evidence(Cause& cause, const Breakdown& breakdown, std::span<const Breakdown> samples) {
@@ -141,7 +159,10 @@ std::vector<Cause> causes_of(const Breakdown& breakdown, std::span<const Breakdo
   split_off_throttling(causes, breakdown.throttled.value_or(0));
   std::ranges::stable_sort(causes, std::greater(), &Cause::excess);
   causes.resize(std::min(causes.size(), kMostCauses));
-  for (Cause& cause : causes) add_evidence(cause, breakdown, samples);
+  for (Cause& cause : causes) {
+    add_evidence(cause, breakdown, samples);
+    add_faults(cause, breakdown, samples);
+  }
   charge_calls_to_callees(causes, breakdown);
   std::ranges::stable_sort(causes, std::greater(), &Cause::excess);
   const Nanos least = causes.empty() ? 0 : causes.front().excess / 20;

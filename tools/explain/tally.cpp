@@ -24,7 +24,7 @@ Tally::OpenCell* Tally::extend(const Spell& spell, std::uint32_t thread_key, std
   cell.to = std::max(cell.to, to);
   cell.time += to - from;
   cell.estimated |= spell.estimated;
-  if (spell.estimated) cell.after_waking += to - from;
+  if (spell.after_waking) cell.after_waking += to - from;
   // A fiber's wait for a lock is one stretch, on however many threads.
   const bool is_elsewhere = open.current.actor.tid != tid && spell.kind != TimeKind::lock;
   if (std::exchange(open.own_event, spell.own_event) != spell.own_event || is_elsewhere) {
@@ -43,6 +43,46 @@ Stretch* Tally::add(const Spell& spell, const Thread& thread, std::uint32_t thre
   counted.to = std::min(spell.to, part.to);
   OpenCell* open = extend(counted, thread_key, thread.tid);
   return open == nullptr ? nullptr : &open->current;
+}
+
+void Tally::take_back(const Spell& spell, std::uint32_t thread_key) {
+  const auto found = cells_.find({thread_key, spell.scope, spell.kind});
+  if (found == cells_.end() || found->second.own_event != spell.own_event) return;
+  OpenCell& open = found->second;
+  const Nanos time = std::min(spell.to - spell.from, open.current.time);
+  open.current.time -= time;
+  open.current.to -= time;
+  open.cell.time -= time;
+  if (open.cell.time == 0) cells_.erase(found);
+}
+
+void Tally::add_faults(std::optional<NameId> scope, const OffCpu& off) {
+  PageFaults& faults = breakdown_.faults[scope ? std::optional(reader_.label(*scope)) : std::nullopt];
+  faults.all += static_cast<double>(off.page_faults);
+  faults.major += static_cast<double>(off.major_faults);
+}
+
+void Tally::add_cpu_time(NameId scope, Nanos time, Nanos cpu_time) {
+  CountedTime& sum = counted_times_[scope];
+  sum.time = OffCpu::add_capped(sum.time, time);
+  sum.cpu_time = OffCpu::add_capped(sum.cpu_time, std::clamp<Nanos>(cpu_time, 0, std::max<Nanos>(time, 0)));
+}
+
+void Tally::split_by_cpu_time() {
+  for (const auto& [scope, counted] : counted_times_) {
+    const auto unknown = cells_.find({0, scope, TimeKind::unknown});
+    if (unknown == cells_.end()) continue;
+    const Nanos time = std::min(counted.time, unknown->second.cell.time);
+    const Nanos running = std::min(counted.cpu_time, time);
+    for (const auto& [kind, part] :
+         {std::pair(TimeKind::running, running), std::pair(TimeKind::off_cpu, time - running)}) {
+      if (part == 0) continue;
+      const auto [cell, is_new] = cells_.try_emplace({0, scope, kind}, unknown->second);
+      cell->second.cell.time = is_new ? part : cell->second.cell.time + part;
+    }
+    unknown->second.cell.time -= time;
+    if (unknown->second.cell.time == 0) cells_.erase(unknown);
+  }
 }
 
 Stretch* Tally::lock_wait(std::optional<NameId> scope, Nanos since) {
@@ -95,6 +135,7 @@ Stretch* Tally::end() {
 }
 
 Breakdown Tally::finish() {
+  split_by_cpu_time();
   for (auto& [key, open] : cells_) {
     close_stretch(open);
     if (const std::optional<NameId> scope = std::get<1>(key)) open.cell.scope = reader_.label(*scope);

@@ -18,6 +18,7 @@ struct Spell {
   bool estimated = false;
   std::optional<NameId> scope = {};
   Nanos own_event = 0;  // the thread's last before it, or the start of the wait for a lock
+  bool after_waking = false;
 };
 
 class Tally {
@@ -30,6 +31,8 @@ class Tally {
   // Returns the stretch that the spell is now part of, for the caller to complete, or null if it is outside the probe.
   // `thread_key` keeps the cells of different threads apart.
   Stretch* add(const Spell& spell, const Thread& thread, std::uint32_t thread_key = 0);
+  // A reading has shown that this much of the stretch at hand was of another kind.
+  void take_back(const Spell& spell, std::uint32_t thread_key);
   // The stretch of this scope's wait for a lock that began at `since`, if any.
   Stretch* lock_wait(std::optional<NameId> scope, Nanos since);
 
@@ -44,6 +47,9 @@ class Tally {
     Calls& calls = calls_[scope];
     calls = {calls.count + 1, caller};
   }
+  void add_faults(std::optional<NameId> scope, const OffCpu& off);
+  // For a scope whose states are not known, but whose CPU time was counted. Both leave out the scopes inside it.
+  void add_cpu_time(NameId scope, Nanos time, Nanos cpu_time);
   void add_kernel(const Event& event, const Thread& thread);
   Breakdown& breakdown() { return breakdown_; }
 
@@ -63,6 +69,12 @@ class Tally {
     std::optional<NameId> caller;
   };
 
+  struct CountedTime {
+    Nanos time = 0;
+    Nanos cpu_time = 0;
+  };
+
+  void split_by_cpu_time();
   static void close_stretch(OpenCell& open);
   OpenCell* extend(const Spell& spell, std::uint32_t thread_key, std::uint32_t tid);
   Stretch* end_suspension(Nanos time, const Thread* by);
@@ -72,6 +84,7 @@ class Tally {
   Breakdown breakdown_;
   std::map<std::tuple<std::uint32_t, std::optional<NameId>, TimeKind>, OpenCell> cells_;
   std::map<NameId, Calls> calls_;
+  std::map<NameId, CountedTime> counted_times_;
   std::unique_ptr<KernelGatherer> kernel_;
 
   std::set<std::uint64_t> serving_;  // threads, by serial

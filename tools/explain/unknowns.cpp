@@ -30,29 +30,40 @@ bool ran_longer(const Explanation& /*slow*/, const Cause& cause) {
   return !cause.more_often && ends_unexplained(cause, TimeKind::running);
 }
 
+bool is_undivided(const Explanation& slow, const Cause& cause) {
+  return !slow.subject.given && cause.cell.kind == TimeKind::unknown;
+}
+
 struct Gap {
   bool (*applies)(const Explanation&, const Cause&);
   std::string_view source;  // a prefix of the name of the one that would fill it, if any does
   std::string_view sentence;
   std::optional<std::string_view> on_windows = {};  // where that differs; empty if it does not apply
+  std::string_view other_source = {};
 };
 
-constexpr std::array<Gap, 9> kGaps = {{
-    {[](const Explanation& slow, const Cause& cause) {
-       return !slow.subject.given && cause.cell.kind == TimeKind::unknown;
-     },
-     "",
-     "Without context switches for that time, running, waiting for a CPU and sleeping look alike. `tacho doctor` says "
-     "how to allow them; TACHO_COLLECT=count:cpu-time works everywhere.",
-     "Without context switches for that time, running, waiting for a CPU and sleeping look alike. `tacho doctor` says "
+constexpr std::array<Gap, 13> kGaps = {{
+    {is_undivided, "THREAD_TIMES",
+     "For that time, running, waiting for a CPU and sleeping look alike. THREAD_TIMES tells them apart. It needs no "
+     "permission, and is on unless TACHO_COLLECT removes it."},
+    {[](const Explanation& slow, const Cause& cause) { return slow.subject.open && is_undivided(slow, cause); },
+     "CSWITCH",
+     "A thread's time is divided at its next event, and this one made no more. Context switches need none: `tacho "
+     "doctor` says how to allow them."},
+    {[](const Explanation& /*slow*/, const Cause& cause) { return ends_unexplained(cause, TimeKind::off_cpu); },
+     "CSWITCH",
+     "This trace does not tell being blocked from waiting for a CPU. Context switches do: `tacho doctor` says how to "
+     "allow them."},
+    {[](const Explanation& /*slow*/, const Cause& cause) { return cause.cell.kind == TimeKind::preempted; }, "CSWITCH",
+     "Whether this program's own threads took the CPU is not recorded. Context switches show it: `tacho doctor` says "
      "how to allow them."},
     {[](const Explanation& slow, const Cause& /*cause*/) { return slow.subject.given; }, "",
      "A span with given times has nothing inside it. Name a frame or scope of the thread that made the work."},
     {ran_longer, "PROFILE", "Which functions ran is not recorded: TACHO_COLLECT=PROFILE samples them."},
-    {ran_longer, "count:",
-     "Whether page faults or cache misses slowed it is not recorded: "
-     "TACHO_COLLECT=count:page-faults+count:cache-misses counts them.",
-     ""},
+    {ran_longer, "THREAD_TIMES", "Whether page faults slowed it is not recorded: THREAD_TIMES counts them.", "",
+     "count:page-faults"},
+    {ran_longer, "count:cache-misses",
+     "Whether cache misses slowed it is not recorded: TACHO_COLLECT=count:cache-misses counts them.", ""},
     {slept_for_no_reason, "DISPATCHER",
      "What a blocked thread was waiting for is not recorded. tacho::TracedLock and TRACE_FLOW_BEGIN name locks and "
      "jobs; as root, TACHO_COLLECT=DISPATCHER+SYSCALL+stack:CSWITCH gives the waker, I/O and the call.",
@@ -91,7 +102,8 @@ std::vector<std::string> unknowns_of(const std::vector<Explanation>& slowest, co
              gap.applies(slow, slow.causes.front());
     };
     const std::string_view sentence = windows ? gap.on_windows.value_or(gap.sentence) : gap.sentence;
-    if (!sentence.empty() && !has_source(reader, gap.source) && std::ranges::any_of(slowest, applies))
+    if (!sentence.empty() && !has_source(reader, gap.source) && !has_source(reader, gap.other_source) &&
+        std::ranges::any_of(slowest, applies))
       sentences.emplace_back(sentence);
   }
   return sentences;

@@ -73,7 +73,7 @@ class Rows : public ScopeVisitor {
     write_text(thread_name);
     write_number(static_cast<Nanos>(scope.depth));
     write_number(scope.begin);
-    const TimeParts parts = parts_of(scope.duration, scope.off, walker_.has_switches());
+    const TimeParts parts = parts_of(scope.duration, scope.off, walker_.known_states());
     for (const std::optional<Nanos> time :
          std::initializer_list<std::optional<Nanos>>{scope.duration, scope.self, parts.running, parts.preempted,
                                                      parts.blocked, parts.suspended, parts.unknown}) {

@@ -1,6 +1,7 @@
 #include "tools/exporters/perfetto_scheduler.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "tools/analysis/scope_walker.hpp"
 #include "tools/exporters/perfetto_fields.hpp"
@@ -66,7 +67,16 @@ void Scheduler::add(const Track& track, const Event& event, const Track* waker) 
     // One nanosecond keeps the wake-up after the sleep, which may be in another CPU's queue.
     const Nanos woken = task.newborn ? task.since : std::max(event.time - field_of(event, "waited_ns"), task.since + 1);
     if (asleep && woken < event.time) wake(track, cpu, woken);
+    Waits& waits = waits_[track.tid];
+    if (task.left_as == State::runnable) waits.preempted += event.time - task.since;
+    if (asleep && woken == event.time) waits = {waits.preempted, task.since, event.time, cpu};
     enter(track, cpu, event.time);
+  } else if (event.type == EventType::thread_usage) {
+    // What preemptions leave of the thread's total wait followed its wake-up.
+    const Waits waits = std::exchange(waits_[track.tid], {});
+    const Nanos woken =
+        std::max(waits.slept_to - (field_of(event, "preempted_ns") - waits.preempted), waits.slept_from + 1);
+    if (woken < waits.slept_to) wake(track, waits.cpu, woken);
   } else if (event.type == EventType::switch_out) {
     // A thread that was running when the data began has no switch_in.
     if (task.cpu != cpu) {
@@ -78,6 +88,7 @@ void Scheduler::add(const Track& track, const Event& event, const Track* waker) 
   } else if (event.type == EventType::thread_exit) {
     leave(track.tid, event.time, State::dead);
     tasks_.erase(track.tid);
+    waits_.erase(track.tid);
   }
 }
 

@@ -32,6 +32,13 @@ class Scheduler {
     std::optional<std::uint32_t> cpu = {};
     bool waits_for_io = false;  // when it next leaves its CPU
   };
+  // Since the thread's last reading of its totals.
+  struct Waits {
+    Nanos preempted = 0;
+    Nanos slept_from = 0;  // these three are of its last sleep whose wake-up the trace does not show
+    Nanos slept_to = 0;
+    std::uint32_t cpu = 0;
+  };
   struct Cpu {
     std::uint32_t tid = 0;
     Nanos since = 0;
@@ -50,6 +57,7 @@ class Scheduler {
   Output& out_;
   std::string scratch_;
   std::unordered_map<std::uint32_t, Task> tasks_;
+  std::unordered_map<std::uint32_t, Waits> waits_;
   std::map<std::uint32_t, Cpu> cpus_;
   std::map<const Recording*, Known> known_;
 };

@@ -12,6 +12,7 @@
 #include "tools/analysis/pools.hpp"
 #include "tools/analysis/scope_walker.hpp"
 #include "tools/exporters/linked_events.hpp"
+#include "tools/exporters/usage_tracks.hpp"
 #include "tools/input.hpp"
 #include "tools/output/crash.hpp"
 
@@ -44,6 +45,7 @@ class Player {
     const Track& track = event.thread != nullptr ? track_of(*event.thread) : processes_[event.recording].track;
     const Track& scopes = event.thread != nullptr ? linked_.scope_track(*event.thread, track) : track;
     const Mark mark{event.time, reader_.name(event.name), event.args, event.site};
+    usage_.add(event);
     switch (event.type) {
       case EventType::begin:
         late_.begin(*event.thread);
@@ -273,9 +275,11 @@ class Player {
   ByThread<Track> threads_;
   ScopeArguments late_;
   Pools pools_;
-  LinkedEvents linked_{reader_, timeline_, [this](const Recording& process, const std::string& name) {
-                         return add_track(processes_[&process].track, Track::Kind::slices, name);
-                       }};
+  const UsageTracks::AddTrack add_slices_ = [this](const Recording& process, const std::string& name) {
+    return add_track(processes_[&process].track, Track::Kind::slices, name);
+  };
+  LinkedEvents linked_{reader_, timeline_, add_slices_};
+  UsageTracks usage_{timeline_, add_slices_};
 };
 
 }  // namespace

@@ -55,8 +55,8 @@ class Timeline {
   // For the innermost open slice of `track`, which is `thread` unless that runs a fiber.
   virtual void flow(const Track& track, const Track& thread, const Mark& mark, Flow flow) = 0;
 
-  // A thread's start, exit, switch or wake-up, or a switches_known, whose track is the process's. `other` is the thread
-  // that woke it, if that is one of the trace's.
+  // A thread's start, exit, switch, wake-up or reading of its totals, or a switches_known, whose track is the
+  // process's. `other` is the thread that woke it, if that is one of the trace's.
   virtual void schedule(const Track& /*track*/, const Event& /*event*/, const Track* /*other*/) {}
 
   // Each returns false if the viewer has no data of its own for this, which then becomes an instant.

@@ -162,7 +162,7 @@ class Collector : public ScopeVisitor {
   void add_subject(const SubjectKey& key, std::string label, Entry& entry) {
     Subject& subject = *entry.subject;
     subject.label = std::move(label);
-    const bool sleeps_often = walker_.has_switches() ? 2 * sleeps_ >= subject.count : threads_ > 1;
+    const bool sleeps_often = walker_.known_states().splits() ? 2 * sleeps_ >= subject.count : threads_ > 1;
     subject.often_follows_sleep = key.kind != SubjectKind::counter && sleeps_often;
     if (entry.counter) {
       entry.counter->finish(TimeRange().to);

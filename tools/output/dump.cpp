@@ -66,6 +66,8 @@ class Dumper {
         late_.follow(event);
         write_name(event);
         return write_args(event.args);
+      case EventType::thread_usage:
+        return write_args(event.args);
       case EventType::reading:
         return write_reading(event);
       case EventType::fiber_enter:

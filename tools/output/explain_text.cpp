@@ -23,7 +23,8 @@ constexpr std::array<std::string_view, kTimeKindNames.size()> kStates = {"runnin
                                                                          "suspended",
                                                                          "throttled",
                                                                          "in Tacho's own work",
-                                                                         "in an unknown state"};
+                                                                         "in an unknown state",
+                                                                         "off the CPU"};
 constexpr std::array<std::string_view, 3> kSubjects = {"Frame", "Span", "Scope"};
 
 std::string in_quotes(std::string_view name) { return fmt::format("\"{}\"", label(name)); }
@@ -87,6 +88,8 @@ std::string what_happened(const Explanation& slow, const Cause& cause) {
                          2 * cell.after_waking > cell.time ? " after waking" : "", against);
     case TimeKind::blocked:
       return fmt::format("{} was blocked for {}{}", who, time, against);
+    case TimeKind::off_cpu:
+      return fmt::format("{} was off the CPU, either blocked or preempted, for {}{}", who, time, against);
     case TimeKind::lock:
       return fmt::format("{} waited {} for {}{}", who, time,
                          cell.several_locks  ? "locks"

@@ -77,7 +77,7 @@ class ReportWriter {
     json_.member("p90_ns", stats.percentile(90));
     json_.member("p99_ns", stats.percentile(99));
     json_.member("max_ns", stats.percentile(100));
-    write_parts(parts_of(stats.total, stats.off, report_.has_switches));
+    write_parts(parts_of(stats.total, stats.off, report_.known));
     json_.member("suspended_ns", stats.off.suspended);
     write_scope_counters(json_, report_.scope_counters, stats, [&] {
       if (kernel != nullptr) write_derived_totals(json_, report_.kernel, *kernel);
@@ -91,7 +91,12 @@ class ReportWriter {
     json_.member("preempted_ns", parts.preempted);
     json_.member("blocked_ns", parts.blocked);
     json_.member("unknown_ns", parts.unknown);
+    json_.member("off_cpu_ns",
+                 parts.running ? std::optional(parts.preempted.value_or(0) + parts.blocked.value_or(0) + parts.off_cpu)
+                               : std::nullopt);
     json_.member("estimated", parts.estimated);
+    json_.member("page_faults", parts.page_faults);
+    json_.member("major_faults", parts.major_faults);
   }
 
   void write_counter(const CounterRow& row) {
@@ -111,7 +116,7 @@ class ReportWriter {
 
   void write_thread(const ThreadRow& thread) {
     const auto if_single = [&](auto value) { return thread.folded == 0 ? std::optional(value) : std::nullopt; };
-    const TimeParts parts = thread.parts(report_.has_switches);
+    const TimeParts parts = thread.parts(report_.known);
     json_.member("name", if_single(thread.name));
     json_.member("pid", if_single(thread.pid));
     json_.member("tid", if_single(thread.tid));

@@ -72,23 +72,31 @@ class ReportPrinter {
   }
 
   void add_parts(Table::Cells& cells, const TimeParts& parts) {
-    const auto show = [&](std::optional<Nanos> part) {
-      if (!part) return std::string(report_.has_switches ? "-" : "");
+    const bool splits = report_.known.splits();
+    const auto show = [&](std::optional<Nanos> part, bool has_column) {
+      if (!part) return std::string(has_column ? "-" : "");
       return *part == 0 ? "0" : show_duration(part);
     };
+    const auto if_any = [](Nanos part) { return part > 0 ? show_duration(part) : ""; };
+    const auto marked = [&](std::optional<Nanos> part, const std::string& text) {
+      return (parts.estimated && part > 0 ? "~" : "") + text;
+    };
     estimated_ |= parts.estimated;
-    cells.insert(cells.end(), {show(parts.running), (parts.estimated ? "~" : "") + show(parts.preempted),
-                               show(parts.blocked), parts.suspended > 0 ? show(parts.suspended) : "",
-                               report_.has_switches && parts.unknown > 0 ? show(parts.unknown) : ""});
+    cells.insert(cells.end(),
+                 {show(parts.running, report_.known.any()), marked(parts.preempted, show(parts.preempted, splits)),
+                  marked(report_.known.switches ? 0 : parts.blocked, show(parts.blocked, splits)),
+                  marked(parts.off_cpu, if_any(parts.off_cpu)), if_any(parts.suspended),
+                  report_.known.any() ? if_any(parts.unknown - parts.off_cpu) : "",
+                  parts.page_faults > 0 ? show_count(static_cast<std::uint64_t>(*parts.page_faults)) : ""});
   }
 
   void print_scopes(const std::string& title, const CallTree<ScopeStats>& tree, bool scopes) {
-    Table::Cells headings = {title, "Count",   "Open",      "Total",   "Self",      "p50",    "p99",
-                             "Max", "Running", "Preempted", "Blocked", "Suspended", "Unknown"};
-    // Without context switches, a counted clock stands in for the running time.
+    Table::Cells headings = {title,     "Count",     "Open",    "Total",   "Self",      "p50",     "p99",   "Max",
+                             "Running", "Preempted", "Blocked", "Off CPU", "Suspended", "Unknown", "Faults"};
+    // Where nothing else divides the time, a counted clock stands in for the running time.
     const std::vector<ScopeCounters::Counter>& counters = report_.scope_counters.counters();
     const auto clock = std::ranges::find(counters, true, &ScopeCounters::Counter::is_time);
-    const bool shows_clock = scopes && !report_.has_switches && clock != counters.end();
+    const bool shows_clock = scopes && !report_.known.any() && clock != counters.end();
     if (shows_clock) headings.push_back(fmt::format("Running ({})", label(clock->name)));
     const std::vector<OrderedRow> rows = view_.ordering.rows(tree);
     print_table(headings, rows, [&](const OrderedRow& row) {
@@ -103,7 +111,7 @@ class ReportPrinter {
                             show_duration(stats.percentile(50)),
                             show_duration(stats.percentile(99)),
                             show_duration(stats.percentile(100))};
-      add_parts(cells, stats.count > 0 ? parts_of(stats.total, stats.off, report_.has_switches) : TimeParts());
+      add_parts(cells, stats.count > 0 ? parts_of(stats.total, stats.off, report_.known) : TimeParts());
       if (shows_clock) cells.push_back(counters_.show_total(stats, static_cast<std::size_t>(clock - counters.begin())));
       return cells;
     });
@@ -134,10 +142,10 @@ class ReportPrinter {
   }
 
   void print_threads() {
-    const Table::Cells headings = {"Thread",  "Pid",       "Tid",     "Scopes",      "Running", "Preempted",
-                                   "Blocked", "Suspended", "Unknown", "Preemptions", "Sleeps"};
+    const Table::Cells headings = {"Thread",  "Pid",       "Tid",     "Scopes", "Running",     "Preempted", "Blocked",
+                                   "Off CPU", "Suspended", "Unknown", "Faults", "Preemptions", "Sleeps"};
     print_table(headings, report_.threads, [&](const ThreadRow& thread) {
-      const TimeParts parts = thread.parts(report_.has_switches);
+      const TimeParts parts = thread.parts(report_.known);
       Table::Cells cells = {show_thread(thread), shows_pid(thread) ? std::to_string(thread.pid) : "",
                             thread.folded > 0 ? "" : std::to_string(thread.tid), show_count(thread.scope_count)};
       add_parts(cells, parts);
@@ -149,15 +157,17 @@ class ReportPrinter {
 
   void print_notes() {
     std::vector<std::string> notes;
-    if (estimated_) notes.emplace_back("~ includes waits for a CPU after a wake-up, which are estimated.");
+    if (estimated_)
+      notes.emplace_back("~ includes an estimate: how much of the threads' measured waiting fell in these scopes.");
     notes.insert(notes.end(), counters_.notes().begin(), counters_.notes().end());
     if (restored_) notes.emplace_back("< includes inner scopes that are no longer in the trace.");
     for (const std::string& damage : reader_.damage()) notes.push_back("The file is damaged: " + damage);
     for (std::string& caveat : view_.input.caveats()) notes.push_back(std::move(caveat));
     notes.insert(notes.end(), report_.kernel.problems.begin(), report_.kernel.problems.end());
-    if (!report_.has_switches && report_.scope_counters.counters().empty()) {
+    if (!report_.known.any() && report_.scope_counters.counters().empty()) {
       notes.emplace_back(
-          "Without context switches, TACHO_COLLECT=count:cpu-time still gives each scope's running time.");
+          "Running and waiting time are not recorded. THREAD_TIMES, which is on unless TACHO_COLLECT removes it, gives "
+          "them.");
     }
     if (!notes.empty()) out_.write('\n');
     for (const std::string& note : notes) out_.print("{}\n", printable(note));

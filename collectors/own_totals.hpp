@@ -1,0 +1,49 @@
+// What the OS tells a thread of its own time, with no privilege. A signal handler may call all of this.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "formats/time.hpp"
+
+namespace tacho {
+
+struct ThreadUsage {
+  std::uint64_t minor_faults;
+  std::uint64_t major_faults;
+  std::uint64_t sleeps;
+  std::uint64_t preemptions;
+  Nanos cpu_time;  // as of the thread's last switch or timer tick
+};
+
+// False if the OS refuses, as Windows does.
+bool read_thread_usage(ThreadUsage& into);
+
+// The time between the scheduler's timer ticks.
+Nanos scheduler_tick();
+
+// Reads the calling thread's total wait for a CPU. All zeroes is one that has not read yet.
+//
+// Opening the file takes ten times as long as reading it, so a thread that reads often keeps a descriptor. That is in
+// the program's table, which may close it and give its number to another file. So it takes a high number, only a small
+// part of the limit is used, and it is known again before it is believed or closed.
+class WaitingTimeReader {
+ public:
+  // `usage` is the thread's, and fresh. Nothing if the OS does not keep the total.
+  std::optional<Nanos> read(const ThreadUsage& usage);
+
+  // On a thread of the program.
+  void close();
+  // Closes the descriptors of all threads, when a recording stops and in a forked child.
+  static void close_all();
+  // Makes room for high numbers in the table of descriptors, if the process has one thread. With more, the kernel would
+  // block the caller for tens of milliseconds.
+  static void prepare_descriptor_table();
+
+ private:
+  std::uint32_t opens_;
+  std::uint32_t slot_;    // among the kept descriptors
+  std::uint64_t ticket_;  // what that slot holds while it is this reader's; 0 if there is none
+};
+
+}  // namespace tacho

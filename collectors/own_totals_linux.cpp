@@ -1,0 +1,120 @@
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstdlib>
+#include <ctime>
+
+#include "collectors/own_totals.hpp"
+#include "platform/file.hpp"
+
+namespace tacho {
+namespace {
+
+constexpr const char* kSchedstat = "/proc/thread-self/schedstat";
+constexpr std::uint32_t kOpensBeforeKeeping = 8;
+
+// A slot holds a descriptor in its low half, and the low half of its file's inode number above that. It is 0 if free.
+constinit std::array<std::atomic<std::uint64_t>, 1024> kept{};
+
+int descriptor_in(std::uint64_t ticket) { return static_cast<int>(static_cast<std::uint32_t>(ticket)); }
+
+std::uint64_t ticket_for(int descriptor) {
+  struct stat status {};
+  const bool in_proc = syscall(SYS_fstat, descriptor, &status) == 0 && S_ISREG(status.st_mode) && status.st_size == 0;
+  return in_proc ? std::uint64_t{status.st_ino} << 32 | static_cast<std::uint32_t>(descriptor) : 0;
+}
+
+void close_if_still_ours(std::uint64_t ticket) {
+  if (ticket != 0 && ticket_for(descriptor_in(ticket)) == ticket) syscall(SYS_close, descriptor_in(ticket));
+}
+
+// The file has the thread's running time, its waiting time and its number of turns. The first shows that it is the
+// right file. A kernel that does not keep the figures gives zeroes.
+std::optional<Nanos> waiting_time_from(int descriptor, const ThreadUsage& usage) {
+  std::array<char, 80> buffer{};
+  const long size = syscall(SYS_pread64, descriptor, buffer.data(), buffer.size(), 0L);
+  std::string_view text(buffer.data(), static_cast<std::size_t>(std::max(size, 0L)));
+  Nanos running = 0;
+  Nanos waiting = 0;
+  const bool parsed = parse_number(take_until(text, " "), running) && parse_number(take_until(text, " "), waiting);
+  return parsed && !text.starts_with('0') && std::abs(running - usage.cpu_time) < kSecond ? std::optional(waiting)
+                                                                                          : std::nullopt;
+}
+
+// A number past the end of the table would make the kernel grow it.
+int lowest_number_to_keep() {
+  constexpr std::string_view kKey = "FDSize:";
+  std::array<char, 512> buffer{};
+  std::string_view status = read_small_file("/proc/thread-self/status", buffer);
+  status.remove_prefix(std::min(status.size(), std::min(status.find(kKey), status.size()) + kKey.size()));
+  int table_size = 64;
+  parse_number(trim(take_until(status, "\n")), table_size);
+  return std::min(first_discreet_descriptor(), table_size * 3 / 4);
+}
+
+}  // namespace
+
+bool read_thread_usage(ThreadUsage& into) {
+  rusage usage{};
+  if (syscall(SYS_getrusage, RUSAGE_THREAD, &usage) != 0) return false;
+  const auto nanos = [](const timeval& time) { return time.tv_sec * kSecond + time.tv_usec * kMicrosecond; };
+  into = {static_cast<std::uint64_t>(usage.ru_minflt), static_cast<std::uint64_t>(usage.ru_majflt),
+          static_cast<std::uint64_t>(usage.ru_nvcsw), static_cast<std::uint64_t>(usage.ru_nivcsw),
+          nanos(usage.ru_utime) + nanos(usage.ru_stime)};
+  return true;
+}
+
+Nanos scheduler_tick() {
+  timespec tick{0, 10 * kMillisecond};
+  clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+  return tick.tv_nsec;
+}
+
+std::optional<Nanos> WaitingTimeReader::read(const ThreadUsage& usage) {
+  if (ticket_ != 0 && kept[slot_] == ticket_) {
+    if (const std::optional<Nanos> waiting = waiting_time_from(descriptor_in(ticket_), usage)) return waiting;
+  }
+  close();
+
+  File file = File::open(kSchedstat, File::Access::read);
+  const std::optional<Nanos> waiting = file ? waiting_time_from(file.descriptor(), usage) : std::nullopt;
+  if (!waiting || ++opens_ % kOpensBeforeKeeping != 0) return waiting;
+
+  const std::size_t slots = std::min(kept.size(), descriptor_limit() / 8);
+  const auto* const free = std::find(kept.begin(), kept.begin() + slots, 0);
+  if (free == kept.begin() + slots) return waiting;
+  file.renumber(lowest_number_to_keep());
+  slot_ = static_cast<std::uint32_t>(free - kept.begin());
+  const std::uint64_t ticket = ticket_for(file.descriptor());
+  if (std::uint64_t none = 0; ticket != 0 && kept[slot_].compare_exchange_strong(none, ticket)) {
+    ticket_ = ticket;
+    file.release();
+  }
+  return waiting;
+}
+
+void WaitingTimeReader::close() {
+  std::uint64_t ticket = std::exchange(ticket_, 0);
+  if (ticket != 0 && kept[slot_].compare_exchange_strong(ticket, 0)) close_if_still_ours(ticket);
+}
+
+void WaitingTimeReader::close_all() {
+  for (std::atomic<std::uint64_t>& slot : kept) {
+    if (slot != 0) close_if_still_ours(slot.exchange(0));
+  }
+}
+
+void WaitingTimeReader::prepare_descriptor_table() {
+  // The folder has a link for each thread, and two more.
+  struct stat tasks {};
+  if (syscall(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &tasks, 0) != 0 || tasks.st_nlink != 3) return;
+  File::open(kSchedstat, File::Access::read).renumber(first_discreet_descriptor());
+}
+
+}  // namespace tacho
