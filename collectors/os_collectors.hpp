@@ -63,8 +63,6 @@ class OsCollectors {
   // Whether they have set up something in the kernel that a killed process would leave behind.
   [[nodiscard]] bool outlive_process() const;
 
-  // The OS's name for a thread, as last seen; empty if it is not known.
-  std::string_view name_of(std::uint32_t tid);
   // For a thread of the program to call as it ends. Returns whether collect() should be called soon.
   bool thread_ending();
 

@@ -81,10 +81,6 @@ std::uint64_t OsCollectors::lost_switch_records() const {
 
 bool OsCollectors::outlive_process() const { return parts_->kernel && parts_->kernel->uses_tracefs(); }
 
-std::string_view OsCollectors::name_of(std::uint32_t tid) {
-  return parts_->scheduler ? parts_->scheduler->name_of(tid) : "";
-}
-
 bool OsCollectors::thread_ending() { return parts_->scheduler && parts_->scheduler->thread_ending(); }
 
 void remove_dead_collectors() { Tracefs().remove_dead_instances(); }

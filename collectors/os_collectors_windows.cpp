@@ -89,7 +89,6 @@ std::uint64_t OsCollectors::lost_switch_records() const { return 0; }
 // A session does outlive it, but the collector itself removes those of the dead before it starts one.
 bool OsCollectors::outlive_process() const { return false; }
 
-std::string_view OsCollectors::name_of(std::uint32_t /*tid*/) { return {}; }
 bool OsCollectors::thread_ending() { return false; }
 
 void remove_dead_collectors() {

@@ -29,9 +29,6 @@ class SchedulerCollector {
   // They become readable when collect() should be called sooner.
   [[nodiscard]] std::span<const int> descriptors() const { return switches_.events().descriptors(); }
 
-  // The OS's name for a thread, as last seen; empty if it is not known.
-  std::string_view name_of(std::uint32_t tid);
-
   // For a thread of the program to call as it ends. Returns whether collect() should be called soon.
   bool thread_ending();
 

@@ -49,11 +49,6 @@ Nanos SchedulerCollector::collect(bool now_or_never) {
   return next_;
 }
 
-std::string_view SchedulerCollector::name_of(std::uint32_t tid) {
-  const ThreadEntry* thread = threads_.find(tid);
-  return thread == nullptr ? "" : thread->name_text();
-}
-
 bool SchedulerCollector::thread_ending() {
   if (detail_ != Detail::totals) return false;
   const Nanos now = monotonic_now();

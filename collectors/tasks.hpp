@@ -42,6 +42,19 @@ inline bool is_zombie(std::uint32_t proc_id) { return state_of(proc_id) == 'Z'; 
 std::optional<Nanos> own_waiting_time();
 ThreadName own_name();
 
+// Finds the names of threads by their ids. It is quickest when they are asked for in the order in which they started.
+class NameLookup {
+ public:
+  // Empty if the thread has ended.
+  ThreadName find(std::uint32_t tid);
+
+ private:
+#ifndef _WIN32
+  bool ours_ = proc_is_ours();
+  std::optional<TaskList> tasks_;  // only where /proc has other ids
+#endif
+};
+
 // The kernel stamps its records with the machine's CLOCK_MONOTONIC. This is what the time namespace adds to ours.
 Nanos time_namespace_offset();
 

@@ -84,6 +84,18 @@ std::optional<Nanos> own_waiting_time() {
   return waiting_time_in(read_small_file("/proc/thread-self/schedstat", buffer));
 }
 
+ThreadName NameLookup::find(std::uint32_t tid) {
+  if (ours_) return name_of(tid);
+  // The search goes on from the last one, and starts again once.
+  for (int pass = tasks_ ? 0 : 1; pass < 2; ++pass) {
+    if (pass == 1) tasks_.emplace();
+    while (const std::optional<Task> task = tasks_->next()) {
+      if (task->tid == tid) return name_of(task->proc_id);
+    }
+  }
+  return {};
+}
+
 ThreadName own_name() {
   std::array<char, 17> name{};
   prctl(PR_GET_NAME, name.data());

@@ -86,7 +86,7 @@ Compressor::Batch* Compressor::start_batch(Seat& seat) {
   return seat.batch.get();
 }
 
-Compressor::Added Compressor::add_stream(Batch& batch, Unit stream, Reach reach, SweepHost* host) {
+Compressor::Added Compressor::add_stream(Batch& batch, Unit stream, Reach reach) {
   if (batch.encoder.full() || batch.count == batch.all_claims.size()) return Added::chunk_full;
   if (!pool_.claim(stream)) return Added::claimed_elsewhere;
 
@@ -96,14 +96,10 @@ Compressor::Added Compressor::add_stream(Batch& batch, Unit stream, Reach reach,
   bool all = true;
   bool moved = false;
   if (buffer_.is_stream(stream) && cursor.load(buffer_, stream, chunks)) {
-    // An ending thread gives its last name itself.
-    const std::string_view name = host != nullptr ? host->name_of(cursor.slot->tid) : "";
-    if (!name.empty() && buffer_.block(cursor.position.block)->next != Block::kLast)
-      buffer_.stream(stream)->set_name(name);
     // A block whose events a sweep has taken may be sealed with no more. It gives no segment, and must still be freed.
     const Unit first_block = cursor.position.block;
     all = batch.encoder.add(reach);
-    if (host != nullptr) batch.encoder.report_open_scopes(all ? Nanos{kMaxTime} : cursor.position.last_time);
+    if (reach == Reach::everything) batch.encoder.report_open_scopes(all ? Nanos{kMaxTime} : cursor.position.last_time);
     moved = batch.encoder.segments() != segments || cursor.position.block != first_block;
   }
 
@@ -197,7 +193,7 @@ bool Compressor::compress_sealed(Seat& seat, Unit first) {
   if (batch == nullptr) return false;
 
   const auto has_room_after = [&](Unit stream) {
-    return add_stream(*batch, stream, Reach::sealed_blocks, nullptr) != Added::chunk_full;
+    return add_stream(*batch, stream, Reach::sealed_blocks) != Added::chunk_full;
   };
   bool room = first == 0 || has_room_after(first);
   for (Unit stream = 0; room && (stream = queue_->pop()) != 0;) {
@@ -231,7 +227,7 @@ Compressor::Swept Compressor::sweep(bool with_collectors, SweepHost& host) {
   const auto sweep_stream = [&](Unit stream) {
     for (Patience waiting(300 * kMillisecond); batch != nullptr;) {
       const std::size_t claims = batch->count;
-      const Added added = add_stream(*batch, stream, Reach::everything, &host);
+      const Added added = add_stream(*batch, stream, Reach::everything);
       if (added == Added::all) return;
       if (added == Added::claimed_elsewhere) {
         all &= !waiting.spent();

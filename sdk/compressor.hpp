@@ -25,8 +25,6 @@ class SweepHost {
  public:
   // Makes room in the history. Returns whether the sweep should go on.
   virtual bool chunk_done() = 0;
-  // The OS's name for a thread; empty if it is not known.
-  virtual std::string_view name_of(std::uint32_t tid) = 0;
 
  protected:
   ~SweepHost() = default;
@@ -101,7 +99,7 @@ class Compressor {
   bool compress_sealed(Seat& seat, Unit first);
   Batch* start_batch(Seat& seat);
   enum class Added { all, chunk_full, claimed_elsewhere };
-  Added add_stream(Batch& batch, Unit stream, ChunkEncoder::Reach reach, SweepHost* host);
+  Added add_stream(Batch& batch, Unit stream, ChunkEncoder::Reach reach);
   bool commit(Batch& batch);
   bool publish(Batch& batch, const Chunk& chunk);
   void free_encoded(Batch& batch);

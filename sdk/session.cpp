@@ -7,6 +7,7 @@
 #include "formats/crc32.hpp"
 #include "formats/trace_file.hpp"
 #include "platform/process.hpp"
+#include "sdk/thread_names.hpp"
 
 namespace tacho {
 namespace {
@@ -125,6 +126,7 @@ bool Session::snapshot(const Path& path, std::string_view reason, Message& error
   Remainder remainder(buffer());
   const auto capture = [&] {
     const SignalsBlocked blocked;
+    refresh_thread_names(*this);
     const Holding held(compressor.commit_lock());
     timeline.anchor();
     return held && remainder.capture();

@@ -11,6 +11,7 @@
 #include "sdk/process_life.hpp"
 #include "sdk/runtime.hpp"
 #include "sdk/session.hpp"
+#include "sdk/thread_names.hpp"
 #include "sdk/thread_state.hpp"
 
 namespace tacho {
@@ -23,6 +24,9 @@ constexpr Nanos kRingSweepInterval = 5 * kSecond;
 
 // How often requests from other processes are looked for.
 constexpr Nanos kLongestSleep = 100 * kMillisecond;
+
+// A thread's name takes some microseconds to look up, so where there are many threads they take turns.
+constexpr std::size_t kNamesPerSweep = 64;
 
 constexpr Nanos kFlushPatience = 5 * kSecond;
 constexpr Nanos kFallingAsleepTimeout = 200 * kMillisecond;
@@ -238,10 +242,10 @@ bool Writer::chunk_done() {
   return session_.output.write_waiting(has_thread() ? 10 * kMillisecond : 0) || !session_.output.failing();
 }
 
-std::string_view Writer::name_of(std::uint32_t tid) { return session_.collectors.name_of(tid); }
-
 bool Writer::sweep() {
   reap_dead_threads(session_);
+  last_named_ =
+      ending_ready_ ? refresh_thread_names(session_) : refresh_thread_names(session_, last_named_, kNamesPerSweep);
   const bool with_collected = session_.collected.take_news() || owes_collected_;
   session_.triggers.sweep_starts();
   const Compressor::Swept swept = session_.compressor.sweep(with_collected, *this);
@@ -310,7 +314,8 @@ void Writer::notice_changes() {
   const bool lost_switches = lost_switch_records_.exchange(lost) != lost;
   const bool lost_more =
       std::exchange(noted_lost_, session_.collected.lost()) != session_.collected.lost() || lost_switches;
-  if (std::exchange(noted_private_, is_private) != is_private || lost_more) describe();
+  const bool counter_failed = session_.timeline.counter_has_failed() && !std::exchange(noted_failed_counter_, true);
+  if (std::exchange(noted_private_, is_private) != is_private || lost_more || counter_failed) describe();
 }
 
 void Writer::describe() { publish_description(session_); }

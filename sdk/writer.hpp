@@ -57,7 +57,6 @@ class Writer final : public SweepHost {
   void describe();
 
   bool chunk_done() override;
-  std::string_view name_of(std::uint32_t tid) override;
 
   // For a note in the description.
   [[nodiscard]] std::uint64_t lost_switch_records() const { return lost_switch_records_; }
@@ -100,6 +99,8 @@ class Writer final : public SweepHost {
   bool owes_collected_ = false;
   bool flushed_well_ = false;
   bool noted_private_ = false;
+  bool noted_failed_counter_ = false;
+  Unit last_named_ = 0;  // the stream after which the next sweep looks up names
   std::size_t noted_findings_ = 0;
   std::uint64_t noted_lost_ = 0;
   std::atomic<std::uint64_t> lost_switch_records_ = 0;
