@@ -257,12 +257,21 @@ class Stream:
             yield event
 
 
+@dataclass
+class FiberScope:
+    begin: Event | None  # None if it was not recorded
+    turn: int
+    level: int  # 0 if the trace does not give it
+    is_block: bool
+
+
 class Scopes:
     """Gives one recording's ends their names and durations. It expects each fiber's leave to have its enter."""
 
     def __init__(self) -> None:
-        self.parked: dict[str, tuple[int, list[Event | None]]] = {}  # breaks, and begins; None for an unrecorded scope
-        self.brought: dict[int, list[Event | None]] = {}  # by tid, as are the next two
+        self.parked: dict[str, tuple[int, list[FiberScope]]] = {}  # with the fiber's breaks
+        self.brought: dict[int, list[FiberScope]] = {}  # by tid, as are the next three
+        self.entered: dict[int, Event] = {}
         self.open: dict[int, list[Event]] = defaultdict(list)
         self.silent: dict[int, int] = defaultdict(int)
 
@@ -271,7 +280,8 @@ class Scopes:
         if event["type"] == "fiber_enter":
             breaks, listed = self.parked.pop(event["id"], (0, []))
             listed = self.brought[tid] = listed if breaks == fields["breaks"] else []
-            scopes += filter(None, listed)
+            self.entered[tid] = fields
+            scopes += [scope.begin for scope in listed if scope.begin]
         else:
             own: list[Event | None] = []
             left, hidden = fields["scopes"], fields["hidden"]
@@ -279,32 +289,51 @@ class Scopes:
                 own.insert(0, None if hidden & 1 else scopes.pop())
                 left, hidden = left - (not hidden & 1), hidden >> 1
             listed = self.brought.pop(tid)
-            del scopes[len(scopes) - sum(map(bool, listed)):]
-            listed += own
+            del scopes[len(scopes) - sum(bool(scope.begin) for scope in listed):]
+            turn, first = self.entered[tid].get("turn", 0), self.entered[tid].get("level", 0)
+            for place, begin in enumerate(own):
+                is_block = bool(fields.get("blocks", 0) >> place & 1)
+                listed.append(FiberScope(begin, turn, first and first + place, is_block))
             self.parked[event["id"]] = fields["breaks"], listed
             self.silent[tid] = fields["scopes"]
         kept = {key: event[key] for key in ("type", "ts", "tid", "id", "restored") if key in event}
-        return kept | {"scopes": sum(map(bool, listed))}
+        return kept | {"scopes": sum(bool(scope.begin) for scope in listed)}
 
-    def follow(self, event: Event) -> Event | None:
-        kind, tid = event["type"], event.get("tid", 0)
-        scopes = self.open[tid]
-        if kind in ("fiber_enter", "fiber_leave"):
-            return self.switch(event, event["args"])
-        if kind == "begin":
-            scopes.append(event)
-            return event | {"depth": len(scopes) - 1}
-        if kind == "end" and self.silent[tid]:
-            self.silent[tid] -= 1
-            return None
-        if kind == "unmatched_end" or (kind == "fiber_end" and not (self.brought[tid] and self.brought[tid].pop())):
-            return None
-        if kind not in ("end", "end_lost", "fiber_end"):
-            return event
+    def close(self, event: Event, kind: str) -> Event:
+        scopes = self.open[event["tid"]]
         begin = scopes.pop()
-        end = {"type": "end", "ts": event["ts"], "tid": tid, "depth": len(scopes), "dur": event["ts"] - begin["ts"]}
+        end = {"type": kind, "ts": event["ts"], "tid": event["tid"], "depth": len(scopes)}
         identity = {key: begin[key] for key in ("name", "cat") if key in begin}
-        return end | identity | ({"type": kind, "dur": None} if kind == "end_lost" else {})
+        return end | identity | {"dur": event["ts"] - begin["ts"] if kind == "end" else None}
+
+    def end_brought(self, event: Event, turn: int, level: int) -> Iterator[Event]:
+        listed = self.brought[event["tid"]]
+        if level:
+            found = [at for at, scope in enumerate(listed) if (scope.turn, scope.level) == (turn, level)]
+        else:
+            found = [len(listed) - 1] if listed and not listed[-1].is_block else []
+        while found and len(listed) > found[-1]:
+            if listed.pop().begin:
+                yield self.close(event, "end" if len(listed) == found[-1] else "end_lost")
+
+    def follow(self, event: Event) -> Iterator[Event]:
+        kind, tid = event["type"], event.get("tid", 0)
+        if kind in ("fiber_enter", "fiber_leave"):
+            yield self.switch(event, event["args"])
+        elif kind == "fiber_end":
+            yield from self.end_brought(event, event["args"].get("turn", 0), event["args"].get("level", 0))
+        elif kind == "begin":
+            self.open[tid].append(event)
+            yield event | {"depth": len(self.open[tid]) - 1}
+        elif kind == "end" and self.silent[tid]:
+            self.silent[tid] -= 1
+        elif kind == "skipped_end":
+            self.silent[tid] += 1
+            yield self.close(event, "end_lost")
+        elif kind in ("end", "end_lost"):
+            yield self.close(event, kind)
+        elif kind != "unmatched_end":
+            yield event
 
 
 def read_chunks(data: bytes) -> Iterator[tuple[int, int, Cursor]]:
@@ -354,8 +383,8 @@ def read_events(data: bytes) -> list[Event]:
     # The sort is stable, so ties keep the file's order.
     events.sort(key=lambda item: int(item[1]["ts"]))
     scopes = {recording: Scopes() for recording in abouts}
-    joined = [(recording, scopes[recording].follow(event)) for recording, event in events]
-    return [event | {"pid": int(abouts[recording]["process"][0])} for recording, event in joined if event]
+    joined = [(recording, event) for recording, stored in events for event in scopes[recording].follow(stored)]
+    return [event | {"pid": int(abouts[recording]["process"][0])} for recording, event in joined]
 
 
 def main() -> None:

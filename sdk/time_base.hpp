@@ -34,7 +34,7 @@ struct TimeReading {
 };
 
 struct TimeBase {
-  static constexpr Nanos kTrustedFor = 250 * kMicrosecond;
+  static constexpr Nanos kTrustedFor = 500 * kMicrosecond;
   static constexpr Nanos kTolerance = 30 * kMicrosecond;
 
   // Here and below, the window ends no later than `until`.

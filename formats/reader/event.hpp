@@ -20,7 +20,8 @@ namespace tacho {
 enum class EventType : std::uint8_t {
   begin,
   end,
-  end_lost,  // the innermost scope ended at an unknown time, in a part of the file that is gone
+  end_lost,  // the innermost scope ended at an unknown time: its end was skipped, or is in a part of the file that is
+             // gone
   args,
   instant,
   counter,
@@ -41,6 +42,7 @@ enum class EventType : std::uint8_t {
   fiber_leave,  // and here lost them. Without an id, nothing more will be known of them.
   fiber_end,    // comes out as an `end`
   unmatched_end,
+  skipped_end,  // comes out as an `end_lost`
   resumed,
   lost,  // may have no thread
   reading,

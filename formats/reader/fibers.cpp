@@ -30,6 +30,7 @@ void Fibers::enter(LiveThread& thread, Event& event) {
   if (event.name == kEmptyName) event.name = parked.name;
   thread.fiber = {id, event.name, thread.open.size()};
   thread.brought = std::move(parked.layout);
+  thread.turn_start = {number(event, "turn"), number(event, "level")};
   event.moved = thread.carried = parked.scopes.size();
   event.args = {};
   for (const OpenScope& scope : parked.scopes) {
@@ -57,13 +58,15 @@ void Fibers::leave(LiveThread& thread, Event& event) {
     parked.name = thread.fiber ? thread.fiber->name : kEmptyName;
     parked.breaks = number(event, "breaks");
     parked.scopes.assign(thread.open.end() - static_cast<std::ptrdiff_t>(scopes), thread.open.end());
+    std::vector<bool> recorded;  // innermost first
     for (std::size_t left = begun_here; left > 0 || hidden != 0; hidden >>= 1) {
-      const bool recorded = (hidden & 1) == 0 && left > 0;
-      parked.layout.push_back(recorded);
-      if (recorded) --left;
+      recorded.push_back((hidden & 1) == 0 && left > 0);
+      if (recorded.back()) --left;
     }
-    parked.layout.insert(parked.layout.end(), thread.brought.rbegin(), thread.brought.rend());
-    std::reverse(parked.layout.begin(), parked.layout.end());
+    parked.layout = std::move(thread.brought);
+    const std::uint64_t blocks = thread.fiber ? number(event, "blocks") : 0;
+    for (std::size_t place = 0; place < recorded.size(); ++place)
+      parked.layout.push_back(scope_of_turn(thread.turn_start, place, blocks, recorded[recorded.size() - 1 - place]));
   }
   thread.silent_ends += begun_here;
   unload(thread, event, scopes);
@@ -83,6 +86,7 @@ void Fibers::unload(LiveThread& thread, Event& event, std::size_t scopes) {
   thread.open.resize(thread.silent_depth = thread.open.size() - scopes);
   thread.fiber.reset();
   thread.brought.clear();
+  thread.turn_start = {};
   thread.carried = 0;
   thread.find_floor();
 }
@@ -91,19 +95,31 @@ void Fibers::forget_parked() {
   for (const auto& [key, parked] : std::exchange(parked_, {})) open_scopes_ -= parked.scopes.size();
 }
 
+std::optional<std::size_t> Fibers::find_ended(const LiveThread& thread, const Event& event) {
+  if (!thread.fiber || thread.open.size() != thread.fiber->base + thread.carried) return std::nullopt;
+  return find_ended_scope(thread.brought, number(event, "turn"), number(event, "level"));
+}
+
 bool Fibers::end_brought_scope(LiveThread& thread) {
-  if (!thread.fiber || thread.brought.empty() || thread.open.size() != thread.fiber->base + thread.carried)
-    return false;
-  const bool recorded = thread.brought.back();
+  const bool recorded = thread.brought.back().recorded;
   thread.brought.pop_back();
   if (recorded) --thread.carried;
   return recorded;
 }
 
+bool Fibers::silence_next_end(LiveThread& thread) {
+  if (thread.silent_ends > 0 || thread.open.size() <= (thread.fiber ? thread.fiber->base + thread.carried : 0))
+    return false;
+  thread.silent_ends = 1;
+  thread.silent_depth = thread.open.size() - 1;
+  thread.find_floor();
+  return true;
+}
+
 bool Fibers::has_innermost(const LiveThread& thread) {
   if (thread.open.empty() || thread.next_end_is_silent()) return false;
   const bool brought = thread.fiber && thread.open.size() == thread.fiber->base + thread.carried;
-  return !brought || (!thread.brought.empty() && thread.brought.back());
+  return !brought || (!thread.brought.empty() && thread.brought.back().recorded);
 }
 
 }  // namespace tacho

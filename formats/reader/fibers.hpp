@@ -23,8 +23,14 @@ class Fibers {
   // After a gap, in which any of them may have run.
   void forget_parked();
 
-  // For a `fiber_end`. Returns whether it means the thread's innermost scope, which the caller must then close.
+  // The index in LiveThread::brought of the scope that a `fiber_end` ends, if there is one.
+  static std::optional<std::size_t> find_ended(const LiveThread& thread, const Event& event);
+  // Drops the last of those scopes. Returns whether it was recorded; the caller must then close it.
   static bool end_brought_scope(LiveThread& thread);
+
+  // For a `skipped_end`, whose scope the caller closes at once, so that the end after it must close none. False if the
+  // stream has no such scope.
+  static bool silence_next_end(LiveThread& thread);
 
   // Whether the scope that the stream would call innermost is the last of Thread::open.
   static bool has_innermost(const LiveThread& thread);
@@ -34,7 +40,7 @@ class Fibers {
     NameId name = 0;
     std::uint64_t breaks = 0;
     std::vector<OpenScope> scopes;
-    std::vector<bool> layout;  // as LiveThread::brought
+    std::vector<BroughtScope> layout;  // as LiveThread::brought
   };
 
   static void unload(LiveThread& thread, Event& event, std::size_t scopes);

@@ -43,6 +43,8 @@ bool TraceReader::Merge::step(Cursor& cursor) {
       return restore(cursor);
     case Cursor::Phase::events:
       return deliver(cursor);
+    case Cursor::Phase::ending_brought:
+      return end_brought(cursor);
     case Cursor::Phase::crash:
     case Cursor::Phase::lost:
       return deliver_final(cursor);
@@ -220,9 +222,22 @@ bool TraceReader::Merge::forget_fiber(const Cursor& cursor, LiveThread& thread) 
   return in_fiber;
 }
 
-bool TraceReader::Merge::follow_fiber(const Cursor& cursor, LiveThread& thread) {
-  if (event_.type == EventType::fiber_end)
-    return Fibers::end_brought_scope(thread) && close_scope(cursor, thread, EventType::end);
+// One `fiber_end` may close several scopes, a step each: first those whose ends were skipped, and then its own.
+bool TraceReader::Merge::end_brought(Cursor& cursor) {
+  LiveThread* thread = cursor.stream->thread;
+  bool made = false;
+  if (thread != nullptr && thread->brought.size() > cursor.kept_brought && Fibers::end_brought_scope(*thread)) {
+    const bool skipped = thread->brought.size() > cursor.kept_brought;
+    made = close_scope(cursor, *thread, skipped ? EventType::end_lost : EventType::end);
+  }
+  if (thread == nullptr || thread->brought.size() <= cursor.kept_brought) {
+    cursor.phase = Cursor::Phase::events;
+    fetch(cursor);
+  }
+  return made;
+}
+
+bool TraceReader::Merge::follow_fiber(LiveThread& thread) {
   if (!event_.id) return false;
   event_.type == EventType::fiber_enter ? fibers_.enter(thread, event_) : fibers_.leave(thread, event_);
   return true;
@@ -251,11 +266,23 @@ bool TraceReader::Merge::deliver_other(Cursor& cursor, const Site& site) {
       break;
     case EventType::fiber_enter:
     case EventType::fiber_leave:
+      made = made && follow_fiber(*thread);
+      break;
     case EventType::fiber_end:
-      made = made && follow_fiber(cursor, *thread);
+      if (const auto ended = made ? Fibers::find_ended(*thread, event_) : std::nullopt) {
+        cursor.kept_brought = *ended;
+        cursor.phase = Cursor::Phase::ending_brought;
+        return end_brought(cursor);
+      }
+      made = false;
+      break;
+    case EventType::skipped_end:
+      made = made && Fibers::silence_next_end(*thread) && close_scope(cursor, *thread, EventType::end_lost);
+      if (made) last_to_skip_ = thread->serial;
       break;
     case EventType::unmatched_end:
       unmatched_end_ |= open_scopes_ > 0 || open_at_exit_;
+      ended_elsewhere_ |= made && last_to_skip_.value_or(thread->serial) != thread->serial;
       made = false;
       break;
     case EventType::resumed:

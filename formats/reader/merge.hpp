@@ -43,7 +43,9 @@ class TraceReader::Merge {
   [[nodiscard]] std::uint64_t interruptions(const Recording& recording) const {
     return tallies_[number_of(recording)].interruptions;
   }
-  [[nodiscard]] bool has_strayed_scopes() const { return unmatched_end_ && (open_at_exit_ || open_scopes_ > 0); }
+  [[nodiscard]] bool has_strayed_scopes() const {
+    return ended_elsewhere_ || (unmatched_end_ && (open_at_exit_ || open_scopes_ > 0));
+  }
   [[nodiscard]] std::map<NameId, std::uint64_t> unended_scopes() const;
 
   TraceBytes& bytes;
@@ -63,7 +65,7 @@ class TraceReader::Merge {
   };
 
   struct Cursor {
-    enum class Phase { waiting, binding, restoring, events, crash, lost };
+    enum class Phase { waiting, binding, restoring, events, ending_brought, crash, lost };
 
     Phase phase = Phase::waiting;
     Nanos time = 0;           // of its next step
@@ -72,7 +74,8 @@ class TraceReader::Merge {
     std::shared_ptr<const DecodedChunk> chunk;
     const Segment* segment = nullptr;
     const ChunkIndex::Resumption* resumption = nullptr;
-    std::size_t kept_depth = 0;  // the scopes that were open before the segment and still are
+    std::size_t kept_depth = 0;    // the scopes that were open before the segment and still are
+    std::size_t kept_brought = 0;  // of a fiber's scopes, those that a `fiber_end` leaves open
     Stream* stream = nullptr;
     std::unique_ptr<SegmentDecoder> decoder;
     bool has_event = false;
@@ -119,7 +122,8 @@ class TraceReader::Merge {
   bool deliver(Cursor& cursor);
   bool deliver_unusual_end(Cursor& cursor, LiveThread& thread);
   bool deliver_other(Cursor& cursor, const Site& site);
-  bool follow_fiber(const Cursor& cursor, LiveThread& thread);
+  bool follow_fiber(LiveThread& thread);
+  bool end_brought(Cursor& cursor);
   bool forget_fiber(const Cursor& cursor, LiveThread& thread);
   bool deliver_about_thread(Cursor& cursor, const Site& site);
   bool deliver_final(Cursor& cursor);
@@ -145,6 +149,8 @@ class TraceReader::Merge {
   bool given_up_ = false;
   bool unmatched_end_ = false;
   bool open_at_exit_ = false;
+  std::optional<std::uint64_t> last_to_skip_;  // the serial of the last thread that skipped an end
+  bool ended_elsewhere_ = false;               // another thread then had an end too many
 
   const Site* const name_site_ = vocabulary.made_site(EventType::thread_name, "thread_name");
   const Site* const exit_site_ = vocabulary.made_site(EventType::thread_exit, "thread_exit");

@@ -11,6 +11,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "formats/reader/brought_scope.hpp"
 #include "formats/reader/event.hpp"
 
 namespace tacho {
@@ -25,8 +26,9 @@ struct LiveThread : Thread {
 
   // Around a fiber, `open` differs from what is open in the stream: it has the scopes that the fiber brought along, and
   // lacks those that a leave has parked and the stream has yet to end.
-  std::vector<bool> brought;  // outermost first; false for a scope that was not recorded
-  std::size_t carried = 0;    // how many of them were
+  std::vector<BroughtScope> brought;  // outermost first
+  BroughtScope turn_start;            // the turn and level of the first scope that begins in this turn
+  std::size_t carried = 0;            // how many of them were recorded
   std::size_t silent_ends = 0;
   std::size_t silent_depth = 0;
   [[nodiscard]] bool is_displaced() const { return fiber || silent_ends > 0; }

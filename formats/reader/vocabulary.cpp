@@ -39,6 +39,7 @@ constexpr auto kKnownTypes = std::to_array<KnownType>({
     {"fiber_leave", EventType::fiber_leave, NameKind::other, true},
     {"fiber_end", EventType::fiber_end},
     {"unmatched_end", EventType::unmatched_end},
+    {"skipped_end", EventType::skipped_end},
     {"resumed", EventType::resumed},
     {"lost", EventType::lost},
     {"reading", EventType::reading},

@@ -30,7 +30,7 @@ constexpr long kMostSteps = 500;
 // The child's counter just before it stops to be stepped.
 volatile std::uint64_t counter_at_stop = 0;
 
-// Stepping is slow, and after a quarter of a millisecond a thread compares its counter with the OS's clock. So the
+// Stepping is slow, and after half a millisecond a thread compares its counter with the OS's clock. So the
 // child's counter is made to stand still, if the step has read it.
 void hold_counter([[maybe_unused]] pid_t child) {
 #ifdef __x86_64__

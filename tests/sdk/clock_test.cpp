@@ -1,5 +1,7 @@
 // Timestamps against CLOCK_MONOTONIC: the machine's own, and made-up clocks that misbehave.
+#include <algorithm>
 #include <cmath>
+#include <filesystem>
 
 #include "formats/anchor_line.hpp"
 #include "platform/mapping.hpp"
@@ -147,6 +149,25 @@ TEST_CASE("a counter that steps by a few milliseconds is given up, and moves no 
   }
   CHECK(made.counter_has_failed());
   CHECK(made.worst_error(false) < kTolerance);
+}
+
+TEST_CASE("a thread whose counter differs between CPUs or goes back gets true times and a note") {
+#ifndef __x86_64__
+  skip("only x86 can trap a read of the counter");
+#endif
+  const std::string mode = GENERATE("core", "step");
+  CAPTURE(mode);
+  const Traced traced;
+  // It is 10 to 30 ms, at the rates that counters have.
+  static_cast<void>(traced.run({"skewed_counter", mode, "-50000000"}, {"TACHO_CLOCK=tsc", "TACHO_COLLECT=none"}));
+  if (!std::filesystem::exists(traced.path())) skip("ptrace is not allowed here");
+  const Trace trace(traced.path());
+  const std::vector<Seen> naps = trace.all(EventType::end, "nap");
+  REQUIRE(naps.size() == 30);
+  for (const Seen& nap : naps) CHECK(nap.time - nap.begin >= 5 * kMillisecond);
+  CHECK(std::ranges::any_of(trace.recording.notes, [](const std::string& note) {
+    return note.find("differs between CPUs") != std::string::npos;
+  }));
 }
 
 TEST_CASE("a counter is kept while NTP slews the clock") {

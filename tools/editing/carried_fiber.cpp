@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "formats/reader/brought_scope.hpp"
 #include "formats/records.hpp"
 
 namespace tacho {
@@ -13,11 +14,20 @@ void CarriedFiber::enter(CarriedEvent event) {
   stays_.push_back({std::move(event)});
 }
 
-void CarriedFiber::end_brought_scope() {
-  if (stays_.size() < 2) return;
-  const auto earlier = stays_.end() - 2;
-  earlier->scopes.pop_back();
-  if (earlier->scopes.empty()) stays_.erase(earlier);
+void CarriedFiber::end_brought_scope(const StoredEvent& end) {
+  std::vector<BroughtScope> brought;
+  for (const Stay& stay : stays_) {
+    if (!stay.leave) continue;
+    const BroughtScope first{stay.enter.event->number("turn"), stay.enter.event->number("level")};
+    for (std::size_t place = 0; place < stay.scopes.size(); ++place)
+      brought.push_back(scope_of_turn(first, place, stay.leave->event->number("blocks"), true));
+  }
+  const std::size_t kept = find_ended_scope(brought, end.number("turn"), end.number("level")).value_or(brought.size());
+  for (std::size_t left = brought.size(); left > kept; --left) {
+    const auto earlier = stays_.end() - 2;
+    earlier->scopes.pop_back();
+    if (earlier->scopes.empty()) stays_.erase(earlier);
+  }
 }
 
 bool CarriedFiber::leave(CarriedEvent event, std::span<CarriedScope> begun) {

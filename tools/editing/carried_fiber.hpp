@@ -13,7 +13,7 @@ class CarriedFiber {
   void enter(CarriedEvent event);
 
   // For a `fiber_end`.
-  void end_brought_scope();
+  void end_brought_scope(const StoredEvent& end);
 
   // Takes the scopes that began in this stay. False if the fiber has none left to carry, or they cannot be trusted.
   bool leave(CarriedEvent event, std::span<CarriedScope> begun);

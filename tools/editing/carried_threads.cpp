@@ -157,7 +157,7 @@ void CarriedThreads::follow_fiber(const StoredEvent& event) {
     return running.fiber.enter(carried(event));
   }
   if (event.is(EventType::fiber_end)) {
-    if (thread.running && thread.depth == thread.running->base) thread.running->fiber.end_brought_scope();
+    if (thread.running && thread.depth == thread.running->base) thread.running->fiber.end_brought_scope(event);
     return;
   }
 
