@@ -62,6 +62,8 @@ TEST_CASE_METHOD(Gates, "check and diff count the time inside a recursive scope 
   const std::string old = walk(20 * kMillisecond);
   for (const char* budget : {"walk:total=20ms", "walk:unpreempted.total=20ms", "walk:mean=20ms"})
     check_members(gate({"check", old, "-b", budget}).row("walk"), R"({"value":20000000,"count":10,"result":"ok"})");
+  // Ten calls around one leaf are one measurement, not ten that agree.
+  CHECK(gate({"diff", old, walk(25 * kMillisecond)}).row("walk")["result"] == "unsure");
   const std::string slower = walk(200 * kMillisecond);
   for (const char* statistic : {"p50", "total"}) {
     check_members(gate({"diff", old, slower, "--stat", statistic}).row("walk"),

@@ -102,8 +102,7 @@ class Comparer {
       const Measure* measure = find_measure(run, key, name);
       if (measure == nullptr) continue;
       side.count += measure->count();
-      const Number share = measure->repeated == 0 ? 1 : 1 - measure->repeated / measure->values.total();
-      side.calls += share * static_cast<Number>(measure->count());
+      side.calls += measure->distinct_calls();
       sample.add(*run.find(key), *measure);
     }
     side.calls /= static_cast<Number>(std::max<std::size_t>(sample.runs.size(), 1));

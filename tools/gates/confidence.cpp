@@ -89,7 +89,7 @@ void Sample::add(const Subject& subject, const Measure& measure) {
   std::optional<Estimate> estimate = measure.estimate(statistic);
   if (!estimate || std::isnan(estimate->value)) return;
   const bool is_time = measure.unit == kNanoseconds && statistic.kind() != Statistic::Kind::count;
-  values += measure.count();
+  values += static_cast<std::uint64_t>(std::round(measure.distinct_calls()));
   is_count = measure.is_whole && !is_time;
   if (is_time)
     longest_delay = std::max(longest_delay, subject.knows_cpu_waits ? kLongestDelay : kLongestDelayWithCpuWaits);

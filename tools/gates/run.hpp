@@ -56,6 +56,10 @@ struct Measure {
   bool is_whole = true;  // all values are integers
 
   [[nodiscard]] std::uint64_t count() const { return total ? total_of : values.count(); }
+  // The count, less the share of the values that only repeats what recursive calls have measured.
+  [[nodiscard]] Number distinct_calls() const {
+    return static_cast<Number>(count()) * (repeated == 0 ? 1 : 1 - repeated / values.total());
+  }
   // Nothing if there is no value, or only a total and the statistic needs more.
   [[nodiscard]] std::optional<Estimate> estimate(const Statistic& statistic) const;
 };

@@ -77,7 +77,7 @@ std::string seekable_path(const std::string& path) {
   if (path == "-") {
     if (is_terminal(kStandardInput))
       throw std::runtime_error("- is standard input, which is a terminal; pipe a trace in");
-    const std::string redirected = path_of_descriptor(kStandardInput);
+    std::string redirected = path_of_descriptor(kStandardInput);
     if (std::filesystem::is_regular_file(redirected, absent)) return redirected;
     copies[path].fill(binary_standard_input(), "standard input");
   } else {
