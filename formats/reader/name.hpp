@@ -25,7 +25,7 @@ struct Name {
   NameKind kind = NameKind::other;
   std::string_view variant = {};  // the unit of a counter, the track of a span with given times, or "async"
 
-  auto operator<=>(const Name&) const = default;
+  auto operator<=>(const Name&) const = default;  // NOLINT(modernize-use-nullptr)
 
   // "CATEGORY/TEXT@VARIANT", with only the parts that are asked for and present.
   [[nodiscard]] std::string spelled(bool with_category, bool with_variant) const {
