@@ -3,6 +3,14 @@ add_executable(tacho_bench_server server.cpp)
 tacho_target(tacho_bench_server)
 target_link_libraries(tacho_bench_server PRIVATE tacho::tacho)
 
+# The workload of bench/profile, and what refuses it perf events.
+add_executable(tacho_bench_profiled profiled.cpp)
+tacho_target(tacho_bench_profiled)
+target_compile_options(tacho_bench_profiled PRIVATE -O2 -fomit-frame-pointer)
+target_link_libraries(tacho_bench_profiled PRIVATE tacho::tacho)
+add_executable(tacho_bench_confined confined.cpp)
+tacho_target(tacho_bench_confined)
+
 # The workload of bench/billion.
 add_executable(tacho_bench_long_run long_run.cpp)
 tacho_target(tacho_bench_long_run)

@@ -35,6 +35,7 @@ class KernelCollectors {
   struct Reasons;
 
   Message add_stacks(std::string_view patterns);
+  Message start_perf_sampling(const Selection& selection, Reasons& reasons);
   void start_sampler(const Setup& setup, Reasons& reasons);
   Message enable(std::string_view patterns);
   void enable_flag(const KernelFlag& flag, const Reasons& reasons);

@@ -96,13 +96,8 @@ Message KernelCollectors::add_stacks(std::string_view patterns) {
   });
 }
 
-void KernelCollectors::start_sampler(const Setup& setup, Reasons& reasons) {
-  const Selection& selection = setup.selection;
-  sampler_ = Mapped<Sampler>::make(sink_, findings_);
-  if (!sampler_) {
-    reasons.samples = reasons.faults = Message::of(kNoMemory);
-    return;
-  }
+// Returns why there are no perf events at all, or nothing.
+Message KernelCollectors::start_perf_sampling(const Selection& selection, Reasons& reasons) {
   sampler_->add_counters(selection.sampled);
   if ((selection.builtins() & kCpuSamples) != 0) reasons.samples = sampler_->add(kCpuClock);
   if ((selection.builtins() & kMajorFaults) != 0) reasons.faults = sampler_->add(kMajorFault);
@@ -121,13 +116,34 @@ void KernelCollectors::start_sampler(const Setup& setup, Reasons& reasons) {
                      [&](std::string_view pattern) { visit(Message::of("ftrace:", pattern), add_stacks(pattern)); });
   };
   for_each_stack([](std::string_view /*name*/, const Message& /*reason*/) {});
-  const Message failure = sampler_->start(setup.caller);
+  const Message failure = sampler_->start_perf_events();
   for_each_stack([&](std::string_view name, const Message& reason) {
     findings_.source(Message::of("stack:", name), reason.empty() ? failure : reason);
   });
+  return failure;
+}
 
+void KernelCollectors::start_sampler(const Setup& setup, Reasons& reasons) {
+  const Selection& selection = setup.selection;
+  sampler_ = Mapped<Sampler>::make(sink_, findings_, setup.caller);
+  if (!sampler_) {
+    reasons.samples = reasons.faults = Message::of(kNoMemory);
+    return;
+  }
+  const Message failure = start_perf_sampling(selection, reasons);
+  sampler_->list_modules();
   for (Message* reason : {&reasons.samples, &reasons.faults}) {
     if (reason->empty()) *reason = failure;
+  }
+
+  if ((selection.builtins() & kCpuSamples) != 0 && !reasons.samples.empty()) {
+    const Message refusal = sampler_->start_timer(kCpuClock);
+    if (refusal.empty()) {
+      findings_.add("note", Message::of("PROFILE samples by a timer, since ", reasons.samples, "."));
+      reasons.samples.assign();
+      return;
+    }
+    reasons.samples.append("; and ", refusal);
   }
   if (!failure.empty()) {
     findings_.add("note", Message::of("Modules that were loaded after the start are not listed: ", failure, "."));
@@ -190,9 +206,10 @@ void KernelCollectors::describe_machine(const Setup& setup) {
 Nanos KernelCollectors::collect(bool now_or_never) {
   const Nanos now = monotonic_now();
   if (now_or_never || now >= next_drain_ || (sampler_ && sampler_->filling())) {
-    const bool sampled = sampler_ && sampler_->collect();
+    // Each wake-up costs as much as several samples, and a ring of samples asks for one itself when it is filling.
+    if (sampler_) sampler_->collect();
     const bool traced = ftrace_ && ftrace_->collect();
-    next_drain_ = now + (sampled || traced ? kBusyDrain : (sampler_ || ftrace_ ? kIdleDrain : kSecond));
+    next_drain_ = now + (traced ? kBusyDrain : (sampler_ || ftrace_ ? kIdleDrain : kSecond));
   }
   const Nanos next = pcm_ ? std::min(next_drain_, pcm_->collect(now_or_never)) : next_drain_;
   if (!stats_) return next;

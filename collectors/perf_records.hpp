@@ -25,6 +25,8 @@ struct PerfRecord {
   std::uint64_t period = 0;
   Bytes chain;  // a u64 for each address, or mark of where the next ones are
   bool in_kernel = false;
+  Bytes registers;  // outside the kernel: a u64 for each of the event's sample_regs_user
+  Bytes stack;      // a copy, from the stack pointer upwards
 
   std::uint64_t lost = 0;  // records, by LOST, or samples, by LOST_SAMPLES
 
@@ -39,10 +41,11 @@ struct PerfRecord {
 };
 
 // For an event with this `sample_type`, and with sample_id_all. Nothing if the record is too short, or is a sample with
-// PERF_SAMPLE_READ.
-std::optional<PerfRecord> decode_perf_record(const perf_event_header& header, Bytes body, std::uint64_t sample_type);
+// PERF_SAMPLE_READ. A `register_count` says that a sample's chain is followed by so many user registers and a stack.
+std::optional<PerfRecord> decode_perf_record(const perf_event_header& header, Bytes body, std::uint64_t sample_type,
+                                             std::size_t register_count = 0);
 
-// A sample's stack outside the kernel, innermost first, in `room`.
+// A sample's stack outside the kernel as the kernel found it by frame pointers, innermost first, in `room`.
 Bytes user_stack_of(const PerfRecord& sample, std::span<std::uint8_t> room);
 
 }  // namespace tacho

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <bit>
 
 #include "collectors/perf_records.hpp"
@@ -23,7 +24,14 @@ void read_origin(ByteReader& in, Word fields, PerfRecord& record) {
   if ((fields & PERF_SAMPLE_CPU) != 0) record.cpu = static_cast<std::uint32_t>(in.fixed<Word>());
 }
 
-bool read_sample(ByteReader in, Word fields, PerfRecord& record) {
+void read_registers_and_stack(ByteReader& in, std::size_t register_count, PerfRecord& record) {
+  if (in.fixed<Word>() != PERF_SAMPLE_REGS_ABI_NONE) record.registers = in.bytes(register_count * sizeof(Word));
+  // The room that was set aside, and then how much of it the kernel could fill.
+  const Bytes room = in.bytes(in.fixed<Word>());
+  if (!room.empty()) record.stack = room.first(std::min<Word>(in.fixed<Word>(), room.size()));
+}
+
+bool read_sample(ByteReader in, Word fields, std::size_t register_count, PerfRecord& record) {
   if ((fields & PERF_SAMPLE_IDENTIFIER) != 0) record.id = in.fixed<Word>();
   if ((fields & PERF_SAMPLE_IP) != 0) record.ip = in.fixed<Word>();
   read_origin(in, fields, record);
@@ -31,6 +39,7 @@ bool read_sample(ByteReader in, Word fields, PerfRecord& record) {
   const Word depth = (fields & PERF_SAMPLE_CALLCHAIN) != 0 ? in.fixed<Word>() : 0;
   if (depth > in.left() / sizeof(Word)) return false;
   record.chain = in.bytes(depth * sizeof(Word));
+  if (register_count > 0) read_registers_and_stack(in, register_count, record);
   return in.ok() && (fields & PERF_SAMPLE_READ) == 0;
 }
 
@@ -79,11 +88,12 @@ bool read_body(std::uint32_t type, ByteReader in, PerfRecord& record) {
 
 }  // namespace
 
-std::optional<PerfRecord> decode_perf_record(const perf_event_header& header, Bytes body, std::uint64_t sample_type) {
+std::optional<PerfRecord> decode_perf_record(const perf_event_header& header, Bytes body, std::uint64_t sample_type,
+                                             std::size_t register_count) {
   PerfRecord record;
   if (header.type == PERF_RECORD_SAMPLE) {
     record.in_kernel = (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
-    return read_sample(ByteReader(body), sample_type, record) ? std::optional(record) : std::nullopt;
+    return read_sample(ByteReader(body), sample_type, register_count, record) ? std::optional(record) : std::nullopt;
   }
   const std::size_t trailer_size = sizeof(Word) * static_cast<std::size_t>(std::popcount(sample_type & kTrailerFields));
   if (body.size() < trailer_size) return std::nullopt;

@@ -16,9 +16,11 @@
 namespace tacho {
 namespace {
 
-// An ordinary user may lock 512 KiB a CPU for all their processes together.
+// An ordinary user may lock 512 KiB a CPU for all their processes together, and `ulimit -l` more in each. Rings that
+// pass the limit are halved until they fit.
 constexpr std::size_t kMaxRingBytes = 512 << 10;
 constexpr std::size_t kAllRingsBytes = 4 << 20;
+constexpr std::size_t kFactorForStacks = 8;  // a record with a copy of a stack is large
 constexpr std::size_t kMaxEvents = 1 << 18;
 
 // Lifts the process's limit on descriptors for a moment, to make room in a table that the program does not see.
@@ -69,12 +71,15 @@ void ProcessEvents::close() {
 }
 
 bool ProcessEvents::open_rings(const CpuSet& cpus, Message& reason) {
+  const bool has_stacks = std::ranges::any_of(
+      kinds_, [](const perf_event_attr& kind) { return (kind.sample_type & PERF_SAMPLE_STACK_USER) != 0; });
   const std::size_t share = std::bit_floor(kAllRingsBytes / std::max<std::size_t>(cpus.count(), 1));
-  for (std::size_t size = std::clamp(share, 2 * page_size(), kMaxRingBytes); size >= page_size(); size /= 2) {
+  const std::size_t largest = std::clamp(share, 2 * page_size(), kMaxRingBytes) * (has_stacks ? kFactorForStacks : 1);
+  for (std::size_t size = largest; size >= page_size(); size /= 2) {
     // The rings belong to the calling thread, since poll() no longer waits for those of a thread that has ended.
     perf_event_attr attributes = dummy_event();
     attributes.watermark = 1;
-    attributes.wakeup_watermark = static_cast<std::uint32_t>(size / 4);
+    attributes.wakeup_watermark = static_cast<std::uint32_t>(has_stacks ? size / 8 * 3 : size / 4);
     bool mapped = true;
     for (int number = 0; number < CpuSet::kMaxCpus && mapped; ++number) {
       if (!cpus.has(number)) continue;

@@ -1,4 +1,5 @@
-// Call stacks from perf events, as addresses, and the modules that give them meaning. It is large: make it with Mapped.
+// Call stacks from perf events or from a timer, as addresses, and the modules that give them meaning. It is large: make
+// it with Mapped.
 #pragma once
 
 #include <array>
@@ -8,7 +9,9 @@
 #include "collectors/perf_records.hpp"
 #include "collectors/pmus.hpp"
 #include "collectors/process_events.hpp"
+#include "collectors/sampling_timer.hpp"
 #include "collectors/sink.hpp"
+#include "collectors/unwind/unwinder.hpp"
 
 namespace tacho {
 
@@ -26,23 +29,26 @@ class Sampler final : ProcessEvents::Variants {
  public:
   static constexpr std::size_t kMostKinds = 32;
 
-  Sampler(EventSink& sink, Findings& findings) : sink_(sink), findings_(findings) {}
+  Sampler(EventSink& sink, Findings& findings, const CollectorThread& caller)
+      : sink_(sink), findings_(findings), caller_(caller), unwinder_(findings, caller) {}
 
-  // Before start(); adding one again changes nothing. Returns why it cannot be had, or nothing.
+  // Before start_perf_events(); adding one again changes nothing. Returns why it cannot be had, or nothing.
   Message add(const SampledEvent& event);
   Message add_counter(const CounterRequest& request);
-  // Before any other. start() then lists them as sources, so they must outlive that.
+  // Before any other. start_perf_events() then lists them as sources, so they must outlive that.
   void add_counters(const CounterSelection& counters);
   // Whether an event that was added is counted only while the program's own code runs.
   [[nodiscard]] bool misses_kernel() const { return misses_kernel_; }
 
-  // Lists the modules, also if it fails. Returns why it failed, or nothing.
-  Message start(const CollectorThread& caller);
-  [[nodiscard]] bool has_modules() const { return place_count_ != 0; }
-  // Returns whether there were any records.
-  bool collect();
+  // Each returns why it failed, or nothing. The timer stands in for a CPU clock's perf event, and needs no add().
+  Message start_perf_events();
+  Message start_timer(const SampledEvent& clock);
+  // Of those that are loaded now. Perf events tell of later ones; without them, each is listed once it is in a stack.
+  void list_modules();
+  [[nodiscard]] bool has_modules() { return !unwinder_.modules().empty(); }
+  void collect();
   void collect_last();
-  void stop() { events_.close(); }
+  void stop();
 
   // They become readable when filling() is true, and collect() should not wait.
   [[nodiscard]] std::span<const int> descriptors() const { return events_.descriptors(); }
@@ -55,23 +61,33 @@ class Sampler final : ProcessEvents::Variants {
     std::size_t root;
     Nanos seen;
   };
-  struct Place {
-    std::uint64_t begin, end, offset;
-    std::uint32_t path_sum;
-  };
 
   // What goes with each of `kinds_`.
   struct Kind {
     CounterRequest::Name name;
     EventCodes codes;  // of a sample: item
     SiteId site = 0;
+    std::uint32_t most_stack_bytes = 0;
     bool noted_throttling = false;
     bool noted_sharing = false;
   };
 
-  static bool kernel_counts_losses();
+  struct Sample {
+    SiteId site;
+    Nanos time;
+    std::uint32_t tid;
+    int cpu;
+    bool in_kernel;
+    std::uint64_t period;
+    bool exact;
+  };
+
+  SiteId site_of(const SampledEvent& event);
+  void write(const Sample& sample, const UnwoundStack& stack);
+  UnwoundStack stack_of(const PerfRecord& record, Nanos time);
+  void collect_from_timer();
   [[nodiscard]] bool has_kind(std::string_view name) const;
-  [[nodiscard]] perf_event_attr sampled_event(std::uint64_t period) const;
+  [[nodiscard]] perf_event_attr sampled_event(std::uint64_t period);
   void add_kind(const SampledEvent& event, const perf_event_attr& attributes, const EventCodes& codes);
   void adapt(std::size_t kind, int cpu, perf_event_attr& attributes) const override;
   void read_record(const perf_event_header& header, Bytes body, int cpu);
@@ -82,12 +98,15 @@ class Sampler final : ProcessEvents::Variants {
 
   EventSink& sink_;
   Findings& findings_;
+  CollectorThread caller_;
   std::uint32_t pid_ = 0;
   Nanos clock_offset_ = 0;
   bool misses_kernel_ = false;
   bool was_full_ = false;
   bool ever_full_ = false;
-  bool counts_losses_ = kernel_counts_losses();
+  std::optional<bool> counts_losses_;  // whether the kernel does; asking it opens a perf event
+  bool noted_missed_threads_ = false;
+  SiteId timer_site_ = 0;
   std::uint64_t lost_records_ = 0;  // that the rings have told of
   Nanos started_ = 0;
   Nanos next_look_ = 0;  // at whether counters share a PMU
@@ -95,16 +114,17 @@ class Sampler final : ProcessEvents::Variants {
   std::array<Message, kMostCounters> refusals_;
   Pmus pmus_;
   std::size_t kind_count_ = 0;
-  std::size_t place_count_ = 0;
   std::array<perf_event_attr, kMostKinds> kinds_;
   std::array<Kind, kMostKinds> details_;
   std::array<Lineage, 1024> lineages_;
-  std::array<Place, 4096> places_;
-  std::array<std::uint8_t, 8192> joined_;
+  std::array<std::uint8_t, 64 << 10> joined_;
   std::array<std::uint8_t, 1024> notes_;
   std::array<std::uint8_t, 8192> stack_;
+  std::array<std::uint8_t, 16384> spliced_;
   ModuleList modules_;
   ProcessEvents events_;
+  Mapped<SamplingTimer> timer_;
+  Unwinder unwinder_;
 };
 
 }  // namespace tacho

@@ -1,12 +1,13 @@
 #include "collectors/sampler.hpp"
 
+#include <asm/perf_regs.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <bit>
 #include <cerrno>
 
 #include "collectors/probe.hpp"
-#include "formats/crc32.hpp"
 #include "platform/clock.hpp"
 
 namespace tacho {
@@ -17,11 +18,41 @@ constexpr std::array kSampleFields = {FieldDescription{"tid"},
                                       FieldDescription{"in_kernel", FieldType::boolean},
                                       FieldDescription{"period"},
                                       FieldDescription{"exact", FieldType::boolean},
+                                      FieldDescription{"whole", FieldType::boolean},
                                       FieldDescription{"addresses", FieldType::binary}};
 
-constexpr std::uint64_t kSampleType =
-    PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_CALLCHAIN;
+constexpr std::uint64_t kSampleType = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
+                                      PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 constexpr unsigned kMostPrecise = 3;
+
+// How much of a stack is copied. A record takes that much of its ring even for a shallow stack, so events that can
+// come far more often than a clock's get less, and a small ring gets less too.
+constexpr std::uint32_t kClockStackBytes = 63 << 10;  // a record has at most 64 KiB
+constexpr std::uint32_t kCounterStackBytes = 16 << 10;
+constexpr std::uint32_t kEventStackBytes = 4 << 10;
+constexpr std::uint32_t kUnattendedStackBytes = 2 << 10;  // without a writer thread, rings wait for the next event
+constexpr std::size_t kFewestRecordsInRing = 32;
+constexpr std::size_t kRecordBytesBesideStack = 1 << 10;
+
+// The kernel gives the registers in the order of their numbers.
+#if defined(__x86_64__)
+constexpr std::uint64_t kRegisters = 1 << PERF_REG_X86_BP | 1 << PERF_REG_X86_SP | 1 << PERF_REG_X86_IP;
+Registers registers_in(Bytes bytes) {
+  const auto [bp, sp, ip] = load<std::array<std::uint64_t, 3>>(bytes.data());
+  return {ip, sp, bp};
+}
+#else
+constexpr std::uint64_t kRegisters =
+    1UL << PERF_REG_ARM64_X29 | 1UL << PERF_REG_ARM64_LR | 1UL << PERF_REG_ARM64_SP | 1UL << PERF_REG_ARM64_PC;
+Registers registers_in(Bytes bytes) {
+  const auto [x29, lr, sp, pc] = load<std::array<std::uint64_t, 4>>(bytes.data());
+  return {pc, sp, x29, lr};
+}
+#endif
+
+std::uint32_t stack_bytes_in(const PerfRing& ring) {
+  return static_cast<std::uint32_t>(std::min<std::size_t>(ring.size() / kFewestRecordsInRing, kClockStackBytes));
+}
 
 // 0, or the errno of the first kind of core that refuses.
 int try_on_each_core(perf_event_attr attributes, const EventCodes& codes) {
@@ -33,20 +64,22 @@ int try_on_each_core(perf_event_attr attributes, const EventCodes& codes) {
   return 0;
 }
 
-}  // namespace
-
-bool Sampler::kernel_counts_losses() {
+bool kernel_counts_losses() {
   perf_event_attr attributes = dummy_event();
   attributes.read_format = ProcessEvents::kFormatLost;
   return static_cast<bool>(PerfEvent(attributes, 0, -1, 0));
 }
 
-perf_event_attr Sampler::sampled_event(std::uint64_t period) const {
+}  // namespace
+
+perf_event_attr Sampler::sampled_event(std::uint64_t period) {
+  if (!counts_losses_) counts_losses_ = kernel_counts_losses();
   perf_event_attr attributes = dummy_event();
   attributes.sample_type = kSampleType;
   attributes.sample_period = period;
+  attributes.sample_regs_user = kRegisters;
   attributes.exclude_callchain_kernel = 1;
-  attributes.read_format = ProcessEvents::kFormatTimes | (counts_losses_ ? ProcessEvents::kFormatLost : 0);
+  attributes.read_format = ProcessEvents::kFormatTimes | (*counts_losses_ ? ProcessEvents::kFormatLost : 0);
   return attributes;
 }
 
@@ -55,13 +88,20 @@ bool Sampler::has_kind(std::string_view name) const {
                              [&](const Kind& kind) { return kind.name.view() == name; });
 }
 
+SiteId Sampler::site_of(const SampledEvent& event) {
+  return sink_.site({.flags = kOwnSite,
+                     .type = event.belongs_to_next ? "stack" : "sample",
+                     .name = event.name,
+                     .fields = kSampleFields,
+                     .unit = event.unit});
+}
+
 void Sampler::add_kind(const SampledEvent& event, const perf_event_attr& attributes, const EventCodes& codes) {
-  const SiteId site = sink_.site({.flags = kOwnSite,
-                                  .type = event.belongs_to_next ? "stack" : "sample",
-                                  .name = event.name,
-                                  .fields = kSampleFields,
-                                  .unit = event.unit});
-  details_[kind_count_] = {CounterRequest::Name::of(event.name), codes, site};
+  const bool is_slow_clock = event.unit == "ns" && attributes.sample_period >= kMillisecond;
+  const std::uint32_t stack_bytes =
+      is_slow_clock ? kClockStackBytes : (event.belongs_to_next ? kEventStackBytes : kCounterStackBytes);
+  details_[kind_count_] = {CounterRequest::Name::of(event.name), codes, site_of(event),
+                           caller_.is_ours ? stack_bytes : kUnattendedStackBytes};
   kinds_[kind_count_++] = attributes;
   misses_kernel_ |= event.unit == "ns" && attributes.exclude_kernel != 0;
 }
@@ -125,8 +165,9 @@ Message Sampler::add_counter(const CounterRequest& request) {
   return {};
 }
 
-// A core that lacks the counter gets an event that never fires, so that every CPU has as many.
 void Sampler::adapt(std::size_t kind, int cpu, perf_event_attr& attributes) const {
+  attributes.sample_stack_user = std::min(details_[kind].most_stack_bytes, stack_bytes_in(events_.cpus()[0].ring));
+  // A core that lacks the counter gets an event that never fires, so that every CPU has as many.
   const EventCodes& codes = details_[kind].codes;
   if (!codes.hybrid) return;
   if (const EventCode* code = pmus_.code_for(codes, cpu)) return name_event(codes, *code, attributes);
@@ -134,7 +175,7 @@ void Sampler::adapt(std::size_t kind, int cpu, perf_event_attr& attributes) cons
   attributes.precise_ip = 0;
 }
 
-Message Sampler::start(const CollectorThread& caller) {
+Message Sampler::start_perf_events() {
   pid_ = static_cast<std::uint32_t>(getpid());
   clock_offset_ = time_namespace_offset();
   started_ = monotonic_now();
@@ -144,36 +185,68 @@ Message Sampler::start(const CollectorThread& caller) {
 
   Message reason = Message::of("there is no memory");
   const auto threads = Mapped<ThreadTable>::make();
-  if (threads && events_.open(std::span(kinds_).first(kind_count_), caller, *threads, reason, this)) reason.assign();
+  if (threads && events_.open(std::span(kinds_).first(kind_count_), caller_, *threads, reason, this)) reason.assign();
+  if (reason.empty()) unwinder_.notice_new_module();
   for (std::size_t index = 0; index < counters_.size(); ++index) {
     const Message& refusal = refusals_[index];
     findings_.source(Message::of("sample:", counters_[index].name), refusal.empty() ? reason : refusal);
   }
+  return reason;
+}
 
+Message Sampler::start_timer(const SampledEvent& clock) {
+  timer_ = Mapped<SamplingTimer>::make();
+  if (!timer_) return Message::of("there is no memory");
+  const Message refusal = timer_->start(static_cast<Nanos>(clock.period), caller_);
+  if (refusal.empty()) timer_site_ = site_of(clock);
+  return refusal;
+}
+
+void Sampler::stop() {
+  events_.close();
+  unwinder_.close();
+  if (timer_ && !timer_->stop()) timer_.release();
+}
+
+void Sampler::list_modules() {
   modules_.rewind();
   while (const std::optional<Module> module = modules_.next_mapping()) add_module(*module, 0);
   modules_.close();
-  return reason;
 }
 
 void Sampler::add_module(Module module, Nanos time) {
   if (module.path.starts_with("//") || (!module.path.starts_with('/') && module.path != "[vdso]")) return;
   module.bias = module.begin - module.offset;
   read_elf_file(module, notes_);
+  unwinder_.modules().add(module, time);
+}
 
-  // A plugin that comes back to its old place needs no new record, unless another has been there since.
-  const Place place{module.begin, module.end, module.offset, crc32(as_bytes(module.path)) ^ crc32(module.build_id)};
-  for (std::size_t index = place_count_; index-- > 0;) {
-    const Place& old = places_[index];
-    if (old.end <= place.begin || place.end <= old.begin) continue;
-    if (old.begin == place.begin && old.end == place.end && old.path_sum == place.path_sum) return;
+void Sampler::write(const Sample& sample, const UnwoundStack& stack) {
+  sink_.add_record({sample.site,
+                    sample.time,
+                    {sample.tid, static_cast<Word>(sample.cpu), sample.in_kernel ? 1U : 0U, sample.period,
+                     sample.exact ? 1U : 0U, stack.whole ? 1U : 0U},
+                    {as_text(stack.addresses)}});
+}
+
+UnwoundStack Sampler::stack_of(const PerfRecord& record, Nanos time) {
+  const Bytes chain = user_stack_of(record, stack_);
+  if (record.registers.empty() || chain.empty()) return {chain};
+  const UnwoundStack unwound = unwinder_.unwind(registers_in(record.registers), record.stack, time);
+
+  // The kernel's chain of frame pointers is not limited to the copy. If it passes through the last frame that was
+  // unwound, it goes on from there.
+  constexpr std::size_t kWord = sizeof(std::uint64_t);
+  ByteWriter stack(spliced_);
+  stack.bytes(chain.first(kWord));  // which for a precise sample is not the registers' address
+  stack.bytes(unwound.addresses.subspan(kWord));
+  const auto last = load<std::uint64_t>(stack.written().last(kWord).data());
+  for (std::size_t at = std::min(stack.size(), chain.size()); at > 0 && !unwound.whole; at -= kWord) {
+    if (load<std::uint64_t>(chain.data() + at - kWord) != last) continue;
+    stack.bytes(chain.subspan(at));
     break;
   }
-  if (place_count_ < places_.size()) places_[place_count_++] = place;
-
-  FixedText<2 * 64 + 1> build_id;
-  for (const std::uint8_t byte : module.build_id) build_id.append(byte < 16 ? "0" : "", Hex{byte});
-  findings_.add("module", module.path, build_id, module.begin, module.end, module.bias, time);
+  return {stack.written(), unwound.whole};
 }
 
 void Sampler::read_sample(const PerfRecord& record, bool exact, int cpu) {
@@ -185,11 +258,9 @@ void Sampler::read_sample(const PerfRecord& record, bool exact, int cpu) {
   if (lineage.tid == record.tid && lineage.root != origin->root && time < lineage.seen + kSecond) return;
   lineage = {record.tid, origin->root, time};
 
-  sink_.add_record({details_[origin->kind].site,
-                    time,
-                    {record.tid, static_cast<Word>(cpu), record.in_kernel ? 1U : 0U, kinds_[origin->kind].sample_period,
-                     exact ? 1U : 0U},
-                    {as_text(user_stack_of(record, stack_))}});
+  write(
+      {details_[origin->kind].site, time, record.tid, cpu, record.in_kernel, kinds_[origin->kind].sample_period, exact},
+      stack_of(record, time));
 }
 
 void Sampler::read_throttling(const PerfRecord& record, int cpu) {
@@ -205,7 +276,7 @@ void Sampler::read_throttling(const PerfRecord& record, int cpu) {
 }
 
 void Sampler::read_record(const perf_event_header& header, Bytes body, int cpu) {
-  const std::optional<PerfRecord> record = decode_perf_record(header, body, kSampleType);
+  const std::optional<PerfRecord> record = decode_perf_record(header, body, kSampleType, std::popcount(kRegisters));
   if (!record) return;
   if (record->lost != 0) sink_.add_lost(monotonic_now(), record->lost);
   if (header.type == PERF_RECORD_LOST) lost_records_ += record->lost;
@@ -213,6 +284,7 @@ void Sampler::read_record(const perf_event_header& header, Bytes body, int cpu) 
   if (header.type == PERF_RECORD_SAMPLE) read_sample(*record, (header.misc & PERF_RECORD_MISC_EXACT_IP) != 0, cpu);
   if (header.type == PERF_RECORD_THROTTLE) read_throttling(*record, cpu);
   if (header.type == PERF_RECORD_MMAP) {
+    unwinder_.notice_new_module();
     Module module;
     module.path = record->text;
     module.begin = record->address;
@@ -238,32 +310,48 @@ void Sampler::note_sharing() {
   }
 }
 
-bool Sampler::collect() {
-  bool any = false;
+void Sampler::collect_from_timer() {
+  timer_->follow_threads();
+  if (timer_->misses_threads() && !std::exchange(noted_missed_threads_, true)) {
+    findings_.add("note", "Some threads have no samples: there were more than 8,192, or more than ulimit -i allows.");
+  }
+  if (const std::uint64_t lost = timer_->take_lost(); lost != 0) sink_.add_lost(monotonic_now(), lost);
+  timer_->drain([this](const TimerSample& sample) {
+    const auto period = static_cast<std::uint64_t>(timer_->period()) * sample.periods;
+    write({timer_site_, sample.time, sample.tid, sample.cpu, sample.in_kernel, period, false},
+          unwinder_.unwind(sample.registers, sample.stack(), sample.time));
+  });
+}
+
+void Sampler::collect() {
+  if (timer_) collect_from_timer();
   was_full_ = false;
   for (ProcessEvents::Cpu& cpu : events_.cpus()) {
-    was_full_ |= cpu.ring.drain(joined_, [&](const perf_event_header& header, Bytes body) {
+    const std::size_t largest =
+        std::min(stack_bytes_in(cpu.ring) + sizeof(Path) + kRecordBytesBesideStack, joined_.size());
+    was_full_ |= cpu.ring.drain(std::span(joined_).first(largest), [&](const perf_event_header& header, Bytes body) {
       read_record(header, body, cpu.number);
-      return any = true;
+      return true;
     });
   }
   ever_full_ |= was_full_;
+  unwinder_.name_jit_code(false);
   // A snapshot or a kill has no last look. Each interrupts the program's threads, so they grow rarer.
   if (const Nanos now = monotonic_now(); now >= next_look_) {
     next_look_ = now + std::min(now - started_, 60 * kSecond);
     note_sharing();
   }
-  return any;
 }
 
 // A ring tells what the kernel dropped only with its next record.
 void Sampler::collect_last() {
   collect();
+  unwinder_.name_jit_code(true);
   note_sharing();
   std::uint64_t lost = 0;
   for (std::size_t kind = 0; kind < kind_count_ && ever_full_; ++kind) lost += events_.totals_of(kind).lost;
   if (lost > lost_records_) sink_.add_lost(monotonic_now(), lost - lost_records_);
-  if (was_full_ && !counts_losses_) {
+  if (was_full_ && counts_losses_ == false) {
     findings_.add("note", "A ring of samples was full at the end, so an uncounted number of the last ones is missing.");
   }
 }

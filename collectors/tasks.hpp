@@ -30,6 +30,9 @@ class TaskList {
   bool ours_ = proc_is_ours();
 };
 
+// The id of a thread's CPU clock on Linux, which pthread_getcpuclockid() gives only for a pthread_t.
+constexpr int cpu_clock_of(std::uint32_t tid) { return static_cast<int>(~tid << 3 | 6); }
+
 bool has_ended(std::uint32_t tid);
 
 // Each gives nothing if the thread has ended.

@@ -52,10 +52,8 @@ std::optional<Task> TaskList::next() {
 }
 
 std::optional<Nanos> running_time_of(std::uint32_t tid) {
-  // The kernel's encoding of a thread's CPU clock, which pthread_getcpuclockid() gives only for a pthread_t.
-  const auto clock = static_cast<clockid_t>(~tid << 3 | 6);
   timespec time{};
-  if (clock_gettime(clock, &time) != 0) return std::nullopt;
+  if (clock_gettime(cpu_clock_of(tid), &time) != 0) return std::nullopt;
   return time.tv_sec * kSecond + time.tv_nsec;
 }
 

@@ -1,7 +1,12 @@
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <array>
+#include <csignal>
 
 #include "platform/mapping.hpp"
 #include "platform/roomy_stack.hpp"
+#include "platform/sync.hpp"
 
 // swapcontext() would cost system calls, and makes AddressSanitizer print a warning.
 extern "C" void tacho_call_on_stack(const void* argument, void (*function)(const void*), void* top);
@@ -80,8 +85,17 @@ std::uintptr_t ask_valgrind(ValgrindRequest request, std::uintptr_t first, std::
 void call_on_stack(std::span<std::uint8_t> stack, void (*function)(const void*), const void* argument) {
   const auto bottom = reinterpret_cast<std::uintptr_t>(stack.data());
   const std::uintptr_t registration = ask_valgrind(kRegisterStack, bottom, bottom + stack.size() - 1);
+  // Once the thread has left its alternate stack, the kernel would put a signal at the top of that, over the frames of
+  // the running handler. The caller has blocked all but this signal, which libc never blocks.
+  constexpr std::uint64_t kSetxid = std::uint64_t{1} << (kSetxidSignal - 1);
+  stack_t alternate{};
+  std::uint64_t before = kSetxid;
+  if (syscall(SYS_sigaltstack, nullptr, &alternate) == 0 && (alternate.ss_flags & SS_ONSTACK) != 0) {
+    syscall(SYS_rt_sigprocmask, SIG_BLOCK, &kSetxid, &before, sizeof before);
+  }
   // A variadic function that is reached by a tail call reads arguments from above its return address.
   tacho_call_on_stack(argument, function, stack.data() + stack.size() - 64);
+  if ((before & kSetxid) == 0) syscall(SYS_rt_sigprocmask, SIG_UNBLOCK, &kSetxid, nullptr, sizeof kSetxid);
   ask_valgrind(kDeregisterStack, registration);
 }
 

@@ -49,6 +49,9 @@ class ErrnoKept {
   int saved_ = errno;
 };
 
+// On Linux, the signal by which glibc tells all threads of a setuid(). The sampling timer uses it too.
+constexpr int kSetxidSignal = 33;
+
 // Blocks every signal but those of faults, which would kill the process if they were blocked. Windows
 // interrupts no thread; there it keeps the thread's last error instead.
 class SignalsBlocked {

@@ -68,7 +68,7 @@ std::vector<std::string> names_of(const Rows& rows) {
 
 // Each is defined in commands/.
 extern const CommandEntry kRecordCommand, kInfoCommand, kReportCommand, kExplainCommand, kDumpCommand, kExportCommand,
-    kViewCommand, kDiffCommand, kCheckCommand, kCutCommand, kMergeCommand, kRecoverCommand, kSnapshotCommand,
-    kPauseCommand, kResumeCommand, kConfigCommand, kListCommand, kDoctorCommand;
+    kViewCommand, kDiffCommand, kCheckCommand, kCutCommand, kMergeCommand, kSymbolizeCommand, kRecoverCommand,
+    kSnapshotCommand, kPauseCommand, kResumeCommand, kConfigCommand, kListCommand, kDoctorCommand;
 
 }  // namespace tacho

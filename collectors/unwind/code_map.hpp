@@ -28,6 +28,11 @@ class CodeMap {
   const Region* find(std::uint64_t address, Nanos now);
   // Whether the mappings had code there when they were last read.
   bool is_known(std::uint64_t address) { return search(address) != nullptr; }
+  // For a caller that is told of every new mapping. From the first call on, a module is checked only after a call.
+  void notice_new_mapping(Nanos now) {
+    last_new_mapping_ = now;
+    next_search_ = 0;
+  }
   // Sees to it that the module at this address, if any, has a record that holds for `time`.
   void log(std::uint64_t address, Nanos time);
 
@@ -40,8 +45,11 @@ class CodeMap {
   OwnMemory& memory_;
   ModuleLog& log_;
   Nanos next_search_ = 0;  // for an address that is in no region
+  std::optional<Nanos> last_new_mapping_;
   std::size_t count_ = 0;
-  union {                               // so that the pages of unused regions stay untouched
+  std::size_t last_ = 0;  // where the last search ended
+  union {                 // so that the pages of unused regions stay untouched
+    // NOLINTNEXTLINE(readability-identifier-naming): it is private
     std::array<Region, 4096> regions_;  // by address
   };
   std::array<std::uint8_t, 256 << 10> paths_;

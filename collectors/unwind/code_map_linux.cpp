@@ -1,7 +1,7 @@
 #include <algorithm>
+#include <bit>
 
 #include "collectors/unwind/code_map.hpp"
-#include "formats/crc32.hpp"
 #include "platform/clock.hpp"
 
 namespace tacho {
@@ -20,18 +20,27 @@ constexpr Nanos kPauseFactor = 500;
 
 CodeMap::Region* CodeMap::search(std::uint64_t address) {
   const std::span regions = std::span(regions_).first(count_);
+  // Most frames are in the same module as the one before.
+  if (last_ < count_ && regions[last_].module.begin <= address && address < regions[last_].module.end) {
+    return &regions[last_];
+  }
   const auto found =
       std::ranges::upper_bound(regions, address, {}, [](const Region& region) { return region.module.end; });
+  last_ = static_cast<std::size_t>(found - regions.begin());
   return found != regions.end() && found->module.begin <= address ? &*found : nullptr;
 }
 
 // The start of an ELF file has its program headers and, as linkers lay it out, its build id.
 std::uint64_t CodeMap::identity_of(const Module& module) {
   if (module.image == 0 || memory_.read(module.image, scratch_) != scratch_.size()) return 0;
-  return (module.begin << 20) ^ crc32(scratch_);
+  constexpr std::uint64_t kOddMultiplier = 0x9e3779b97f4a7c15;
+  std::uint64_t hash = module.begin;
+  for (ByteReader in(scratch_); in.left() > 0;) hash = std::rotl(hash * kOddMultiplier, 31) ^ in.fixed<std::uint64_t>();
+  return hash | 1;
 }
 
 bool CodeMap::is_current(Region& region, Nanos now) {
+  if (last_new_mapping_ && region.identity != 0 && region.checked > *last_new_mapping_) return true;
   if (now - region.checked < (region.identity != 0 ? kModuleTrusted : kOtherCodeTrusted)) return true;
   region.checked = now;
   return region.identity != 0 && identity_of(region.module) == region.identity;

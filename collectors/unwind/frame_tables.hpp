@@ -14,8 +14,8 @@ class FrameTables {
  public:
   explicit FrameTables(OwnMemory& memory) : memory_(memory) {}
 
-  // Nothing if the code has no call frame information.
-  std::optional<FrameRule> rule_at(std::uint64_t instruction, const CodeMap::Region& region);
+  // Null if the code has no call frame information. Valid until the next call.
+  const FrameRule* rule_at(std::uint64_t instruction, const CodeMap::Region& region);
 
  private:
   // A module's functions by address, in the form of .eh_frame_hdr's table.
@@ -45,11 +45,15 @@ class FrameTables {
   static constexpr int kCacheBits = 12;
 
   OwnMemory& memory_;
+  bool unreadable_ = false;  // the module has gone during this lookup. It may come back, so nothing is remembered.
   std::size_t indexes_made_ = 0;
   std::array<Index, 128> indexes_;
   union {  // so that it starts as the mapping's zeroes, which match no module, and stays untouched
+    // NOLINTNEXTLINE(readability-identifier-naming): it is private
     std::array<CachedRule, 1 << kCacheBits> cache_;
   };
+  FrameEntry last_cie_;  // in `cie_`; most functions of a module share one
+  std::uint64_t last_cie_identity_ = 0;
   std::array<std::uint8_t, 256> cie_;
   std::array<std::uint8_t, 64 << 10> fde_;
 };

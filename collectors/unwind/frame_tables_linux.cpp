@@ -50,11 +50,13 @@ void FrameTables::copy_index(const Module& module, Index& index) {
   // Every linker writes this form: version 1, and 32 bits for each number.
   constexpr std::array<std::uint8_t, 4> kUsualForm = {1, 0x1b, 0x03, 0x3b};
   const std::optional<Header> header = memory_.read<Header>(module.eh_frame_header);
+  unreadable_ |= !header;
   if (!header || header->version_and_encodings != kUsualForm) return;
   const std::size_t size = header->count * sizeof(Index::Row);
   if (size == 0 || size > kMostIndexBytes || !(index.memory = Mapping::anonymous(size))) return;
   index.base = module.eh_frame_header;
   const std::size_t got = memory_.read(index.base + sizeof(Header), index.memory.bytes().first(size));
+  unreadable_ |= got != size;
   index.rows = {reinterpret_cast<Index::Row*>(index.memory.data()), got / sizeof(Index::Row)};
 }
 
@@ -67,6 +69,7 @@ void FrameTables::build_index(const Module& module, Index& index) {
   if (!copy || !(index.memory = Mapping::anonymous(section->sh_size))) return;
   index.base = module.bias + section->sh_addr;
   const Bytes bytes = copy.bytes().first(memory_.read(index.base, copy.bytes().first(section->sh_size)));
+  unreadable_ |= bytes.size() != section->sh_size;
 
   auto* const rows = reinterpret_cast<Index::Row*>(index.memory.data());
   std::size_t count = 0;
@@ -85,9 +88,9 @@ const FrameTables::Index& FrameTables::index_of(const CodeMap::Region& region) {
   const auto found = std::ranges::find(indexes_, region.identity, &Index::identity);
   if (found != indexes_.end()) return *found;
   Index& index = indexes_[indexes_made_++ % indexes_.size()] = {};
-  index.identity = region.identity;
   if (region.module.eh_frame_header != 0) copy_index(region.module, index);
   if (index.rows.empty()) build_index(region.module, index);
+  if (!unreadable_) index.identity = region.identity;
   return index;
 }
 
@@ -97,6 +100,7 @@ FrameEntry FrameTables::read_entry(std::uint64_t address, std::span<std::uint8_t
   std::size_t got = memory_.read(address, room.first(kUsualSize));
   const std::size_t size = sizeof(std::uint32_t) + ByteReader(room.first(got)).fixed<std::uint32_t>();
   if (size > got && size <= room.size()) got += memory_.read(address + got, room.subspan(got, size - got));
+  unreadable_ |= got < size;
   return entry_in(room.first(got), address, 0);
 }
 
@@ -107,17 +111,24 @@ std::optional<FrameRule> FrameTables::read_rule(std::uint64_t instruction, const
   if (after == index.rows.begin()) return std::nullopt;
   const FrameEntry fde = read_entry(index.base + static_cast<std::uint64_t>(std::prev(after)->fde), fde_);
   const std::optional<std::uint64_t> cie = fde.cie_address();
-  return cie ? frame_rule_at(instruction, read_entry(*cie, cie_), fde) : std::nullopt;
+  if (!cie) return std::nullopt;
+  if (last_cie_.address != *cie || last_cie_.bytes.empty() || last_cie_identity_ != index.identity) {
+    last_cie_ = read_entry(*cie, cie_);
+    last_cie_identity_ = index.identity;
+  }
+  return frame_rule_at(instruction, last_cie_, fde);
 }
 
-std::optional<FrameRule> FrameTables::rule_at(std::uint64_t instruction, const CodeMap::Region& region) {
-  if (region.identity == 0) return std::nullopt;
+const FrameRule* FrameTables::rule_at(std::uint64_t instruction, const CodeMap::Region& region) {
+  if (region.identity == 0) return nullptr;
   constexpr std::uint64_t kFibonacciHash = 0x9e3779b97f4a7c15;
   CachedRule& cached = cache_[instruction * kFibonacciHash >> (64 - kCacheBits)];
   if (cached.instruction != instruction || cached.identity != region.identity) {
-    cached = {instruction, region.identity, read_rule(instruction, index_of(region))};
+    unreadable_ = false;
+    const std::optional<FrameRule> rule = read_rule(instruction, index_of(region));
+    cached = {instruction, unreadable_ ? 0 : region.identity, rule};
   }
-  return cached.rule;
+  return cached.rule ? &*cached.rule : nullptr;
 }
 
 }  // namespace tacho

@@ -63,6 +63,14 @@ bool take_push(ByteReader& in) {
   return true;
 }
 
+bool is_call_or_branch(ByteReader in) {
+  const auto code = in.fixed<std::uint8_t>();
+  const auto next = in.fixed<std::uint8_t>();
+  const bool is_conditional = (code & 0xf0) == 0x70 || (code == 0x0f && (next & 0xf0) == 0x80);
+  return is_conditional || code == kDirectCall || (code == 0xff && (next & 0x38) == 0x10) ||
+         (code == 0x0f && next == 0x05);  // syscall
+}
+
 // Adds up the pushes and subtractions, up to the first call or branch.
 FrameSize read_prologue(ByteReader in) {
   constexpr std::uint64_t kProbeInterval = 4096;
@@ -85,8 +93,10 @@ FrameSize read_prologue(ByteReader in) {
     } else if (probed_to != 0 && take_prefix(in, "\x75")) {  // jne, which closes that loop
       in.bytes(1);
       size.bytes = std::exchange(probed_to, 0);
-    } else if (!skip_plain_instruction(in)) {
+    } else if (is_call_or_branch(in)) {
       break;
+    } else if (!skip_plain_instruction(in)) {
+      return {size.bytes, false};
     }
     size.bytes += taken;
     if (taken != 0 && taken != kProbeInterval) break;

@@ -14,8 +14,10 @@
 #include "collectors/findings.hpp"
 #include "collectors/unwind/code_map.hpp"
 #include "collectors/unwind/frame_tables.hpp"
+#include "collectors/unwind/jit_names.hpp"
 #include "collectors/unwind/module_log.hpp"
 #include "collectors/unwind/own_memory.hpp"
+#include "platform/clock.hpp"
 
 namespace tacho {
 
@@ -39,7 +41,7 @@ class Unwinder {
   // Each module that a stack runs through gets a `module` record in `findings`. Until the first stack, nothing is
   // opened, read or written.
   Unwinder(Findings& findings, const CollectorThread& caller)
-      : keeps_descriptors_(caller.own_descriptors), modules_(findings) {}
+      : keeps_descriptors_(caller.own_descriptors), modules_(findings), jit_names_(findings) {}
 
   // `stack` is a copy of the memory from the stack pointer upwards, as it was at `time`. The result is valid until the
   // next call.
@@ -51,7 +53,16 @@ class Unwinder {
   // Closes its descriptors, which only the thread that opened them can do. It keeps none in the program's table.
   void close() { memory_.close(); }
 
+  // For a caller that learns of every module as it is loaded, and calls this at the start and for each. That caller
+  // adds them to modules(), and unwind() no longer does.
+  void notice_new_module() {
+    logs_modules_ = false;
+    code_.notice_new_mapping(monotonic_now());
+  }
   ModuleLog& modules() { return modules_; }
+
+  // Names the JIT code in the stacks so far. unwind() does so too, but not at every call.
+  void name_jit_code(bool now_or_never) { jit_names_.look_up(now_or_never); }
 
  private:
   struct Frame {
@@ -65,7 +76,7 @@ class Unwinder {
   };
   enum class Step { reached_caller, reached_start, failed };
 
-  Step step(Frame& frame);
+  Step step(Frame& frame, const CodeMap::Region& region);
   Step step_by_rule(Frame& frame, const FrameRule& rule);
   Step step_without_rule(Frame& frame);
   std::optional<std::uint64_t> infer_frame_pointer(const Frame& frame, const FrameRule& rule);
@@ -75,8 +86,10 @@ class Unwinder {
   bool is_return_address(std::optional<std::uint64_t> address);
 
   bool keeps_descriptors_;
+  bool logs_modules_ = true;
   OwnMemory memory_;
   ModuleLog modules_;
+  JitNames jit_names_;
   CodeMap code_{memory_, modules_};
   FrameTables tables_{memory_};
 

@@ -31,14 +31,14 @@ constexpr FrameRule kFramePointerRule = {
 
 }  // namespace
 
-std::optional<std::uint64_t> Unwinder::stack_word(std::uint64_t address) const {
+inline std::optional<std::uint64_t> Unwinder::stack_word(std::uint64_t address) const {
   const std::uint64_t offset = address - stack_address_;
   if (stack_.size() < kWord || offset > stack_.size() - kWord) return std::nullopt;
   return load<std::uint64_t>(stack_.data() + offset);
 }
 
-std::optional<std::uint64_t> Unwinder::evaluate(const Formula& formula, const Registers& registers,
-                                                std::optional<std::uint64_t> cfa) const {
+inline std::optional<std::uint64_t> Unwinder::evaluate(const Formula& formula, const Registers& registers,
+                                                       std::optional<std::uint64_t> cfa) const {
   std::optional<std::uint64_t> value;
   if (formula.base == Base::cfa) value = cfa;
   if (formula.base == Base::stack_pointer) value = registers.stack_pointer;
@@ -53,8 +53,10 @@ bool Unwinder::is_return_address(std::optional<std::uint64_t> address) {
   const std::uint64_t after = address.value_or(0) & kAddressBits;
   const CodeMap::Region* region = address ? code_.find(after - 1, now_) : nullptr;
   if (region == nullptr) return false;
+  if (follows_call(memory_, after)) return true;
   // A signal handler returns to code that never called it.
-  return follows_call(memory_, after) || tables_.rule_at(after - 1, *region).value_or(FrameRule()).is_signal;
+  const FrameRule* rule = tables_.rule_at(after - 1, *region);
+  return rule != nullptr && rule->is_signal;
 }
 
 // The kernel does not tell a blocked thread's frame pointer. Searching the stack for something that looks like a frame
@@ -101,17 +103,16 @@ Unwinder::Step Unwinder::step_without_rule(Frame& frame) {
   return Step::failed;
 }
 
-Unwinder::Step Unwinder::step(Frame& frame) {
-  const CodeMap::Region* region = code_.find(frame.instruction(), now_);
-  if (region == nullptr) return Step::failed;
-  const std::optional<FrameRule> rule = tables_.rule_at(frame.instruction(), *region);
-  if (!rule) return step_without_rule(frame);
+Unwinder::Step Unwinder::step(Frame& frame, const CodeMap::Region& region) {
+  const FrameRule* rule = tables_.rule_at(frame.instruction(), region);
+  if (rule == nullptr) return step_without_rule(frame);
   if (rule->is_outermost) return Step::reached_start;
-  if (rule->cfa.base == Base::frame_pointer && !frame.registers.frame_pointer) {
-    frame.registers.frame_pointer = infer_frame_pointer(frame, *rule);
-    inferred_ |= frame.registers.frame_pointer.has_value();
-  }
-  return step_by_rule(frame, *rule);
+  if (rule->cfa.base != Base::frame_pointer || frame.registers.frame_pointer) return step_by_rule(frame, *rule);
+
+  const FrameRule kept = *rule;  // since inferring looks other rules up
+  frame.registers.frame_pointer = infer_frame_pointer(frame, kept);
+  inferred_ |= frame.registers.frame_pointer.has_value();
+  return step_by_rule(frame, kept);
 }
 
 UnwoundStack Unwinder::unwind(const Registers& registers, Bytes stack, Nanos time) {
@@ -125,10 +126,13 @@ UnwoundStack Unwinder::unwind(const Registers& registers, Bytes stack, Nanos tim
   Step last = Step::reached_caller;
   while (last == Step::reached_caller && !addresses.room().empty()) {
     addresses.fixed(frame.registers.instruction_pointer);
-    const std::uint64_t instruction = frame.instruction();
-    last = step(frame);
-    code_.log(instruction, time);
+    const CodeMap::Region* region = code_.find(frame.instruction(), now_);
+    if (region == nullptr) break;
+    if (region->identity == 0) jit_names_.want(frame.instruction());
+    if (logs_modules_) code_.log(frame.instruction(), time);
+    last = step(frame, *region);
   }
+  jit_names_.look_up(false);
   if (!keeps_descriptors_) close();
   return {addresses.written(), last == Step::reached_start, inferred_};
 }

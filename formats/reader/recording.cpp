@@ -46,17 +46,51 @@ class Strings {
     number = maybe<Number>().value_or(0);
   }
 
+  // A number that may not pass `most`.
+  std::uint64_t up_to(std::uint64_t most) {
+    const std::uint64_t number = maybe<std::uint64_t>().value_or(0);
+    if (number <= most) return number;
+    in_.fail();
+    return 0;
+  }
+
+  [[nodiscard]] std::uint64_t left() const { return in_.ok() ? left_ : 0; }
+
  private:
   ByteReader& in_;
   std::uint64_t left_;
 };
+
+void read_symbols(Strings& in, Recording& to) {
+  const ModuleKey module{in.text(), in.text()};
+  std::vector<std::string> texts(1 + in.up_to(in.left()));
+  for (std::string& text : std::span(texts).subspan(1)) text = in.text();
+
+  // A long text that is used many times must not exhaust the memory.
+  constexpr std::size_t kMostBytes = 16 * kMaxChunkBytes;
+  std::size_t bytes = 0;
+  const auto next_text = [&] {
+    const std::string& text = texts[in.up_to(texts.size() - 1)];
+    return (bytes += text.size()) <= kMostBytes ? text : std::string();
+  };
+  ModuleSymbols symbols;
+  while (in.left() > 0) {
+    const std::uint64_t address = in.maybe<std::uint64_t>().value_or(0);
+    std::vector<Symbol> found;
+    for (std::uint64_t count = in.up_to(in.left()); count > 0 && in.left() > 0; --count) {
+      found.push_back({next_text(), next_text(), in.maybe<int>().value_or(0), count > 1});
+    }
+    if (!found.empty()) symbols[address] = std::move(found);
+  }
+  to.symbols[module] = std::make_shared<const ModuleSymbols>(std::move(symbols));
+}
 
 struct RecordReader {
   std::string_view name;
   void (*read)(Strings&, Recording&);
 };
 
-constexpr std::array<RecordReader, 21> kRecords = {{
+constexpr std::array<RecordReader, 23> kRecords = {{
     {"process",
      [](Strings& in, Recording& to) {
        in.into(to.os_pid);
@@ -105,6 +139,15 @@ constexpr std::array<RecordReader, 21> kRecords = {{
        module.guid = in.text();
        in.into(module.age);
      }},
+    {"jit",
+     [](Strings& in, Recording& to) {
+       JitFunction& function = to.jit_functions.emplace_back();
+       function.name = in.text();
+       in.into(function.begin);
+       in.into(function.end);
+       function.loaded = in.time().value_or(0);
+     }},
+    {"symbols", read_symbols},
     {"derived",
      [](Strings& in, Recording& to) {
        to.derived.push_back(DerivedCounter{in.text(), in.text(), in.text(), in.text(), in.text(), in.text()});
@@ -168,6 +211,9 @@ bool read_about(std::span<const std::uint8_t> payload, Recording& recording) {
   }
   if (!in.ok()) return false;
   if (read.crash && !read.end) read.end = read.crash->time;
+  for (StackFrame& frame : read.crash ? std::span(read.crash->stack) : std::span<StackFrame>()) {
+    frame.symbols = read.symbols_of({frame.module, frame.build_id});
+  }
   read.id = recording.id;
   read.described = true;
   read.about = as_text(payload);

@@ -3,12 +3,14 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "formats/reader/symbols.hpp"
 #include "formats/time.hpp"
 
 namespace tacho {
@@ -24,6 +26,7 @@ struct StackFrame {
   std::string module;         // empty outside any module
   std::string build_id;       // in hex; empty if the module has none
   std::uint64_t module_address = 0;
+  std::shared_ptr<const ModuleSymbols> symbols = {};  // the module's, if the trace carries any
 };
 
 struct Crash {
@@ -45,6 +48,14 @@ struct LoadedModule {
   std::string pdb = {};  // these three on Windows, where the module has a CodeView record
   std::string guid = {};
   std::uint32_t age = 0;
+};
+
+// Code that a JIT compiler made and named.
+struct JitFunction {
+  std::string name;
+  std::uint64_t begin = 0;
+  std::uint64_t end = 0;
+  Nanos loaded = 0;
 };
 
 // A counter that has a value for each event of a tracepoint.
@@ -90,7 +101,9 @@ struct Recording {
   std::optional<ThreadTimes> thread_times;
   std::vector<std::pair<std::string, std::string>> metadata;
   std::vector<std::string> notes;
-  std::vector<LoadedModule> modules;  // in the order in which they were seen
+  std::vector<LoadedModule> modules;       // in the order in which they were seen
+  std::vector<JitFunction> jit_functions;  // the same
+  std::map<ModuleKey, std::shared_ptr<const ModuleSymbols>> symbols;
   std::vector<DerivedCounter> derived;
   std::map<std::int64_t, std::string> system_calls;
 
@@ -115,6 +128,12 @@ struct Recording {
   std::optional<Nanos> last_event;
 
   [[nodiscard]] bool has_source(std::string_view name) const;
+
+  // Null if the trace carries none for that module.
+  [[nodiscard]] std::shared_ptr<const ModuleSymbols> symbols_of(const ModuleKey& module) const {
+    const auto found = symbols.find(module);
+    return found != symbols.end() ? found->second : nullptr;
+  }
 
   // Whether the program recorded before the first event here, as in a ring, a rotated file or a cut.
   [[nodiscard]] bool lacks_start() const { return first_sequence > 0 || uncut_start.value_or(start) < start; }

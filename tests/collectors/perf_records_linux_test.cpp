@@ -155,5 +155,17 @@ TEST_CASE("A precise sample's stack starts at the instruction that caused it") {
   CHECK_FALSE(decode_perf_record({PERF_RECORD_LOST, 0, 0}, bytes_of({7}), PERF_SAMPLE_TID | PERF_SAMPLE_TIME));
 }
 
+TEST_CASE("A sample's copy of the stack is the part that the kernel filled") {
+  const auto decode = [](const std::vector<std::uint8_t>& body) {
+    return decode_perf_record({PERF_RECORD_SAMPLE, 0, 0}, body, PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER, 2);
+  };
+  const std::vector body = bytes_of({PERF_SAMPLE_REGS_ABI_64, 1, 2, 24, 7, 8, 9, 16});
+  const PerfRecord record = decode(body).value_or(PerfRecord());
+  CHECK(std::vector(record.registers.begin(), record.registers.end()) == bytes_of({1, 2}));
+  CHECK(std::vector(record.stack.begin(), record.stack.end()) == bytes_of({7, 8}));
+  CHECK(decode(bytes_of({PERF_SAMPLE_REGS_ABI_NONE, 0})));
+  CHECK_FALSE(decode(bytes_of({PERF_SAMPLE_REGS_ABI_64, 1, 2, 24, 7})));
+}
+
 }  // namespace
 }  // namespace tacho::test

@@ -94,7 +94,8 @@ def samples(bed: Bed) -> None:
     folded = run(TACHO, "export", trace, "--format", "folded", "-o", "-")
     assert re.search(r"(?m)^alpha;.*main;.*spin_alpha;inlined_loop \d+000000$", folded), folded
     assert re.search(r"(?m)^alpha \d+$", run(TACHO, "export", trace, "--format", "folded-scopes", "-o", "-"))
-    assert "-fno-omit-frame-pointer" in run(TACHO, "report", bed.record("PROFILE", "frameless", under=NOBODY))
+    stacks = of_type(dump(bed.record("PROFILE", "frameless", under=NOBODY)), "sample")
+    assert {"main" in each["stack"] for each in stacks if each["stack"][0] == "spin_without_frames"} == {True}, stacks
 
 
 def symbols(bed: Bed) -> None:

@@ -32,7 +32,7 @@ template <class Add>
 std::string try_sampler(const Add& add) {
   NoSink sink;
   const auto findings = Mapped<Findings>::make();
-  const auto sampler = findings ? Mapped<Sampler>::make(sink, *findings) : Mapped<Sampler>();
+  const auto sampler = findings ? Mapped<Sampler>::make(sink, *findings, CollectorThread{}) : Mapped<Sampler>();
   if (!sampler) throw std::bad_alloc();
   return add(*sampler).c_str();
 }
@@ -77,6 +77,7 @@ std::string Machine::why_no_tracepoint(std::string_view patterns) {
 std::string Machine::why_no_flag(std::string_view flag) {
   const KernelFlag& source = flag_named(flag);
   if (!source.has_source()) return std::string(source.meaning);
+  if ((source.builtin & kCpuSamples) != 0 && SamplingTimer::why_unavailable().empty()) return "";
   if ((source.builtin & (kCpuSamples | kMajorFaults)) != 0) return why_no_software_samples(false);
   if ((source.builtin & (kSwitches | kThreadLife)) != 0) {
     const int error = probe_switch_events();

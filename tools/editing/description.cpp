@@ -4,20 +4,45 @@
 
 #include <algorithm>
 #include <array>
+#include <stdexcept>
 
+#include "formats/chunk.hpp"
 #include "tools/editing/growing_bytes.hpp"
 #include "tools/input.hpp"
 
 namespace tacho {
 namespace {
 
-constexpr std::array<std::string_view, 8> kRewritten = {"start", "cut", "chunks", "lost",
-                                                        "note",  "gap", "ending", "buffer"};
+constexpr std::array<std::string_view, 9> kRewritten = {"start", "cut",    "chunks", "lost",   "note",
+                                                        "gap",   "ending", "buffer", "symbols"};
 
 template <class... Parts>
 void add_record(GrowingBytes& out, const Parts&... parts) {
   out.varint(sizeof...(Parts));
   (out.string(fmt::format("{}", parts)), ...);
+}
+
+void add_symbols(GrowingBytes& out, const ModuleKey& module, const ModuleSymbols& symbols) {
+  std::vector<std::string_view> texts;
+  std::map<std::string_view, std::size_t> numbers = {{"", 0}};
+  const auto number_of = [&](std::string_view text) {
+    const auto [entry, is_new] = numbers.try_emplace(text, numbers.size());
+    if (is_new) texts.push_back(text);
+    return entry->second;
+  };
+  std::vector<std::uint64_t> table;
+  for (const auto& [address, found] : symbols) {
+    table.insert(table.end(), {address, found.size()});
+    for (const Symbol& symbol : found) {
+      table.insert(table.end(), {number_of(symbol.function), number_of(symbol.file),
+                                 static_cast<std::uint64_t>(std::max(symbol.line, 0))});
+    }
+  }
+  const std::array<std::string, 4> head = {"symbols", module.first, module.second, std::to_string(texts.size())};
+  out.varint(head.size() + texts.size() + table.size());
+  for (const std::string& text : head) out.string(text);
+  for (const std::string_view text : texts) out.string(text);
+  for (const std::uint64_t number : table) out.string(std::to_string(number));
 }
 
 }  // namespace
@@ -41,9 +66,13 @@ std::string describe(const Recording& recording) {
   add_record(out, "lost", recording.lost);
   for (const std::string& note : recording.notes) add_record(out, "note", note);
   for (const std::string& gap : recording.gaps) add_record(out, "gap", gap);
+  for (const auto& [module, symbols] : recording.symbols) add_symbols(out, module, *symbols);
   if (!recording.ending.empty()) {
     const std::string end = recording.end ? std::to_string(*recording.end) : "";
     add_record(out, "ending", recording.ending, end, recording.ending_detail);
+  }
+  if (out.size() > kMaxChunkBytes && !recording.symbols.empty()) {
+    throw std::runtime_error("the functions' names do not fit in 16 MiB; cut a shorter range first");
   }
   return std::string(out.view());
 }

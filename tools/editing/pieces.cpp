@@ -53,6 +53,11 @@ Recording describe_whole(std::span<const Piece> pieces) {
   for (const Piece& piece : pieces) {
     const Recording& each = piece.recording;
     if (!each.described) continue;
+    for (const auto& [module, symbols] : each.symbols) {
+      ModuleSymbols all = *symbols;
+      if (const auto others = whole.symbols_of(module)) all.insert(others->begin(), others->end());
+      whole.symbols[module] = std::make_shared<const ModuleSymbols>(std::move(all));
+    }
     if (each.start < whole.start) set_start(whole, each.start);
     whole.lost = std::max(whole.lost, each.lost);
     for (const std::string& gap : each.gaps) {

@@ -34,6 +34,7 @@ RecordingWriter::RecordingWriter(NewTrace& out, const Recording& recording)
   unfinished.next_sequence = first_sequence_;
   unfinished.ending.clear();
   unfinished.crash.reset();
+  unfinished.symbols.clear();
   add_about(unfinished);
 }
 

@@ -15,9 +15,6 @@ namespace {
 
 constexpr std::string_view kUnknown = "[unknown]";
 
-// kernel.perf_event_max_stack, unless it has been changed.
-constexpr std::size_t kDeepestRecorded = 127;
-
 constexpr std::array<std::string_view, 7> kThreadStarts = {"main",
                                                            "_start",
                                                            "start_thread",
@@ -34,26 +31,35 @@ bool is_system_header(std::string_view path) {
 }
 
 // Of those that have had the address, the last that was loaded by then.
-const LoadedModule* module_at(const Recording& recording, std::uint64_t address, Nanos time) {
-  const LoadedModule* found = nullptr;
-  for (const LoadedModule& module : recording.modules) {
-    if (address < module.begin || address >= module.end || module.loaded > time) continue;
-    if (found == nullptr || module.loaded >= found->loaded) found = &module;
+template <class Code>
+const Code* code_at(const std::vector<Code>& all, std::uint64_t address, Nanos time) {
+  const Code* found = nullptr;
+  for (const Code& code : all) {
+    if (address < code.begin || address >= code.end || code.loaded > time) continue;
+    if (found == nullptr || code.loaded >= found->loaded) found = &code;
   }
   return found;
 }
 
 }  // namespace
 
-const CallStacks::Place& CallStacks::place_of(const LoadedModule& module, std::uint64_t address) {
+const CallStacks::Place& CallStacks::place_of(const JitFunction& function) {
+  Place& place = jit_places_[&function];
+  if (place.functions.empty()) place = {{*names_.insert(function.name).first}, {function.name, "", 0}};
+  return place;
+}
+
+const CallStacks::Place& CallStacks::place_of(const Recording& recording, const LoadedModule& module,
+                                              std::uint64_t address) {
   Place& place = places_[{&module, address}];
   if (!place.functions.empty()) return place;
   // The path may be of either system. Code without a file has a name such as "[vdso]".
   const std::size_t folder_end = module.path.find_last_of("/\\");
   const bool has_file = folder_end != std::string::npos;
   const std::string_view file = std::string_view(module.path).substr(folder_end + 1);
-  for (const Symbol& symbol :
-       symbols_.find({address, has_file ? module.path : "", module.build_id, address - module.bias}, false)) {
+  const StackFrame frame{address, has_file ? module.path : "", module.build_id, address - module.bias,
+                         recording.symbols_of({module.path, module.build_id})};
+  for (const Symbol& symbol : symbols_.find(frame, false)) {
     std::string name = symbol.function;
     if (name.empty()) name = has_file ? fmt::format("{}+{:#x}", file, address - module.bias) : module.path;
     place.starts_thread |= std::find(kThreadStarts.begin(), kThreadStarts.end(), name) != kThreadStarts.end();
@@ -71,20 +77,22 @@ const CallStack& CallStacks::of(const Event& event) {
   stack_.line = &kNowhere;
   if (event.type == EventType::sample && id_of(event, "in_kernel") != 0) functions.emplace_back("[kernel]");
 
-  bool whole = false;
+  const Recording& recording = *event.recording;
+  bool whole = id_of(event, "whole") != 0;
   bool ends_in_runtime = false;
   std::size_t depth = 0;
   std::size_t known = 0;
   for (ByteReader in(as_bytes(text_of(event, "addresses"))); in.left() >= sizeof(std::uint64_t); ++depth) {
     // A return address may belong to the next line or function; the byte before it is in the call.
     const std::uint64_t address = in.fixed<std::uint64_t>() - (depth > 0 ? 1 : 0);
-    const LoadedModule* module = module_at(*event.recording, address, event.time);
-    if (module == nullptr) {
+    const LoadedModule* module = code_at(recording.modules, address, event.time);
+    const JitFunction* jit = module == nullptr ? code_at(recording.jit_functions, address, event.time) : nullptr;
+    if (module == nullptr && jit == nullptr) {
       functions.push_back(kUnknown);
       if (depth == 0) known = functions.size();
       continue;
     }
-    const Place& place = place_of(*module, address);
+    const Place& place = module != nullptr ? place_of(recording, *module, address) : place_of(*jit);
     if (depth == 0) stack_.line = &place.line;
     functions.insert(functions.end(), place.functions.begin(), place.functions.end());
     known = functions.size();
@@ -95,9 +103,10 @@ const CallStack& CallStacks::of(const Event& event) {
   if (depth > 0) functions.resize(known);
   if (functions.empty()) functions.push_back(kUnknown);
 
-  stack_.cut_short = !whole && !ends_in_runtime;
+  // Where the recorder does not say, a stack that ends in a system library probably ends where its thread began.
+  stack_.cut_short = !whole && !(ends_in_runtime && event.find("whole") == nullptr);
   ++stacks_;
-  if (stack_.cut_short && depth < kDeepestRecorded) ++cut_short_;
+  if (stack_.cut_short) ++cut_short_;
   return stack_;
 }
 
@@ -105,8 +114,8 @@ std::vector<std::string> CallStacks::problems() const {
   std::vector<std::string> problems = symbols_.problems();
   if (cut_short_ > 0) {
     problems.push_back(fmt::format(
-        "{} of {} are cut short for want of frame pointers, and lack their callers. Compile the program and its "
-        "libraries with -fno-omit-frame-pointer.",
+        "{} of {} are cut short, and lack their outermost callers. They are deeper than the part that is copied, are a "
+        "fiber's, or pass through code with neither unwind tables nor frame pointers.",
         show_count(cut_short_), show_count(stacks_, "call stack")));
   }
   return problems;

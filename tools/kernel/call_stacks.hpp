@@ -32,6 +32,8 @@ class CallStacks {
   // For a `sample` or a `stack`. The stack is valid until the next call, and its names as long as this object.
   const CallStack& of(const Event& event);
 
+  Symbols& symbols() { return symbols_; }
+
   // A sentence for each thing that is wrong with the stacks so far.
   [[nodiscard]] std::vector<std::string> problems() const;
 
@@ -43,11 +45,14 @@ class CallStacks {
     bool in_runtime = false;  // a part of the system's libraries that has no name here
   };
 
-  const Place& place_of(const LoadedModule& module, std::uint64_t address);
+  const Place& place_of(const Recording& recording, const LoadedModule& module, std::uint64_t address);
+
+  const Place& place_of(const JitFunction& function);
 
   Symbols symbols_;
   std::unordered_set<std::string> names_;
   std::map<std::pair<const LoadedModule*, std::uint64_t>, Place> places_;
+  std::map<const JitFunction*, Place> jit_places_;
   CallStack stack_;
   std::uint64_t stacks_ = 0;
   std::uint64_t cut_short_ = 0;

@@ -1,4 +1,4 @@
-// Names addresses from the binaries on this machine.
+// Names addresses from what the trace carries, or else from the binaries on this machine.
 #pragma once
 
 #include <cstdint>
@@ -11,13 +11,6 @@
 #include "formats/reader/recording.hpp"
 
 namespace tacho {
-
-struct Symbol {
-  std::string function;  // each is empty or 0 where it is not known
-  std::string file;
-  int line = 0;
-  bool inlined = false;  // into the next one
-};
 
 class Symbols {
  public:
@@ -33,11 +26,10 @@ class Symbols {
   }
 
   // Innermost first, and never empty. A binary whose build id is not the frame's gives nothing.
-  std::vector<Symbol> find(const StackFrame& frame, bool is_return_address) {
-    if (frame.module.empty()) return {Symbol()};
-    // A return address may belong to the next line or function; the byte before it is in the call.
-    return find_in_module(frame, frame.module_address - (is_return_address ? 1 : 0));
-  }
+  std::vector<Symbol> find(const StackFrame& frame, bool is_return_address);
+
+  // All that find() has answered.
+  [[nodiscard]] const std::map<ModuleKey, ModuleSymbols>& found() const { return found_; }
 
   // A sentence for each module so far that could not be used, or not be checked.
   [[nodiscard]] const std::vector<std::string>& problems() const { return problems_; }
@@ -47,7 +39,8 @@ class Symbols {
 
   std::vector<Symbol> find_in_module(const StackFrame& frame, std::uint64_t address);
 
-  std::map<std::pair<std::string, std::string>, std::unique_ptr<Module>> modules_;
+  std::map<ModuleKey, std::unique_ptr<Module>> modules_;
+  std::map<ModuleKey, ModuleSymbols> found_;
   std::vector<std::string> problems_;
 };
 

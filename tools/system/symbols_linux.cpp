@@ -60,7 +60,11 @@ void add_places(Dwarf_Die& unit, Dwarf_Addr address, std::vector<Symbol>& symbol
     dwarf_lineno(line, &symbols.back().line);
   }
   std::vector<Dwarf_Die> inlined;
-  find_inlined(unit, address, inlined);
+  // With -gsplit-dwarf the binary has only a skeleton of the unit, with the lines. The functions are in a .dwo file.
+  std::uint8_t type = 0;
+  Dwarf_Die split{};
+  dwarf_cu_info(unit.cu, nullptr, &type, nullptr, &split, nullptr, nullptr, nullptr);
+  find_inlined(type == DW_UT_skeleton && split.cu != nullptr ? split : unit, address, inlined);
   Dwarf_Files* files = nullptr;
   dwarf_getsrcfiles(&unit, &files, nullptr);
   for (Dwarf_Die& scope : inlined) {
