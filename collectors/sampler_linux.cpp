@@ -25,12 +25,10 @@ constexpr std::uint64_t kSampleType = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SA
                                       PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 constexpr unsigned kMostPrecise = 3;
 
-// How much of a stack is copied. A record takes that much of its ring even for a shallow stack, so events that can
-// come far more often than a clock's get less, and a small ring gets less too.
+// How much of a stack is copied. A record takes that much of its ring even for a shallow stack. So the copy is small
+// for events that come in bursts, and without a writer thread, when rings wait for the program's next event.
 constexpr std::uint32_t kClockStackBytes = 63 << 10;  // a record has at most 64 KiB
-constexpr std::uint32_t kCounterStackBytes = 16 << 10;
-constexpr std::uint32_t kEventStackBytes = 4 << 10;
-constexpr std::uint32_t kUnattendedStackBytes = 2 << 10;  // without a writer thread, rings wait for the next event
+constexpr std::uint32_t kSmallStackBytes = 2 << 10;
 constexpr std::size_t kFewestRecordsInRing = 32;
 constexpr std::size_t kRecordBytesBesideStack = 1 << 10;
 
@@ -98,10 +96,8 @@ SiteId Sampler::site_of(const SampledEvent& event) {
 
 void Sampler::add_kind(const SampledEvent& event, const perf_event_attr& attributes, const EventCodes& codes) {
   const bool is_slow_clock = event.unit == "ns" && attributes.sample_period >= kMillisecond;
-  const std::uint32_t stack_bytes =
-      is_slow_clock ? kClockStackBytes : (event.belongs_to_next ? kEventStackBytes : kCounterStackBytes);
-  details_[kind_count_] = {CounterRequest::Name::of(event.name), codes, site_of(event),
-                           caller_.is_ours ? stack_bytes : kUnattendedStackBytes};
+  const std::uint32_t stack_bytes = is_slow_clock && caller_.is_ours ? kClockStackBytes : kSmallStackBytes;
+  details_[kind_count_] = {CounterRequest::Name::of(event.name), codes, site_of(event), stack_bytes};
   kinds_[kind_count_++] = attributes;
   misses_kernel_ |= event.unit == "ns" && attributes.exclude_kernel != 0;
 }
