@@ -21,6 +21,14 @@ add_executable(tacho_bench_thread_times thread_times.cpp)
 tacho_target(tacho_bench_thread_times)
 target_link_libraries(tacho_bench_thread_times PRIVATE tacho::tacho)
 
+# What watching for stalls costs.
+if(TACHO_BUILD_TOOLS AND NOT WIN32)
+  add_executable(tacho_bench_stalls stalls.cpp)
+  tacho_target(tacho_bench_stalls)
+  target_link_libraries(tacho_bench_stalls PRIVATE tacho::tacho)
+  target_compile_definitions(tacho_bench_stalls PRIVATE TACHO_COMMAND="$<TARGET_FILE:tacho_command>")
+endif()
+
 find_package(benchmark QUIET)
 if(NOT benchmark_FOUND)
   message(STATUS "Google Benchmark is missing (Debian and Ubuntu: libbenchmark-dev), so the benchmarks are left out")

@@ -14,6 +14,7 @@
 
 namespace tacho {
 
+class ActivitySource;
 struct FtraceLedger;
 
 // Gives the room for a recording's ledger in its buffer, or null.
@@ -40,7 +41,7 @@ class OsCollectors {
   ~OsCollectors();
 
   // The rest may be called only after this has returned true. A source that cannot be had is no failure.
-  [[nodiscard]] bool start(EventSink& sink, LedgerSource& ledgers, const Setup& setup);
+  [[nodiscard]] bool start(EventSink& sink, LedgerSource& ledgers, ActivitySource& activity, const Setup& setup);
 
   // The writer has a thread now, which is not to be traced. It calls this itself.
   void set_writer(std::uint32_t tid) { writer_ = tid; }

@@ -1,6 +1,7 @@
 #include "collectors/kernel_collectors.hpp"
 #include "collectors/os_collectors.hpp"
 #include "collectors/scheduler.hpp"
+#include "collectors/stalls/stall_collector.hpp"
 #include "platform/clock.hpp"
 
 namespace tacho {
@@ -22,6 +23,7 @@ struct OsCollectors::Parts {
   Findings findings;
   Mapped<SchedulerCollector> scheduler;  // empty if it was not asked for
   Mapped<KernelCollectors> kernel;       // the same
+  Mapped<StallCollector> stalls;         // the same
   std::size_t descriptor_count = 0;
   std::array<int, CpuSet::kMaxCpus> descriptors;
 };
@@ -29,7 +31,7 @@ struct OsCollectors::Parts {
 OsCollectors::OsCollectors() = default;
 OsCollectors::~OsCollectors() = default;
 
-bool OsCollectors::start(EventSink& sink, LedgerSource& ledgers, const Setup& setup) {
+bool OsCollectors::start(EventSink& sink, LedgerSource& ledgers, ActivitySource& activity, const Setup& setup) {
   parts_ = Mapped<Parts>::make();
   if (!parts_) return false;
   parts_->wants_switches = setup.selection.switches;
@@ -37,22 +39,28 @@ bool OsCollectors::start(EventSink& sink, LedgerSource& ledgers, const Setup& se
   if (setup.selection.needs_collectors() || !setup.derived_counters.empty()) {
     parts_->kernel = Mapped<KernelCollectors>::make(sink, parts_->findings, ledgers, setup, parts_->why_no_switches());
   }
+  parts_->stalls = StallCollector::start(sink, parts_->findings, activity, setup.selection.stalls, setup.caller);
   if (parts_->scheduler) parts_->wait_for(parts_->scheduler->descriptors());
   if (parts_->kernel) parts_->wait_for(parts_->kernel->descriptors());
   return true;
 }
 
 Nanos OsCollectors::collect(bool now_or_never) {
-  const Nanos next = parts_->scheduler ? parts_->scheduler->collect(now_or_never) : monotonic_now() + kSecond;
+  // Stalls come first, since one may be about to end. While they wake the writer, the scheduler shares those wake-ups.
+  const std::optional<Nanos> look = parts_->stalls && writer_ != 0 ? parts_->stalls->collect() : std::nullopt;
+  Nanos next = parts_->scheduler ? parts_->scheduler->collect(now_or_never) : monotonic_now() + kSecond;
+  if (look) next = *look;
   return parts_->kernel ? std::min(next, parts_->kernel->collect(now_or_never)) : next;
 }
 
 void OsCollectors::collect_last() {
+  if (parts_->stalls) parts_->stalls->collect_last();
   if (parts_->scheduler) parts_->scheduler->collect(true);
   if (parts_->kernel) parts_->kernel->collect_last();
 }
 
 void OsCollectors::stop() {
+  if (parts_->stalls) parts_->stalls->stop();
   if (parts_->scheduler) parts_->scheduler->close_descriptors();
   if (parts_->kernel) parts_->kernel->stop();
 }

@@ -13,6 +13,8 @@ void refuse_linux_sources(const OsCollectors::Setup& setup, Findings& findings) 
   const Selection& selection = setup.selection;
   for (std::string_view patterns = selection.tracepoints; !patterns.empty();)
     findings.source(Message::of("ftrace:", take_until(patterns, " ")), kNoTracepoints);
+  findings.source("STALLS",
+                  selection.stalls ? "a thread's call is read from Linux's /proc" : "TACHO_COLLECT leaves it out");
   if (selection.stats) findings.source("stats", "its counters are read from Linux's /proc");
   for (const PcmTool tool : kPcmTools) {
     if (selection.pcm.interval(tool) != 0)
@@ -37,7 +39,7 @@ struct OsCollectors::Parts {
 OsCollectors::OsCollectors() = default;
 OsCollectors::~OsCollectors() = default;
 
-bool OsCollectors::start(EventSink& sink, LedgerSource& /*ledgers*/, const Setup& setup) {
+bool OsCollectors::start(EventSink& sink, LedgerSource& /*ledgers*/, ActivitySource& /*activity*/, const Setup& setup) {
   parts_ = Mapped<Parts>::make();
   if (!parts_) return false;
   refuse_linux_sources(setup, parts_->findings);

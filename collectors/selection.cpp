@@ -82,11 +82,13 @@ bool choose_item(std::string_view item, bool add, bool stacks, Selection& to) {
   if (is("sample", ':')) return to.sampled.choose_sample(rest, add);
   if (equal_ignoring_case(item, "system")) {
     to.system = add;
+  } else if (equal_ignoring_case(item, "STALLS")) {
+    to.stalls = add;
   } else if (equal_ignoring_case(item, "THREAD_TIMES")) {
     to.thread_times = add;
   } else if (equal_ignoring_case(item, "none") && add) {
     to = {};
-    to.switches = to.thread_times = false;
+    to.switches = to.thread_times = to.stalls = false;
   } else {
     return choose_flags(item, add, false, to);
   }

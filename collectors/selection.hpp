@@ -19,13 +19,14 @@ struct Selection {
   static constexpr std::string_view kAccepts =
       "the flags and groups of `tacho list`, ftrace:GROUP/NAME, stack:ITEM, stats, stats@10ms, up to 16 each of "
       "count:COUNTER and sample:COUNTER@N, pcm:memory, pcm:system, pcm:raw, pcm:raw:EVENT, "
-      "up to 512 of etw:PROVIDER:LEVEL:KEYWORDS, THREAD_TIMES, system and none, joined by + or a comma";
+      "up to 512 of etw:PROVIDER:LEVEL:KEYWORDS, THREAD_TIMES, STALLS, system and none, joined by + or a comma";
   static constexpr Nanos kDefaultStatsInterval = 100 * kMillisecond;
 
   bool switches = true;
   bool switches_named = false;  // the list asks for them, and does not merely leave them on
   bool thread_times = true;
   bool stats = false;
+  bool stalls = true;
   bool system = false;
   Nanos stats_interval = kDefaultStatsInterval;
   FlagSet flags;  // without CSWITCH

@@ -57,6 +57,12 @@ class EventSink : public RecordSink {
   // 0 if there is no room for it; events of such a site are dropped.
   virtual SiteId site(const SiteDescription& description) = 0;
 
+  // For a record that its collector can write again later. If there is no room, it returns false and counts no loss.
+  virtual bool offer_record(const Record& record) {
+    add_record(record);
+    return true;
+  }
+
   // A batch reaches the trace whole or not at all. Returns how many events it may have: up to `wanted`, and either at
   // least 3 (if so many are wanted) or 0, when there is no room.
   virtual std::size_t open_batch(std::size_t wanted) = 0;

@@ -51,7 +51,7 @@ struct Block {
   std::uint32_t sealed_used;         // a write that a signal handler overtook may land after this, and does not count
   std::uint32_t units;
   std::atomic<std::uint32_t> holders;  // of its thread and its encoder, how many still need it
-  std::uint64_t padding;
+  std::atomic<Nanos> last_event;       // a hint for the stall collector, a fraction of a millisecond early at most
 
   [[nodiscard]] Word* words() { return reinterpret_cast<Word*>(this + 1); }
   [[nodiscard]] const Word* words() const { return reinterpret_cast<const Word*>(this + 1); }

@@ -25,6 +25,7 @@ class CollectorStream final : public EventSink {
   [[nodiscard]] std::uint64_t lost() const { return lost_; }
 
   void add_record(const Record& record) override;
+  bool offer_record(const Record& record) override { return !was_paused(record.time) && write(record); }
   void add_lost(Nanos time, std::uint64_t count) override;
   SiteId site(const SiteDescription& description) override { return sites_.add(description); }
   std::size_t open_batch(std::size_t wanted) override;

@@ -143,6 +143,8 @@ TACHO_ALWAYS_INLINE bool append(Lane& lane, std::uint64_t now, std::size_t words
     if (fits) [[likely]] {
       const int scopes = static_cast<int>(effect == Effect::opens) - static_cast<int>(effect == Effect::closes);
       block.state.store(state.after(words, scopes).bits, std::memory_order_release);
+      // The hot path leaves this out: the first event after any pause is outside the window, and so comes here.
+      if (kLate == LateTime::check) block.last_event.store(lane.time_of(now), std::memory_order_relaxed);
     }
   }
   keep_order();

@@ -86,7 +86,7 @@ bool Session::open(const CollectorThread& caller, Message& error) {
                  .thread_usage = meter_plan ? sites.add(meter_plan->site()) : 0};
     BufferLedger ledger(storage);
     collected.set_paused(settings.paused, 0);
-    if (collectors.start(collected, ledger,
+    if (collectors.start(collected, ledger, activity,
                          {settings.collect, settings.derived_counters, caller, header().recording})) {
       writer.describe();
       if (own_sites.stream_end != 0 && output.open(caller.own_descriptors, error)) {

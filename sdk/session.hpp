@@ -16,6 +16,7 @@
 #include "sdk/function_names.hpp"
 #include "sdk/output.hpp"
 #include "sdk/site_table.hpp"
+#include "sdk/stream_activity.hpp"
 #include "sdk/triggers.hpp"
 #include "sdk/writer.hpp"
 
@@ -77,6 +78,7 @@ struct Session {
   Triggers triggers{settings, storage.buffer()};
   Writer writer{*this};
   CollectorStream collected{streams, sites, writer};
+  StreamActivity activity{*this};
   OsCollectors collectors;
   Counting counting;
   std::optional<MeterPlan> meter_plan;  // absent without THREAD_TIMES

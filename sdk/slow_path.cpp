@@ -144,6 +144,7 @@ TimeReading SlowPath::read_time() const { return session_->timeline.read(thread_
 void SlowPath::rebase(const TimeReading& reading) const {
   Lane& lane = *thread_->lane;
   lane.rebase(reading, next_reading(*thread_));
+  lane.block->last_event.store(reading.time, std::memory_order_relaxed);
   lane.fast_gate = lane.uses_counter() ? lane.gate : 0;
 }
 

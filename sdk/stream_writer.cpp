@@ -46,7 +46,7 @@ Unit StreamWriter::allocate(StreamContext& context, std::size_t words, Pool::Nee
     const Unit unit = context.pool.allocate(units, need);
     if (unit == 0) continue;
     new (context.buffer.block(unit))
-        Block{Block::State{}.after(0, depth).bits, 0, 0, static_cast<std::uint32_t>(units), 2, 0};
+        Block{Block::State{}.after(0, depth).bits, 0, 0, static_cast<std::uint32_t>(units), 2, now};
     // A store to a page that the TLB lacks takes as long as ten scopes. Here the misses overlap, and one event pays.
     const std::span<std::uint8_t> bytes = context.buffer.units(unit, units);
     for (std::size_t at = 4096; at < bytes.size(); at += 4096) static_cast<volatile std::uint8_t&>(bytes[at]) = 0;

@@ -51,6 +51,8 @@ struct TimeBase {
     return base.clock == RawClock::os ? static_cast<std::uint64_t>(now) : base.rate.ticks(now);
   }
 
+  [[nodiscard]] Nanos time_of(std::uint64_t raw) const { return base.time + base.rate.nanos(raw - base.raw); }
+
   [[nodiscard]] bool covers(std::uint64_t raw) const { return raw - checked < window; }
 
   // Moves the window to `raw` if that agrees with `time` on the OS's clock. After false, the thread needs a new base.

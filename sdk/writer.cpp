@@ -191,7 +191,7 @@ void Writer::wake_after_crash_handler() {
 bool Writer::attend() {
   const bool due = session_.compressor.due() || hurried_;
   if (!has_thread()) return due || monotonic_now() >= next_work_;
-  if (due || session_.pool.short_of_pages()) doorbell_.ring();
+  if (session_.activity.announce() || due || session_.pool.short_of_pages()) doorbell_.ring();
   return false;
 }
 

@@ -55,7 +55,9 @@ enum class EventType : std::uint8_t {
   thread_times,
   wake_up,
   switch_reason,
-  kernel,  // these three have no thread: TraceReader::find_thread() gives that of their `tid`
+  stall,
+  stall_end,  // has no thread, like the next three
+  kernel,     // these three have no thread: TraceReader::find_thread() gives that of their `tid`
   sample,
   stack,
   thread_exit,  // the thread's last event; its open scopes stay unfinished. Threads alive at the end have none.

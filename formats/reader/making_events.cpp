@@ -310,6 +310,7 @@ bool TraceReader::Merge::deliver_other(Cursor& cursor, const Site& site) {
     case EventType::kernel:
     case EventType::sample:
     case EventType::stack:
+    case EventType::stall_end:
     case EventType::other:
       made = true;
       break;

@@ -54,6 +54,8 @@ constexpr auto kKnownTypes = std::to_array<KnownType>({
     {"thread_times", EventType::thread_times},
     {"wake_up", EventType::wake_up},
     {"switch_reason", EventType::switch_reason},
+    {"stall", EventType::stall},
+    {"stall_end", EventType::stall_end},
     {"kernel", EventType::kernel},
     {"sample", EventType::sample},
     {"stack", EventType::stack},

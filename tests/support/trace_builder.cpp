@@ -141,7 +141,8 @@ TraceBuilder::Stream TraceBuilder::collector() { return state_->add_stream(0, kC
 
 void TraceBuilder::add(Stream stream, Nanos time, const Made& event) {
   const bool collected = state_->buffer.stream(state_->streams.at(stream).slot)->flags == kCollectorStream;
-  const bool outlives_thread = event.type == "kernel" || event.type == "sample" || event.type == "stack";
+  const bool outlives_thread =
+      event.type == "kernel" || event.type == "sample" || event.type == "stack" || event.type == "stall_end";
   const bool about_thread = collected && !outlives_thread && !event.values.empty() && event.values.front().key == "tid";
   const bool own = collected || event.type == "lost" || event.type == "reading" || event.type == "stream_end";
   const bool pairs = event.dynamic && !collected;

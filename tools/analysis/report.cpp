@@ -28,6 +28,7 @@ void fold(ThreadRow& sum, const ThreadRow& row) {
 class Gatherer : public ScopeVisitor {
  public:
   static constexpr bool kWantsOnlyTimes = true;
+  static constexpr bool kWantsStalls = true;
 
   Gatherer(const TraceReader& reader, const ReportOptions& options)
       : reader_(reader),
@@ -108,6 +109,10 @@ class Gatherer : public ScopeVisitor {
       row.os_running = OffCpu::add_capped(row.os_running, field_of(event, "running_ns"));
       row.os_waiting = OffCpu::add_capped(row.os_waiting, field_of(event, "waiting_ns"));
     }
+  }
+
+  void stalled(const Stall& stall) {
+    if (options_.range.holds(stall.from) && wanted(stall.thread)) report_.stalls.add(stall);
   }
 
   void thread_done(const Thread& thread, const ThreadClock& clock, bool exited) {

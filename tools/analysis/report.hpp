@@ -16,6 +16,7 @@
 #include "tools/analysis/pools.hpp"
 #include "tools/analysis/scope_counters.hpp"
 #include "tools/analysis/scope_stats.hpp"
+#include "tools/analysis/stall_rows.hpp"
 
 namespace tacho {
 
@@ -66,6 +67,7 @@ struct Report {
   std::map<NameId, PoolStats> pools;
   std::map<NameId, ScopeStats> flows;  // from each begin to its end
   std::vector<ThreadRow> threads;      // in the order of their first events
+  StallRows stalls;
   KernelStats kernel;
   std::optional<Plots> plots;  // with ReportOptions::plots
   ScopeCounters scope_counters;

@@ -15,6 +15,7 @@
 #include "tools/analysis/open_names.hpp"
 #include "tools/analysis/parked.hpp"
 #include "tools/analysis/scope.hpp"
+#include "tools/analysis/stalls.hpp"
 
 namespace tacho {
 
@@ -62,7 +63,11 @@ struct ScopeVisitor {
   // Any event but a scope's begin or end. `clock` is null if it has no thread, and else valid until thread_done().
   static void other(const Event& /*event*/, const ThreadClock* /*clock*/) {}
 
-  // Whether the rest of the trace is of no interest. The walk then ends with no further call.
+  // Once a stall has ended, or the trace has. Only a visitor that asks for stalls gets them.
+  static constexpr bool kWantsStalls = false;
+  static void stalled(const Stall& /*stall*/) {}
+
+  // Whether the rest of the trace is of no interest. The walk then gives the open stalls, and ends.
   static bool has_enough() { return false; }
 
   // The last call about a thread.
@@ -78,8 +83,13 @@ class ScopeWalker {
   void walk(TraceReader& reader, Visitor& visitor) {
     reader_ = &reader;
     list_counters();
+    StallTracker stalls(reader);
+    const auto give_ongoing_stalls = [&] {
+      for (const Stall& stall : stalls.ongoing()) visitor.stalled(stall);
+    };
     while (const Event* event = reader.next()) {
-      if (visitor.has_enough()) return;
+      if (visitor.has_enough()) return give_ongoing_stalls();
+      if (const Stall* stall = Visitor::kWantsStalls ? stalls.add(*event) : nullptr) visitor.stalled(*stall);
       if (event->type != EventType::begin && event->type != EventType::end) {
         other(*event, visitor);
         continue;
@@ -88,6 +98,7 @@ class ScopeWalker {
       event->type == EventType::begin ? begin(*event, state, visitor) : end(*event, state, visitor);
       if constexpr (Visitor::kWantsOnlyTimes) walk_run(reader, *event, state, visitor);
     }
+    give_ongoing_stalls();
     threads_.each([&](const Thread& thread, ThreadState& state) {
       stop(thread, state);
       retire(thread, state, false, visitor);

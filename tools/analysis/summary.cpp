@@ -12,10 +12,11 @@ namespace {
 
 class Summariser {
  public:
-  explicit Summariser(std::size_t last_events) : last_events_(last_events) {}
+  Summariser(const TraceReader& reader, std::size_t last_events) : last_events_(last_events), stalls_(reader) {}
 
   void add(const Event& event) {
     count(event);
+    stalls_.add(event);
     if (event.type == EventType::switches_known) {
       Nanos& until = summary_.switches_until[event.recording];
       until = std::max(until, field_of(event, "until"));
@@ -29,6 +30,7 @@ class Summariser {
   }
 
   Summary finish() {
+    summary_.stalls = stalls_.ongoing();
     live_.each([&](const Thread& thread, Live& live) { retire(thread, live, false); });
     std::sort(summary_.threads.begin(), summary_.threads.end(),
               [](const ThreadSummary& a, const ThreadSummary& b) { return a.serial < b.serial; });
@@ -87,6 +89,7 @@ class Summariser {
   }
 
   std::size_t last_events_;
+  StallTracker stalls_;
   Summary summary_;
   std::array<std::pair<std::string_view, std::uint64_t>, static_cast<std::size_t>(EventType::other)> known_types_{};
   ByThread<Live> live_;
@@ -97,7 +100,7 @@ class Summariser {
 }  // namespace
 
 Summary summarise(TraceReader& reader, std::size_t last_events) {
-  Summariser summariser(last_events);
+  Summariser summariser(reader, last_events);
   while (const Event* event = reader.next()) summariser.add(*event);
   return summariser.finish();
 }

@@ -8,6 +8,7 @@
 
 #include "formats/reader/trace_reader.hpp"
 #include "tools/analysis/held_arguments.hpp"
+#include "tools/analysis/stalls.hpp"
 
 namespace tacho {
 
@@ -36,6 +37,7 @@ struct Summary {
   std::map<std::string, std::uint64_t> events_by_type;
   std::uint64_t thread_count = 0;
   std::vector<ThreadSummary> threads;  // all that were alive at the end, and the first that were not
+  std::vector<Stall> stalls;           // that the trace ends in
 
   // Of each recording that has switch data, the time from which it has no more.
   std::map<const Recording*, Nanos> switches_until;

@@ -18,9 +18,11 @@ struct Item {
   std::string_view on_windows = meaning;
 };
 constexpr std::string_view kLinuxAlone = "Not on Windows";
-constexpr std::array<Item, 10> kItems = {{
+constexpr std::array<Item, 11> kItems = {{
     {"THREAD_TIMES", "Each scope's running, preempted and blocked time and its page faults (on by default)",
      "Each scope's time on and off the CPU (on by default)"},
+    {"STALLS", "For a wait of 20 ms or more: the call, its object, the stack and a mutex's holder (on by default)",
+     kLinuxAlone},
     {"ftrace:GROUP/NAME", "Any tracepoint; * stands for any text (needs root)", kLinuxAlone},
     {"etw:NAME:LEVEL:MASK", "Not on Linux: an ETW provider",
      "An ETW provider, by name or GUID, with its level and keywords"},
@@ -32,7 +34,7 @@ constexpr std::array<Item, 10> kItems = {{
     {"sample:COUNTER@N", "A call stack every N events of such a counter"},
     {"pcm:TOOL", "Intel PCM's counters: pcm:memory, pcm:system, pcm:raw or pcm:raw:EVENT (needs root)", kLinuxAlone},
     {"system", "The tracepoints' events of all processes", "The events of all processes"},
-    {"none", "Clears the list so far, CSWITCH too; a leading - takes out one item"},
+    {"none", "Clears the list so far, the defaults too; a leading - takes out one item"},
 }};
 
 std::vector<std::string_view> split(std::string_view list, std::string_view separator) {

@@ -9,7 +9,7 @@ namespace tacho {
 namespace {
 
 using enum EventType;
-constexpr std::array kStates = {thread_name, switch_reason, switch_out, wake_up, switch_in};
+constexpr std::array kStates = {thread_name, switch_reason, switch_out, wake_up, switch_in, stall};
 
 // With the cut's time added, this is an id that no recorder reaches, and that is equal only in equal cuts.
 constexpr std::uint64_t kCarriedStreams = 1ULL << 62;
@@ -24,6 +24,7 @@ void CarriedScheduling::add(const StoredEvent& event) {
     known_until_ = until;
     claim_.emplace(event);
   }
+  if (event.is(stall_end)) note_progress(static_cast<std::uint32_t>(event.number("tid")), event.time);
   if (event.site == nullptr || (event.site->flags & kAboutThread) == 0 || event.fields.empty()) return;
   const auto tid = static_cast<std::uint32_t>(event.fields.front().bits);
   if (event.is(thread_exit)) {
@@ -34,6 +35,10 @@ void CarriedScheduling::add(const StoredEvent& event) {
     Latest& latest = threads_[tid];
     if (event.time >= time_of(latest, event.site->type)) latest[event.site->type].hold(event);
   }
+}
+
+void CarriedScheduling::note_progress(std::uint32_t tid, Nanos time) {
+  progress_[tid] = std::max(progress_[tid], time);
 }
 
 bool CarriedScheduling::exited_since(std::uint32_t tid, Nanos time) const {
@@ -47,11 +52,12 @@ Nanos CarriedScheduling::time_of(const Latest& latest, EventType type) {
 }
 
 // A thread is on a CPU since its last switch_in, or off one by the events that came after that.
-std::vector<const HeldEvent*> CarriedScheduling::in_force(const Latest& latest, bool known) const {
+std::vector<const HeldEvent*> CarriedScheduling::in_force(std::uint32_t tid, const Latest& latest, bool known) const {
   const Nanos in = time_of(latest, switch_in);
   const Nanos out = time_of(latest, switch_out);
   const auto holds = [&](EventType type, Nanos time) {
     if (type == thread_name) return true;
+    if (type == stall) return time >= in && (!progress_.contains(tid) || time >= progress_.at(tid));
     if (!known || time < known_from_) return false;
     return type == switch_in ? in >= out : time > in && (type != wake_up || (out > in && time >= out));
   };
@@ -80,7 +86,7 @@ void CarriedScheduling::write(RecordingWriter& writer, const StoredTrace& source
   const bool known = known_until_ >= from;
   if (known && claim_) restate(**claim_);
   for (const auto& [tid, latest] : threads_) {
-    for (const HeldEvent* event : in_force(latest, known)) restate(**event);
+    for (const HeldEvent* event : in_force(tid, latest, known)) restate(**event);
   }
 }
 

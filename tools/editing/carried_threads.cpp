@@ -93,7 +93,7 @@ void CarriedThreads::thread_event(const StoredEvent& event) {
   if (current_ == nullptr) return;
   Thread& thread = *current_;
   CarriedStream& stream = *thread.stream;
-  thread.last_time = event.time;
+  thread.last_time = thread.last_event = event.time;
   if (event.site == nullptr && thread.parking_ends > 0) {
     --thread.parking_ends;
   } else if (event.site == nullptr) {
@@ -110,6 +110,7 @@ void CarriedThreads::thread_event(const StoredEvent& event) {
   ++stream.next_index;
   if (!event.is(EventType::thread_exit)) return;
   stream.end.emplace(event);
+  scheduling_.note_progress(stream.tid, event.time);
   current_ = nullptr;
   threads_.erase(std::uint64_t{stream.id});
 }
@@ -190,6 +191,7 @@ void CarriedThreads::write(RecordingWriter& writer, Nanos from, Nanos to) {
   CarriedList list;
   for (const auto& [id, fiber] : parked_) fiber.list(list);
   for (auto& [id, thread] : threads_) {
+    scheduling_.note_progress(thread.stream->tid, thread.last_event);
     thread.stream->next_index += thread.parking_ends;
     if (thread.running) thread.running->fiber.list(list);
     for (const CarriedScope& scope : std::span(thread.scopes).first(thread.depth)) {

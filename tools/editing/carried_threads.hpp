@@ -41,6 +41,7 @@ class CarriedThreads final : public StreamVisitor {
   struct Thread {
     std::shared_ptr<CarriedStream> stream;
     Nanos last_time = 0;
+    Nanos last_event = 0;  // `last_time` may be that of a segment without events
     bool reached_cut = false;
     std::size_t depth = 0;
     std::vector<CarriedScope> scopes;  // those past `depth` are only kept for their memory

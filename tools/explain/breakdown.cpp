@@ -7,6 +7,7 @@
 
 #include "formats/site.hpp"
 #include "tools/analysis/locks.hpp"
+#include "tools/explain/cell_stalls.hpp"
 #include "tools/explain/jobs.hpp"
 #include "tools/explain/tally.hpp"
 #include "tools/input.hpp"
@@ -21,6 +22,7 @@ constexpr std::string_view kThrottled = "cgroup_throttled";
 class Divider : public ScopeVisitor {
  public:
   static constexpr bool kWantsOnlyTimes = true;
+  static constexpr bool kWantsStalls = true;
 
   Divider(const TraceReader& reader, ScopeWalker& walker, const std::vector<Probe>& probes)
       : reader_(reader),
@@ -85,6 +87,10 @@ class Divider : public ScopeVisitor {
     });
   }
 
+  void stalled(const Stall& stall) {
+    if (is_watched(stall.from, stall.to)) stalls_.push_back(stall);
+  }
+
   void thread_done(const Thread& thread, const ThreadClock& /*clock*/, bool /*exited*/) {
     flush(thread, states_[thread], last_time_of(thread));
     locks_.thread_done(thread);
@@ -101,7 +107,8 @@ class Divider : public ScopeVisitor {
       const std::optional<LockWait> wait =
           actor.fiber ? locks_.wait_of({actor.recording, true, *actor.fiber}, tally.probe().to) : std::nullopt;
       if (idle != nullptr && wait && wait->from <= idle->to) idle->lock = held_by(*wait);
-      breakdowns.of_probes.push_back(tally.finish());
+      Breakdown& breakdown = breakdowns.of_probes.emplace_back(tally.finish());
+      if (tally.probe().detailed) add_stalls(breakdown.cells, tally.probe(), stalls_, reader_);
     }
     return breakdowns;
   }
@@ -421,6 +428,7 @@ class Divider : public ScopeVisitor {
   Parked<Open> parked_;
   Locks locks_;
   Jobs jobs_;
+  std::vector<Stall> stalls_;
   std::map<const Recording*, Nanos> throttled_until_;
 };
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "tools/analysis/kernel_stats.hpp"
+#include "tools/analysis/stall_stacks.hpp"
 #include "tools/analysis/thread_clock.hpp"
 
 namespace tacho {
@@ -97,6 +98,13 @@ struct Stretch {
   std::optional<HeldBy> lock = {};
 };
 
+// Stalls in the same call, on the same object and from the same place.
+struct CellStall {
+  NamedStall longest;
+  std::uint64_t count = 0;
+  Nanos time = 0;
+};
+
 // A scope's own time of one kind.
 struct Cell {
   std::optional<std::string> scope;  // absent outside any
@@ -110,6 +118,7 @@ struct Cell {
   std::size_t threads = 1;
   Nanos after_waking = 0;  // the part that is known to have followed a wake-up
   bool several_locks = false;
+  std::vector<CellStall> stalls = {};  // what it was blocked in, largest first
 };
 
 // The scope around one step of a flow.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "tools/explain/causes.hpp"
+#include "tools/explain/cell_stalls.hpp"
 #include "tools/explain/unknowns.hpp"
 #include "tools/explain/waits.hpp"
 #include "tools/input.hpp"
@@ -46,6 +47,7 @@ Explanations explain(const TraceReader& reader, const Report& report, const Expl
     made.levels = unusual_levels(made.subject, breakdowns.of_probes[i], samples, own.samples);
   }
   follow_waits(reader, result.slowest, std::move(breakdowns.jobs));
+  name_stalls(result.slowest, reader);
   result.unknowns = unknowns_of(result.slowest, reader);
   if (breakdowns.lacks_jobs)
     result.unknowns.emplace_back("Too many jobs ended in that time to follow them all, so a late one may go unnamed.");

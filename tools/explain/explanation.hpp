@@ -11,7 +11,7 @@ namespace tacho {
 
 // The other side of a wait.
 struct Link {
-  enum class Relation : std::uint8_t { lock_holder, job, waker, resumer, finisher, cpu };
+  enum class Relation : std::uint8_t { lock_holder, job, waker, resumer, finisher, cpu, joined };
 
   Relation relation = Relation::waker;
   std::optional<Actor> actor = {};        // absent if it is not a thread of the trace
@@ -20,12 +20,13 @@ struct Link {
   std::optional<Job> job = {};
   std::uint64_t others = 0;  // holds of the lock during the wait, or spans that were waiting already
   std::optional<std::uint32_t> cpu = {};
+  bool is_plain_mutex = false;  // its holder is known from a stall, and `name` is its address
   Nanos waited = 0;
   Nanos in_trace = 0;                // of that, how long threads of the trace had the CPU
   std::vector<Cell> meanwhile = {};  // what the actor, or the CPU, did in that time, most first
 };
-constexpr std::array<std::string_view, 6> kRelationNames = {"lock_holder", "job",      "waker",
-                                                            "resumer",     "finisher", "cpu"};
+constexpr std::array<std::string_view, 7> kRelationNames = {"lock_holder", "job", "waker", "resumer",
+                                                            "finisher",    "cpu", "joined"};
 
 struct Comparison {
   std::string name;

@@ -23,7 +23,8 @@ bool lost_cpu_to_the_nameless(const Explanation& slow, const Cause& cause) {
 }
 
 bool slept_for_no_reason(const Explanation& /*slow*/, const Cause& cause) {
-  return ends_unexplained(cause, TimeKind::blocked);
+  return ends_unexplained(cause, TimeKind::blocked) &&
+         (cause.chain.empty() ? cause.cell : cause.chain.back().meanwhile.front()).stalls.empty();
 }
 
 bool ran_longer(const Explanation& /*slow*/, const Cause& cause) {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "tools/explain/jobs.hpp"
+#include "tools/output/values.hpp"
 
 namespace tacho {
 namespace {
@@ -34,6 +35,29 @@ struct Lead {
   std::optional<Probe> probe = {};
 };
 
+// The thread that held the mutex for the longest part of the stall.
+Lead holder_in(const Stall& stall) {
+  Lead lead{{.relation = Link::Relation::lock_holder,
+             .name = hex(stall.object_id),
+             .others = stall.holds.size(),
+             .is_plain_mutex = true}};
+  for (auto hold = stall.holds.begin(); hold != stall.holds.end(); ++hold) {
+    const Nanos from = std::max(hold->from, stall.from);
+    const Nanos to = hold + 1 == stall.holds.end() ? stall.to : std::min(hold[1].from, stall.to);
+    if (lead.probe && to - from <= lead.link.waited) continue;
+    lead.probe = {.actor = {stall.recording, hold->tid, {}, hold->thread_name}, .from = from, .to = std::max(from, to)};
+    lead.link.actor = lead.probe->actor;
+    lead.link.waited = lead.probe->to - from;
+  }
+  return lead;
+}
+
+Lead joined_thread_in(const Stall& stall) {
+  const Actor thread{stall.recording, stall.awaited_tid().value_or(0)};
+  return {{.relation = Link::Relation::joined, .actor = thread, .waited = stall.duration()},
+          Probe{.actor = thread, .from = stall.from, .to = stall.to}};
+}
+
 std::optional<Lead> other_side(const Cell& cell, const std::vector<Job>& jobs) {
   using enum Link::Relation;
   const Stretch& wait = cell.longest;
@@ -59,6 +83,8 @@ std::optional<Lead> other_side(const Cell& cell, const std::vector<Job>& jobs) {
   }
   if (cell.kind == TimeKind::tracer || cell.kind == TimeKind::throttled) return std::nullopt;
 
+  const Stall* stall = cell.stalls.empty() ? nullptr : &cell.stalls.front().longest;
+  if (stall != nullptr && !stall->holds.empty()) return holder_in(*stall);
   const Job* late = awaited_job(jobs, cell);
   if (late != nullptr && (cell.kind != TimeKind::blocked || !wait.other || wait.other->tid == late->actor.tid)) {
     // While the job was queued, its thread was doing something else.
@@ -75,6 +101,7 @@ std::optional<Lead> other_side(const Cell& cell, const std::vector<Job>& jobs) {
                       .from = ran_on_fiber ? std::max(from, late->begin) : from,
                       .to = std::min(late->end, cell.to)}};
   }
+  if (stall != nullptr && stall->awaited_tid()) return joined_thread_in(*stall);
   const Link::Relation relation = cell.kind != TimeKind::suspended ? waker : wait.ended_by_other ? finisher : resumer;
   if (!wait.other && wait.other_task.empty()) return std::nullopt;
   Lead lead{{.relation = relation,
@@ -87,9 +114,10 @@ std::optional<Lead> other_side(const Cell& cell, const std::vector<Job>& jobs) {
 }
 
 bool comes_back(const Cause& cause, const Link& link) {
-  const auto is_lock = [](const Link& any) { return any.relation == Link::Relation::lock_holder; };
-  if (cause.cell.kind != TimeKind::lock || !is_lock(link) || !link.actor || !std::ranges::all_of(cause.chain, is_lock))
-    return false;
+  const auto is_lock = [](const Link& any) {
+    return any.relation == Link::Relation::lock_holder || any.relation == Link::Relation::joined;
+  };
+  if (!is_lock(link) || !link.actor || !std::ranges::all_of(cause.chain, is_lock)) return false;
   return link.actor->is(cause.cell.longest.actor) ||
          std::ranges::any_of(cause.chain, [&](const Link& any) { return any.actor && any.actor->is(*link.actor); });
 }

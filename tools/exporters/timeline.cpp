@@ -15,6 +15,7 @@
 #include "tools/exporters/usage_tracks.hpp"
 #include "tools/input.hpp"
 #include "tools/output/crash.hpp"
+#include "tools/output/stalls.hpp"
 
 namespace tacho {
 namespace {
@@ -42,6 +43,7 @@ class Player {
   }
 
   void play(const Event& event) {
+    if (const Stall* stall = stalls_.add(event)) show_stall(*event.recording, *stall);
     const Track& track = event.thread != nullptr ? track_of(*event.thread) : processes_[event.recording].track;
     const Track& scopes = event.thread != nullptr ? linked_.scope_track(*event.thread, track) : track;
     const Mark mark{event.time, reader_.name(event.name), event.args, event.site};
@@ -96,6 +98,8 @@ class Player {
   }
 
   void finish() {
+    for (const Stall& stall : stalls_.ongoing())
+      show_stall(*std::ranges::find(reader_.recordings(), stall.recording, &Recording::id), stall);
     threads_.each([&](const Thread& thread, Track& track) { end_thread(thread, track, end_of(*thread.recording)); });
     for (const Recording& recording : reader_.recordings()) {
       linked_.recording_done(recording, end_of(recording));
@@ -111,6 +115,7 @@ class Player {
     std::optional<Track> gaps;
     std::map<std::pair<NameId, std::string>, Track> counters;
     std::map<std::string, Track> kernel;
+    std::map<std::uint64_t, Track> stalls;  // by thread
     std::map<NameId, Track> frames;
   };
 
@@ -153,7 +158,7 @@ class Player {
 
   void follow_thread(const Event& event) {
     if (event.type == EventType::thread_name) return name_thread(*event.thread);
-    if (event.type == EventType::thread_times) return;
+    if (event.type == EventType::thread_times || event.type == EventType::stall) return;
     const auto waker_tid =
         static_cast<std::uint32_t>(event.type == EventType::wake_up ? field_of(event, "waker_tid") : 0);
     const Thread* waker = waker_tid != 0 ? reader_.find_thread(*event.recording, waker_tid) : nullptr;
@@ -225,6 +230,24 @@ class Player {
     timeline_.instant(kernel_track(event, fmt::format("Kernel, CPU {} ({})", kernel.cpu, whose)), mark);
   }
 
+  // A stall has a track of its own, since an estimated one might not nest in its scope.
+  void show_stall(const Recording& recording, const Stall& stall) {
+    Process& process = processes_[&recording];
+    Track& track = process.stalls[stall.thread];
+    if (track.id == 0)
+      track =
+          add_track(process.track, Track::Kind::slices, fmt::format("Stalls of {} ({})", stall.thread_name, stall.tid));
+    const NamedStall named = stall_stacks_.name(stall);
+    const std::string name = show_wait(named);
+    const std::string stack = fmt::format("{}", fmt::join(named.stack, "\n"));
+    std::vector arguments = {text_argument("stack", stack),
+                             Argument{"estimated", FieldType::boolean, !stall.exact, {}}};
+    if (!stall.holds.empty())
+      arguments.push_back({"holder_tid", FieldType::unsigned_integer, stall.holds.back().tid, {}});
+    timeline_.begin(track, {stall.from, name, arguments});
+    if (!stall.ongoing) timeline_.end(track, {stall.to, name});
+  }
+
   void show_stack(const Event& event) {
     const Thread* thread = thread_of(reader_, event);
     if (thread == nullptr) return;
@@ -269,6 +292,8 @@ class Player {
   Timeline& timeline_;
   KernelDecoder kernel_;
   CallStacks stacks_;
+  StallTracker stalls_{reader_};
+  StallStacks stall_stacks_{reader_};
   UniqueNumbers numbers_;
   std::uint64_t tracks_ = 0;
   std::map<const Recording*, Process> processes_;

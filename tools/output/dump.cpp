@@ -6,6 +6,7 @@
 #include "tools/analysis/reading.hpp"
 #include "tools/output/crash.hpp"
 #include "tools/output/kernel_json.hpp"
+#include "tools/output/stalls.hpp"
 #include "tools/output/values.hpp"
 
 namespace tacho {
@@ -16,10 +17,12 @@ struct OwnFields {
   EventType type;
   std::array<std::string_view, 3> keys;
 };
-constexpr std::array<OwnFields, 8> kOwnFields = {{
+constexpr std::array<OwnFields, 10> kOwnFields = {{
     {EventType::counter, {"value", "cpu"}},
     {EventType::wake_up, {"cpu", "waker"}},
     {EventType::switch_reason, {"state", "next"}},
+    {EventType::stall, {"earliest", "latest"}},
+    {EventType::stall_end, {"tid", "last_seen"}},
     {EventType::lost, {"count"}},
     {EventType::switches_known, {"until"}},
     {EventType::switch_out, {"cpu", "preempted"}},
@@ -83,6 +86,8 @@ class Dumper {
       case EventType::thread_start:
       case EventType::thread_exit:
         return write_thread(event);
+      case EventType::stall:
+        return write_stall_event(event);
       case EventType::crash:
         if (event.recording->crash) write_crash(json_, *event.recording->crash);
         return;
@@ -97,6 +102,13 @@ class Dumper {
         write_place(*event.site);
         return write_args(event.args);
     }
+  }
+
+  void write_stall_event(const Event& event) {
+    const Stall stall = Stall::of(event);
+    json_.member("scope", stall.scope ? std::optional(reader_.name(*stall.scope)) : std::nullopt);
+    write_own_fields(event);
+    write_wait(json_, stall_stacks_.name(stall));
   }
 
   void write_reading(const Event& event) {
@@ -155,6 +167,7 @@ class Dumper {
   const TraceReader& reader_;
   JsonWriter json_;
   KernelDumper kernel_;
+  StallStacks stall_stacks_{reader_};
   ScopeArguments late_;
 };
 

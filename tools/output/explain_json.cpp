@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "tools/output/explain.hpp"
+#include "tools/output/stalls.hpp"
 #include "tools/output/values.hpp"
 
 namespace tacho {
@@ -46,6 +47,14 @@ void write_actor(JsonWriter& json, const std::optional<Actor>& actor) {
   if (actor && actor->fiber) json.member("fiber", hex(*actor->fiber));
 }
 
+void write_stalls(JsonWriter& json, const Cell& cell) {
+  write_list(json, "stalls", cell.stalls, [&](const CellStall& stall) {
+    json.member("count", stall.count);
+    json.member("time_ns", stall.time);
+    write_stall(json, stall.longest);
+  });
+}
+
 void write_link(JsonWriter& json, const Explanations& all, const Link& link) {
   json.member("relation", name_in(kRelationNames, link.relation));
   json.member("name", link.name.empty() ? std::nullopt : std::optional(link.name));
@@ -69,6 +78,7 @@ void write_link(JsonWriter& json, const Explanations& all, const Link& link) {
     json.member("time_ns", cell.time);
     write_actor(json, cell.longest.actor);
     json.member("threads", cell.threads);
+    write_stalls(json, cell);
   });
 }
 
@@ -84,6 +94,7 @@ void write_cause(JsonWriter& json, const Explanations& all, const Explanation& s
   json.member("more_often", cause.more_often);
   json.member("inner_scopes", cause.inner_scopes);
   json.member("deadlock", cause.deadlock);
+  write_stalls(json, cause.cell);
   write_list(json, "waited_for", cause.chain, [&](const Link& link) { write_link(json, all, link); });
   write_comparisons(json, cause.counters);
   json.object("functions", [&] {

@@ -5,6 +5,7 @@
 
 #include "tools/output/explain.hpp"
 #include "tools/output/largest.hpp"
+#include "tools/output/stalls.hpp"
 #include "tools/output/text.hpp"
 #include "tools/output/units.hpp"
 #include "tools/output/values.hpp"
@@ -14,6 +15,7 @@ namespace {
 
 constexpr std::size_t kCausesShown = 3;
 constexpr std::size_t kFiguresShown = 3;
+constexpr std::size_t kCallersShown = 3;
 
 // By TimeKind.
 constexpr std::array<std::string_view, kTimeKindNames.size()> kStates = {"running",
@@ -107,7 +109,17 @@ std::string what_happened(const Explanation& slow, const Cause& cause) {
     case TimeKind::tracer:
       return fmt::format("Tacho itself took {} in {}{}", time, who, against);
     default:
-      return fmt::format("{} took {}{}, and how is not known", who, time, against);
+      return fmt::format("{} took {}{}{}", who, time, against, cell.stalls.empty() ? ", and how is not known" : "");
+  }
+}
+
+void add_stalls(std::vector<std::string>& lines, std::string_view who, const Cell& cell) {
+  for (const CellStall& stall : cell.stalls) {
+    const std::string callers = show_callers(stall.longest, kCallersShown);
+    lines.push_back(fmt::format("{} was blocked in {} for {}{}{}{}.", who, show_wait(stall.longest),
+                                stall.longest.exact ? "" : "about ", show_duration(stall.time),
+                                stall.count > 1 ? fmt::format(" in {} waits", show_count(stall.count)) : "",
+                                callers.empty() ? "" : ", called from " + callers));
   }
 }
 
@@ -159,9 +171,11 @@ std::string show_link(const Link& link) {
   const std::string actor = show_actor(*link.actor);
   if (link.relation == lock_holder) {
     const std::string more = link.others > 1 ? fmt::format(", the longest of {} holds", show_count(link.others)) : "";
-    return fmt::format("{} was held{} by {} for {} of the wait{}.", in_quotes(link.name),
+    return fmt::format("{} was held{} by {} for {} of the wait{}.",
+                       link.is_plain_mutex ? "The mutex" : in_quotes(link.name),
                        link.scope ? " in " + in_quotes(*link.scope) : "", actor, show_duration(link.waited), more);
   }
+  if (link.relation == joined) return fmt::format("It was waiting for {} to end.", actor);
   if (link.relation == finisher) return fmt::format("It was ended by {}.", actor);
   if (link.relation == waker) return fmt::format("It was woken by {}.", actor);
   const std::string queue = link.others > 0 ? fmt::format(", behind {}", show_count(link.others, "other")) : "";
@@ -235,13 +249,15 @@ std::string headline(const Explanation& slow, Nanos start) {
 std::vector<std::string> sentences(const Explanation& slow, const Cause& cause) {
   std::vector<std::string> lines = {what_happened(slow, cause) + "."};
   const Cell& cell = cause.cell;
-  if (!cause.chain.empty() && !cause.chain.front().job && cell.longest.time < cell.time - cell.time / 5 &&
-      cell.stretches > 1) {
+  if (!cause.chain.empty() && !cause.chain.front().job && cell.stalls.empty() &&
+      cell.longest.time < cell.time - cell.time / 5 && cell.stretches > 1) {
     lines.front() += fmt::format(" In the longest of its {} waits:", show_count(cell.stretches));
   }
+  add_stalls(lines, "It", cell);
   for (const Link& link : cause.chain) {
     lines.push_back(show_link(link));
     if (link.relation != Link::Relation::cpu && !link.meanwhile.empty()) lines.push_back(show_meanwhile(link));
+    for (const Cell& other : link.meanwhile) add_stalls(lines, "That thread", other);
   }
   if (cause.deadlock) lines.emplace_back("That closes a circle of locks: a deadlock.");
   if (!cause.counters.empty()) lines.push_back(fmt::format("Counters: {}.", list(cause.counters, show_comparison)));

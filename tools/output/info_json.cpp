@@ -1,5 +1,6 @@
 #include "tools/output/crash.hpp"
 #include "tools/output/info.hpp"
+#include "tools/output/stalls.hpp"
 #include "tools/output/units.hpp"
 #include "tools/output/values.hpp"
 
@@ -99,6 +100,7 @@ void write_info_json(Output& out, Input& input, Summary& summary) {
     json.object("events_by_type", [&] {
       for (const auto& [type, count] : summary.events_by_type) json.key(type).value(count);
     });
+    write_final_stalls(json, reader, summary.stalls);
     json.member("thread_count", summary.thread_count);
     json.array("threads", [&] {
       for (ThreadSummary& thread : summary.threads) {

@@ -4,6 +4,7 @@
 
 #include "tools/output/crash.hpp"
 #include "tools/output/info.hpp"
+#include "tools/output/stalls.hpp"
 #include "tools/output/table.hpp"
 #include "tools/output/text.hpp"
 #include "tools/output/units.hpp"
@@ -158,6 +159,7 @@ void print_info(Output& out, Input& input, Summary& summary) {
   }
   print_counts(out, input, summary);
   print_post_mortem(out, input.reader(), summary);
+  print_final_stalls(out, input.reader(), summary.stalls);
 }
 
 }  // namespace tacho

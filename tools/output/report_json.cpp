@@ -4,6 +4,7 @@
 #include "tools/output/kernel_report.hpp"
 #include "tools/output/report.hpp"
 #include "tools/output/resources.hpp"
+#include "tools/output/stalls.hpp"
 #include "tools/output/values.hpp"
 
 namespace tacho {
@@ -33,6 +34,7 @@ class ReportWriter {
         write_name(json_, reader.full_name(entry.first), reader.label(entry.first));
         json_.member("count", entry.second);
       });
+      write_stall_rows(json_, reader, report_.stalls);
       write_resources(json_, view_);
       write_kernel_totals(json_, report_.kernel);
       write_list("threads", report_.threads, [&](const ThreadRow& thread) { write_thread(thread); });

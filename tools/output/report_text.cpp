@@ -4,6 +4,7 @@
 #include "tools/output/kernel_report.hpp"
 #include "tools/output/report.hpp"
 #include "tools/output/resources.hpp"
+#include "tools/output/stalls.hpp"
 #include "tools/output/table.hpp"
 #include "tools/output/text.hpp"
 #include "tools/output/units.hpp"
@@ -41,6 +42,7 @@ class ReportPrinter {
       print_scopes("Scope", view_.options.tree ? report_.tree : report_.scopes, true);
     }
     print_scopes("Frame", report_.frames, false);
+    print_stall_rows(out_, reader_, report_.stalls, view_.most_rows);
     print_resources(out_, view_);
     print_counters();
     print_threads();

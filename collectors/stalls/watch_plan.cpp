@@ -1,0 +1,76 @@
+#include "collectors/stalls/watch_plan.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace tacho {
+namespace {
+
+// A routine wait is recorded from this many times the thread's usual one: with half the budget left, and with none.
+constexpr double kLeastMultiple = 3;
+constexpr double kGreatestMultiple = 12;
+
+// Inspections that are due this close together share one wake-up.
+constexpr Nanos kEarliness = kMillisecond / 2;
+
+// Follows a thread's waits within a few of them, but one very long wait moves it little.
+Nanos usual_after(Nanos usual, Nanos wait) {
+  const Nanos most = std::max(usual / 2, 2 * kMillisecond);
+  return std::min(usual + std::min((std::max<Nanos>(wait, 0) - usual) / 4, most), kHangThreshold);
+}
+
+}  // namespace
+
+void CpuAllowance::refill(Nanos now) {
+  balance_ = std::min(balance_ + (now - std::exchange(refilled_, now)) / divisor_, kCapacity);
+}
+
+double CpuAllowance::shortage() const {
+  return std::clamp(1 - 2 * static_cast<double>(balance_) / static_cast<double>(kCapacity), 0.0, 1.0);
+}
+
+void WatchedThread::note_event(Nanos time, Nanos last_look) {
+  if (has_events) usual_wait = usual_after(usual_wait, last_look - quiet_since);
+  has_events = true;
+  last_event = time;
+  quiet_since = std::max(quiet_since, time);
+  still_from = 0;
+}
+
+Nanos WatchedThread::note_cpu_time(Nanos reading, Nanos now) {
+  const Nanos ran = read_at == 0 ? 0 : reading - cpu_time;
+  // It cannot have begun to wait before it had used that much time.
+  const Nanos earliest = std::min(read_at + ran, now);
+  if (ran != 0 && still_from != 0) usual_wait = usual_after(usual_wait, now - quiet_since - ran);
+  if (ran != 0) quiet_since = std::max(quiet_since, earliest);
+  if (ran != 0 || still_from == 0) still_from = now;
+  cpu_time = reading;
+  read_at = now;
+  return ran;
+}
+
+void WatchedThread::note_not_blocked(Nanos now) {
+  usual_wait = usual_after(usual_wait, now - quiet_since);
+  quiet_since = now;
+  still_from = 0;
+}
+
+Nanos WatchedThread::threshold(double shortage, Nanos slow_interval) const {
+  if ((in_scope || holds_mutex) && shortage == 0) return kStallThreshold;
+  const double multiple = kLeastMultiple + (kGreatestMultiple - kLeastMultiple) * shortage;
+  const auto unusual = static_cast<Nanos>(multiple * static_cast<double>(usual_wait));
+  return std::min(std::max(unusual, has_events || holds_mutex ? kStallThreshold : slow_interval), kHangThreshold);
+}
+
+WatchedThread::Step WatchedThread::next_step(Nanos threshold) const {
+  const Nanos due = quiet_since + threshold;
+  const Nanos first_by = due - threshold / 6;
+  const Nanos first_from = first_by - kStallThreshold / 2;
+  if (still_from == 0 || read_at < first_from) return {first_from, first_by, false};
+  // The longer the time in which the wait may have begun, the longer the thread must be seen to stand still. Otherwise
+  // the last of many short waits would pass for one long wait.
+  const Nanos confirmed = std::max(due, still_from + std::max(threshold, still_from - quiet_since) / 6);
+  return {confirmed - kEarliness, confirmed, true};
+}
+
+}  // namespace tacho
