@@ -9,6 +9,7 @@
 #include <atomic>
 #include <cstdlib>
 #include <ctime>
+#include <span>
 
 #include "collectors/own_totals.hpp"
 #include "platform/file.hpp"
@@ -32,6 +33,14 @@ std::uint64_t ticket_for(int descriptor) {
 
 void close_if_still_ours(std::uint64_t ticket) {
   if (ticket != 0 && ticket_for(descriptor_in(ticket)) == ticket) syscall(SYS_close, descriptor_in(ticket));
+}
+
+// The number has been given out again, so the program has closed whatever another thread kept under it.
+void forget_descriptor(int descriptor) {
+  for (std::atomic<std::uint64_t>& slot : kept) {
+    if (std::uint64_t ticket = slot; ticket != 0 && descriptor_in(ticket) == descriptor)
+      slot.compare_exchange_strong(ticket, 0);
+  }
 }
 
 // The file has the thread's running time, its waiting time and its number of turns. The first shows that it is the
@@ -83,18 +92,20 @@ std::optional<Nanos> WaitingTimeReader::read(const ThreadUsage& usage) {
   close();
 
   File file = File::open(kSchedstat, File::Access::read);
-  const std::optional<Nanos> waiting = file ? waiting_time_from(file.descriptor(), usage) : std::nullopt;
-  if (!waiting || ++opens_ % kOpensBeforeKeeping != 0) return waiting;
+  const bool keeps = file && ++opens_ % kOpensBeforeKeeping == 0;
+  const std::span slots = std::span(kept).first(keeps ? std::min(kept.size(), descriptor_limit() / 8) : 0);
+  const auto free = std::ranges::find(slots, 0U, [](const auto& slot) { return slot.load(); });
+  if (free != slots.end()) file.renumber(lowest_number_to_keep());
 
-  const std::size_t slots = std::min(kept.size(), descriptor_limit() / 8);
-  const auto* const free = std::find(kept.begin(), kept.begin() + slots, 0);
-  if (free == kept.begin() + slots) return waiting;
-  file.renumber(lowest_number_to_keep());
-  slot_ = static_cast<std::uint32_t>(free - kept.begin());
-  const std::uint64_t ticket = ticket_for(file.descriptor());
-  if (std::uint64_t none = 0; ticket != 0 && kept[slot_].compare_exchange_strong(none, ticket)) {
+  // From here on, another thread of the program may have closed the descriptor.
+  const std::uint64_t ticket = ticket_for(file.release());
+  const std::optional<Nanos> waiting = ticket != 0 ? waiting_time_from(descriptor_in(ticket), usage) : std::nullopt;
+  if (free != slots.end()) forget_descriptor(descriptor_in(ticket));
+  if (std::uint64_t none = 0; waiting && free != slots.end() && free->compare_exchange_strong(none, ticket)) {
+    slot_ = static_cast<std::uint32_t>(free - slots.begin());
     ticket_ = ticket;
-    file.release();
+  } else {
+    close_if_still_ours(ticket);
   }
   return waiting;
 }

@@ -82,9 +82,12 @@ void ThreadMeter::read_waiting(Totals& into) {
 
 // Reading the CPU clock lets the scheduler preempt the thread right there, which would move its waits from the
 // program's scopes into these readings. So the clock is read only where nothing else will do.
-ThreadMeter::Totals ThreadMeter::read_totals(const MeterPlan& plan, Nanos now) {
+std::optional<ThreadMeter::Totals> ThreadMeter::read_totals(const MeterPlan& plan, Nanos now) {
   Totals totals = last_;
   const bool has_usage = plan.splits && read_thread_usage(totals.usage);
+  // These are the totals of a child of vfork(), which runs in this thread's memory.
+  if (totals.usage.minor_faults < last_.usage.minor_faults || totals.usage.cpu_time < last_.usage.cpu_time)
+    return std::nullopt;
   const bool slept = totals.usage.sleeps != last_.usage.sleeps;
   const bool switched = slept || totals.usage.preemptions != last_.usage.preemptions;
   const bool continues = has_usage && last_.knows_waiting;
@@ -144,10 +147,13 @@ std::span<const Word> ThreadMeter::read(const MeterPlan& plan, Fields& room) {
   Nanos cost = kLongestReading;
   for (int tries = 0; tries < kMostTries && cost >= kLongestReading; ++tries) {
     const Nanos began = monotonic_now();
-    now = read_totals(plan, began);
+    const std::optional<Totals> totals = read_totals(plan, began);
+    if (!totals) return {};
+    now = *totals;
     cost = std::min(now.time - began, kLongestReading);
   }
-  const Totals last = std::exchange(last_, now);
+  const Totals last = before_last_ = std::exchange(last_, now);
+  reported_before_last_ = reported_waiting_;
   credit_ = std::clamp(credit_ + (now.time - last.time) / kTimeForEachSpent - cost, -kLongestReading, kMostCredit);
   room = last.time == 0 ? Fields{} : difference(last, now);
   if (!last.knows_waiting) reported_waiting_ = now.waiting;

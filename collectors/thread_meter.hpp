@@ -47,6 +47,11 @@ class ThreadMeter {
   // Returns the fields of a `thread_usage` event. There are none if the thread has run throughout with no page fault.
   // The event that follows must get its time after this, since the thread may be preempted in here.
   std::span<const Word> read(const MeterPlan& plan, Fields& room);
+  // Takes the last reading back, since its event could not be written.
+  void undo() {
+    last_ = before_last_;
+    reported_waiting_ = reported_before_last_;
+  }
 
  private:
   struct Totals {
@@ -58,11 +63,13 @@ class ThreadMeter {
     bool rough;  // the thread has been switched out, and only `usage` was read
   };
 
-  Totals read_totals(const MeterPlan& plan, Nanos now);
+  std::optional<Totals> read_totals(const MeterPlan& plan, Nanos now);
   void read_waiting(Totals& into);
   Fields difference(const Totals& last, const Totals& now);
 
   Totals last_;
+  Totals before_last_;
+  Nanos reported_before_last_;
   Nanos reported_waiting_;  // the part of the waiting time that events have given out
   Nanos last_exact_;        // when a reading after a switch was last not rough
   Nanos credit_;            // time that exact readings may still take

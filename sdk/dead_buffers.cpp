@@ -4,14 +4,13 @@ namespace tacho {
 
 void thin_out_dead_buffers(const Path& folder) {
   constexpr int kTolerated = 4;
+  constexpr int kMostTries = 3;
   int dead = 0;
-  int recovered = 0;
   Directory entries(folder.c_str());
-  for (const char* name = nullptr; recovered < 2 && (name = entries.next()) != nullptr;) {
+  for (const char* name = nullptr; dead < kTolerated + kMostTries && (name = entries.next()) != nullptr;) {
     const Path path = Path::of(folder, '/', name);
     if (!BufferFile::is_name(name, effective_user()) || BufferFile::is_in_use(path.c_str())) continue;
-    if (++dead <= kTolerated) continue;
-    if (recover_buffer(path, salvage_kernel_events).outcome != Recovered::Outcome::failed) ++recovered;
+    if (++dead > kTolerated) recover_buffer(path, salvage_kernel_events);
   }
 }
 

@@ -7,16 +7,16 @@
 
 namespace tacho {
 
-// Calls `after_each()` for each buffer that took work.
+// Calls `after_each(Recovered::Outcome)` for each buffer that took work.
 template <class AfterEach>
 void recover_dead_buffers(const Path& folder, const AfterEach& after_each) {
   recover_folder(folder.c_str(), salvage_kernel_events, 0, [&](const Recovered& recovered) {
-    if (recovered.outcome != Recovered::Outcome::running) after_each();
+    if (recovered.outcome != Recovered::Outcome::running) after_each(recovered.outcome);
   });
 }
 
-// Recovers two buffers if many are waiting. A recording does this before it starts, since a short-lived process may be
-// gone before its writer gets to any.
+// Recovers a few buffers if many are waiting. A recording does this before it starts, since a short-lived process may
+// be gone before its writer gets to any.
 void thin_out_dead_buffers(const Path& folder);
 
 }  // namespace tacho

@@ -6,12 +6,17 @@
 #pragma once
 
 #include <atomic>
+#include <csignal>
 
 namespace tacho {
 
 // Wraps a call that reads or changes a signal's action, which it makes as `call(argument)`.
 using SignalActionHook = void (*)(int signal, void (*call)(const void*), const void* argument);
 extern constinit std::atomic<SignalActionHook> signal_action_hook;
+
+// Is called after sigaltstack() has succeeded, with the stack that the thread had. It may change that.
+using SignalStackHook = void (*)(stack_t& old, bool replaced);
+extern constinit std::atomic<SignalStackHook> signal_stack_hook;
 
 // Takes the place of mlockall(), and is given libc's.
 using LockAllHook = int (*)(int flags, int (*lock_all)(int));

@@ -12,6 +12,7 @@ extern "C" int __sigaction(int signal, const struct sigaction* action, struct si
 namespace tacho {
 
 constinit std::atomic<SignalActionHook> signal_action_hook = nullptr;
+constinit std::atomic<SignalStackHook> signal_stack_hook = nullptr;
 constinit std::atomic<LockAllHook> lock_all_hook = nullptr;
 
 namespace {
@@ -34,11 +35,15 @@ struct Wrapped {
 
 using SetHandler = sighandler_t(int, sighandler_t);
 
+int set_signal_stack_directly(const stack_t* stack, stack_t* old) {
+  return static_cast<int>(syscall(SYS_sigaltstack, stack, old));
+}
 int lock_all_directly(int flags) { return static_cast<int>(syscall(SYS_mlockall, flags)); }
 
 constinit Wrapped<int(int, const struct sigaction*, struct sigaction*)> wrapped_sigaction{"sigaction", __sigaction};
 constinit Wrapped<SetHandler> wrapped_signal{"signal", ssignal};
 constinit Wrapped<SetHandler> wrapped_sysv_signal{"__sysv_signal", sysv_signal};
+constinit Wrapped<int(const stack_t*, stack_t*)> wrapped_sigaltstack{"sigaltstack", set_signal_stack_directly};
 constinit Wrapped<int(int)> wrapped_mlockall{"mlockall", lock_all_directly};
 
 // A signal handler may change an action, and must not be the first to call dlsym().
@@ -46,6 +51,7 @@ __attribute__((constructor(101))) void find_wrapped_functions() {
   wrapped_sigaction.get();
   wrapped_signal.get();
   wrapped_sysv_signal.get();
+  wrapped_sigaltstack.get();
 }
 
 template <class Function, class... Arguments>
@@ -76,6 +82,15 @@ TACHO_WRAPPER sighandler_t signal(int signal, sighandler_t handler) noexcept {
 // This is what signal() means in strict ISO C.
 TACHO_WRAPPER sighandler_t __sysv_signal(int signal, sighandler_t handler) noexcept {
   return tacho::call_through_hook(tacho::wrapped_sysv_signal, signal, handler);
+}
+
+TACHO_WRAPPER int sigaltstack(const stack_t* stack, stack_t* old) noexcept {
+  const tacho::SignalStackHook hook = tacho::signal_stack_hook;
+  stack_t unwanted{};
+  if (hook != nullptr && old == nullptr) old = &unwanted;
+  const int result = tacho::wrapped_sigaltstack.get()(stack, old);
+  if (hook != nullptr && result == 0) hook(*old, stack != nullptr);
+  return result;
 }
 
 TACHO_WRAPPER int mlockall(int flags) noexcept {

@@ -278,7 +278,7 @@ void recover_dead_relatives() {
     const Settings* const settings = runtime.settings;
     const Path folder = settings != nullptr ? settings->absolute(settings->buffer_dir)
                                             : Settings::buffer_dir_in_environment(runtime.first_directory);
-    recover_dead_buffers(folder, [] {});
+    recover_dead_buffers(folder, [](Recovered::Outcome /*outcome*/) {});
   });
 }
 

@@ -19,8 +19,8 @@ SignalAction program_action(int signal);
 // Whether the signal reports a fault. The others are requests to end, and are watched only while they have the default.
 bool is_fault(int signal);
 
-// Whether the kernel calls Tacho's handler for the signal. If not, some handler has been installed over it unseen.
-bool handler_is_on_top(int signal);
+// Whether some handler has been installed over Tacho's unseen, and so is what has called it.
+bool has_handler_over_ours(int signal);
 
 // Gives the signal its default action, as the program sees it. Tacho's handler stays over that.
 void reset_program_action(int signal);

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <new>
+#include <optional>
 
 #include "platform/process.hpp"
 #include "sdk/libc_wrappers.hpp"
@@ -39,12 +40,18 @@ constinit std::atomic<std::uint32_t> watching_pid = 0;  // 0 while nothing recor
 
 // While one of these lives, the thread's own calls of sigaction() go straight to libc.
 class ChangingActions : Inside {
-  static Mutex& own_mutex() {
+ public:
+  ChangingActions() {
+    if (is_child_of_vfork()) return;
     if (mutex_pid.exchange(current_pid()) != current_pid()) new (&mutex) Mutex;
-    return mutex;
+    held_.emplace(mutex, kLockTimeout);
   }
 
-  Holding held_{own_mutex(), kLockTimeout};
+  // False in a child of vfork(), which has actions of its own but shares `watched` with its parent.
+  [[nodiscard]] bool is_watching() const { return held_ && watching_pid == current_pid(); }
+
+ private:
+  std::optional<Holding> held_;
 };
 
 Watched* find(int number) {
@@ -96,22 +103,14 @@ void call_with_program_action(int number, void (*call)(const void*), const void*
   Watched* const signal = find(number);
   if (signal == nullptr || watching_pid == 0 || current_lane == &inside_lane) return call(argument);
 
-  int error = 0;
-  const auto call_for_program = [&, before = errno] {
-    errno = before;
+  int error = errno;
+  {
+    const ChangingActions changing;
+    changing.is_watching() ? unwatch(*signal) : static_cast<void>(restore_program_action(*signal));
+    errno = error;
     call(argument);
     error = errno;
-  };
-  if (watching_pid == current_pid()) {
-    const ChangingActions changing;
-    unwatch(*signal);
-    call_for_program();
-    if (watching_pid != 0) watch(*signal);
-  } else {
-    // A child of vfork() has actions of its own, but shares this memory with its parent.
-    const Inside inside;
-    restore_program_action(*signal);
-    call_for_program();
+    if (changing.is_watching()) watch(*signal);
   }
   errno = error;
 }
@@ -122,19 +121,21 @@ SignalAction program_action(int signal) { return find(signal)->program.load(); }
 
 bool is_fault(int signal) { return find(signal)->fault; }
 
-bool handler_is_on_top(int signal) {
+// Ours may be gone by now: a forked child removes it on its first way in, which may be this signal.
+bool has_handler_over_ours(int signal) {
   const ChangingActions changing;
-  return is_ours(kernel_action(signal));
+  const SignalAction action = kernel_action(signal);
+  return !is_ours(action) && action.sa_handler != SIG_DFL;
 }
 
 void reset_program_action(int signal) {
   const ChangingActions changing;
-  install(*find(signal), {});
+  changing.is_watching() ? install(*find(signal), {}) : give_signal_up(signal);
 }
 
 void notice_default_action(int signal) {
   const ChangingActions changing;
-  if (watching_pid != 0 && kernel_action(signal).sa_handler == SIG_DFL) install(*find(signal), {});
+  if (changing.is_watching() && kernel_action(signal).sa_handler == SIG_DFL) install(*find(signal), {});
 }
 
 void give_signal_up(int signal) {

@@ -20,7 +20,7 @@ bool remove_signal_stack(std::span<std::uint8_t> stack);
 // handler, but not also Tacho's work and the frame of the SIGABRT that the handler ends with.
 bool is_on_small_signal_stack();
 // Calls `function(argument)` on a large stack, which is the thread's alternate stack meanwhile. It stays so if the
-// function jumps out.
+// function jumps out, but sigaltstack() goes on showing the program its own.
 void call_on_large_signal_stack(void (*function)(const void*), const void* argument);
 
 }  // namespace tacho

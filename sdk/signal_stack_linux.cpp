@@ -8,6 +8,7 @@
 #include "platform/mapping.hpp"
 #include "platform/roomy_stack.hpp"
 #include "platform/sync.hpp"
+#include "sdk/libc_wrappers.hpp"
 #include "sdk/signal_stack.hpp"
 
 namespace tacho {
@@ -21,6 +22,22 @@ bool exchange_signal_stack(const stack_t* next, stack_t* before) { return syscal
 
 stack_t described(std::span<std::uint8_t> stack) {
   return {.ss_sp = stack.data(), .ss_flags = 0, .ss_size = stack.size()};
+}
+
+// The lowest bytes of a large stack's mapping. The rest is the stack, whose odd size helps to tell it from others.
+struct LargeStackHeader {
+  const LargeStackHeader* self;
+  stack_t small;
+};
+
+// A SignalStackHook.
+void show_small_stack(stack_t& old, bool replaced) {
+  if ((old.ss_flags & SS_DISABLE) != 0 || old.ss_size != kRoomyStackBytes - sizeof(LargeStackHeader)) return;
+  LargeStackHeader* const header = static_cast<LargeStackHeader*>(old.ss_sp) - 1;
+  if (header->self != header) return;
+  old.ss_sp = header->small.ss_sp;
+  old.ss_size = header->small.ss_size;
+  if (replaced) Mapping::adopt({reinterpret_cast<std::uint8_t*>(header), kRoomyStackBytes});
 }
 
 }  // namespace
@@ -56,16 +73,18 @@ void call_on_large_signal_stack(void (*function)(const void*), const void* argum
   // The kernel allows the exchange only once the thread has left the small stack. A signal before it would be put at
   // the top of that stack, over the frame of this one.
   std::optional<SignalsBlocked> blocked(std::in_place);
-  stack_t small{};
+  LargeStackHeader& header = *reinterpret_cast<LargeStackHeader*>(stack.data());
   const auto run = [&] {
-    const stack_t large = described(stack.bytes());
-    exchange_signal_stack(&large, &small);
+    const stack_t large = described(stack.bytes().subspan(sizeof header));
+    header.self = &header;
+    exchange_signal_stack(&large, &header.small);
+    signal_stack_hook = show_small_stack;
     blocked.reset();
     function(argument);
   };
   call_on_stack(
       stack.bytes(), [](const void* erased) { (*static_cast<decltype(&run)>(erased))(); }, &run);
-  exchange_signal_stack(&small, nullptr);
+  exchange_signal_stack(&header.small, nullptr);
 }
 
 }  // namespace tacho

@@ -94,7 +94,7 @@ TACHO_NEVER_INLINE void dispatch(const void* delivery) {
   // pid 1 die of a signal that is merely sent.
   const ErrnoKept kept;
   const bool by_kernel = is_fault(number) && info != nullptr && info->si_code > 0;
-  if ((!is_fault(number) && !handler_is_on_top(number)) || (getpid() == 1 && !by_kernel)) return;
+  if ((!is_fault(number) && has_handler_over_ours(number)) || (getpid() == 1 && !by_kernel)) return;
   finish_and_die(fault, info);
 }
 

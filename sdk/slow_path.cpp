@@ -143,8 +143,8 @@ TimeReading SlowPath::read_time() const { return session_->timeline.read(thread_
 
 void SlowPath::rebase(const TimeReading& reading) const {
   Lane& lane = *thread_->lane;
-  lane.rebase(reading, next_reading(*thread_));
   lane.block->last_event.store(reading.time, std::memory_order_relaxed);
+  lane.rebase(reading, next_reading(thread_->meter, *session_));
   lane.fast_gate = lane.uses_counter() ? lane.gate : 0;
 }
 
@@ -221,10 +221,10 @@ bool SlowPath::has_room_for(std::size_t words) const {
 // Readings at both its ends keep the scope's waits apart from the program's, where the block has room for them.
 void SlowPath::show_own_time(SiteId site, Ticks since, const UsageRecord& before, std::size_t words_to_keep) const {
   const bool has_room = has_room_for(2 * UsageRecord::kMostWords + kTimedWords + words_to_keep);
-  const UsageRecord after = has_room ? UsageRecord(*thread_) : UsageRecord();
+  const UsageRecord after = has_room ? read_usage() : UsageRecord();
   const TimeReading now = read_time();
   thread_->write(std::array{record_head(kRebase), count(since)});
-  if (has_room) thread_->write(before.words());
+  has_room ? thread_->write(before.words()) : before.put_back(thread_->meter);
   thread_->write(std::array{record_head(site)}, 1);
   if (!after.words().empty()) thread_->write(std::array{record_head(kRebase), count(now.tick)});
   thread_->write(after.words());
@@ -258,14 +258,17 @@ bool SlowPath::make_room(std::size_t words, Effect effect) {
   if (thread.lane->busy || !thread.stream.is_open() || thread.block_state().used() + needed > thread.lane->limit) {
     const std::size_t block_words = needed + kept / 2 + kSlackWords;
     if (!take_block(block_words, Pool::Need::ordinary)) {
-      before_wait = UsageRecord(thread);
+      before_wait = read_usage();
       waited_since = read_time().tick;
-      if (!await_block(block_words)) return false;
+      if (!await_block(block_words)) {
+        before_wait.put_back(thread.meter);
+        return false;
+      }
     }
   }
   if (waited_since) show_own_time(session.own_sites.assist, *waited_since, before_wait, needed - kept);
   if (session.writer.attend()) {
-    const UsageRecord before(thread);
+    const UsageRecord before = read_usage();
     const Ticks since = read_time().tick;
     session.writer.work_here();
     show_own_time(session.own_sites.write, since, before, needed - kept);
@@ -273,7 +276,7 @@ bool SlowPath::make_room(std::size_t words, Effect effect) {
 
   Lane& lane = *thread.lane;
   const bool resumed = std::exchange(thread.pauses, session.pauses.load()) != thread.pauses;
-  const UsageRecord usage(thread);
+  const UsageRecord usage = read_usage();
   if (thread.lost != 0 || resumed || !usage.words().empty() || !lane.covers(lane.raw_now())) {
     const TimeReading now = read_time();
     thread.write(std::array{record_head(kRebase), count(now.tick)});
@@ -330,10 +333,10 @@ void SlowPath::end_scope(std::uint64_t now) {
   // The block keeps room for the end, but not for a reading before it.
   constexpr std::size_t kReadingWords = kTimedWords + UsageRecord::kMostWords;
   const std::size_t block_words = kReadingWords + kTimedWords * thread.block_state().depth() + kSlackWords;
-  const bool reads = monotonic_now() >= next_reading(thread) &&
+  const bool reads = monotonic_now() >= next_reading(thread.meter, *session_) &&
                      (has_room_for(kReadingWords) || take_block(block_words, Pool::Need::ordinary) ||
                       take_block(block_words, Pool::Need::urgent));
-  const UsageRecord usage = reads ? UsageRecord(thread) : UsageRecord();
+  const UsageRecord usage = reads ? read_usage() : UsageRecord();
 
   // Unless the counter has jumped since `now`, or the reading covers it, the scope does not include the time spent
   // here.

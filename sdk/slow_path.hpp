@@ -88,6 +88,7 @@ class SlowPath : Inside {
   void open_lane() const;
   void rebase(const TimeReading& reading) const;
   void show_own_time(SiteId site, Ticks since, const UsageRecord& before, std::size_t words_to_keep) const;
+  [[nodiscard]] UsageRecord read_usage() const { return {thread_->meter, *session_}; }
   [[nodiscard]] bool has_room_for(std::size_t words) const;
   [[nodiscard]] RecordText given_name() const;
 

@@ -9,7 +9,7 @@
 
 namespace tacho {
 
-struct ThreadState;
+struct Session;
 
 // A `thread_usage` record, or nothing.
 class UsageRecord {
@@ -17,8 +17,13 @@ class UsageRecord {
   static constexpr std::size_t kMostWords = 1 + ThreadMeter::kMostFields;
 
   UsageRecord() = default;
-  // Takes a reading if one is due. The caller must then write the record, or the time in it counts as running.
-  explicit UsageRecord(ThreadState& thread);
+  // Takes a reading if one is due. The caller must then write the record or put it back.
+  UsageRecord(ThreadMeter& meter, const Session& session);
+
+  // Leaves what it holds to the next reading.
+  void put_back(ThreadMeter& meter) const {
+    if (size_ != 0) meter.undo();
+  }
 
   // With the time of the lane's base, unless it is given another.
   [[nodiscard]] std::span<const Word> words() const { return std::span(words_).first(size_); }
@@ -30,6 +35,6 @@ class UsageRecord {
 };
 
 // The time from which the thread's next event must come after a reading.
-Nanos next_reading(const ThreadState& thread);
+Nanos next_reading(const ThreadMeter& meter, const Session& session);
 
 }  // namespace tacho

@@ -98,7 +98,7 @@ bool Writer::open(const CollectorThread& caller) {
   // This cannot wait for recover_others(): a program that keeps dying early would pile up instances and buffers.
   const Path folder = session_.settings.absolute(session_.settings.buffer_dir);
   if (opened && session_.collectors.outlive_process()) {
-    recover_dead_buffers(folder, [] {});
+    recover_dead_buffers(folder, [](Recovered::Outcome /*outcome*/) {});
     remove_dead_collectors();
   } else if (opened && !kThreadsStartLate) {
     thin_out_dead_buffers(folder);
@@ -155,7 +155,7 @@ void Writer::recover_others() {
   owes_recovery_ = false;
   const Path folder = session_.settings.absolute(session_.settings.buffer_dir);
   meet_other_recorders(folder, session_.header());
-  recover_dead_buffers(folder, [this] {
+  recover_dead_buffers(folder, [this](Recovered::Outcome /*outcome*/) {
     session_.progress.advance();
     if (has_thread() && !ending_ready_) work(false);
   });
@@ -165,16 +165,19 @@ void Writer::recover_others() {
 // Outside work(), since a long recovery does that in between.
 void Writer::tend_buffers() {
   const Nanos now = monotonic_now();
+  if (now >= next_look_at_buffer_) {
+    restore_deleted_buffer(session_);
+    next_look_at_buffer_ = now + kSecond;
+  }
   if (now < next_recovery_) return;
-  restore_deleted_buffer(session_);
   const Nanos before = thread_cpu_time();
   bool recovered = false;
-  recover_dead_buffers(session_.settings.absolute(session_.settings.buffer_dir), [&] {
-    recovered = true;
+  recover_dead_buffers(session_.settings.absolute(session_.settings.buffer_dir), [&](Recovered::Outcome outcome) {
+    recovered |= outcome != Recovered::Outcome::failed;
     if (has_thread()) work(false);
   });
-  const Nanos cost = recovered ? 0 : thread_cpu_time() - before;
-  next_recovery_ = now + std::clamp(cost * kRecoveryDutyCycle, kSecond, 10 * kSecond);
+  const Nanos in_vain = recovered ? 0 : thread_cpu_time() - before;
+  next_recovery_ = now + std::clamp(in_vain * kRecoveryDutyCycle, kSecond, 60 * kSecond);
 }
 
 void Writer::sleep_through_crash_handler() {

@@ -95,6 +95,7 @@ class Writer final : public SweepHost {
   Mutex working_;  // taken before all others
   Nanos next_sweep_ = 0;
   Nanos next_recovery_ = 0;
+  Nanos next_look_at_buffer_ = 0;
   std::uint64_t anchors_at_sweep_ = 0;
   bool owes_collected_ = false;
   bool flushed_well_ = false;

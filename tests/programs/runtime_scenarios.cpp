@@ -5,9 +5,11 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
+#include <csetjmp>
 #include <csignal>
 #include <cstdint>
 #include <cstdlib>
@@ -141,6 +143,47 @@ SCENARIO(long_crash_report) {
   if (arguments.at(0) == "after") TRACE_INSTANT("first");
   set_handler(SIGSEGV, watch_other_threads, SA_NODEFER | SA_RESETHAND);
   TRACE_SCOPE("doomed");
+  write_to_bad_address();
+  return 0;
+}
+
+// Fails unless each child dies of a SIGTERM that is sent as soon as it exists.
+SCENARIO(terminates_new_children) {
+  TRACE_INSTANT("first");
+  for (int i = 0; i < 20; ++i) {
+    const pid_t child = fork();
+    if (child == 0) sleep(10), _exit(0);
+    kill(child, SIGTERM);
+    if (int status = 0; waitpid(child, &status, 0) != child || !WIFSIGNALED(status)) return 1;
+  }
+  return 0;
+}
+
+// Fails unless it still finds its own small signal stack after its handler has jumped out.
+SCENARIO(jumps_off_small_signal_stack) {
+  static sigjmp_buf escape;  // NOLINT(modernize-avoid-c-arrays)
+  static std::array<char, 20 << 10> memory;
+  const stack_t own{.ss_sp = memory.data(), .ss_flags = 0, .ss_size = memory.size()};
+  const stack_t none{.ss_sp = nullptr, .ss_flags = SS_DISABLE, .ss_size = 0};
+  set_handler(
+      SIGSEGV, [](int) { siglongjmp(escape, 1); }, SA_ONSTACK);
+  sigaltstack(&own, nullptr);
+  TRACE_INSTANT("first");
+  if (sigsetjmp(escape, 1) == 0) write_to_bad_address();
+  TRACE_INSTANT("recovered");
+  stack_t found{};
+  return sigaltstack(&none, &found) == 0 && found.ss_sp == own.ss_sp && found.ss_size == own.ss_size ? 0 : 1;
+}
+
+// A child of vfork() uses up the one-shot crash handler. The parent's must still run, and exits with 42.
+SCENARIO(crashes_after_child_of_vfork) {
+  static const pid_t kParent = getpid();
+  forbid_cores();
+  set_handler(
+      SIGSEGV, [](int) { _exit(getpid() == kParent ? 42 : 0); }, SA_RESETHAND);
+  TRACE_INSTANT("first");
+  if (vfork() == 0) write_to_bad_address();  // NOLINT(bugprone-*)
+  wait(nullptr);
   write_to_bad_address();
   return 0;
 }

@@ -28,7 +28,7 @@ else
   loads_tacho from_c || fail "the program does not load the shared library"
   nm --dynamic --defined-only --format=just-symbols "$libdir/libtacho.so" >exported
   grep -qx tacho_start exported || fail "tacho_start is not exported"
-  if grep -vxE 'tacho_.*|sigaction|signal|__sysv_signal|mlockall' exported; then
+  if grep -vxE 'tacho_.*|sigaction|signal|__sysv_signal|sigaltstack|mlockall' exported; then
     fail "the library exports more than its C interface and its wrappers"
   fi
 fi

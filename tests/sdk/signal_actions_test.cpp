@@ -66,6 +66,21 @@ TEST_CASE("a handler on a small signal stack ends by its own signal, and the tra
   CHECK(traced.buffers.names().empty());
 }
 
+TEST_CASE("a handler that jumps off a small signal stack leaves the program's stack in view") {
+  require_wrappers();
+  CHECK(Traced().record({"jumps_off_small_signal_stack"}).outline() == "!first !recovered");
+}
+
+TEST_CASE("a child dies of a SIGTERM that comes right after the fork") {
+  require_wrappers();
+  CHECK(Traced().record({"terminates_new_children"}).outline() == "!first");
+}
+
+TEST_CASE("a fault in a child of vfork leaves its parent's handler in place") {
+  require_wrappers();
+  CHECK(Traced().run({"crashes_after_child_of_vfork"}).status == 42);
+}
+
 TEST_CASE("the writer does not run during the program's crash handler") {
   require_wrappers();
   const Traced traced;
