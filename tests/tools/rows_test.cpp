@@ -225,7 +225,7 @@ TEST_CASE_METHOD(MadeRows, "An integer counter stays exact above 2^53") {
 }
 
 TEST_CASE_METHOD(Traced, "Unmatched begins get a remark that names them") {
-  record({"begins_without_ends", "bare"});
+  record({"begins_without_ends", GENERATE("bare", "enclosed")});
   for (const char* command : {"report", "explain"})
     CHECK(contains(tacho({command, path()}).out, "10 scopes never ended: \"parse\" (10)"));
 }
