@@ -128,8 +128,8 @@ TACHO_FUNCTION(void, tacho_detail_set_metadata, (tacho_text key, tacho_text valu
 /* Nanoseconds on the trace's clock, for TRACE_SPAN_AT. It works whether or not anything records. */
 TACHO_FUNCTION(int64_t, tacho_now, (void), 0)
 #if defined(TACHO_DISABLE) && !defined(__cplusplus)
-#define tacho_now() INT64_C(0) /* so that an inline function, which may not call a static one, can use TRACE_SPAN_AT \
-                                */
+/* A macro, so that an inline function, which may not call a static one, can use TRACE_SPAN_AT. */
+#define tacho_now() INT64_C(0)
 #endif
 
 /* ---- Sites made at run time, for engines' wrappers and script bindings ---- */

@@ -6,10 +6,10 @@
 
 const STATES = {
   running: 'On a CPU',
-  preempted: 'Ready, and waiting for a CPU. ~ marks a sum that includes estimated waits after wake-ups.',
+  preempted: 'Ready, and waiting for a CPU. ~ marks an estimate.',
   blocked: 'Asleep, or waiting for I/O or a lock',
   suspended: 'On no thread: a parked fiber, a queued request',
-  unknown: 'Not covered by scheduler data',
+  unknown: 'Covered by neither thread times nor context switches',
 };
 
 const timeIn = (row, state) => row[`${state}_ns`];
