@@ -2,6 +2,7 @@
 #include "collectors/os_collectors.hpp"
 #include "collectors/scheduler.hpp"
 #include "collectors/stalls/stall_collector.hpp"
+#include "collectors/throttling_collector.hpp"
 #include "platform/clock.hpp"
 
 namespace tacho {
@@ -24,6 +25,7 @@ struct OsCollectors::Parts {
   Mapped<SchedulerCollector> scheduler;  // empty if it was not asked for
   Mapped<KernelCollectors> kernel;       // the same
   Mapped<StallCollector> stalls;         // the same
+  Mapped<ThrottlingCollector> throttling;
   std::size_t descriptor_count = 0;
   std::array<int, CpuSet::kMaxCpus> descriptors;
 };
@@ -40,6 +42,11 @@ bool OsCollectors::start(EventSink& sink, LedgerSource& ledgers, ActivitySource&
     parts_->kernel = Mapped<KernelCollectors>::make(sink, parts_->findings, ledgers, setup, parts_->why_no_switches());
   }
   parts_->stalls = StallCollector::start(sink, parts_->findings, activity, setup.selection.stalls, setup.caller);
+  // Throttling is a part of the preempted time, and so comes with whatever measures that.
+  if (const bool requested = (setup.selection.builtins() & kProcessMemory) != 0;
+      requested || setup.selection.switches || setup.selection.thread_times) {
+    parts_->throttling = Mapped<ThrottlingCollector>::make(sink, parts_->findings, setup.caller, requested);
+  }
   if (parts_->scheduler) parts_->wait_for(parts_->scheduler->descriptors());
   if (parts_->kernel) parts_->wait_for(parts_->kernel->descriptors());
   return true;
@@ -50,11 +57,13 @@ Nanos OsCollectors::collect(bool now_or_never) {
   const std::optional<Nanos> look = parts_->stalls && writer_ != 0 ? parts_->stalls->collect() : std::nullopt;
   Nanos next = parts_->scheduler ? parts_->scheduler->collect(now_or_never) : monotonic_now() + kSecond;
   if (look) next = *look;
+  if (parts_->throttling) next = std::min(next, parts_->throttling->collect(now_or_never));
   return parts_->kernel ? std::min(next, parts_->kernel->collect(now_or_never)) : next;
 }
 
 void OsCollectors::collect_last() {
   if (parts_->stalls) parts_->stalls->collect_last();
+  if (parts_->throttling) parts_->throttling->collect(true);
   if (parts_->scheduler) parts_->scheduler->collect(true);
   if (parts_->kernel) parts_->kernel->collect_last();
 }

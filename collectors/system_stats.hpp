@@ -34,7 +34,7 @@ class SystemStats {
     kIdle,
     kVirtual,
     kAnonymous,
-    kThrottled,
+    kThrottled,  // ThrottlingCollector writes this one and those after it
     kThrottledPeriods,
     kCounters
   };
@@ -49,6 +49,7 @@ class SystemStats {
     std::string_view meaning;
   };
   static std::span<const Definition, kCounters> definitions();
+  static SiteId add_site(EventSink& sink, Counter counter, bool by_cpu);
 
   // `builtins` picks the counters. It takes the first reading, and says which cannot be had.
   SystemStats(EventSink& sink, Findings& findings, std::uint32_t builtins, const CollectorThread& caller);
@@ -69,7 +70,6 @@ class SystemStats {
   std::string_view read(const char* path) {
     return as_text(Bytes(text_).first(File::open(path, File::Access::read).read_at(0, text_)));
   }
-  void find_cgroup();
   void read_interrupts(Counter counter, const char* path);
   void read_disks();
   void read_network();
@@ -83,7 +83,6 @@ class SystemStats {
   std::uint32_t wanted_;
   std::uint32_t given_ = 0;
   Nanos now_ = 0;
-  Path cgroup_stat_;
   Mapping switch_memory_;
   std::size_t switch_count_ = 0;  // by CPU, where there is the privilege
   std::array<bool, kCounters> seen_{};

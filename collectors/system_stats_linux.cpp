@@ -6,6 +6,7 @@
 #include "collectors/flags.hpp"
 #include "collectors/perf_ring.hpp"
 #include "collectors/probe.hpp"
+#include "collectors/proc_text.hpp"
 #include "collectors/system_stats.hpp"
 #include "platform/clock.hpp"
 
@@ -18,28 +19,6 @@ using enum Definition::Kind;
 constexpr std::uint64_t kSectorBytes = 512;
 constexpr std::uint64_t kKibibyte = 1024;
 
-std::string_view take_word(std::string_view& text) {
-  text = trim(text);
-  return take_until(text, " \t\n");
-}
-
-// The word that comes after `skipped` others.
-std::optional<std::uint64_t> number_in(std::string_view text, int skipped = 0) {
-  while (skipped-- > 0) take_word(text);
-  std::uint64_t number = 0;
-  return parse_number(take_word(text), number) ? std::optional(number) : std::nullopt;
-}
-
-// From the line whose first word is `key`.
-std::optional<std::uint64_t> value_of(std::string_view text, std::string_view key, std::uint64_t scale = 1) {
-  while (!text.empty()) {
-    std::string_view line = take_until(text, "\n");
-    if (take_word(line) != key) continue;
-    if (const std::optional<std::uint64_t> number = number_in(line)) return *number * scale;
-  }
-  return std::nullopt;
-}
-
 bool parse_cpu(std::string_view word, int& cpu) {
   return word.size() > 3 && equal_ignoring_case(word.substr(0, 3), "cpu") && parse_number(word.substr(3), cpu) &&
          cpu >= 0 && cpu < CpuSet::kMaxCpus;
@@ -49,7 +28,6 @@ bool parse_cpu(std::string_view word, int& cpu) {
 
 SystemStats::SystemStats(EventSink& sink, Findings& findings, std::uint32_t builtins, const CollectorThread& caller)
     : sink_(sink), wanted_(builtins) {
-  if ((wanted_ & kProcessMemory) != 0) find_cgroup();
   // Only the privileged may count a CPU's switches. The descriptors are read, so the program must not reach them.
   if ((wanted_ & kOtherStats) != 0 && caller.own_descriptors) {
     switch_memory_ = Mapping::anonymous(CpuSet::kMaxCpus * sizeof(PerfEvent));
@@ -71,7 +49,7 @@ SystemStats::SystemStats(EventSink& sink, Findings& findings, std::uint32_t buil
   }
 
   collect();
-  for (std::size_t counter = 0; counter < kCounters; ++counter) {
+  for (std::size_t counter = 0; counter < kThrottled; ++counter) {
     const Definition& definition = definitions()[counter];
     if ((definition.builtin & wanted_) == 0) continue;
     if (seen_[counter]) given_ |= definition.builtin;
@@ -89,27 +67,18 @@ void SystemStats::stop() {
   switch_count_ = 0;
 }
 
-// The quota may be on an ancestor. In a container the path may be one of the host's, of which the mount shows the end.
-void SystemStats::find_cgroup() {
-  std::array<char, 4096> buffer{};
-  std::array<char, 512> small{};
-  for (std::string_view lines = read_small_file("/proc/self/cgroup", buffer); !lines.empty();) {
-    std::string_view path = take_until(lines, "\n");
-    take_until(path, ":");
-    const std::string_view controllers = take_until(path, ":");
-    if (!controllers.empty() && !matches("*,cpu,*", Message::of(',', controllers, ','))) continue;
-    for (bool more = true; more; path = path.substr(0, path.rfind('/'))) {
-      more = path.find('/') != std::string_view::npos;
-      const Path folder = Path::of("/sys/fs/cgroup/", controllers, path);
-      const auto read_file = [&](std::string_view name) {
-        return read_small_file(Path::of(folder, name).c_str(), small);
-      };
-      if (!value_of(read_file("/cpu.stat"), "nr_throttled")) continue;
-      const bool limited = number_in(read_file("/cpu.max")) || number_in(read_file("/cpu.cfs_quota_us"));
-      if (limited || cgroup_stat_.empty()) cgroup_stat_.assign(folder, "/cpu.stat");
-      if (limited) return;
-    }
-  }
+SiteId SystemStats::add_site(EventSink& sink, Counter counter, bool by_cpu) {
+  const Definition& definition = definitions()[counter];
+  const std::array fields = {
+      FieldDescription{"value", definition.kind == share ? FieldType::real : FieldType::unsigned_integer},
+      FieldDescription{"cpu"}};
+  return sink.site({.flags = kOwnSite,
+                    .type = "counter",
+                    .name = definition.name,
+                    .fields = std::span(fields).first(by_cpu ? 2 : 1),
+                    .category = definition.builtin == kProcessMemory ? "process" : "machine",
+                    .unit = definition.unit,
+                    .detail = definition.kind == delta ? "delta" : "absolute"});
 }
 
 void SystemStats::put(Counter counter, std::optional<std::uint64_t> value, int cpu, std::uint64_t whole) {
@@ -132,18 +101,7 @@ void SystemStats::put(Counter counter, std::optional<std::uint64_t> value, int c
   }
 
   SiteId& site = sites_[counter][cpu == kNoCpu ? 0 : 1];
-  if (site == 0) {
-    const std::array fields = {
-        FieldDescription{"value", definition.kind == share ? FieldType::real : FieldType::unsigned_integer},
-        FieldDescription{"cpu"}};
-    site = sink_.site({.flags = kOwnSite,
-                       .type = "counter",
-                       .name = definition.name,
-                       .fields = std::span(fields).first(cpu == kNoCpu ? 1 : 2),
-                       .category = definition.builtin == kProcessMemory ? "process" : "machine",
-                       .unit = definition.unit,
-                       .detail = definition.kind == delta ? "delta" : "absolute"});
-  }
+  if (site == 0) site = add_site(sink_, counter, cpu != kNoCpu);
   if (cpu == kNoCpu) return sink_.add_record({site, now_, {word}});
   sink_.add_record({site, now_, {word, static_cast<Word>(cpu)}});
 }
@@ -243,10 +201,6 @@ void SystemStats::read_process() {
   put(kResident, value_of(status, "VmRSS:", kKibibyte));
   put(kVirtual, value_of(status, "VmSize:", kKibibyte));
   put(kAnonymous, value_of(status, "RssAnon:", kKibibyte));
-  const std::string_view stat = read(cgroup_stat_.c_str());
-  const std::optional<std::uint64_t> throttled = value_of(stat, "throttled_usec", kMicrosecond);
-  put(kThrottled, throttled ? throttled : value_of(stat, "throttled_time"));
-  put(kThrottledPeriods, value_of(stat, "nr_throttled"));
 }
 
 void SystemStats::collect() {

@@ -9,6 +9,10 @@ set_source_files_properties(without_frames.cpp PROPERTIES COMPILE_OPTIONS "-fomi
 target_link_libraries(tacho_kernel_workload PRIVATE tacho::tacho Threads::Threads ${CMAKE_DL_LIBS})
 add_dependencies(tacho_kernel_workload tacho_kernel_plugin)
 
+add_executable(tacho_quota_workload quota_workload.cpp)
+tacho_target(tacho_quota_workload)
+target_link_libraries(tacho_quota_workload PRIVATE tacho::tacho)
+
 set(programs $<TARGET_FILE:tacho_kernel_workload> $<TARGET_FILE:tacho_kernel_plugin>)
 tacho_add_script_test("TACHO_COLLECT takes flags, groups and tracepoints as people type them"
   unprivileged_test.py selection ${programs})
@@ -40,5 +44,5 @@ tacho_add_script_test("Tracepoints are in crash dumps, small buffers and snapsho
   ftrace_test.py endings ${programs} PROPERTIES ${alone})
 tacho_add_script_test("Kernel events that overrun their buffer are counted"
   ftrace_test.py overruns ${programs} PROPERTIES ${alone})
-tacho_add_script_test("On Debian's kernel, disks, interrupts and gator's counters are recorded"
-  machine_test.py machine ${programs} PROPERTIES LABELS guest)
+tacho_add_script_test("On Debian's kernel, disks, interrupts, gator's counters and throttling are recorded"
+  machine_test.py machine ${programs} $<TARGET_FILE:tacho_quota_workload> PROPERTIES LABELS guest)

@@ -3,9 +3,11 @@
 import json
 import os
 import shutil
+import sys
 from pathlib import Path
 
 from tests.guest.guest_test import boot, need
+from tests.kernel import throttling
 from tests.kernel.bed import (TACHO, Bed, check_against_text, has_perfetto, main, marks, of_type, query_perfetto,
                               scopes, sources)
 from tests.support.script import ask, by_name, dump, run
@@ -43,8 +45,6 @@ SCRIPT = """
     tacho record -o /out/killed.tacho --collect ftrace:syscalls/sys_enter_lseek -- workload killed 100 || true
     ls $T/instances >/out/instances
 
-    cd /sys/fs/cgroup; echo +cpu >cgroup.subtree_control; mkdir -p slow/inner; echo '20000 50000' >slow/cpu.max
-    record throttled stats sh -c 'echo $$ >slow/inner/cgroup.procs; exec workload profile'
     su nobody -c 'TACHO_TRACE=/out/nobody.tacho TACHO_COLLECT=Latency+stats workload marks 1'
     """
 
@@ -93,7 +93,8 @@ def machine(bed: Bed) -> None:
         (out / "events.xml").write_text(COUNTERS)
     on_linux = {flag["name"]: flag["on_linux"] for flag in json.loads(run(TACHO, "list", "--json"))["flags"]}
     (out / "flags").write_text("+".join(on_linux))
-    boot("amd64", "max", SCRIPT, out, bed.workload, TACHO, out / "events.xml", out / "flags")
+    boot("amd64", "max", SCRIPT + throttling.SCRIPT, out, bed.workload, sys.argv[4], TACHO, out / "events.xml",
+         out / "flags")
 
     given = sources(out / "flags.tacho")
     assert {name: given[name]["available"] for name in on_linux} == on_linux, given
@@ -115,9 +116,7 @@ def machine(bed: Bed) -> None:
     assert len(found) == 22 and all(event["tid"] == event["args"]["offset"] for event in found), found
     assert len(marks(out / "killed.tacho")) == 100
     assert not (out / "instances").read_text()
-    assert by_name(ask("report", out / "throttled.tacho")["counters"])["cgroup_throttled"]["total"] > 0
-    causes = ask("explain", out / "throttled.tacho", "alpha")["slowest"][0]["causes"]
-    assert "throttled" in [cause["kind"] for cause in causes], causes
+    throttling.check_throttling(out)
 
     refused = sources(out / "nobody.tacho")
     assert "perf_event_paranoid" in refused["PROFILE"]["reason"] and "root" in refused["DISK_IO"]["reason"], refused

@@ -14,6 +14,7 @@ from tests.kernel.bed import (NOBODY, TACHO, Bed, has_perfetto, main, need_sourc
 from tests.support.script import ask, by_name, dump, json_lines, run, skip
 
 DEFAULT = {"CSWITCH", "schedstat"}
+THROTTLING = "cgroup_throttled"  # a default source where the cgroups can be seen
 
 
 def complaint(*command: str | Path, **settings: str) -> tuple[int, str]:
@@ -32,12 +33,12 @@ def selection(bed: Bed) -> None:
     }
     for collect, wanted in cases.items():
         listed = [each["name"] for each in ask("info", bed.record(collect, "marks", "1", under=NOBODY))["sources"]]
-        assert sorted(listed) == sorted(DEFAULT | wanted), (collect, listed)
+        assert sorted(name for name in listed if name != THROTTLING) == sorted(DEFAULT | wanted), (collect, listed)
     for collect in ("PROFILE+nonsense", "stats@0", "stats@often", "ftrace:", "ftrace:../x", "stack:stats"):
         settings = bed.settings(collect)
         status, text = complaint(bed.workload, "marks", "1", **settings)
         assert status == 0 and text.count("\n") == 1 and "TACHO_COLLECT accepts" in text, text
-        assert set(sources(Path(settings["TACHO_TRACE"]))) == DEFAULT
+        assert set(sources(Path(settings["TACHO_TRACE"]))) - {THROTTLING} == DEFAULT
 
 
 def refusals(bed: Bed) -> None:

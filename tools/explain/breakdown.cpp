@@ -410,7 +410,7 @@ class Divider : public ScopeVisitor {
       if (!tally.overlaps(since, event.time) || tally.probe().actor.recording != event.recording->id) continue;
       Breakdown& breakdown = tally.breakdown();
       if (throttled) {
-        breakdown.throttled = OffCpu::add_capped(breakdown.throttled.value_or(0), field_of(event, "value"));
+        tally.add_throttling({since, event.time, OffCpu::add_capped(0, field_of(event, "value"))});
       } else {
         double& level = breakdown.levels.try_emplace(reader_.label(event.name), number).first->second;
         level = std::max(level, number);

@@ -147,7 +147,6 @@ struct Breakdown {
   ByName<ByName<double>> counts;                            // by scope, what its counters gained
   std::map<std::optional<std::string>, PageFaults> faults;  // by the innermost scope
   ByName<double> levels;                                    // the greatest value of each of the program's counters
-  std::optional<Nanos> throttled = {};
   KernelStats kernel;
   ByName<KernelFigures> kernel_by_scope;
 };

@@ -81,22 +81,6 @@ void add_evidence(Cause& cause, const Breakdown& breakdown, std::span<const Brea
   std::erase_if(cause.counters, [](const Comparison& figure) { return figure.value == 0 || !stands_out(figure); });
 }
 
-// A thread that its cgroup has stopped looks preempted.
-void split_off_throttling(std::vector<Cause>& causes, Nanos throttled) {
-  for (std::size_t i = 0, count = causes.size(); i < count && throttled > 0; ++i) {
-    if (causes[i].cell.kind != TimeKind::preempted || causes[i].excess == 0) continue;
-    Cause part = causes[i];
-    part.cell.kind = TimeKind::throttled;
-    part.cell.estimated = true;
-    part.cell.time = part.excess = std::min(throttled, part.excess);
-    if (part.typical) part.typical = 0;
-    throttled -= part.excess;
-    causes[i].excess -= part.excess;
-    causes[i].cell.time -= part.excess;
-    causes.push_back(std::move(part));
-  }
-}
-
 // Half of what it costs to call and record a scope falls outside it, so very many short calls slow their caller too.
 void charge_calls_to_callees(std::vector<Cause>& causes, const Breakdown& breakdown) {
   for (Cause& callee : causes) {
@@ -147,7 +131,7 @@ std::vector<Cause> causes_of(const Breakdown& breakdown, std::span<const Breakdo
   }
   std::vector<Cause> causes;
   for (const Cell& cell : breakdown.cells) {
-    if (ignores_preemption && cell.kind == TimeKind::preempted) continue;
+    if (ignores_preemption && (cell.kind == TimeKind::preempted || cell.kind == TimeKind::throttled)) continue;
     std::vector<Nanos>& times = usual[{cell.scope, cell.kind}];
     times.resize(samples.size());
     std::ranges::sort(times);
@@ -156,7 +140,6 @@ std::vector<Cause> causes_of(const Breakdown& breakdown, std::span<const Breakdo
   }
   std::ranges::stable_sort(causes, std::greater(), &Cause::excess);
   gather_small_causes(causes, breakdown);
-  split_off_throttling(causes, breakdown.throttled.value_or(0));
   std::ranges::stable_sort(causes, std::greater(), &Cause::excess);
   causes.resize(std::min(causes.size(), kMostCauses));
   for (Cause& cause : causes) {

@@ -142,6 +142,7 @@ Breakdown Tally::finish() {
     open.cell.kind = std::get<2>(key);
     breakdown_.cells.push_back(std::move(open.cell));
   }
+  split_off_throttling(breakdown_.cells, throttlings_);
   std::ranges::stable_sort(breakdown_.cells, std::greater(), &Cell::time);
   for (const auto& [name, calls] : calls_) {
     breakdown_.calls.emplace(reader_.label(name), calls.count);

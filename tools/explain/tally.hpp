@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "tools/explain/breakdown.hpp"
+#include "tools/explain/throttling.hpp"
 
 namespace tacho {
 
@@ -51,6 +52,9 @@ class Tally {
   // For a scope whose states are not known, but whose CPU time was counted. Both leave out the scopes inside it.
   void add_cpu_time(NameId scope, Nanos time, Nanos cpu_time);
   void add_kernel(const Event& event, const Thread& thread);
+  void add_throttling(const Throttling& throttling) {
+    if (throttling.amount > 0) throttlings_.push_back(throttling);
+  }
   Breakdown& breakdown() { return breakdown_; }
 
   // Call these two in this order. end() returns the stretch of suspension in which the probe ends, if any.
@@ -81,6 +85,7 @@ class Tally {
 
   const TraceReader& reader_;
   const Probe& probe_;
+  std::vector<Throttling> throttlings_;
   Breakdown breakdown_;
   std::map<std::tuple<std::uint32_t, std::optional<NameId>, TimeKind>, OpenCell> cells_;
   std::map<NameId, Calls> calls_;

@@ -72,7 +72,9 @@ constexpr std::array<Gap, 13> kGaps = {{
      "jobs; TACHO_COLLECT=DISPATCHER+stack:CSWITCH gives the waker and the call."},
     {lost_cpu_to_the_nameless, "DISPATCHER",
      "Which other process took the CPU is not recorded: as root, TACHO_COLLECT=DISPATCHER names it.", ""},
-    {lost_cpu_to_strangers, "stats", "A cgroup's CPU quota would look the same: TACHO_COLLECT=stats tells them apart.",
+    {lost_cpu_to_strangers, "cgroup_throttled",
+     "A cgroup's CPU quota would look the same, and its throttling is not recorded: `tacho doctor` says whether it can "
+     "be.",
      ""},
     {[](const Explanation& slow, const Cause& cause) {
        return slow.subject.kind == OccurrenceKind::span && cause.cell.kind == TimeKind::suspended &&
