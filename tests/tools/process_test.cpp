@@ -190,11 +190,47 @@ TEST_CASE_METHOD(Workplace, "doctor: agrees with a real recording") {
   CHECK(contains(without.out, "export TACHO_BUFFER_DIR="));
 }
 
-TEST_CASE("doctor: gives the container's option where seccomp refuses") {
-  const Result result = run({TACHO_SCENARIOS, "tools_confined", TACHO_COMMAND, "doctor"});
-  for (const char* part : {"NO  context switches", "--cap-add PERFMON", "TACHO_COLLECT=count:cpu-time"}) {
+TEST_CASE_METHOD(Workplace,
+                 "doctor: under a filter that kills for perf events, the basics are as they are without it") {
+  const Json free = json_of(tacho({"doctor", "--json"}, {own_buffers}))["checks"];
+  const Json confined = json_of(
+      run({TACHO_SCENARIOS, "killed_for_tracing_calls", TACHO_COMMAND, "doctor", "--json"}, {own_buffers}))["checks"];
+  for (const char* name : {"thread times", "waits for a CPU", "stalls", "samples", "throttling"}) {
+    INFO(name);
+    CHECK(named(confined, name)["extra"] == false);
+    CHECK(named(confined, name)["ok"] == named(free, name)["ok"]);
+  }
+  CHECK(named(confined, "thread times")["ok"] == true);
+  check_members(named(confined, "context switches"), R"({"ok": false, "extra": true})");
+  CHECK(contains(named(confined, "samples")["detail"], "timer"));
+}
+
+TEST_CASE("doctor: every remedy for a seccomp filter also asks for CSWITCH") {
+  const Result result = run({TACHO_SCENARIOS, "killed_for_tracing_calls", TACHO_COMMAND, "doctor"});
+  for (const char* part :
+       {"off context switches", "TACHO_COLLECT=CSWITCH tacho doctor", "--cap-add PERFMON -e TACHO_COLLECT=CSWITCH",
+        "{name: TACHO_COLLECT, value: CSWITCH}", "Environment=TACHO_COLLECT=CSWITCH"}) {
     CHECK(contains(result.out, part));
   }
+  CHECK(!contains(result.out, "cpu-time"));
+}
+
+TEST_CASE_METHOD(Workplace, "doctor, list and config try perf events under a filter only when asked") {
+  const std::string profile = folder / "switches.wprp";
+  write_file(profile, R"(<WindowsPerformanceRecorder Version="1.0"><Profiles>
+    <SystemCollector Id="C" Name="NT Kernel Logger"/>
+    <SystemProvider Id="P"><Keywords><Keyword Value="CSwitch"/><Keyword Value="SampledProfile"/></Keywords></SystemProvider>
+    <Profile Id="A.Verbose.File" Name="A" Description="" DetailLevel="Verbose" LoggingMode="File"><Collectors>
+      <SystemCollectorId Value="C"><SystemProviderId Value="P"/></SystemCollectorId>
+    </Collectors></Profile></Profiles></WindowsPerformanceRecorder>)");
+  for (const Strings& command : {Strings{"list"}, Strings{"config", profile}}) {
+    Strings confined = {TACHO_SCENARIOS, "killed_for_tracing_calls", TACHO_COMMAND};
+    confined.insert(confined.end(), command.begin(), command.end());
+    CHECK(run(confined).status == 0);
+  }
+  CHECK(contains(run({TACHO_SCENARIOS, "tools_confined", TACHO_COMMAND, "doctor"}).out, "were not tried"));
+  CHECK(contains(run({TACHO_SCENARIOS, "tools_confined", TACHO_COMMAND, "doctor"}, {"TACHO_COLLECT=CSWITCH"}).out,
+                 "perf_event_open failed"));
 }
 
 }  // namespace tacho::test

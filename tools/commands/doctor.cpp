@@ -1,4 +1,4 @@
-// tacho doctor: what this machine allows a traced program, and how to allow more.
+// tacho doctor: what already works for a traced program on this machine, and what more permission would add.
 #include "tools/commands/doctor.hpp"
 
 #include <cerrno>
@@ -67,15 +67,24 @@ std::vector<Check> all_checks() {
   return checks;
 }
 
-void print_finding(Output& out, const char* name, const Finding& finding) {
-  out.print("{:<4}{}: {}\n", finding.ok ? "ok" : "NO", name, printable(finding.detail));
-  for (const Remedy& remedy : finding.remedies) out.print("      {}:\n        {}\n", remedy.when, remedy.command);
+void print_finding(Output& out, const Check& check) {
+  const Finding finding = check.run();
+  const bool extra = check.kind == Check::Kind::extra;
+  out.print("{:<4}{}: {}\n", finding.ok ? "ok" : extra ? "off" : "NO", check.name, printable(finding.detail));
+  if (*check.gives != '\0') out.print("      {} {}.\n", finding.ok ? "Gives" : "Would add", check.gives);
+  for (const Remedy& remedy : finding.remedies) {
+    out.print("      {}:\n", remedy.when);
+    for (std::string_view lines = remedy.command; !lines.empty();) out.print("        {}\n", take_until(lines, "\n"));
+  }
 }
 
-void write_finding(JsonWriter& json, const char* name, const Finding& finding) {
-  json.member("name", name);
+void write_finding(JsonWriter& json, const Check& check) {
+  const Finding finding = check.run();
+  json.member("name", check.name);
   json.member("ok", finding.ok);
   json.member("detail", finding.detail);
+  json.member("extra", check.kind == Check::Kind::extra);
+  json.member("gives", check.gives);
   json.array("remedies", [&] {
     for (const Remedy& remedy : finding.remedies) {
       json.object([&] {
@@ -87,12 +96,19 @@ void write_finding(JsonWriter& json, const char* name, const Finding& finding) {
 }
 
 void print_findings(Output& out) {
-  for (const Check& check : all_checks()) print_finding(out, check.name, check.run());
+  const auto print_part = [&](std::string_view heading, Check::Kind kind) {
+    out.write(heading);
+    for (const Check& check : all_checks()) {
+      if (check.kind == kind) print_finding(out, check);
+    }
+  };
+  print_part("The basics, which need no permission\n", Check::Kind::basic);
+  print_part("\nExtras, which need permission or hardware. The basics work without them.\n", Check::Kind::extra);
 }
 
 void write_findings(JsonWriter& json) {
   json.array("checks", [&] {
-    for (const Check& check : all_checks()) json.object([&] { write_finding(json, check.name, check.run()); });
+    for (const Check& check : all_checks()) json.object([&] { write_finding(json, check); });
   });
 }
 
@@ -112,7 +128,7 @@ class Doctor : public Command {
 
 }  // namespace
 
-const CommandEntry kDoctorCommand = {"doctor", "Say what this machine allows, and how to allow more",
+const CommandEntry kDoctorCommand = {"doctor", "Say what works here, and what more permission would add",
                                      "Run it as the program's user, and in its container. It changes nothing.",
                                      make_command<Doctor>};
 

@@ -19,8 +19,13 @@ struct Finding {
 };
 
 struct Check {
+  // A basic one needs no permission, and its failure is a fault of the machine's setup. An extra only adds detail.
+  enum class Kind { basic, extra };
+
   const char* name;
   Finding (*run)();
+  Kind kind = Kind::basic;
+  const char* gives = "";  // what a trace gains by it
 };
 
 // Those of what the kernel can add to a trace.

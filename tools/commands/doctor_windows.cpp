@@ -4,6 +4,7 @@
 #include "collectors/etw/probe.hpp"
 #include "collectors/etw/profile_sources.hpp"
 #include "collectors/etw/reasons.hpp"
+#include "platform/clock.hpp"
 #include "tools/commands/doctor.hpp"
 #include "tools/output/units.hpp"
 
@@ -19,6 +20,15 @@ const etw::Allowed& allowed() {
 Finding finding_of(const Message& refusal, const char* otherwise, const Remedy& remedy) {
   if (refusal.empty()) return {true, otherwise};
   return {false, refusal.c_str(), etw::native_api().is_real() ? std::vector{remedy} : std::vector<Remedy>()};
+}
+
+Finding check_thread_times() {
+  const Nanos before = thread_cpu_time();
+  // The clock may move only in the system's ticks of 16 ms.
+  for (const Nanos deadline = monotonic_now() + kSecond; monotonic_now() < deadline;) {
+    if (thread_cpu_time() > before) return {true, "THREAD_TIMES is on by default, and a thread can read its CPU time"};
+  }
+  return {false, "a thread's CPU clock stands still"};
 }
 
 Finding check_switches() {
@@ -63,11 +73,15 @@ Finding check_dead_sessions() {
 }  // namespace
 
 std::vector<Check> kernel_checks() {
-  return {{"context switches", check_switches},
-          {"samples", check_samples},
-          {"hardware counters", check_counters},
-          {"ETW providers", check_providers},
-          {"dead ETW sessions", check_dead_sessions}};
+  using enum Check::Kind;
+  return {
+      {"thread times", check_thread_times, basic, "each scope's time on and off the CPU"},
+      {"context switches", check_switches, extra,
+       "the split of the time off the CPU into preempted and blocked, each wait's exact time, and who took the CPU"},
+      {"samples", check_samples, extra, "the functions in which each scope ran"},
+      {"hardware counters", check_counters, extra, "cycles, cache misses and the like, by line"},
+      {"ETW providers", check_providers, extra, "the events of drivers and other programs"},
+      {"dead ETW sessions", check_dead_sessions}};
 }
 
 std::string command_to_set(const std::string& variable, const std::string& value) {

@@ -11,6 +11,7 @@
 #include "collectors/selection.hpp"
 #include "collectors/tracefs.hpp"
 #include "tools/config/machine.hpp"
+#include "tools/system/perf_request.hpp"
 
 namespace tacho {
 namespace {
@@ -57,7 +58,7 @@ struct Machine::Knowledge {
   std::vector<std::string> tracepoints;  // once they are needed
 };
 
-Machine::Machine() : knowledge_(std::make_unique<Knowledge>()) {}
+Machine::Machine() : knowledge_(std::make_unique<Knowledge>()) { allow_requested_perf_events(); }
 Machine::~Machine() = default;
 
 std::string Machine::why_no_tracepoint(std::string_view patterns) {
