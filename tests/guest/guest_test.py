@@ -109,7 +109,7 @@ def amd64(workload: str, out: Path) -> None:
     assert not switches["available"] and "perf_event_paranoid" in switches["reason"], switches
 
     report = check_scopes(out / "refused.tacho")
-    assert by_name(report["scopes"])["nap"]["blocked_ns"] is None
+    assert by_name(report["scopes"])["nap"]["blocked_ns"] > 0
     for number in range(3):
         thread = by_name(report["threads"])[f"worker {number}"]
         assert thread["running_ns"] > 0 and thread["preempted_ns"] is not None, thread
