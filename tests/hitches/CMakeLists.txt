@@ -1,0 +1,15 @@
+add_executable(tacho_scenes scenes.cpp)
+tacho_target(tacho_scenes)
+target_compile_options(tacho_scenes PRIVATE -O2 -g)
+target_link_options(tacho_scenes PRIVATE LINKER:--build-id)
+target_link_libraries(tacho_scenes PRIVATE tacho::tacho Threads::Threads)
+
+# Other tests' load would plant hitches of its own.
+foreach(scene compute pipe_read crowded faults plain_mutex)
+  tacho_add_script_test("explain finds the planted hitch with and without perf events: ${scene}"
+    hitches_test.py $<TARGET_FILE:tacho_scenarios> $<TARGET_FILE:tacho_scenes> ${scene} PROPERTIES PROCESSORS 2)
+endforeach()
+if(TACHO_BUILD_EXAMPLES)
+  tacho_add_script_test("The demo's hitches have the same causes with and without perf events"
+    hitches_test.py $<TARGET_FILE:tacho_scenarios> $<TARGET_FILE:tacho_example_game> demo PROPERTIES PROCESSORS 2)
+endif()

@@ -1,0 +1,63 @@
+#!/usr/bin/python3
+"""Plays a scene as an ordinary user, with perf events and under a filter that forbids them, and checks its explanation.
+
+    hitches_test.py SCENARIOS SCENES NAME
+    hitches_test.py SCENARIOS GAME demo
+"""
+import json
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.support.script import Json, ask, by_name, dump, run, skip
+
+NOBODY = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups") if os.geteuid() == 0 else ()
+
+
+def root_of(cause: Json) -> tuple[str, str]:
+    """The scope and the kind of time at the end of a cause's chain of waits. A rival for the CPU is no part of it."""
+    links = [link for link in cause["waited_for"] if link["relation"] != "cpu" and link["meanwhile"]]
+    root = links[-1]["meanwhile"][0] if links else cause
+    return root["scope"], root["kind"]
+
+
+def check_scene(trace: Path, truth: Json) -> None:
+    frames = ask("explain", trace, "main", "--top", "100")["slowest"]
+    planted = next(frame for frame in frames if frame["args"]["n"] == truth["n"])
+    text = json.dumps(planted["text"]) + "".join(json.dumps(cause["text"]) for cause in planted["causes"])
+    assert root_of(planted["causes"][0]) == (truth["scope"], truth["kind"]), (trace.name, truth, text)
+    assert all(word in text for word in truth["words"].split()), (trace.name, truth, text)
+
+
+def check_demo(trace: Path) -> None:
+    frames = ask("explain", trace, "main", "--top", "100")["slowest"]
+    starts = sorted(event["ts"] for event in dump(trace) if event["type"] == "frame")
+    causes = {starts.index(frame["ts"]): frame["causes"] for frame in frames}
+    assert root_of(causes[45][0]) == ("physics", "running"), (trace.name, causes[45])
+    assert root_of(causes[90][0]) == ("read level", "blocked"), (trace.name, causes[90])
+    # Which scope loses the CPU to the shader compilers is up to the scheduler.
+    assert root_of(causes[135][0])[1] == "preempted", (trace.name, causes[135])
+
+
+def main(scenarios: str, program: str, name: str, folder: Path) -> None:
+    folder.chmod(0o1777)
+    os.chdir(folder)
+    command = (*NOBODY, shutil.copy(program, folder), name)
+    for way, wrapper in (("confined", (scenarios, "killed_for_tracing_calls", "/usr/bin/env")), ("allowed", ())):
+        trace = folder / f"{way}.tacho"
+        output = run(*wrapper, *command, TACHO_TRACE=str(trace), TACHO_BUFFER_DIR=str(folder))
+        switches = by_name(ask("info", trace)["sources"])["CSWITCH"]
+        if way == "allowed" and not switches["available"]:
+            skip(f"it is right without perf events, but cannot be tried with them: {switches['reason']}")
+        assert switches["available"] == (way == "allowed"), switches
+        if name == "demo":
+            check_demo(trace)
+        else:
+            check_scene(trace, json.loads(output))
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as temporary:
+        main(sys.argv[1], sys.argv[2], sys.argv[3], Path(temporary))
