@@ -3,6 +3,7 @@
 
     hitches_test.py SCENARIOS SCENES NAME
     hitches_test.py SCENARIOS GAME demo
+    hitches_test.py SCENARIOS SCENES guest     plays them all on Debian's kernel, whose defaults refuse perf events
 """
 import json
 import os
@@ -11,6 +12,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from tests.guest.guest_test import boot, need
 from tests.support.script import Json, ask, by_name, dump, run, skip
 
 NOBODY = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups") if os.geteuid() == 0 else ()
@@ -41,7 +43,30 @@ def check_demo(trace: Path) -> None:
     assert root_of(causes[135][0])[1] == "preempted", (trace.name, causes[135])
 
 
+def check_in_guest(program: Path, folder: Path) -> None:
+    need("qemu-system-x86_64")
+    names = run(program).split()
+    # The program has the same path in the guest, so that the host finds its symbols.
+    boot("amd64", "qemu64", f"""
+        mkdir -p '{program.parent}'; cp '/bin/{program.name}' '{program}'
+        for way in refused allowed; do
+          for name in {" ".join(names)}; do
+            su nobody -c "TACHO_TRACE=/out/$way-$name.tacho '{program}' $name" >/out/$name.json
+          done
+          sysctl kernel.perf_event_paranoid=2
+        done
+        """, folder, program)
+    for way in ("refused", "allowed"):
+        for name in names:
+            trace = folder / f"{way}-{name}.tacho"
+            assert by_name(ask("info", trace)["sources"])["CSWITCH"]["available"] == (way == "allowed"), trace.name
+            check_scene(trace, json.loads((folder / f"{name}.json").read_text()))
+
+
 def main(scenarios: str, program: str, name: str, folder: Path) -> None:
+    if name == "guest":
+        check_in_guest(Path(program), folder)
+        return
     folder.chmod(0o1777)
     os.chdir(folder)
     command = (*NOBODY, shutil.copy(program, folder), name)
