@@ -202,7 +202,7 @@ TEST_CASE_METHOD(Workplace,
   }
   CHECK(named(confined, "thread times")["ok"] == true);
   check_members(named(confined, "context switches"), R"({"ok": false, "extra": true})");
-  CHECK(contains(named(confined, "samples")["detail"], "timer"));
+  CHECK(contains(named(confined, "samples")["detail"].dump(), "timer"));
 }
 
 TEST_CASE("doctor: every remedy for a seccomp filter also asks for CSWITCH") {
