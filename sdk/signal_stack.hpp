@@ -16,9 +16,8 @@ void install_signal_stack(std::span<std::uint8_t> stack);
 // False if the thread is running on it.
 bool remove_signal_stack(std::span<std::uint8_t> stack);
 
-// For a signal handler on Linux: whether it runs on an alternate stack with little room. That may suit the program's
-// handler, but not also Tacho's work and the frame of the SIGABRT that the handler ends with.
-bool is_on_small_signal_stack();
+// For a signal handler on Linux: whether it runs on an alternate stack with less than `needed` bytes left.
+bool is_short_of_signal_stack(std::size_t needed);
 // Calls `function(argument)` on a large stack, which is the thread's alternate stack meanwhile. It stays so if the
 // function jumps out, but sigaltstack() goes on showing the program its own.
 void call_on_large_signal_stack(void (*function)(const void*), const void* argument);

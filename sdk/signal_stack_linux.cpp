@@ -14,7 +14,6 @@
 namespace tacho {
 namespace {
 
-constexpr std::ptrdiff_t kSmallStackBytes = 24 << 10;
 constexpr unsigned long kSignalFrameSizeTag = 51;  // AT_MINSIGSTKSZ, which old headers lack
 
 // Through syscall(), which is bound by now. Binding another function would take 3 KiB of a small stack.
@@ -58,10 +57,10 @@ bool remove_signal_stack(std::span<std::uint8_t> stack) {
   return exchange_signal_stack(&none, nullptr);
 }
 
-bool is_on_small_signal_stack() {
+bool is_short_of_signal_stack(std::size_t needed) {
   stack_t present{};
   return exchange_signal_stack(nullptr, &present) && (present.ss_flags & SS_ONSTACK) != 0 &&
-         static_cast<char*>(__builtin_frame_address(0)) - static_cast<char*>(present.ss_sp) < kSmallStackBytes;
+         static_cast<char*>(__builtin_frame_address(0)) < static_cast<char*>(present.ss_sp) + needed;
 }
 
 void call_on_large_signal_stack(void (*function)(const void*), const void* argument) {

@@ -14,6 +14,9 @@
 namespace tacho {
 namespace {
 
+// For Tacho's work, the program's handler, and the frame of the SIGABRT that it may end with.
+constexpr std::size_t kHandlerStackBytes = 24 << 10;
+
 // What the kernel gave the handler.
 struct Delivery {
   int number;
@@ -103,7 +106,7 @@ TACHO_NEVER_INLINE void dispatch(const void* delivery) {
 void handle_signal(int signal, siginfo_t* info, void* context) {
   leave_stack_walk_if_inside();
   const Delivery delivery{signal, info, context};
-  if (is_on_small_signal_stack()) return call_on_large_signal_stack(dispatch, &delivery);
+  if (is_short_of_signal_stack(kHandlerStackBytes)) return call_on_large_signal_stack(dispatch, &delivery);
   dispatch(&delivery);
 }
 

@@ -11,6 +11,7 @@
 #include "collectors/modules.hpp"
 #include "formats/about.hpp"
 #include "platform/sync.hpp"
+#include "sdk/signal_stack.hpp"
 #include "sdk/stack.hpp"
 
 namespace tacho {
@@ -113,13 +114,6 @@ void find_modules(Walk& walk) {
   }
 }
 
-bool has_stack_to_spare() {
-  stack_t stack{};
-  if (sigaltstack(nullptr, &stack) != 0 || (stack.ss_flags & SS_ONSTACK) == 0) return true;
-  return static_cast<char*>(__builtin_frame_address(0)) - static_cast<char*>(stack.ss_sp) >
-         std::ptrdiff_t{kStackNeeded};
-}
-
 }  // namespace
 
 void prepare_stack_walk() {
@@ -133,7 +127,7 @@ void leave_stack_walk_if_inside() {
 }
 
 void write_stack(const Fault& fault, ByteWriter& out) {
-  if (fault.context == nullptr || !has_stack_to_spare()) return;
+  if (fault.context == nullptr || is_short_of_signal_stack(kStackNeeded)) return;
   mcontext_t& machine = static_cast<ucontext_t*>(fault.context)->uc_mcontext;
   Walk& walk = *new (walk_memory.data()) Walk;
   walk.frames[0] = {program_counter(machine), 0, {}, {}};
