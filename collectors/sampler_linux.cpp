@@ -226,20 +226,20 @@ void Sampler::write(const Sample& sample, const UnwoundStack& stack) {
 }
 
 UnwoundStack Sampler::stack_of(const PerfRecord& record, Nanos time) {
+  constexpr std::size_t kWord = sizeof(std::uint64_t);
   const Bytes chain = user_stack_of(record, stack_);
-  if (record.registers.empty() || chain.empty()) return {chain};
+  if (record.registers.empty() || chain.empty()) return {chain.first(std::min(chain.size(), kWord))};
   const UnwoundStack unwound = unwinder_.unwind(registers_in(record.registers), record.stack, time);
 
   // The kernel's chain of frame pointers is not limited to the copy. If it passes through the last frame that was
   // unwound, it goes on from there.
-  constexpr std::size_t kWord = sizeof(std::uint64_t);
   ByteWriter stack(spliced_);
   stack.bytes(chain.first(kWord));  // which for a precise sample is not the registers' address
   stack.bytes(unwound.addresses.subspan(kWord));
   const auto last = load<std::uint64_t>(stack.written().last(kWord).data());
   for (std::size_t at = std::min(stack.size(), chain.size()); at > 0 && !unwound.whole; at -= kWord) {
     if (load<std::uint64_t>(chain.data() + at - kWord) != last) continue;
-    stack.bytes(chain.subspan(at));
+    stack.bytes(unwinder_.leading_code_addresses(chain.subspan(at)));
     break;
   }
   return {stack.written(), unwound.whole};

@@ -34,6 +34,9 @@ constexpr int kSignal = kSetxidSignal;
 // The program's handlers may run on it too. Its lowest page is a guard.
 constexpr std::size_t kSignalStackBytes = 256 << 10;
 
+// A deeper stack is copied like a fiber's, since checking all its pages would take too long.
+constexpr std::size_t kDeepestOwnStack = 1 << 20;
+
 // Room for several times what comes between two drains, where the kernel ticks fastest.
 constexpr std::size_t kSamplesPerCpu = 128;
 
@@ -96,12 +99,19 @@ bool kernel_is_safe() {
   for (std::size_t i = 0; i < count; ++i) to[i] = reinterpret_cast<const volatile std::uint64_t*>(from)[i];
 }
 
-// `top` is above the thread's outermost frame, and the `surely_mapped` bytes below it are part of its own stack. A
-// stack pointer elsewhere may be a fiber's, with anything above it, so then the kernel makes the copy.
-void copy_stack(TimerSample& sample, std::uint64_t top, std::size_t surely_mapped) {
+// Whether a load from every byte of the range would succeed. Before Linux 5.14 the answer is always no.
+bool is_readable(std::uint64_t from, std::uint64_t to) {
+  constexpr int kPopulateRead = 22;  // MADV_POPULATE_READ, which old headers lack
+  const std::uint64_t first = from - from % page_size();
+  return syscall(SYS_madvise, first, to - first, kPopulateRead) == 0;
+}
+
+// `top` is above the thread's outermost frame. With a hole or a guard page on the way up to it, the stack pointer is a
+// fiber's, and what is above that may be unmapped at any moment. Then the kernel makes the copy.
+void copy_stack(TimerSample& sample, std::uint64_t top) {
   const std::uint64_t from = sample.registers.stack_pointer;
   sample.stack_size = std::min(top - from, TimerSample::kStackBytes);
-  if (top - from <= surely_mapped && from % sizeof(std::uint64_t) == 0) {
+  if (top - from <= kDeepestOwnStack && from % sizeof(std::uint64_t) == 0 && is_readable(from, top)) {
     copy_words(from, sample.words.data(), sample.stack_size / sizeof(std::uint64_t));
   } else {
     sample.stack_size =
@@ -138,13 +148,8 @@ void SamplingTimer::take_sample(TimedThread& thread, const siginfo_t& info, ucon
   sample.in_kernel = returns_from_system_call(context.uc_mcontext);
   sample.periods = 1 + static_cast<std::uint32_t>(info.si_overrun);
   sample.registers = registers_in(context.uc_mcontext);
-  if (thread.tid == pid_) {
-    // The kernel keeps other mappings at least a MiB from the main stack.
-    copy_stack(sample, main_stack_top_, TimerSample::kStackBytes);
-  } else {
-    // glibc keeps a thread's descriptor, of under 4 KiB, at the top of its stack, which has at least 16 KiB.
-    copy_stack(sample, pthread_self(), 12 << 10);
-  }
+  // glibc keeps a thread's descriptor at the top of its stack.
+  copy_stack(sample, thread.tid == pid_ ? main_stack_top_ : pthread_self());
   slots_[slot] = Slot::full;
 }
 

@@ -11,6 +11,12 @@ namespace tacho {
 
 class OwnMemory {
  public:
+  // Reading /proc's memory file holds the lock on the process's mappings while it waits for a page. With a file server
+  // that hangs, the program's mmap() would hang too. So pages that may have to be fetched go through a pipe.
+  enum class Pages { resident, may_be_on_disk };
+
+  explicit OwnMemory(Pages pages = Pages::resident) : pages_(pages) {}
+
   // Returns how many bytes from the start of the range could be read. Opens descriptors when it first needs them.
   std::size_t read(std::uint64_t address, std::span<std::uint8_t> into);
 
@@ -21,13 +27,14 @@ class OwnMemory {
     return value;
   }
 
-  void close() { *this = {}; }
+  void close() { *this = OwnMemory(pages_); }
 
  private:
   std::size_t read_through_pipe(std::uint64_t address, std::span<std::uint8_t> into);
 
+  Pages pages_;
   File memory_;
-  // For a process that cannot open its memory file: it is not dumpable, as after setuid(), or it has no /proc.
+  // Also for a process that cannot open its memory file: it is not dumpable, as after setuid(), or it has no /proc.
   File pipe_output_;
   File pipe_input_;
 };

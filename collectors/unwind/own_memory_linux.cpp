@@ -11,7 +11,8 @@ namespace tacho {
 
 std::size_t OwnMemory::read(std::uint64_t address, std::span<std::uint8_t> into) {
   // /proc/self has no memory once the main thread has ended.
-  if (!memory_ && !pipe_input_) memory_ = File::open("/proc/thread-self/mem", File::Access::read);
+  if (pages_ == Pages::resident && !memory_ && !pipe_input_)
+    memory_ = File::open("/proc/thread-self/mem", File::Access::read);
   return memory_ ? memory_.read_at(address, into) : read_through_pipe(address, into);
 }
 

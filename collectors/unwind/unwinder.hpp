@@ -47,8 +47,9 @@ class Unwinder {
   // next call.
   UnwoundStack unwind(const Registers& registers, Bytes stack, Nanos time);
 
-  // Copies as much as can be read from `address` on, such as the stack of a thread that is blocked.
-  Bytes copy(std::uint64_t address, std::span<std::uint8_t> room);
+  // The first of these addresses, a u64 each, up to one that is not in code. Where a function keeps something else in
+  // the frame pointer's register, a chain of frame pointers goes on through the program's data.
+  Bytes leading_code_addresses(Bytes addresses);
 
   // Closes its descriptors, which only the thread that opened them can do. It keeps none in the program's table.
   void close() { memory_.close(); }
@@ -87,7 +88,7 @@ class Unwinder {
 
   bool keeps_descriptors_;
   bool logs_modules_ = true;
-  OwnMemory memory_;
+  OwnMemory memory_{OwnMemory::Pages::may_be_on_disk};
   ModuleLog modules_;
   JitNames jit_names_;
   CodeMap code_{memory_, modules_};

@@ -137,10 +137,13 @@ UnwoundStack Unwinder::unwind(const Registers& registers, Bytes stack, Nanos tim
   return {addresses.written(), last == Step::reached_start, inferred_};
 }
 
-Bytes Unwinder::copy(std::uint64_t address, std::span<std::uint8_t> room) {
-  const std::size_t size = memory_.read(address, room);
+Bytes Unwinder::leading_code_addresses(Bytes addresses) {
+  now_ = monotonic_now();
+  std::size_t size = 0;
+  while (size < addresses.size() && code_.find(load<std::uint64_t>(addresses.data() + size) - 1, now_) != nullptr)
+    size += kWord;
   if (!keeps_descriptors_) close();
-  return room.first(size);
+  return addresses.first(size);
 }
 
 }  // namespace tacho

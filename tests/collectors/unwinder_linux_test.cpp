@@ -19,7 +19,7 @@ using Addresses = std::vector<std::uint64_t>;
 
 struct Subject {
   UnwoundStack unwind(const Registers& registers) {
-    return unwinder->unwind(registers, unwinder->copy(registers.stack_pointer, room), 1);
+    return unwinder->unwind(registers, Bytes(room).first(OwnMemory().read(registers.stack_pointer, room)), 1);
   }
 
   Mapped<Findings> findings = Mapped<Findings>::make();
@@ -168,6 +168,14 @@ TEST_CASE("Damaged call frame information gives no rule, or one within its funct
     const std::optional<FrameRule> rule = frame_rule_at(0x110, {0, entries[0]}, {24, entries[1]});
     if (rule && (rule->function_begin > 0x110 || rule->function_end <= 0x110)) FAIL("round " << round);
   }
+}
+
+TEST_CASE("A chain of frame pointers is cut where it leaves code for the program's data") {
+  const auto code = reinterpret_cast<std::uint64_t>(__builtin_return_address(0));
+  const std::array<std::uint64_t, 4> chain = {code, code, 0x7465726365732061, code};
+  const Bytes addresses(reinterpret_cast<const std::uint8_t*>(chain.data()), sizeof chain);
+  const Subject subject;
+  CHECK(subject.unwinder->leading_code_addresses(addresses).size() == 2 * sizeof code);
 }
 
 TEST_CASE("A process that is not dumpable reads its own memory up to the first bad page") {
