@@ -2,6 +2,7 @@
 
 #include <linux/futex.h>
 #include <pthread.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <optional>
@@ -37,6 +38,14 @@ bool is_within(std::uint64_t address, Function* function, std::uint64_t size) {
 }
 
 bool is_live_thread(std::uint32_t tid) { return tid != 0 && tid < kHighestTid && running_time_of(tid).has_value(); }
+
+// Whether the word is where glibc keeps that thread's tid, which is just before the head of its robust mutexes.
+bool is_tid_word_of(std::uint32_t tid, std::uint64_t address) {
+  constexpr std::uint64_t kFurthest = 64;
+  std::uint64_t head = 0;
+  std::size_t size = 0;
+  return syscall(SYS_get_robust_list, tid, &head, &size) == 0 && head - address <= kFurthest;
+}
 
 bool keeps_tid_in_lock_word(const pthread_mutex_t& mutex) {
   return (mutex.__data.__kind & (kRobust | kInheritsPriority)) != 0;
@@ -93,8 +102,7 @@ void Futexes::describe(const BlockedCall& call, std::uint64_t return_address, Wa
   if (!is_made_by_c_library(call)) return;
 
   // The kernel clears a word that holds a thread's tid when the thread ends, and pthread_join() waits for that.
-  if (waits && !is_private && expected != kContended && is_live_thread(expected) &&
-      memory_.read<std::uint32_t>(address) == expected) {
+  if (waits && !is_private && is_live_thread(expected) && is_tid_word_of(expected, address)) {
     object.kind = "join";
     object.id = expected;
     return;

@@ -51,6 +51,11 @@ Nanos process_cpu_time() {
   return time.tv_sec * kSecond + time.tv_nsec;
 }
 
+// 0 if it is not known.
+std::uint32_t awaited_thread(const WaitObject& object) {
+  return object.kind == "join" ? static_cast<std::uint32_t>(object.id) : object.holder;
+}
+
 }  // namespace
 
 Mapped<StallCollector> StallCollector::start(EventSink& sink, Findings& findings, ActivitySource& activity, bool wanted,
@@ -191,12 +196,12 @@ void StallCollector::list_threads(Nanos now) {
     thread->read_at = listed_at_;
     thread->is_ours = task->tid == current_tid();
   }
-  const auto is_gone = [](const WatchedThread& thread) { return thread.task.proc_id == 0; };
+  // The list can skip a thread while others end, which must not end its stall.
   for (WatchedThread& thread : threads_.all()) {
-    if (is_gone(thread)) end_stall(thread, thread.read_at);
+    if (thread.task.proc_id == 0 && has_ended(thread.task.tid)) end_stall(thread, thread.read_at);
     if (thread.stall != 0) watch_holder(threads_.stall_of(thread).object.holder);
   }
-  threads_.remove_if(is_gone);
+  threads_.remove_if([](const WatchedThread& thread) { return thread.task.proc_id == 0 && thread.stall == 0; });
   if (threads_.is_full() && !std::exchange(was_full_, true))
     findings_.add("note", Message::of("Only ", kMostWatchedThreads, " threads at a time were watched for stalls."));
 }
@@ -269,12 +274,12 @@ void StallCollector::inspect(WatchedThread& thread) {
   write_stall(thread, time);
 
   // With an outdated holder further on in the chain, this stall might seem to close a deadlock.
-  std::uint32_t next = found_.object.holder;
+  std::uint32_t next = awaited_thread(found_.object);
   for (int step = 0; step < kLongestChain && next != thread.task.tid; ++step) {
     WatchedThread* holder = threads_.find(next);
     if (holder == nullptr || holder->stall == 0) break;
     check_stall(*holder);
-    next = holder->stall != 0 ? threads_.stall_of(*holder).object.holder : 0;
+    next = holder->stall != 0 ? awaited_thread(threads_.stall_of(*holder).object) : 0;
   }
 }
 

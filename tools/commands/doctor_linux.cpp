@@ -11,6 +11,8 @@
 #include "collectors/cpu_cgroup.hpp"
 #include "collectors/perf_ring.hpp"
 #include "collectors/probe.hpp"
+#include "collectors/sampling_timer.hpp"
+#include "collectors/stalls/blocked_call.hpp"
 #include "collectors/tasks.hpp"
 #include "collectors/tracefs.hpp"
 #include "platform/clock.hpp"
@@ -45,11 +47,8 @@ Finding check_waits() {
 }
 
 Finding check_stalls() {
-  std::array<char, 256> buffer{};
-  if (!read_small_file("/proc/thread-self/syscall", buffer).empty()) {
-    return {true, "STALLS is on by default, and a thread's system call can be read from /proc"};
-  }
-  return {false, fmt::format("/proc/thread-self/syscall cannot be read: {}", std::strerror(errno))};
+  if (const Message refusal = why_calls_are_hidden(); !refusal.empty()) return {false, std::string(refusal.view())};
+  return {true, "STALLS is on by default, and a thread's system call can be read from /proc"};
 }
 
 // Empty if a timer on this thread's CPU time expires.
@@ -70,7 +69,8 @@ std::string why_no_cpu_timer() {
 
 Finding check_samples() {
   if (probe_switch_events() == 0) return {true, "TACHO_COLLECT=PROFILE samples by perf events"};
-  const std::string refusal = why_no_cpu_timer();
+  const Message unavailable = SamplingTimer::why_unavailable();
+  const std::string refusal = unavailable.empty() ? why_no_cpu_timer() : std::string(unavailable.view());
   return {refusal.empty(), refusal.empty() ? "TACHO_COLLECT=PROFILE samples by a CPU-time timer" : refusal};
 }
 
