@@ -27,6 +27,7 @@ constexpr Nanos kLongestSleep = 100 * kMillisecond;
 
 // A thread's name takes some microseconds to look up, so where there are many threads they take turns.
 constexpr std::size_t kNamesPerSweep = 64;
+constexpr std::size_t kNamesPerIdleSweep = 4;
 
 constexpr Nanos kFlushPatience = 5 * kSecond;
 constexpr Nanos kFallingAsleepTimeout = 200 * kMillisecond;
@@ -247,8 +248,8 @@ bool Writer::chunk_done() {
 
 bool Writer::sweep() {
   reap_dead_threads(session_);
-  last_named_ =
-      ending_ready_ ? refresh_thread_names(session_) : refresh_thread_names(session_, last_named_, kNamesPerSweep);
+  const std::size_t names = owes_collected_ ? kNamesPerSweep : kNamesPerIdleSweep;
+  last_named_ = ending_ready_ ? refresh_thread_names(session_) : refresh_thread_names(session_, last_named_, names);
   const bool with_collected = session_.collected.take_news() || owes_collected_;
   session_.triggers.sweep_starts();
   const Compressor::Swept swept = session_.compressor.sweep(with_collected, *this);

@@ -13,7 +13,7 @@ from tests.kernel.bed import (NOBODY, TACHO, Bed, has_perfetto, main, need_sourc
                               sources)
 from tests.support.script import ask, by_name, dump, json_lines, run, skip
 
-DEFAULT = {"CSWITCH", "THREAD_TIMES", "schedstat"}
+DEFAULT = {"CSWITCH", "STALLS", "THREAD_TIMES", "schedstat"}
 THROTTLING = "cgroup_throttled"  # a default source where the cgroups can be seen
 
 

@@ -215,6 +215,7 @@ TACHO_INLINE constexpr void tacho_detail_leave(tacho::detail::Scope* scope) { sc
 #if defined(_MSC_VER) && !defined(__clang__)
 #define TACHO_DETAIL_FUNCTION(arguments) ::tacho::detail::pick(sizeof(arguments) == 1, __FUNCSIG__, __func__)
 #else
+// NOLINTNEXTLINE(bugprone-lambda-function-name): a lambda is named from the long form
 #define TACHO_DETAIL_FUNCTION(arguments) ::tacho::detail::pick(sizeof(arguments) == 1, __PRETTY_FUNCTION__, __func__)
 #endif
 
