@@ -30,7 +30,7 @@ OPENS_SCOPE, OWN_NAME, ABOUT_THREAD = 1, 2, 4
 COLLECTOR = 1
 CARRIED = 4
 SIGNED, FLOAT, ID, BOOLEAN, BINARY, POINTER = 4, 5, 6, 8, 10, 12
-FLAT_TYPES = {"counter", "lost", "switches_known", "switch_in", "switch_out", "thread_times"}
+FLAT_TYPES = {"counter", "lost", "switches_known", "switch_in", "switch_out", "thread_times", "stall", "stall_end"}
 ID_TYPES = ("async_", "flow_", "lock_", "fiber_enter", "fiber_leave", "alloc", "free")
 
 

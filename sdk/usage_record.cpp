@@ -31,6 +31,8 @@ bool move_window(Lane& lane, std::uint64_t& now, std::size_t words) {
   const Nanos time = monotonic_now();
   if (!lane.check(now, time, next_reading(meter, *session))) return false;
   if (time < next_reading(meter, *session)) return true;
+  // Only the slow path keeps a reading's own page faults and instructions out of counted scopes.
+  if (lane.thread->counted != nullptr) return false;
 
   Block& block = *lane.block;
   const Block::State state{block.state.load(std::memory_order_relaxed)};

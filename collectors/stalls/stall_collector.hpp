@@ -60,6 +60,8 @@ class StallCollector {
   // Waits shorter than kHangThreshold have an allowance of their own, so that they cannot keep a hang from being seen.
   CpuAllowance for_short_waits_{1000};
   CpuAllowance for_hangs_{2500};
+  // The first ones read the modules' tables, which in a large program would use up an allowance for seconds.
+  int free_inspections_ = 16;
 
   Nanos now_ = 0;  // when the present look began
   Nanos last_look_ = 0;

@@ -225,7 +225,8 @@ Nanos StallCollector::watch(WatchedThread& thread) {
     if (!has_run(thread) && step.inspects) {
       const Nanos before = thread_cpu_time();
       inspect(thread);
-      allowance.spend(thread_cpu_time() - before);
+      if (free_inspections_ == 0) allowance.spend(thread_cpu_time() - before);
+      if (free_inspections_ != 0) --free_inspections_;
     }
     step = thread.next_step(threshold);
   }

@@ -44,7 +44,8 @@ CASES = {
 
 
 def comparable(events: list[Json]) -> list[Json]:
-    """Leaves out what `tacho dump` works out beyond the format: threads' lives, late arguments on ends, symbols."""
+    """Leaves out what `tacho dump` works out beyond the format: threads' lives, late arguments on ends, symbols,
+    and the description of a stall."""
     kept = []
     for event in events:
         if event["type"] in ("stream_end", "thread_start", "thread_name", "thread_exit"):
@@ -56,6 +57,7 @@ def comparable(events: list[Json]) -> list[Json]:
             "fiber_enter": ["name"],
             "fiber_leave": ["name"],
             "counter": ["file", "line", "function"],
+            "stall": [key for key in event if key not in ("type", "ts", "pid", "tid", "earliest", "latest")],
             "crash": ["signal_name", "address", "stack", "frames", "symbol_problems"],
         }.get(event["type"], [])
         kept.append({key: value for key, value in event.items() if key not in ["thread", *derived]})

@@ -119,8 +119,8 @@ def machine(bed: Bed) -> None:
     throttling.check_throttling(out)
 
     refused = sources(out / "nobody.tacho")
-    assert "perf_event_paranoid" in refused["PROFILE"]["reason"] and "root" in refused["DISK_IO"]["reason"], refused
-    assert refused["stats"]["available"] and refused["LOADER"]["available"]
+    assert "perf_event_paranoid" in refused["CSWITCH"]["reason"] and "root" in refused["DISK_IO"]["reason"], refused
+    assert all(refused[name]["available"] for name in ("stats", "LOADER", "PROFILE")), refused
 
 
 if __name__ == "__main__":
