@@ -1,6 +1,7 @@
 #include "tools/analysis/frames.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace tacho {
 namespace {
@@ -28,7 +29,7 @@ OffCpu Frames::ThreadState::between(Nanos from, Nanos to) const {
     const double share = static_cast<double>(overlap) / static_cast<double>(readings[i].time - earlier.time);
     Nanos left = overlap;
     for (const auto part : {&OffCpu::unknown, &OffCpu::preempted, &OffCpu::blocked}) {
-      const auto exact = static_cast<Nanos>(static_cast<double>(whole.*part) * share + 0.5);
+      const auto exact = static_cast<Nanos>(std::llround(static_cast<double>(whole.*part) * share));
       const Nanos time = std::clamp<Nanos>(exact, 0, left);
       off.*part += time;
       if (part != &OffCpu::unknown && whole.estimated > 0) off.estimated += time;

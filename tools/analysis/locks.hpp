@@ -22,7 +22,7 @@ struct LockUser {
   static LockUser of(const Thread& thread) {
     return {thread.recording->id, thread.fiber.has_value(), thread.fiber ? thread.fiber->id : thread.serial};
   }
-  auto operator<=>(const LockUser&) const = default;
+  auto operator<=>(const LockUser&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 struct LockHold {

@@ -40,7 +40,7 @@ class RecordingCutter {
       advance_();
     }
     Recording cut = description(lost);
-    const std::optional<std::string> note = note_on_links();
+    std::optional<std::string> note = note_on_links();
     if (note) cut.notes.push_back(*note);
     writer.finish(cut);
     return note;
