@@ -80,6 +80,8 @@ def frames(bed: Bed) -> None:
     scopes = by_name(json.loads(bed.read("report", None, "--json"))["scopes"])
     assert scopes["job"]["suspended_ns"] > 900e6, scopes["job"]
     assert scopes["sleep"]["counters"]["cpu-time"] < 50e6 < scopes["spin"]["counters"]["cpu-time"], scopes
+    assert scopes["sleep"]["running_ns"] < 50e6 < scopes["spin"]["running_ns"], scopes
+    assert scopes["sleep"]["off_cpu_ns"] > 250e6, scopes
     # On a busy machine, other frames may be slower still.
     slowest = json.loads(bed.read("explain", None, "--json", "--top", "30"))["slowest"]
     locks = [cause for frame in slowest for cause in frame["causes"] if cause["kind"] == "lock"]
