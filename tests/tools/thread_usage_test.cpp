@@ -120,6 +120,8 @@ TEST_CASE("where only time off the CPU is known, no more is said, and a coarse c
   check_members(made.row("long"), R"({"running_ns": 20000000, "off_cpu_ns": 80000000, "preempted_ns": null,
     "blocked_ns": null, "page_faults": null})");
   CHECK(contains(made.tacho("explain", {"long"}).out, "was off the CPU"));
+  CHECK(made.tacho("check", {"--budget", "long:running.max=20ms"}).status == 0);
+  CHECK(made.tacho("check", {"--budget", "long:running.max=19ms"}).status == 1);
 }
 
 TEST_CASE("explain divides a scope's own time by count:cpu-time where the trace has nothing better") {

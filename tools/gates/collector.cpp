@@ -24,11 +24,16 @@ std::optional<Nanos> if_known(const Scope& scope, Nanos part) {
   return scope.off.unknown == 0 ? std::optional(part) : std::nullopt;
 }
 
+// It is known also where the time off the CPU cannot be divided.
+std::optional<Nanos> running_time(const Scope& scope) {
+  return scope.off.unknown == scope.off.unsplit ? std::optional(scope.duration - scope.off.total()) : std::nullopt;
+}
+
 constexpr std::array<TimeMeasure, 7> kTimeMeasures = {{
     {kTime, [](const Scope& scope) { return std::optional(scope.duration); }},
     {kUnpreempted, [](const Scope& scope) { return std::optional(scope.duration - scope.off.preempted); }},
     {"self", [](const Scope& scope) { return scope.restored ? std::nullopt : std::optional(scope.self); }},
-    {"running", [](const Scope& scope) { return if_known(scope, scope.duration - scope.off.total()); }},
+    {"running", running_time},
     {"preempted", [](const Scope& scope) { return if_known(scope, scope.off.preempted); }},
     {"blocked", [](const Scope& scope) { return if_known(scope, scope.off.blocked); }},
     {"suspended", [](const Scope& scope) { return if_known(scope, scope.off.suspended); }},
