@@ -1,7 +1,7 @@
 // The workloads of bench/thread_times.
 //
 //   cost WORK_US SLEEP_US   scopes of fixed work, each followed by a sleep if that is not 0. It records in short turns
-//                           with THREAD_TIMES and without, and prints the median CPU and wall time of a turn for each.
+//                           with THREAD_TIMES and without, and prints the CPU and wall time of a fast turn for each.
 //   crowded WORK_US SLEEP_US   such scopes beside two busy children on one CPU. It prints the kernel's totals of the
 //                           time that they ran and waited for the CPU.
 #include <tacho/tacho.hpp>
@@ -42,9 +42,10 @@ long steps_for(long microseconds) {
   return microseconds * 1000 * kSteps / (cpu_time() - before);
 }
 
-long median(std::vector<long> values) {
+// Other work on the machine only ever adds time, and even the fastest turns pay for their readings.
+long undisturbed(std::vector<long> values) {
   std::ranges::sort(values);
-  return values[values.size() / 2];
+  return values[values.size() / 10];
 }
 
 int measure_cost(long work_us, long sleep_us) {
@@ -74,7 +75,7 @@ int measure_cost(long work_us, long sleep_us) {
     times[2 + turn % 2].push_back(tacho::now() - wall);
     tacho::stop();
   }
-  for (const std::vector<long>& each : times) std::printf("%ld\n", median(each));
+  for (const std::vector<long>& each : times) std::printf("%ld\n", undisturbed(each));
   return 0;
 }
 

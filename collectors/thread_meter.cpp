@@ -8,10 +8,11 @@
 namespace tacho {
 namespace {
 
-// Readings take about a hundredth of a thread's time at most. The cheapest kind sets the window. An exact one after a
-// switch costs several times as much, so a thread that switches very often makes most of its readings rough.
-constexpr Nanos kTimeForEachSpent = 100;
-constexpr Nanos kShortestWindow = 50 * kMicrosecond;
+// Readings are allowed half a percent of a thread's time, and with cold caches take up to twice that. The cheapest kind
+// sets the window. An exact one after a switch costs several times as much, so a thread that switches very often makes
+// most of its readings rough.
+constexpr Nanos kTimeForEachSpent = 200;
+constexpr Nanos kShortestWindow = 100 * kMicrosecond;
 constexpr Nanos kLongestWindow = kMillisecond;
 constexpr Nanos kMostCredit = 500 * kMicrosecond;
 constexpr Nanos kLongestRoughInterval = 400 * kMicrosecond;

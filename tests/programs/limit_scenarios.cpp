@@ -49,6 +49,7 @@ long sleeps_of_this_thread() {
 // PROGRAM ARGUMENT...: runs it under a filter that kills for the calls that systemd's @system-service leaves out and a
 // tracer might make.
 SCENARIO(killed_for_tracing_calls) {
+  setenv("LSAN_OPTIONS", "detect_leaks=0", 1);  // LeakSanitizer needs ptrace
   std::vector<sock_filter> rules = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr))};
   for (const unsigned call : {SYS_perf_event_open, SYS_bpf, SYS_ptrace, SYS_process_vm_readv}) {
     rules.push_back(BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1));

@@ -62,7 +62,8 @@ def view(*arguments: str | Path, browser: str | None = None) -> Iterator[View]:
 
 
 def small_trace(folder: Path, name: str = "game.tacho") -> Path:
-    return record(folder / name, "one_hitch", "30", "20")
+    """Its slices are just the program's: whether so short a wait becomes a stall depends on the machine's load."""
+    return record(folder / name, "one_hitch", "30", "20", TACHO_COLLECT="-STALLS")
 
 
 def need_ui_port() -> None:
