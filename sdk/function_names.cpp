@@ -1,6 +1,7 @@
 #include "sdk/function_names.hpp"
 
 #include <algorithm>
+#include <atomic>
 
 namespace tacho {
 namespace {
@@ -41,8 +42,8 @@ FunctionNames::Function FunctionNames::claim(const Function& function) {
   return entry.function;
 }
 
-std::string_view FunctionNames::name_of(const tacho_detail_site& site) {
-  signature_.parse(site.function, site.line);
+std::string_view FunctionNames::name_of(tacho_detail_site& site) {
+  signature_.parse(std::atomic_ref(site.function).load(), site.line);
   // A header's path may be spelled differently in each file that includes it.
   std::string_view file = site.file;
   file.remove_prefix(file.find_last_of("/\\") + 1);

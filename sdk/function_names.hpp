@@ -20,7 +20,7 @@ class FunctionNames {
  public:
   // Calls `use(std::string_view name)`, unless the lock cannot be had. With signals blocked.
   template <class Use>
-  void with_name_of(const tacho_detail_site& site, const Use& use) {
+  void with_name_of(tacho_detail_site& site, const Use& use) {
     if (const Holding held(mutex_); held) use(name_of(site));
   }
 
@@ -35,7 +35,7 @@ class FunctionNames {
     Function function;
   };
 
-  std::string_view name_of(const tacho_detail_site& site);
+  std::string_view name_of(tacho_detail_site& site);
   // Gives `name_` to the function unless another has it. Returns the one that has it now.
   Function claim(const Function& function);
   static Entry& entry_for(std::uint64_t name, const Mapping& table);

@@ -88,7 +88,7 @@ bool SlowPath::enrol(tacho_detail_site& site, const tacho_detail_event& event) c
   if ((std::atomic_ref(site.key).load() & ~kCountedKey) >> 32 == thread_->epoch) return true;
   const bool named = (event.dynamic & TACHO_DETAIL_DYNAMIC_NAME) != 0;
   if (named || event.name.data != nullptr || (site.flags & TACHO_DETAIL_SIGNATURE) == 0)
-    return enrol_in_function(site, event, text_or_empty(site.function));
+    return enrol_in_function(site, event, text_or_empty(std::atomic_ref(site.function).load()));
   bool enrolled = false;
   session_->function_names.with_name_of(
       site, [&](std::string_view function) { enrolled = enrol_in_function(site, event, function); });

@@ -41,6 +41,8 @@ class BlockedThread {
     bottom_.descriptor = pipe_[0];
     thread_ = std::thread([&] { shape.run(bottom_); });
     while (bottom_.tid == 0 || !read_registers()) std::this_thread::yield();
+    const std::lock_guard held(bottom_.lock);
+    callers_ = bottom_.callers;
   }
   BlockedThread(const BlockedThread&) = delete;
   BlockedThread& operator=(const BlockedThread&) = delete;
@@ -53,7 +55,7 @@ class BlockedThread {
   // Only the two that the kernel tells.
   [[nodiscard]] const Registers& registers() const { return registers_; }
   // What the compiler's own unwinder found in the thread.
-  [[nodiscard]] const Addresses& callers() const { return bottom_.callers; }
+  [[nodiscard]] const Addresses& callers() const { return callers_; }
 
  private:
   bool read_registers() {
@@ -66,6 +68,7 @@ class BlockedThread {
 
   std::array<int, 2> pipe_{};
   test::StackBottom bottom_;
+  Addresses callers_;
   Registers registers_;
   std::thread thread_;
 };

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <mutex>
 #include <span>
 #include <vector>
 
@@ -11,7 +12,8 @@ namespace tacho::test {
 struct StackBottom {
   int descriptor = -1;                 // the innermost function reads it
   std::vector<std::uint64_t> callers;  // of that function, as the compiler's unwinder finds them
-  std::atomic<int> tid = 0;            // publishes `callers`
+  std::mutex lock;                     // guards `callers`, in a way that ThreadSanitizer sees in uninstrumented code
+  std::atomic<int> tid = 0;
 };
 
 struct StackShape {

@@ -16,6 +16,7 @@ void keep(const void* pointer) { asm volatile("" : : "r"(pointer) : "memory"); }
 
 // Its calls leave stale frames in the buffer of the function that calls it next.
 [[gnu::noinline]] void note_callers(StackBottom& bottom) {
+  const std::lock_guard held(bottom.lock);
   _Unwind_Backtrace(
       [](_Unwind_Context* context, void* callers) {
         if (_Unwind_GetIP(context) != 0)
