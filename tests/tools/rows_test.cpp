@@ -264,14 +264,14 @@ TEST_CASE_METHOD(Traced, "Every pass over a live trace sees the same events") {
   CHECK(scopes_in(reopened) == 2000);
 }
 
-TEST_CASE_METHOD(MadeRows, "cut: keeps each of 120,000 open spans") {
-  constexpr std::uint64_t kSpans = 120'000;
+TEST_CASE_METHOD(MadeRows, "cut: keeps each of 200,000 open spans") {
+  constexpr std::uint64_t kSpans = 200'000;
   Nanos time = 1000;
   for (std::uint64_t id = 0; id < kSpans; ++id)
     builder.add(main, ++time, {"async_begin", "connection", {unsigned_value("id", id)}});
   builder.add(main, 2 * time, {"async_end", "connection", {unsigned_value("id", 0)}});
   const Json part = json_of(test::tacho({"report", cut(path(), time + 1, 3 * time, folder / "cut.tacho"), "--json"}));
-  check_members(part["scopes"][0], R"({"count": 1, "open": 119999})");
+  check_members(part["scopes"][0], R"({"count": 1, "open": 199999})");
 }
 
 TEST_CASE_METHOD(MadeRows, "cut: keeps an early argument of a scope that gains thousands more") {
