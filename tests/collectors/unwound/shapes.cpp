@@ -74,6 +74,7 @@ void through_qsort(StackBottom& bottom) {
 }
 
 void through_signal_handler(StackBottom& bottom) {
+  bottom.callers.reserve(100);  // so that the handler allocates nothing
   current = &bottom;
   const auto before = std::signal(SIGUSR1, [](int /*signal*/) { with_buffer<8>(*current); });
   std::raise(SIGUSR1);
