@@ -7,10 +7,11 @@
 
 namespace tacho {
 
-// Calls `after_each(Recovered::Outcome)` for each buffer that took work.
+// Calls `after_each(Recovered::Outcome)` for each buffer that took work. Waits up to `patience` for one that another
+// process is recovering.
 template <class AfterEach>
-void recover_dead_buffers(const Path& folder, const AfterEach& after_each) {
-  recover_folder(folder.c_str(), salvage_kernel_events, 0, [&](const Recovered& recovered) {
+void recover_dead_buffers(const Path& folder, const AfterEach& after_each, Nanos patience = 0) {
+  recover_folder(folder.c_str(), salvage_kernel_events, patience, [&](const Recovered& recovered) {
     if (recovered.outcome != Recovered::Outcome::running) after_each(recovered.outcome);
   });
 }

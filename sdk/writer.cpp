@@ -99,7 +99,9 @@ bool Writer::open(const CollectorThread& caller) {
   // This cannot wait for recover_others(): a program that keeps dying early would pile up instances and buffers.
   const Path folder = session_.settings.absolute(session_.settings.buffer_dir);
   if (opened && session_.collectors.outlive_process()) {
-    recover_dead_buffers(folder, [](Recovered::Outcome /*outcome*/) {});
+    // An instance must stay until whoever is recovering its buffer has drained it.
+    const auto ignore = [](Recovered::Outcome /*outcome*/) {};
+    recover_dead_buffers(folder, ignore, kSecond);
     remove_dead_collectors();
   } else if (opened && !kThreadsStartLate) {
     thin_out_dead_buffers(folder);
