@@ -12,6 +12,7 @@
 #include <span>
 
 #include "collectors/own_totals.hpp"
+#include "collectors/tasks.hpp"
 #include "platform/file.hpp"
 
 namespace tacho {
@@ -122,9 +123,7 @@ void WaitingTimeReader::close_all() {
 }
 
 void WaitingTimeReader::prepare_descriptor_table() {
-  // The folder has a link for each thread, and two more.
-  struct stat tasks {};
-  if (syscall(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &tasks, 0) != 0 || tasks.st_nlink != 3) return;
+  if (thread_count() != 1) return;
   File::open(kSchedstat, File::Access::read).renumber(first_discreet_descriptor());
 }
 

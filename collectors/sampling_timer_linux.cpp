@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <ctime>
 
+#include "collectors/own_totals.hpp"
 #include "collectors/sampling_timer.hpp"
 #include "collectors/tasks.hpp"
 #include "platform/clock.hpp"
@@ -187,9 +188,7 @@ Message SamplingTimer::start(Nanos wanted, const CollectorThread& caller) {
   const std::size_t slots = std::min(kSamplesPerCpu * CpuSet::reachable().count(), slots_.size());
   sample_memory_ = Mapping::anonymous(slots * sizeof(TimerSample));
   if (!sample_memory_) return Message::of("there is no memory");
-  timespec tick{};
-  clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
-  period_ = std::max<Nanos>(wanted, tick.tv_nsec);
+  period_ = std::max(wanted, scheduler_tick());
   pid_ = static_cast<std::uint32_t>(getpid());
   main_stack_top_ = getauxval(AT_RANDOM);
 

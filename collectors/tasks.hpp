@@ -61,4 +61,7 @@ class NameLookup {
 // The kernel stamps its records with the machine's CLOCK_MONOTONIC. This is what the time namespace adds to ours.
 Nanos time_namespace_offset();
 
+// On Linux: how many threads the process has, or 0 without /proc. It is much cheaper than listing them.
+std::size_t thread_count();
+
 }  // namespace tacho

@@ -1,4 +1,7 @@
+#include <fcntl.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <ctime>
@@ -55,6 +58,12 @@ std::optional<Nanos> running_time_of(std::uint32_t tid) {
   timespec time{};
   if (clock_gettime(cpu_clock_of(tid), &time) != 0) return std::nullopt;
   return time.tv_sec * kSecond + time.tv_nsec;
+}
+
+// The folder has a link for each thread, and two more.
+std::size_t thread_count() {
+  struct stat status {};
+  return syscall(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &status, 0) == 0 ? status.st_nlink - 2 : 0;
 }
 
 bool has_ended(std::uint32_t tid) { return !running_time_of(tid) && errno == EINVAL; }

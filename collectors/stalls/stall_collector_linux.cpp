@@ -1,10 +1,5 @@
 #include "collectors/stalls/stall_collector.hpp"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <ctime>
 #include <limits>
@@ -38,12 +33,6 @@ constexpr int kLongestChain = 8;  // of mutexes' holders
 
 // Those of this copy of the library, and of any other in the process.
 constexpr std::string_view kOwnThreads = "tacho-writer tacho-keeper";
-
-// The folder has a link for each thread, and two more. That is much cheaper to ask than the list.
-std::size_t thread_count() {
-  struct stat status {};
-  return syscall(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &status, 0) == 0 ? status.st_nlink - 2 : 0;
-}
 
 Nanos process_cpu_time() {
   timespec time{};
