@@ -7,7 +7,7 @@
 
 #include "collectors/counter_selection.hpp"
 #include "collectors/event_code.hpp"
-#include "formats/records.hpp"
+#include "formats/buffer/records.hpp"
 
 namespace tacho {
 

@@ -5,7 +5,7 @@
 #include <array>
 #include <atomic>
 
-#include "formats/about.hpp"
+#include "formats/write/about.hpp"
 
 namespace tacho {
 

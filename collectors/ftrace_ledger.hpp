@@ -5,7 +5,7 @@
 #include <array>
 #include <cstdint>
 
-#include "formats/buffer.hpp"
+#include "formats/buffer/buffer.hpp"
 
 namespace tacho {
 

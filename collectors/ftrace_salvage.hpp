@@ -1,7 +1,7 @@
 // A tracefs instance outlives a killed process, with its last records and its tracepoints on.
 #pragma once
 
-#include "formats/buffer.hpp"
+#include "formats/buffer/buffer.hpp"
 
 namespace tacho {
 

@@ -7,7 +7,7 @@
 #include <optional>
 #include <string_view>
 
-#include "formats/records.hpp"
+#include "formats/buffer/records.hpp"
 #include "formats/site.hpp"
 #include "formats/time.hpp"
 

@@ -9,7 +9,7 @@
 #include <span>
 
 #include "collectors/own_totals.hpp"
-#include "formats/records.hpp"
+#include "formats/buffer/records.hpp"
 #include "formats/site.hpp"
 
 namespace tacho {

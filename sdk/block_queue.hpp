@@ -9,7 +9,7 @@
 #include <cstddef>
 #include <optional>
 
-#include "formats/buffer.hpp"
+#include "formats/buffer/buffer.hpp"
 #include "platform/mapping.hpp"
 
 namespace tacho {

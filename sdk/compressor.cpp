@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "formats/history.hpp"
+#include "formats/buffer/history.hpp"
 #include "platform/cpu_set.hpp"
 #include "sdk/block_queue.hpp"
 #include "sdk/stream_writer.hpp"

@@ -12,7 +12,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "formats/chunk_encoder.hpp"
+#include "formats/write/chunk_encoder.hpp"
 #include "sdk/pool.hpp"
 #include "sdk/timeline.hpp"
 

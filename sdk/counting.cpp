@@ -1,6 +1,6 @@
 #include "sdk/counting.hpp"
 
-#include "formats/about.hpp"
+#include "formats/write/about.hpp"
 #include "sdk/counted_scopes.hpp"
 #include "sdk/record.hpp"
 

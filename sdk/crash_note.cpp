@@ -1,6 +1,6 @@
 #include "sdk/crash_note.hpp"
 
-#include "formats/about.hpp"
+#include "formats/write/about.hpp"
 #include "sdk/session.hpp"
 
 namespace tacho {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "collectors/ftrace_salvage.hpp"
-#include "formats/recovery.hpp"
+#include "formats/write/recovery.hpp"
 
 namespace tacho {
 

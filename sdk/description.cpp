@@ -1,6 +1,6 @@
 #include "sdk/description.hpp"
 
-#include "formats/about.hpp"
+#include "formats/write/about.hpp"
 #include "platform/boot.hpp"
 #include "platform/process.hpp"
 #include "sdk/process_life.hpp"

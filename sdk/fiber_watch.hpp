@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <tuple>
 
-#include "formats/watcher.hpp"
+#include "formats/write/watcher.hpp"
 #include "platform/sync.hpp"
 #include "sdk/limit_checker.hpp"
 #include "sdk/reorder_buffer.hpp"

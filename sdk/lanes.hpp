@@ -12,7 +12,7 @@
 #include <atomic>
 #include <cstdint>
 
-#include "formats/buffer.hpp"
+#include "formats/buffer/buffer.hpp"
 #include "platform/compiler.hpp"
 #include "sdk/time_base.hpp"
 

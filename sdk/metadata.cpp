@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "formats/about.hpp"
+#include "formats/write/about.hpp"
 
 namespace tacho {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "formats/size_cap.hpp"
-#include "formats/trace_file.hpp"
+#include "formats/write/size_cap.hpp"
+#include "formats/write/trace_file.hpp"
 #include "platform/clock.hpp"
 #include "sdk/trace_path.hpp"
 

@@ -6,7 +6,7 @@
 #include <atomic>
 #include <cstdint>
 
-#include "formats/remainder.hpp"
+#include "formats/write/remainder.hpp"
 #include "sdk/storage.hpp"
 
 namespace tacho {

@@ -1,4 +1,4 @@
-// An event's name and arguments as the words of formats/records.hpp. Each string is measured once.
+// An event's name and arguments as the words of formats/buffer/records.hpp. Each string is measured once.
 #pragma once
 
 #include <tacho/tacho.h>
@@ -7,8 +7,8 @@
 #include <array>
 #include <cstring>
 
+#include "formats/buffer/records.hpp"
 #include "formats/chunk.hpp"
-#include "formats/records.hpp"
 
 namespace tacho {
 

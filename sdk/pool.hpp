@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <span>
 
-#include "formats/buffer.hpp"
+#include "formats/buffer/buffer.hpp"
 #include "platform/mapping.hpp"
 #include "sdk/storage.hpp"
 

@@ -11,7 +11,7 @@
 #include <optional>
 #include <string_view>
 
-#include "formats/about.hpp"
+#include "formats/write/about.hpp"
 #include "platform/sync.hpp"
 #include "platform/text.hpp"
 #include "sdk/lanes.hpp"

@@ -5,7 +5,7 @@
 #include "collectors/ftrace_ledger.hpp"
 #include "collectors/perf_consent.hpp"
 #include "formats/crc32.hpp"
-#include "formats/trace_file.hpp"
+#include "formats/write/trace_file.hpp"
 #include "platform/process.hpp"
 #include "sdk/thread_names.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "formats/buffer.hpp"
+#include "formats/buffer/buffer.hpp"
 #include "platform/file.hpp"
 #include "platform/quantity.hpp"
 #include "sdk/trigger_rules.hpp"

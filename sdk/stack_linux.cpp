@@ -9,7 +9,7 @@
 #include <csignal>
 
 #include "collectors/modules.hpp"
-#include "formats/about.hpp"
+#include "formats/write/about.hpp"
 #include "platform/sync.hpp"
 #include "sdk/signal_stack.hpp"
 #include "sdk/stack.hpp"

@@ -1,5 +1,5 @@
 #include "collectors/pe_modules.hpp"
-#include "formats/about.hpp"
+#include "formats/write/about.hpp"
 #include "platform/windows.hpp"
 #include "sdk/stack.hpp"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "formats/buffer_file.hpp"
+#include "formats/buffer/buffer_file.hpp"
 #include "platform/process.hpp"
 #include "platform/sandbox.hpp"
 

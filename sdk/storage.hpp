@@ -8,7 +8,7 @@
 #include <atomic>
 #include <cstdint>
 
-#include "formats/buffer.hpp"
+#include "formats/buffer/buffer.hpp"
 #include "platform/mapping.hpp"
 #include "platform/sync.hpp"
 #include "sdk/settings.hpp"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "formats/history.hpp"
+#include "formats/buffer/history.hpp"
 #include "sdk/session.hpp"
 
 namespace tacho {

@@ -7,7 +7,7 @@
 #include <cstdint>
 
 #include "collectors/stalls/activity.hpp"
-#include "formats/buffer.hpp"
+#include "formats/buffer/buffer.hpp"
 
 namespace tacho {
 

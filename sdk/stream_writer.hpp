@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "formats/buffer.hpp"
+#include "formats/buffer/buffer.hpp"
 #include "sdk/pool.hpp"
 
 namespace tacho {

@@ -4,7 +4,7 @@
 
 #include <cstddef>
 
-#include "formats/buffer.hpp"
+#include "formats/buffer/buffer.hpp"
 
 namespace tacho {
 

@@ -10,7 +10,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "formats/buffer.hpp"
+#include "formats/buffer/buffer.hpp"
 #include "platform/clock.hpp"
 #include "platform/sync.hpp"
 #include "sdk/settings.hpp"

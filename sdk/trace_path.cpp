@@ -3,8 +3,8 @@
 #include <cerrno>
 #include <chrono>
 
-#include "formats/size_cap.hpp"
-#include "formats/trace_file.hpp"
+#include "formats/write/size_cap.hpp"
+#include "formats/write/trace_file.hpp"
 #include "platform/clock.hpp"
 #include "platform/process.hpp"
 

@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "formats/buffer.hpp"
+#include "formats/buffer/buffer.hpp"
 #include "platform/sync.hpp"
 #include "sdk/settings.hpp"
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <span>
 
-#include "formats/history.hpp"
-#include "formats/trace_file.hpp"
+#include "formats/buffer/history.hpp"
+#include "formats/write/trace_file.hpp"
 #include "sdk/session.hpp"
 
 namespace tacho {

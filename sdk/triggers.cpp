@@ -1,6 +1,6 @@
 #include "sdk/triggers.hpp"
 
-#include "formats/about.hpp"
+#include "formats/write/about.hpp"
 #include "platform/clock.hpp"
 
 namespace tacho {

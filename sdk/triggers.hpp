@@ -5,7 +5,7 @@
 #include <atomic>
 
 #include "formats/bytes.hpp"
-#include "formats/watcher.hpp"
+#include "formats/write/watcher.hpp"
 #include "sdk/fiber_watch.hpp"
 #include "sdk/frame_watch.hpp"
 #include "sdk/open_spans.hpp"

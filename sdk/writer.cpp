@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "formats/trace_file.hpp"
+#include "formats/write/trace_file.hpp"
 #include "platform/roomy_stack.hpp"
 #include "sdk/buffer_restore.hpp"
 #include "sdk/crash_note.hpp"

@@ -9,7 +9,7 @@
 #include <optional>
 
 #include "collectors/collector_thread.hpp"
-#include "formats/about.hpp"
+#include "formats/write/about.hpp"
 #include "sdk/compressor.hpp"
 #include "sdk/doorbell.hpp"
 #include "sdk/process_life.hpp"

@@ -6,7 +6,7 @@
 #include <stdexcept>
 #include <vector>
 
-#include "formats/trace_file.hpp"
+#include "formats/write/trace_file.hpp"
 #include "platform/text.hpp"
 #include "tools/output/text.hpp"
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "formats/reader/trace_reader.hpp"
+#include "formats/read/trace_reader.hpp"
 #include "tools/analysis/thread_clock.hpp"
 #include "tools/command.hpp"
 #include "tools/output/json_writer.hpp"

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "formats/reader/recording.hpp"
+#include "formats/read/recording.hpp"
 #include "tools/analysis/thread_clock.hpp"
 #include "tools/command.hpp"
 

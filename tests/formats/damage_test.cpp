@@ -3,7 +3,7 @@
 
 #include "formats/bytes.hpp"
 #include "formats/chunk.hpp"
-#include "formats/reader/trace_reader.hpp"
+#include "formats/read/trace_reader.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/temp_dir.hpp"
 #include "tests/support/trace.hpp"

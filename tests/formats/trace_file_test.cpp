@@ -1,5 +1,5 @@
 // How traces come to be on a disk.
-#include "formats/trace_file.hpp"
+#include "formats/write/trace_file.hpp"
 
 #include <array>
 #include <climits>

@@ -10,8 +10,8 @@
 #include <limits>
 
 #include "formats/crc32.hpp"
-#include "formats/reader/trace_reader.hpp"
-#include "formats/recovery.hpp"
+#include "formats/read/trace_reader.hpp"
+#include "formats/write/recovery.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace tacho::test {

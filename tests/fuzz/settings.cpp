@@ -7,7 +7,7 @@
 
 #include "collectors/pcm_columns.hpp"
 #include "collectors/pmus.hpp"
-#include "formats/buffer.hpp"
+#include "formats/buffer/buffer.hpp"
 #include "sdk/trace_path.hpp"
 #include "sdk/trigger_rules.hpp"
 #include "tests/fuzz/target.hpp"

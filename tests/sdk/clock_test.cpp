@@ -3,7 +3,7 @@
 #include <cmath>
 #include <filesystem>
 
-#include "formats/anchor_line.hpp"
+#include "formats/buffer/anchor_line.hpp"
 #include "platform/mapping.hpp"
 #include "sdk/timeline.hpp"
 #include "tests/support/traced.hpp"

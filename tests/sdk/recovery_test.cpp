@@ -8,7 +8,7 @@
 #include <thread>
 
 #include "formats/bytes.hpp"
-#include "formats/reader/trace_reader.hpp"
+#include "formats/read/trace_reader.hpp"
 #include "tests/support/traced.hpp"
 
 namespace tacho::test {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "formats/reader/trace_reader.hpp"
+#include "formats/read/trace_reader.hpp"
 #include "formats/site.hpp"
 
 namespace tacho::test {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "formats/reader/event.hpp"
+#include "formats/read/event.hpp"
 #include "tests/support/trace_builder.hpp"
 
 namespace tacho::test {

@@ -3,8 +3,8 @@
 #include <map>
 #include <stdexcept>
 
-#include "formats/about.hpp"
-#include "formats/chunk_encoder.hpp"
+#include "formats/write/about.hpp"
+#include "formats/write/chunk_encoder.hpp"
 
 namespace tacho::test {
 

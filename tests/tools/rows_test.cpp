@@ -3,7 +3,7 @@
 #include <map>
 #include <random>
 
-#include "formats/reader/trace_reader.hpp"
+#include "formats/read/trace_reader.hpp"
 #include "tests/support/traced.hpp"
 #include "tests/tools/editing.hpp"
 

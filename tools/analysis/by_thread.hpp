@@ -3,7 +3,7 @@
 
 #include <deque>
 
-#include "formats/reader/event.hpp"
+#include "formats/read/event.hpp"
 
 namespace tacho {
 

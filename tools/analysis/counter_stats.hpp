@@ -6,7 +6,7 @@
 #include <optional>
 #include <utility>
 
-#include "formats/reader/event.hpp"
+#include "formats/read/event.hpp"
 #include "tools/analysis/series.hpp"
 #include "tools/analysis/thread_clock.hpp"
 

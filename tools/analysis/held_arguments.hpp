@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "formats/reader/event.hpp"
+#include "formats/read/event.hpp"
 #include "tools/analysis/by_thread.hpp"
 #include "tools/analysis/parked.hpp"
 

@@ -4,7 +4,7 @@
 #include <bit>
 #include <unordered_map>
 
-#include "formats/reader/event.hpp"
+#include "formats/read/event.hpp"
 
 namespace tacho {
 

@@ -7,7 +7,7 @@
 #include <set>
 #include <vector>
 
-#include "formats/reader/trace_reader.hpp"
+#include "formats/read/trace_reader.hpp"
 #include "tools/analysis/links.hpp"
 #include "tools/analysis/scope_stats.hpp"
 

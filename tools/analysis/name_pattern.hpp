@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "formats/reader/name.hpp"
+#include "formats/read/name.hpp"
 #include "platform/text.hpp"
 
 namespace tacho {

@@ -9,7 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "formats/reader/name.hpp"
+#include "formats/read/name.hpp"
 
 namespace tacho {
 

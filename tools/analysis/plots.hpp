@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "formats/reader/event.hpp"
+#include "formats/read/event.hpp"
 #include "tools/analysis/series.hpp"
 
 namespace tacho {

@@ -4,7 +4,7 @@
 #include <map>
 #include <optional>
 
-#include "formats/reader/trace_reader.hpp"
+#include "formats/read/trace_reader.hpp"
 #include "tools/analysis/links.hpp"
 
 namespace tacho {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "formats/reader/event.hpp"
+#include "formats/read/event.hpp"
 
 namespace tacho {
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <span>
 
-#include "formats/reader/event.hpp"
+#include "formats/read/event.hpp"
 #include "tools/analysis/reading.hpp"
 #include "tools/analysis/thread_clock.hpp"
 

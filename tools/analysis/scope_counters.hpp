@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "formats/reader/trace_reader.hpp"
+#include "formats/read/trace_reader.hpp"
 #include "tools/analysis/scope_stats.hpp"
 
 namespace tacho {

@@ -9,7 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "formats/reader/trace_reader.hpp"
+#include "formats/read/trace_reader.hpp"
 #include "tools/analysis/async_spans.hpp"
 #include "tools/analysis/by_thread.hpp"
 #include "tools/analysis/open_names.hpp"

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "formats/reader/trace_reader.hpp"
+#include "formats/read/trace_reader.hpp"
 #include "tools/analysis/by_thread.hpp"
 
 namespace tacho {

@@ -9,7 +9,7 @@
 #include <limits>
 #include <optional>
 
-#include "formats/reader/recording.hpp"
+#include "formats/read/recording.hpp"
 #include "tools/analysis/off_cpu.hpp"
 #include "tools/analysis/usage_division.hpp"
 

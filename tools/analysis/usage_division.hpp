@@ -7,7 +7,7 @@
 
 #include <cstdint>
 
-#include "formats/reader/event.hpp"
+#include "formats/read/event.hpp"
 #include "tools/analysis/off_cpu.hpp"
 
 namespace tacho {

@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <stdexcept>
 
-#include "formats/trace_file.hpp"
+#include "formats/write/trace_file.hpp"
 #include "platform/quantity.hpp"
 #include "tools/gates/comparison.hpp"
 #include "tools/gates/comparison_output.hpp"

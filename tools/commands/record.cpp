@@ -6,7 +6,7 @@
 #include <set>
 #include <system_error>
 
-#include "formats/trace_file.hpp"
+#include "formats/write/trace_file.hpp"
 #include "tools/command.hpp"
 #include "tools/config/config_file.hpp"
 #include "tools/output/text.hpp"

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "formats/buffer.hpp"
+#include "formats/buffer/buffer.hpp"
 #include "tools/config/profile_draft.hpp"
 #include "tools/config/wpr_schema.hpp"
 

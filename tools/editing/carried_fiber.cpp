@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "formats/reader/brought_scope.hpp"
-#include "formats/records.hpp"
+#include "formats/buffer/records.hpp"
+#include "formats/read/brought_scope.hpp"
 
 namespace tacho {
 

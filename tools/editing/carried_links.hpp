@@ -4,7 +4,7 @@
 #include <map>
 #include <tuple>
 
-#include "formats/reader/link_categories.hpp"
+#include "formats/read/link_categories.hpp"
 #include "tools/editing/carried_event.hpp"
 
 namespace tacho {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "formats/buffer/stream_cursor.hpp"
 #include "formats/site.hpp"
-#include "formats/stream_cursor.hpp"
 
 namespace tacho {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "formats/trace_file.hpp"
+#include "formats/write/trace_file.hpp"
 
 namespace tacho {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "formats/stream_cursor.hpp"
+#include "formats/buffer/stream_cursor.hpp"
 #include "tools/editing/description.hpp"
 
 namespace tacho {

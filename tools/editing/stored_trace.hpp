@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "formats/reader/chunk_index.hpp"
-#include "formats/reader/segment_decoder.hpp"
+#include "formats/read/chunk_index.hpp"
+#include "formats/read/segment_decoder.hpp"
 
 namespace tacho {
 

@@ -1,7 +1,7 @@
 // Each reads the whole trace and writes it for another tool, in memory that does not follow its length.
 #pragma once
 
-#include "formats/reader/trace_reader.hpp"
+#include "formats/read/trace_reader.hpp"
 #include "tools/output/output.hpp"
 
 namespace tacho {

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "formats/reader/trace_reader.hpp"
+#include "formats/read/trace_reader.hpp"
 #include "tools/kernel/call_stacks.hpp"
 #include "tools/kernel/kernel_decoder.hpp"
 #include "tools/output/output.hpp"

@@ -1,7 +1,7 @@
 // Gathers a run's values in one pass.
 #pragma once
 
-#include "formats/reader/trace_reader.hpp"
+#include "formats/read/trace_reader.hpp"
 #include "tools/gates/run.hpp"
 
 namespace tacho {

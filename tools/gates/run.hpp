@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "formats/reader/name.hpp"
+#include "formats/read/name.hpp"
 #include "formats/time.hpp"
 #include "tools/analysis/name_pattern.hpp"
 #include "tools/gates/statistic.hpp"

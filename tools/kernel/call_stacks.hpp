@@ -6,7 +6,7 @@
 #include <unordered_set>
 #include <vector>
 
-#include "formats/reader/trace_reader.hpp"
+#include "formats/read/trace_reader.hpp"
 #include "tools/kernel/fields.hpp"
 #include "tools/system/symbols.hpp"
 

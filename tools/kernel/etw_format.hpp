@@ -7,7 +7,7 @@
 
 #include "collectors/etw/event.hpp"
 #include "collectors/etw/layout.hpp"
-#include "formats/reader/event.hpp"
+#include "formats/read/event.hpp"
 
 namespace tacho {
 

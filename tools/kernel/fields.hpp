@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "formats/reader/trace_reader.hpp"
+#include "formats/read/trace_reader.hpp"
 
 namespace tacho {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "formats/reader/recording.hpp"
+#include "formats/read/recording.hpp"
 #include "tools/config/xml.hpp"
 
 namespace tacho {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "formats/reader/event.hpp"
+#include "formats/read/event.hpp"
 
 namespace tacho {
 

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "formats/reader/recording.hpp"
+#include "formats/read/recording.hpp"
 #include "tools/output/json_writer.hpp"
 
 namespace tacho {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "formats/reader/trace_reader.hpp"
+#include "formats/read/trace_reader.hpp"
 #include "tools/output/output.hpp"
 
 namespace tacho {

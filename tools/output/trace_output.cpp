@@ -6,7 +6,7 @@
 #include <system_error>
 #include <utility>
 
-#include "formats/trace_file.hpp"
+#include "formats/write/trace_file.hpp"
 #include "tools/output/output.hpp"
 #include "tools/output/text.hpp"
 #include "tools/output/units.hpp"

@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "formats/reader/event.hpp"
+#include "formats/read/event.hpp"
 #include "tools/output/json_writer.hpp"
 
 namespace tacho {

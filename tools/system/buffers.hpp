@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "collectors/ftrace_salvage.hpp"
-#include "formats/recovery.hpp"
+#include "formats/write/recovery.hpp"
 
 namespace tacho {
 

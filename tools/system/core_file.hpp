@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "formats/reader/recording.hpp"
+#include "formats/read/recording.hpp"
 #include "platform/mapping.hpp"
 
 namespace tacho {

@@ -12,7 +12,7 @@
 #include <stdexcept>
 #include <system_error>
 
-#include "formats/buffer.hpp"
+#include "formats/buffer/buffer.hpp"
 
 namespace tacho {
 namespace {

@@ -9,7 +9,7 @@
 #include <system_error>
 #include <vector>
 
-#include "formats/trace_file.hpp"
+#include "formats/write/trace_file.hpp"
 #include "tools/system/host.hpp"
 
 namespace tacho {

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "formats/reader/recording.hpp"
+#include "formats/read/recording.hpp"
 
 namespace tacho {
 

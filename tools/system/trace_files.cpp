@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "formats/trace_file.hpp"
+#include "formats/write/trace_file.hpp"
 #include "platform/file.hpp"
 #include "platform/text.hpp"
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "formats/reader/trace_reader.hpp"
+#include "formats/read/trace_reader.hpp"
 #include "tools/analysis/thread_clock.hpp"
 
 namespace tacho {

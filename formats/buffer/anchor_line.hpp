@@ -1,0 +1,33 @@
+// A copy of a buffer's anchors, which turns ticks into times as a reader will.
+#pragma once
+
+#include <array>
+#include <span>
+
+#include "formats/buffer/buffer.hpp"
+#include "formats/bytes.hpp"
+
+namespace tacho {
+
+class AnchorLine {
+ public:
+  void load(const BufferHeader& header);
+
+  // Past the last anchor, the line goes on at the recent rate.
+  [[nodiscard]] Nanos time_of(Ticks tick) const;
+  [[nodiscard]] Ticks first_tick() const { return anchors_[0].tick; }
+  [[nodiscard]] Ticks last_tick() const { return anchors_[count_ - 1].tick; }
+
+  // Writes the list of anchors that enclose these ticks.
+  void write(Ticks first, Ticks last, ByteWriter& out) const;
+
+ private:
+  // Of the last anchor that is not after `tick`.
+  [[nodiscard]] std::size_t index_of(Ticks tick) const;
+
+  std::array<Anchor, BufferHeader::kAnchors + 1> anchors_;
+  std::size_t count_ = 1;
+  Rate recent_rate_;
+};
+
+}  // namespace tacho

@@ -1,0 +1,41 @@
+// The ring of finished chunks in a buffer. Positions count bytes from the recording's start and never wrap.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+
+#include "formats/buffer/buffer.hpp"
+#include "formats/chunk.hpp"
+
+namespace tacho {
+
+class History {
+ public:
+  explicit History(const Buffer& buffer) : header_(buffer.header()), ring_(buffer.history()) {}
+
+  struct End {
+    std::uint64_t chunks;
+    std::uint64_t head;
+  };
+  [[nodiscard]] End end() const;
+  [[nodiscard]] std::uint64_t tail() const { return header_.tail; }
+  [[nodiscard]] std::size_t capacity() const { return ring_.size(); }
+
+  // The bytes at a position, in two pieces where they wrap. They were whole if tail() has not passed them afterwards.
+  [[nodiscard]] std::array<std::span<std::uint8_t>, 2> at(std::uint64_t position, std::size_t size) const;
+  [[nodiscard]] std::optional<ChunkHeader> header_at(std::uint64_t position) const;
+
+  // Copies a chunk in after the head, over the oldest ones, but over none from `keep_from` on: then it returns false.
+  // The chunk does not count until commit(). One thread at a time, for both.
+  [[nodiscard]] bool stage(Chunk chunk, std::uint64_t keep_from) const;
+  void commit() const { ++header_.chunks; }
+
+ private:
+  void write(std::uint64_t position, Bytes bytes) const;
+
+  BufferHeader& header_;
+  std::span<std::uint8_t> ring_;
+};
+
+}  // namespace tacho
