@@ -1,13 +1,13 @@
 // The collectors that run only when TACHO_COLLECT asks for them. One thread at a time uses it.
 #pragma once
 
-#include "collectors/findings.hpp"
-#include "collectors/ftrace_collector.hpp"
+#include "collectors/common/findings.hpp"
+#include "collectors/ftrace/ftrace_collector.hpp"
 #include "collectors/os_collectors.hpp"
-#include "collectors/pcm_collector.hpp"
-#include "collectors/sampler.hpp"
-#include "collectors/selection.hpp"
-#include "collectors/system_stats.hpp"
+#include "collectors/pcm/pcm_collector.hpp"
+#include "collectors/sampling/sampler.hpp"
+#include "collectors/selection/selection.hpp"
+#include "collectors/stats/system_stats.hpp"
 
 namespace tacho {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "collectors/system_calls.hpp"
+#include "collectors/common/system_calls.hpp"
 #include "platform/clock.hpp"
 
 namespace tacho {

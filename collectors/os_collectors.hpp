@@ -6,10 +6,10 @@
 #include <span>
 #include <string_view>
 
-#include "collectors/collector_thread.hpp"
-#include "collectors/findings.hpp"
-#include "collectors/selection.hpp"
-#include "collectors/sink.hpp"
+#include "collectors/common/collector_thread.hpp"
+#include "collectors/common/findings.hpp"
+#include "collectors/common/sink.hpp"
+#include "collectors/selection/selection.hpp"
 #include "platform/mapping.hpp"
 
 namespace tacho {

@@ -1,8 +1,8 @@
 #include "collectors/kernel_collectors.hpp"
 #include "collectors/os_collectors.hpp"
-#include "collectors/scheduler.hpp"
+#include "collectors/scheduler/scheduler.hpp"
 #include "collectors/stalls/stall_collector.hpp"
-#include "collectors/throttling_collector.hpp"
+#include "collectors/stats/throttling_collector.hpp"
 #include "platform/clock.hpp"
 
 namespace tacho {

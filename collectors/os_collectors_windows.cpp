@@ -1,6 +1,6 @@
 #include "collectors/etw/collector.hpp"
 #include "collectors/etw/leftovers.hpp"
-#include "collectors/ftrace_salvage.hpp"
+#include "collectors/ftrace/ftrace_salvage.hpp"
 #include "collectors/os_collectors.hpp"
 #include "platform/clock.hpp"
 

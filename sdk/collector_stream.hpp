@@ -1,7 +1,7 @@
 // The stream that the collectors write to. One thread at a time, with signals blocked.
 #pragma once
 
-#include "collectors/sink.hpp"
+#include "collectors/common/sink.hpp"
 #include "sdk/compressor.hpp"
 #include "sdk/site_table.hpp"
 #include "sdk/stream_writer.hpp"

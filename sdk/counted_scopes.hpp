@@ -10,7 +10,7 @@
 #include <array>
 #include <cstdint>
 
-#include "collectors/thread_counters.hpp"
+#include "collectors/counters/thread_counters.hpp"
 
 namespace tacho {
 

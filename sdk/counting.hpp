@@ -5,7 +5,7 @@
 
 #include <atomic>
 
-#include "collectors/counter_plan.hpp"
+#include "collectors/counters/counter_plan.hpp"
 #include "formats/bytes.hpp"
 #include "platform/mapping.hpp"
 

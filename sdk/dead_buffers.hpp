@@ -2,7 +2,7 @@
 // by _exit() or a kill cannot do that itself.
 #pragma once
 
-#include "collectors/ftrace_salvage.hpp"
+#include "collectors/ftrace/ftrace_salvage.hpp"
 #include "formats/write/recovery.hpp"
 
 namespace tacho {

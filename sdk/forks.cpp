@@ -4,7 +4,7 @@
 #include <atomic>
 #include <new>
 
-#include "collectors/thread_counters.hpp"
+#include "collectors/counters/thread_counters.hpp"
 #include "platform/process.hpp"
 #include "sdk/process_life.hpp"
 #include "sdk/runtime.hpp"

@@ -12,7 +12,7 @@
 #include <atomic>
 #include <cstdlib>
 
-#include "collectors/tasks.hpp"
+#include "collectors/common/tasks.hpp"
 #include "sdk/forks.hpp"
 #include "sdk/libc_wrappers.hpp"
 #include "sdk/memory_lock.hpp"

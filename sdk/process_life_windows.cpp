@@ -2,8 +2,8 @@
 // callback in either, and the C runtime an early initialiser.
 #include <cstdlib>
 
-#include "collectors/pe_modules.hpp"
-#include "collectors/tasks.hpp"
+#include "collectors/common/tasks.hpp"
+#include "collectors/unwind/pe_modules.hpp"
 #include "formats/signals.hpp"
 #include "platform/process.hpp"
 #include "platform/roomy_stack.hpp"

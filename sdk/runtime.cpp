@@ -5,7 +5,7 @@
 #include <new>
 #include <tuple>
 
-#include "collectors/thread_counters.hpp"
+#include "collectors/counters/thread_counters.hpp"
 #include "platform/compiler.hpp"
 #include "platform/process.hpp"
 #include "platform/roomy_stack.hpp"

@@ -2,8 +2,8 @@
 
 #include <cerrno>
 
-#include "collectors/ftrace_ledger.hpp"
-#include "collectors/perf_consent.hpp"
+#include "collectors/ftrace/ftrace_ledger.hpp"
+#include "collectors/perf/perf_consent.hpp"
 #include "formats/crc32.hpp"
 #include "formats/write/trace_file.hpp"
 #include "platform/process.hpp"

@@ -8,7 +8,7 @@
 #include <cstdint>
 
 #include "collectors/os_collectors.hpp"
-#include "collectors/thread_meter.hpp"
+#include "collectors/scheduler/thread_meter.hpp"
 #include "sdk/collector_stream.hpp"
 #include "sdk/compressor.hpp"
 #include "sdk/counting.hpp"

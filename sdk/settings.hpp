@@ -7,7 +7,7 @@
 #include <optional>
 #include <string_view>
 
-#include "collectors/selection.hpp"
+#include "collectors/selection/selection.hpp"
 #include "formats/time.hpp"
 #include "platform/cpu_set.hpp"
 #include "platform/process.hpp"

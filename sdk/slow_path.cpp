@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "collectors/tasks.hpp"
+#include "collectors/common/tasks.hpp"
 #include "platform/roomy_stack.hpp"
 #include "sdk/crash_note.hpp"
 #include "sdk/process_life.hpp"

@@ -8,7 +8,7 @@
 #include <csetjmp>
 #include <csignal>
 
-#include "collectors/modules.hpp"
+#include "collectors/unwind/modules.hpp"
 #include "formats/write/about.hpp"
 #include "platform/sync.hpp"
 #include "sdk/signal_stack.hpp"

@@ -1,4 +1,4 @@
-#include "collectors/pe_modules.hpp"
+#include "collectors/unwind/pe_modules.hpp"
 #include "formats/write/about.hpp"
 #include "platform/windows.hpp"
 #include "sdk/stack.hpp"

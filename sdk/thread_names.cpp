@@ -1,6 +1,6 @@
 #include "sdk/thread_names.hpp"
 
-#include "collectors/tasks.hpp"
+#include "collectors/common/tasks.hpp"
 #include "sdk/session.hpp"
 
 namespace tacho {

@@ -2,7 +2,7 @@
 // process's.
 #include "sdk/thread_state.hpp"
 
-#include "collectors/tasks.hpp"
+#include "collectors/common/tasks.hpp"
 #include "sdk/session.hpp"
 #include "sdk/signal_stack.hpp"
 

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <span>
 
-#include "collectors/thread_meter.hpp"
+#include "collectors/scheduler/thread_meter.hpp"
 #include "sdk/counted_scopes.hpp"
 #include "sdk/fibers.hpp"
 #include "sdk/hidden_scopes.hpp"

@@ -5,7 +5,7 @@
 #include <array>
 #include <span>
 
-#include "collectors/thread_meter.hpp"
+#include "collectors/scheduler/thread_meter.hpp"
 
 namespace tacho {
 

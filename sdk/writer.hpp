@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "collectors/collector_thread.hpp"
+#include "collectors/common/collector_thread.hpp"
 #include "formats/write/about.hpp"
 #include "sdk/compressor.hpp"
 #include "sdk/doorbell.hpp"

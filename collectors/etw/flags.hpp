@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "collectors/etw/kernel_events.hpp"
-#include "collectors/flags.hpp"
+#include "collectors/selection/flags.hpp"
 
 namespace tacho::etw {
 

@@ -1,7 +1,7 @@
 #include "collectors/etw/output.hpp"
 
+#include "collectors/common/kernel_sites.hpp"
 #include "collectors/etw/layout.hpp"
-#include "collectors/kernel_sites.hpp"
 
 namespace tacho::etw {
 namespace {

@@ -2,9 +2,9 @@
 // for each step back in time, so they are sorted first. It is large: make it part of a Mapped.
 #pragma once
 
+#include "collectors/common/sink.hpp"
 #include "collectors/etw/machine.hpp"
 #include "collectors/etw/sorted_records.hpp"
-#include "collectors/sink.hpp"
 
 namespace tacho::etw {
 

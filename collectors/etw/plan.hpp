@@ -1,8 +1,8 @@
 // What a session has been set up to give, and what is wanted of it.
 #pragma once
 
-#include "collectors/counter_selection.hpp"
 #include "collectors/etw/kernel_events.hpp"
+#include "collectors/selection/counter_selection.hpp"
 
 namespace tacho::etw {
 

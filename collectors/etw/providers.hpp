@@ -1,9 +1,9 @@
 // Enables the providers of the etw: items. It is large: make it part of a Mapped.
 #pragma once
 
+#include "collectors/common/findings.hpp"
 #include "collectors/etw/installed_providers.hpp"
-#include "collectors/findings.hpp"
-#include "collectors/provider_selection.hpp"
+#include "collectors/selection/provider_selection.hpp"
 
 namespace tacho::etw {
 

@@ -3,7 +3,7 @@
 
 #include "collectors/etw/plan.hpp"
 #include "collectors/etw/providers.hpp"
-#include "collectors/selection.hpp"
+#include "collectors/selection/selection.hpp"
 
 namespace tacho::etw {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "collectors/thread_sites.hpp"
+#include "collectors/common/thread_sites.hpp"
 
 namespace tacho::etw {
 

@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "collectors/sink.hpp"
+#include "collectors/common/sink.hpp"
 
 namespace tacho::etw {
 

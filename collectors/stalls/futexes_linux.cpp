@@ -7,8 +7,8 @@
 
 #include <optional>
 
-#include "collectors/modules.hpp"
-#include "collectors/tasks.hpp"
+#include "collectors/common/tasks.hpp"
+#include "collectors/unwind/modules.hpp"
 #include "platform/mapping.hpp"
 
 namespace tacho {

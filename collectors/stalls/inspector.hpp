@@ -5,11 +5,11 @@
 #include <array>
 #include <cstdint>
 
-#include "collectors/findings.hpp"
+#include "collectors/common/findings.hpp"
+#include "collectors/common/tasks.hpp"
 #include "collectors/stalls/futexes.hpp"
 #include "collectors/stalls/resident_memory.hpp"
 #include "collectors/stalls/stall.hpp"
-#include "collectors/tasks.hpp"
 #include "collectors/unwind/unwinder.hpp"
 
 namespace tacho {

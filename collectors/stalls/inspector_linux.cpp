@@ -4,8 +4,8 @@
 #include <cerrno>
 #include <cstring>
 
+#include "collectors/common/system_calls.hpp"
 #include "collectors/stalls/wait_objects.hpp"
-#include "collectors/system_calls.hpp"
 
 namespace tacho {
 

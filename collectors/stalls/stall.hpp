@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "collectors/thread_sites.hpp"
+#include "collectors/common/thread_sites.hpp"
 #include "formats/time.hpp"
 #include "platform/text.hpp"
 

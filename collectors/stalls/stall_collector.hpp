@@ -7,8 +7,8 @@
 #include <optional>
 #include <span>
 
-#include "collectors/findings.hpp"
-#include "collectors/sink.hpp"
+#include "collectors/common/findings.hpp"
+#include "collectors/common/sink.hpp"
 #include "collectors/stalls/activity.hpp"
 #include "collectors/stalls/inspector.hpp"
 #include "collectors/stalls/watch_plan.hpp"

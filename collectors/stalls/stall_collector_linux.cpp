@@ -5,7 +5,7 @@
 #include <limits>
 #include <utility>
 
-#include "collectors/selection.hpp"
+#include "collectors/selection/selection.hpp"
 #include "platform/clock.hpp"
 #include "platform/sync.hpp"
 

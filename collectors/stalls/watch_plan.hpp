@@ -15,7 +15,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "collectors/tasks.hpp"
+#include "collectors/common/tasks.hpp"
 #include "formats/time.hpp"
 
 namespace tacho {

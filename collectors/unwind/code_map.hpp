@@ -4,8 +4,8 @@
 
 #include <array>
 
-#include "collectors/modules.hpp"
 #include "collectors/unwind/module_log.hpp"
+#include "collectors/unwind/modules.hpp"
 #include "collectors/unwind/own_memory.hpp"
 
 namespace tacho {

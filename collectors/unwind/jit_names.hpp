@@ -5,7 +5,7 @@
 
 #include <array>
 
-#include "collectors/findings.hpp"
+#include "collectors/common/findings.hpp"
 #include "formats/time.hpp"
 
 namespace tacho {

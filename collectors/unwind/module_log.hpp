@@ -3,8 +3,8 @@
 
 #include <array>
 
-#include "collectors/findings.hpp"
-#include "collectors/modules.hpp"
+#include "collectors/common/findings.hpp"
+#include "collectors/unwind/modules.hpp"
 
 namespace tacho {
 

@@ -10,8 +10,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "collectors/collector_thread.hpp"
-#include "collectors/findings.hpp"
+#include "collectors/common/collector_thread.hpp"
+#include "collectors/common/findings.hpp"
 #include "collectors/unwind/code_map.hpp"
 #include "collectors/unwind/frame_tables.hpp"
 #include "collectors/unwind/jit_names.hpp"

@@ -1,7 +1,7 @@
 // The count: and sample: items as people type them.
 #include <string>
 
-#include "collectors/selection.hpp"
+#include "collectors/selection/selection.hpp"
 #include "tests/support/catch.hpp"
 
 namespace tacho::test {

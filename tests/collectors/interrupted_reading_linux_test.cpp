@@ -5,7 +5,7 @@
 #include <csetjmp>
 #include <csignal>
 
-#include "collectors/thread_counters.hpp"
+#include "collectors/counters/thread_counters.hpp"
 #include "platform/mapping.hpp"
 #include "tests/support/traced.hpp"
 

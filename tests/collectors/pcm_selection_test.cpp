@@ -1,4 +1,4 @@
-#include "collectors/selection.hpp"
+#include "collectors/selection/selection.hpp"
 #include "tests/support/catch.hpp"
 
 namespace tacho {

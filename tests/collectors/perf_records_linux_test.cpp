@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "collectors/perf_records.hpp"
+#include "collectors/perf/perf_records.hpp"
 #include "tests/support/catch.hpp"
 
 namespace tacho::test {

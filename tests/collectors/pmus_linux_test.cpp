@@ -6,7 +6,7 @@
 #include <fstream>
 #include <string>
 
-#include "collectors/pmus.hpp"
+#include "collectors/perf/pmus.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/temp_dir.hpp"
 

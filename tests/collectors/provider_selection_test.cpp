@@ -1,6 +1,6 @@
 #include <string>
 
-#include "collectors/selection.hpp"
+#include "collectors/selection/selection.hpp"
 #include "tests/support/catch.hpp"
 
 namespace tacho {

@@ -4,9 +4,9 @@
 
 #include <vector>
 
-#include "collectors/event_group.hpp"
-#include "collectors/probe.hpp"
-#include "collectors/thread_counters.hpp"
+#include "collectors/counters/event_group.hpp"
+#include "collectors/counters/thread_counters.hpp"
+#include "collectors/perf/probe.hpp"
 #include "platform/cpu_set.hpp"
 #include "tests/support/catch.hpp"
 

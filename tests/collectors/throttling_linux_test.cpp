@@ -4,7 +4,7 @@
 #include <thread>
 #include <vector>
 
-#include "collectors/throttling_collector.hpp"
+#include "collectors/stats/throttling_collector.hpp"
 #include "platform/clock.hpp"
 #include "platform/mapping.hpp"
 #include "tests/support/catch.hpp"

@@ -1,5 +1,5 @@
 // Threads' totals, which stand in for switches where perf events are refused.
-#include "collectors/totals_collector.hpp"
+#include "collectors/scheduler/totals_collector.hpp"
 
 #include "platform/clock.hpp"
 #include "platform/mapping.hpp"

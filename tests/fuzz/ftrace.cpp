@@ -2,7 +2,7 @@
 // read from the journal as after a kill. A tracepoint's id is its role.
 #include <array>
 
-#include "collectors/ftrace_router.hpp"
+#include "collectors/ftrace/ftrace_router.hpp"
 #include "tests/fuzz/made_seeds.hpp"
 #include "tests/fuzz/sink.hpp"
 #include "tests/fuzz/target.hpp"

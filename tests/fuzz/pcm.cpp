@@ -1,7 +1,7 @@
 // PCM's CSV. An input is a byte that picks the tool, one for the size of the pieces that arrive, and the text.
 #include <algorithm>
 
-#include "collectors/pcm_csv.hpp"
+#include "collectors/pcm/pcm_csv.hpp"
 #include "platform/mapping.hpp"
 #include "tests/fuzz/sink.hpp"
 #include "tests/fuzz/target.hpp"

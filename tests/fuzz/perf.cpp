@@ -1,7 +1,7 @@
 // perf's records. An input is the event's sample_type, a record's header and its body.
 #include <array>
 
-#include "collectors/perf_records.hpp"
+#include "collectors/perf/perf_records.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace tacho::test {

@@ -1,5 +1,5 @@
 // WPR profiles and gator's files, through `tacho config`. An input is the file.
-#include "collectors/selection.hpp"
+#include "collectors/selection/selection.hpp"
 #include "tests/fuzz/target.hpp"
 #include "tools/config/config_file.hpp"
 

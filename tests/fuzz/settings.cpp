@@ -5,8 +5,8 @@
 
 #include <utility>
 
-#include "collectors/pcm_columns.hpp"
-#include "collectors/pmus.hpp"
+#include "collectors/pcm/pcm_columns.hpp"
+#include "collectors/perf/pmus.hpp"
 #include "formats/buffer/buffer.hpp"
 #include "sdk/trace_path.hpp"
 #include "sdk/trigger_rules.hpp"

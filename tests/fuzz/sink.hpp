@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "collectors/sink.hpp"
+#include "collectors/common/sink.hpp"
 #include "tools/kernel/etw_format.hpp"
 #include "tools/kernel/tracepoint_format.hpp"
 #include "tools/kernel/tracepoint_text.hpp"

@@ -4,7 +4,7 @@
 
 #include <sstream>
 
-#include "collectors/probe.hpp"
+#include "collectors/perf/probe.hpp"
 
 namespace tacho::test {
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "collectors/counter_selection.hpp"
+#include "collectors/selection/counter_selection.hpp"
 
 namespace tacho {
 namespace {

@@ -7,14 +7,14 @@
 #include <ctime>
 #include <memory>
 
-#include "collectors/counter_plan.hpp"
-#include "collectors/cpu_cgroup.hpp"
-#include "collectors/perf_ring.hpp"
-#include "collectors/probe.hpp"
-#include "collectors/sampling_timer.hpp"
+#include "collectors/common/tasks.hpp"
+#include "collectors/counters/counter_plan.hpp"
+#include "collectors/ftrace/tracefs.hpp"
+#include "collectors/perf/perf_ring.hpp"
+#include "collectors/perf/probe.hpp"
+#include "collectors/sampling/sampling_timer.hpp"
 #include "collectors/stalls/blocked_call.hpp"
-#include "collectors/tasks.hpp"
-#include "collectors/tracefs.hpp"
+#include "collectors/stats/cpu_cgroup.hpp"
 #include "platform/clock.hpp"
 #include "platform/sandbox.hpp"
 #include "tools/commands/doctor.hpp"

@@ -1,10 +1,10 @@
 // tacho list: what TACHO_COLLECT can ask for.
 #include <array>
 
-#include "collectors/counter_names.hpp"
 #include "collectors/etw/flags.hpp"
-#include "collectors/flags.hpp"
-#include "collectors/system_stats.hpp"
+#include "collectors/selection/counter_names.hpp"
+#include "collectors/selection/flags.hpp"
+#include "collectors/stats/system_stats.hpp"
 #include "platform/file.hpp"
 #include "tools/command.hpp"
 #include "tools/output/answer.hpp"

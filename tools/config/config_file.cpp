@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "collectors/perf_consent.hpp"
-#include "collectors/selection.hpp"
+#include "collectors/perf/perf_consent.hpp"
+#include "collectors/selection/selection.hpp"
 #include "platform/file.hpp"
 #include "tools/output/text.hpp"
 #include "tools/system/host.hpp"

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "collectors/counter_selection.hpp"
+#include "collectors/selection/counter_selection.hpp"
 
 namespace tacho {
 

@@ -6,10 +6,10 @@
 #include <fstream>
 #include <vector>
 
-#include "collectors/probe.hpp"
-#include "collectors/sampler.hpp"
-#include "collectors/selection.hpp"
-#include "collectors/tracefs.hpp"
+#include "collectors/ftrace/tracefs.hpp"
+#include "collectors/perf/probe.hpp"
+#include "collectors/sampling/sampler.hpp"
+#include "collectors/selection/selection.hpp"
 #include "tools/config/machine.hpp"
 #include "tools/system/perf_request.hpp"
 

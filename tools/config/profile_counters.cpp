@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "collectors/counter_plan.hpp"
+#include "collectors/counters/counter_plan.hpp"
 #include "tools/config/profile_draft.hpp"
 #include "tools/config/wpr_schema.hpp"
 

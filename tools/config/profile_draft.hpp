@@ -1,7 +1,7 @@
 // What the parts of a profile's translation share.
 #pragma once
 
-#include "collectors/selection.hpp"
+#include "collectors/selection/selection.hpp"
 #include "tools/config/profile.hpp"
 
 namespace tacho {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "collectors/selection.hpp"
+#include "collectors/selection/selection.hpp"
 
 namespace tacho {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "collectors/selection.hpp"
+#include "collectors/selection/selection.hpp"
 #include "formats/bytes.hpp"
 #include "platform/text.hpp"
 #include "tools/output/units.hpp"

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "collectors/selection.hpp"
-#include "collectors/system_stats.hpp"
+#include "collectors/selection/selection.hpp"
+#include "collectors/stats/system_stats.hpp"
 
 namespace tacho {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "collectors/ftrace_salvage.hpp"
+#include "collectors/ftrace/ftrace_salvage.hpp"
 #include "formats/write/recovery.hpp"
 
 namespace tacho {

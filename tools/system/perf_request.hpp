@@ -1,8 +1,8 @@
 // Lets a command that probes the machine try perf events in the same cases as a traced program would.
 #pragma once
 
-#include "collectors/perf_consent.hpp"
-#include "collectors/selection.hpp"
+#include "collectors/perf/perf_consent.hpp"
+#include "collectors/selection/selection.hpp"
 #include "tools/system/host.hpp"
 
 namespace tacho {

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "collectors/pe_modules.hpp"
+#include "collectors/unwind/pe_modules.hpp"
 #include "platform/windows.hpp"
 #include "tools/system/symbols.hpp"
 

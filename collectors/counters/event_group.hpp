@@ -1,0 +1,57 @@
+// Perf events of the calling thread that count together, and are read together.
+#pragma once
+
+#include <optional>
+
+#include "collectors/counters/counter_plan.hpp"
+#include "collectors/perf/perf_ring.hpp"
+
+namespace tacho {
+
+// An event lives for as long as it has a descriptor or its page.
+struct CountingEvent {
+  PerfEvent event;
+  Mapping page;
+};
+
+struct GroupTimes {
+  Word enabled;
+  Word running;
+};
+
+// The leader is first. It owns nothing.
+class EventGroup {
+ public:
+  explicit EventGroup(std::span<CountingEvent> events) : events_(events) {}
+
+  // The bundle's events for its `kind`th kind of core. Returns 0 or an errno.
+  [[nodiscard]] int open(const CounterPlan& plan, const CounterPlan::Bundle& bundle, std::size_t kind,
+                         int lowest_descriptor) const;
+
+  // Writes a count for each event. Nothing if the program has closed any of them.
+  [[nodiscard]] std::optional<GroupTimes> read(Word* counts) const;
+
+ private:
+  void trade_descriptors_for_pages(bool may_read_pages) const;
+  [[nodiscard]] std::optional<GroupTimes> read_pages(Word* counts) const;
+
+  std::span<CountingEvent> events_;
+};
+
+// The kernel's page of an event, at one instant.
+struct PageReading {
+  Word count;
+  GroupTimes times;
+  bool on_pmu;
+};
+
+// The CPU's part in that, which a test can play.
+struct CounterRegisters {
+  Word (*event)(std::uint32_t number);
+  Word (*time)();
+};
+
+// The protocol of linux/perf_event.h. The times are brought up to date only if `timed` and the kernel says how.
+PageReading read_event_page(const volatile perf_event_mmap_page& page, bool timed, const CounterRegisters& cpu);
+
+}  // namespace tacho

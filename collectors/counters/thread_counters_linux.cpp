@@ -1,0 +1,164 @@
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+
+#include "collectors/counters/event_group.hpp"
+#include "collectors/counters/thread_counters.hpp"
+#include "collectors/perf/pmus.hpp"
+#include "platform/sync.hpp"
+
+namespace tacho {
+namespace {
+
+// A thread's events: those of each group of each bundle in turn.
+struct Slot {
+  static constexpr std::uint64_t kFree = 0;
+  static constexpr std::uint64_t kInUse = 1;
+  static constexpr std::uint64_t kAbandoned = 2;
+
+  // Marks it as in use, if it is this ticket's and is not.
+  [[nodiscard]] bool take(std::uint64_t ticket) { return state.compare_exchange_strong(ticket, ticket | kInUse); }
+
+  std::atomic<std::uint64_t> state;  // an even ticket, with or without kInUse; publishes the rest
+  std::size_t descriptors;
+  std::array<CountingEvent, kMostCounters * kMostCoreKinds> events;
+};
+
+// They are not with the threads' states, since a forked child must still see them to close their descriptors.
+constexpr std::size_t kMostSlots = 32768;
+constinit Mutex growing;  // takes no other lock
+constinit Slot* slots = nullptr;
+constinit std::atomic<std::size_t> slot_count = 0;  // publishes them
+constinit std::atomic<std::uint64_t> last_ticket = Slot::kAbandoned;
+constinit std::atomic<std::size_t> descriptors_held = 0;
+
+std::span<Slot> all_slots() {
+  const std::size_t count = slot_count;
+  return count == 0 ? std::span<Slot>() : std::span(slots, count);
+}
+
+// It is then in use.
+Slot* take_free_slot() {
+  for (Slot& slot : all_slots()) {
+    if (slot.state == Slot::kFree && slot.take(Slot::kFree)) return &slot;
+  }
+  const Holding held(growing);
+  if (held && slots == nullptr) {
+    Mapping memory = Mapping::anonymous(kMostSlots * sizeof(Slot), Mapping::Children::get_copy);
+    slots = reinterpret_cast<Slot*>(memory.release().data());
+  }
+  if (!held || slots == nullptr || slot_count == kMostSlots) return nullptr;
+  Slot* slot = new (slots + slot_count) Slot{Slot::kInUse, 0, {}};
+  ++slot_count;
+  return slot;
+}
+
+void free_slot(Slot& slot) {
+  for (CountingEvent& each : slot.events) each = {};
+  descriptors_held -= std::exchange(slot.descriptors, 0);
+  slot.state = Slot::kFree;
+}
+
+// Its thread may have jumped out of a signal handler that interrupted a reading.
+bool take_for_good(std::uint32_t slot, std::uint64_t ticket) {
+  return ticket != 0 && (slots[slot].take(ticket) || slots[slot].state == (ticket | Slot::kInUse));
+}
+
+int open_bundles(const CounterPlan& plan, Slot& slot) {
+  std::span<CountingEvent> events = slot.events;
+  for (const CounterPlan::Bundle& bundle : plan.bundles()) {
+    for (std::size_t kind = 0; kind < plan.codes_of(bundle).size; ++kind, events = events.subspan(bundle.size)) {
+      const EventGroup group(events.first(bundle.size));
+      if (const int error = group.open(plan, bundle, kind, first_discreet_descriptor()); error != 0) return error;
+    }
+  }
+  for (const CountingEvent& each : slot.events) slot.descriptors += each.event ? 1 : 0;
+  return (descriptors_held += slot.descriptors) > descriptor_limit() / 4 && slot.descriptors > 0 ? EMFILE : 0;
+}
+
+}  // namespace
+
+// Unlike the perf events of the same names, these take in what the kernel does for the thread without any privilege.
+Message ThreadEvents::open(const CounterPlan& plan) {
+  close();
+  for (Slot& other : all_slots()) {
+    if (other.state == Slot::kAbandoned && other.take(Slot::kAbandoned)) free_slot(other);
+  }
+  Slot* slot = take_free_slot();
+  if (slot == nullptr) return Message::of("there is no room for another thread's counters");
+  if (const int error = open_bundles(plan, *slot); error != 0) {
+    free_slot(*slot);
+    return Pmus().explain(error, plan.codes_of(plan.bundles().front()));
+  }
+  slot_ = static_cast<std::uint32_t>(slot - slots);
+  slot->state = ticket_ = last_ticket += 2;
+  return {};
+}
+
+void ThreadEvents::close() {
+  if (take_for_good(slot_, ticket_)) free_slot(slots[slot_]);
+  *this = {};
+}
+
+void ThreadEvents::abandon() {
+  if (take_for_good(slot_, ticket_)) slots[slot_].state = Slot::kAbandoned;
+  *this = {};
+}
+
+CounterMask ThreadEvents::read(const CounterPlan& plan, Word* into) {
+  const std::uint64_t ticket = ticket_;
+  if (ticket == 0) return plan.in_bundles;
+  Slot& slot = slots[slot_];
+  if (!slot.take(ticket)) {
+    // A signal handler has interrupted a reading. After this many, it has jumped away and will never return to it.
+    constexpr std::uint32_t kMostFailures = 1000;
+    were_closed_ |= ++failures_ > kMostFailures;
+    return plan.in_bundles;
+  }
+  failures_ = 0;
+  CounterMask unread = 0;
+  std::span<CountingEvent> events = slot.events;
+  for (const CounterPlan::Bundle& bundle : plan.bundles()) {
+    Word* times = into + plan.counter_count + bundle.times;
+    for (std::size_t kind = 0; kind < plan.codes_of(bundle).size; ++kind, events = events.subspan(bundle.size)) {
+      std::array<Word, kMostCounters> counts{};
+      const std::optional<GroupTimes> read = EventGroup(events.first(bundle.size)).read(counts.data());
+      if (!read) unread |= bundle.mask;
+      *times++ = read ? read->enabled : 0;
+      *times++ = read ? read->running : 0;
+      for (std::size_t index = 0; index < bundle.size; ++index) {
+        Word& sum = into[bundle.members[index]];
+        sum = (kind == 0 ? 0 : sum) + counts[index];
+      }
+    }
+  }
+  // A signal handler has closed the events meanwhile, and the slot may be another's.
+  if (ticket_ != ticket) return plan.in_bundles;
+  were_closed_ |= unread != 0;
+  slot.state.store(ticket, std::memory_order_release);
+  return unread;
+}
+
+void ThreadEvents::close_all() {
+  for (Slot& slot : all_slots()) {
+    std::uint64_t ticket = slot.state & ~Slot::kInUse;
+    if (ticket != Slot::kFree && slot.state.compare_exchange_strong(ticket, Slot::kInUse)) free_slot(slot);
+  }
+}
+
+// The pages have stayed with the parent, and something else may be at their addresses.
+void ThreadEvents::close_all_in_forked_child() {
+  new (&growing) Mutex;
+  for (Slot& slot : all_slots()) {
+    if (slot.state == Slot::kFree) continue;
+    for (CountingEvent& each : slot.events) each.page.release();
+    free_slot(slot);
+  }
+  descriptors_held = 0;
+}
+
+}  // namespace tacho

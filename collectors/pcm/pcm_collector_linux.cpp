@@ -1,0 +1,255 @@
+#include <sys/file.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "collectors/pcm/pcm_collector.hpp"
+#include "platform/clock.hpp"
+#include "platform/sync.hpp"
+
+namespace tacho {
+namespace {
+
+constexpr Nanos kPollInterval = 25 * kMillisecond;
+// A short recording waits until a tool is this old, to hear why it refuses.
+constexpr Nanos kTimeToRefuse = 300 * kMillisecond;
+// An old tool prints its last rows as it ends.
+constexpr Nanos kTimeToFlush = 100 * kMillisecond;
+
+// Each CPU's time stamp counter, its actual and its nominal busy cycles, and each package's count of system management
+// interrupts: what frequency and firmware did to the program. Reading these takes no counter from anyone.
+constexpr std::string_view kDefaultRawEvents =
+    "thread_msr/config=0x10,config1=1,name=TSC/ thread_msr/config=0xe8,config1=1,name=APERF/ "
+    "thread_msr/config=0xe7,config1=1,name=MPERF/ package_msr/config=0x34,config1=1,name=SMI/ ";
+
+struct Weight {
+  char pattern[32];
+  int weight;
+};
+
+// The first that fits counts, and any other line weighs 1. PCM follows a cause with a vaguer denial, and then tidies
+// up.
+constexpr Weight kWeights[] = {
+    {"", -1},
+    {"*cleaning up*", -1},
+    {"*zeroed*", -1},
+    {"*freeing up*", -1},
+    {"*unknown command-line*", 5},
+    {"warning*", 1},
+    {"*unsupported*", 4},
+    {"*(unknown error)*", 2},
+    {"*denied*", 3},
+    {"error*", 3},
+    {"*error:*", 3},
+    {"*error*", 2},
+    {"*can*not *", 2},
+    {"*failed*", 2},
+    {"*not available*", 2},
+};
+
+std::string_view program_of(PcmTool tool) {
+  if (tool == PcmTool::memory) return "pcm-memory";
+  return tool == PcmTool::system ? "pcm" : "pcm-raw";
+}
+
+}  // namespace
+
+void PcmCollector::Complaint::feed(std::string_view text) {
+  for (const char letter : text) {
+    if (letter != '\n') {
+      partial_.append(static_cast<unsigned char>(letter) < ' ' || letter == '\x7f' ? ' ' : letter);
+      continue;
+    }
+    const std::string_view line = trim(partial_);
+    const Weight* found = std::ranges::find_if(kWeights, [&](const Weight& one) { return matches(one.pattern, line); });
+    if (const int weight = found == std::end(kWeights) ? 1 : found->weight; weight >= weight_) {
+      weight_ = weight;
+      best_.assign(line);
+    }
+    partial_.assign();
+  }
+}
+
+PcmCollector::PcmCollector(EventSink& sink, Findings& findings, const PcmSelection& selection, bool core_is_taken)
+    : sink_(sink), findings_(findings), selection_(selection) {
+  for (const PcmTool tool : kPcmTools) {
+    if (selection.interval(tool) == 0) continue;
+    Run& run = runs_[static_cast<std::size_t>(tool)];
+    run.tool = tool;
+    run.program = find_program(program_of(tool));
+    if (const Message conflict = conflict_of(tool, core_is_taken); !conflict.empty()) {
+      say(run, " would reprogram ", conflict);
+    } else if (run.program.empty()) {
+      say(run, " is not installed: it is not on PATH or in an sbin folder (Debian's package is pcm)");
+    } else {
+      launch(run);
+    }
+  }
+}
+
+std::string_view PcmCollector::raw_events() const {
+  return selection_.raw_events.empty() ? kDefaultRawEvents : selection_.raw_events.view();
+}
+
+Message PcmCollector::conflict_of(PcmTool tool, bool core_is_taken) const {
+  const auto raw_takes = [&](PcmEventKind kind) { return tool == PcmTool::raw && has_pcm_event(raw_events(), kind); };
+  if (core_is_taken && (tool == PcmTool::system || raw_takes(PcmEventKind::core))) {
+    return Message::of("the core counters that the count: and sample: items use");
+  }
+  for (const PcmTool other : {PcmTool::memory, PcmTool::system}) {
+    if (runs_[static_cast<std::size_t>(other)].state != Run::State::over &&
+        (raw_takes(PcmEventKind::uncore) || (other == PcmTool::system && raw_takes(PcmEventKind::core)))) {
+      return Message::of("counters that pcm:", name_of(other), " uses");
+    }
+  }
+  return {};
+}
+
+// Without a reason, the tool is being recorded. This replaces what was said of it before.
+template <class... Parts>
+void PcmCollector::say(const Run& run, const Parts&... reason) {
+  findings_.source(Message::of("pcm:", name_of(run.tool)),
+                   sizeof...(reason) == 0 ? Message() : Message::of(program_of(run.tool), reason...));
+}
+
+void PcmCollector::launch(Run& run) {
+  // The counters are the machine's, and a second copy of a tool would reset the first's. The minder keeps this lock.
+  const File lock = File::open(run.program.c_str(), File::Access::read);
+  if (lock && syscall(SYS_flock, lock.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    if (std::exchange(run.state, Run::State::queued) != Run::State::queued) {
+      say(run, " is already running for another traced process, whose trace has the machine's counters");
+    }
+    return;
+  }
+  run.state = Run::State::over;
+  if (!lock) return say(run, " cannot be opened: ", Errno{errno});
+
+  const Nanos millis = selection_.interval(run.tool) / kMillisecond;
+  auto arguments = FixedText<8192>::of(millis / 1000, '.', millis / 100 % 10, millis / 10 % 10, millis % 10, ' ');
+  if (run.tool != PcmTool::raw) arguments.append("-csv -nc ");
+  if (run.flushes) arguments.append("-f ");
+  for (std::string_view events = run.tool == PcmTool::raw ? raw_events() : ""; !events.empty();) {
+    arguments.append("-e ", take_until(events, " "), ' ');
+  }
+  // PCM would turn the machine's watchdog off. And two tools that use the memory controllers need the kernel between.
+  const bool both = selection_.interval(PcmTool::memory) != 0 && selection_.interval(PcmTool::system) != 0;
+  const Message defaults = Message::of("PCM_KEEP_NMI_WATCHDOG=1 ", both ? "PCM_USE_UNCORE_PERF=1 " : "");
+
+  run.started = monotonic_now();
+  run.complaint = {};
+  run.csv = Mapped<PcmCsv>::make(sink_, run.tool, raw_events(), run.started);
+  const Message failure = run.csv ? run.helper.start({run.program, arguments, environment_, "TZ=UTC0 ", defaults, lock})
+                                  : Message::of(Errno{ENOMEM});
+  if (!failure.empty()) return say(run, " cannot be started: ", failure);
+  run.state = Run::State::running;
+  say(run, " has given no reading yet");
+}
+
+// Each read can empty its pipe, and a tool that floods it gets no more time than that.
+void PcmCollector::read(Run& run) {
+  const bool had_rows = run.csv->rows() > 0;
+  const std::string_view text = run.helper.read_output(buffer_);
+  run.csv->feed(text, {monotonic_now(), wall_now()});
+  run.complaint.feed(run.helper.read_errors(buffer_));
+  if (had_rows || run.csv->rows() == 0) return;
+  run.complaint.discount();
+  say(run);
+}
+
+void PcmCollector::attend(Run& run) {
+  if (run.state == Run::State::queued) return launch(run);
+  if (run.state != Run::State::running) return;
+  const std::optional<HelperProgram::Ending> ending = run.helper.ending();
+  read(run);
+  if (!ending) return;
+
+  // The last row of a tool that died may stop in the middle of a number.
+  if (ending->status == 0) run.csv->feed("\n", {monotonic_now(), wall_now()});
+  run.complaint.feed("\n");
+  run.helper.stop();
+  run.state = Run::State::over;
+  // Before 2022, pcm and pcm-memory could not be told to flush each row.
+  if (run.csv->rows() == 0 && matches("*unknown command-line*", run.complaint.line()) &&
+      std::exchange(run.flushes, false)) {
+    return launch(run);
+  }
+  explain(run, *ending);
+  note_omissions(run);
+}
+
+void PcmCollector::explain(Run& run, const HelperProgram::Ending& ending) {
+  const std::uint64_t rows = run.csv->rows();
+  Message how = Message::of(" ended");
+  if (ending.signal != 0) {
+    how.assign(" was killed by signal ", ending.signal);
+  } else if (ending.status) {
+    how.append(" with status ", *ending.status);
+  }
+  if (rows > 0) how.append(" after ", rows, rows == 1 ? " reading" : " readings");
+  if (rows > 0 && ending.status == 0) {
+    say(run);
+    return findings_.add("note", Message::of(program_of(run.tool), how, ", before the recording did."));
+  }
+  if (rows == 0) how.append(run.csv->bad_rows() > 0 ? " and no row that fits its CSV headings" : " and no reading");
+  const bool quoted = !run.complaint.line().empty() && (ending.signal == 0 || run.complaint.is_grave());
+  say(run, how, quoted ? ": " : "", quoted ? run.complaint.line() : "");
+}
+
+void PcmCollector::note_omissions(const Run& run) {
+  if (run.csv->rows() > 0 && run.csv->bad_rows() > 0) {
+    findings_.add("note", Message::of(run.csv->bad_rows(), " of ", program_of(run.tool),
+                                      "'s rows did not fit its headings, and are left out."));
+  }
+  if (run.csv->has_too_many_tracks()) {
+    findings_.add("note", Message::of(program_of(run.tool), "'s counters past the limit of ", PcmCsv::kMaxTracks,
+                                      " are left out."));
+  }
+}
+
+Nanos PcmCollector::collect(bool now_or_never) {
+  const Nanos now = monotonic_now();
+  if (now < next_ && !now_or_never) return next_;
+  for (Run& run : runs_) attend(run);
+  const bool any = std::ranges::any_of(runs_, [](const Run& run) { return run.state != Run::State::over; });
+  return next_ = now + (any ? kPollInterval : kSecond);
+}
+
+void PcmCollector::collect_last() {
+  const auto is_running = [](const Run& run) { return run.state == Run::State::running; };
+  for (Run& run : runs_) {
+    while (is_running(run)) {
+      attend(run);
+      if (!is_running(run) || run.csv->rows() > 0 || monotonic_now() > run.started + kTimeToRefuse) break;
+      sleep_for(2 * kMillisecond);
+    }
+  }
+  const Nanos asked = monotonic_now();
+  for (Run& run : runs_) {
+    if (is_running(run)) run.helper.ask_to_end();
+  }
+  for (Run& run : runs_) {
+    if (!is_running(run)) continue;
+    for (bool last = false; !last; read(run)) {
+      last = run.helper.ending() || monotonic_now() > asked + kTimeToFlush;
+      if (!last) sleep_for(kMillisecond);
+    }
+    if (run.csv->rows() == 0) {
+      say(run, run.csv->bad_rows() > 0 ? " gave no row that fits its CSV headings" : " gave no reading", " in the ",
+          (asked - run.started) / kMillisecond, " ms for which it ran", run.complaint.is_grave() ? ": " : "",
+          run.complaint.is_grave() ? run.complaint.line() : "");
+    }
+    note_omissions(run);
+  }
+}
+
+void PcmCollector::stop() {
+  for (Run& run : runs_) {
+    if (run.state == Run::State::running) run.helper.ask_to_end();
+  }
+  for (Run& run : runs_) {
+    if (std::exchange(run.state, Run::State::over) == Run::State::running) run.helper.stop();
+  }
+}
+
+}  // namespace tacho

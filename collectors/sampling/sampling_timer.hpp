@@ -1,0 +1,98 @@
+// Samples the program's threads where perf events are refused. Each thread gets a timer on its own CPU clock, whose
+// signal copies its registers and stack for the writer to unwind. It is large: make it with Mapped.
+//
+// The program does not notice:
+//  - The signal is the one that glibc keeps for setuid(). A program cannot handle, block or wait for it, so none of
+//    its own signals is touched, and threads that block all signals are sampled too.
+//  - Linux raises it as the thread returns to user mode, so it never makes a system call fail with EINTR.
+//  - The handler runs on the thread's signal stack, and gives one to a thread that has none.
+//  - Neither fork() nor exec() passes on a timer or its pending signal.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <csignal>
+
+#include "collectors/common/collector_thread.hpp"
+#include "collectors/unwind/unwinder.hpp"
+#include "platform/mapping.hpp"
+
+namespace tacho {
+
+struct TimerSample {
+  static constexpr std::size_t kStackBytes = 128 << 10;
+
+  Nanos time;
+  std::uint32_t tid;
+  int cpu;
+  bool in_kernel;
+  std::uint32_t periods;  // that have passed since the thread's last sample
+  Registers registers;
+  std::size_t stack_size;
+  std::array<std::uint64_t, kStackBytes / sizeof(std::uint64_t)> words;
+
+  [[nodiscard]] Bytes stack() const { return {reinterpret_cast<const std::uint8_t*>(words.data()), stack_size}; }
+};
+
+class SamplingTimer {
+ public:
+  // Why no program can be sampled like this here; empty if one can.
+  static Message why_unavailable();
+
+  // Returns why it cannot run, or nothing. Linux checks these timers only at its ticks, so the period may be longer
+  // than `wanted`.
+  Message start(Nanos wanted, const CollectorThread& caller);
+  // Returns false if a handler may still be using this object, which must then never be freed.
+  [[nodiscard]] bool stop();
+
+  // Gives timers to new threads, and takes those of ended ones. It keeps its own cost small, however often it is
+  // called.
+  void follow_threads();
+
+  // Calls `visit(const TimerSample&)` for each that has been taken.
+  template <class Visit>
+  void drain(const Visit& visit) {
+    for (std::size_t slot = 0; slot < samples().size(); ++slot) {
+      if (slots_[slot] != Slot::full) continue;
+      visit(samples()[slot]);
+      slots_[slot] = Slot::free;
+    }
+  }
+
+  [[nodiscard]] Nanos period() const { return period_; }
+  // The samples that found no room since the last call.
+  std::uint64_t take_lost() { return lost_.exchange(0); }
+  // Whether some thread could not be given a timer.
+  [[nodiscard]] bool misses_threads() const { return misses_threads_; }
+
+ private:
+  enum class Slot : std::uint8_t { free, filling, full };
+
+  struct TimedThread {
+    std::uint32_t tid;  // 0 in an unused entry
+    int timer;
+    bool listed;
+    std::atomic<std::uint8_t*> signal_stack;  // which the handler gave it; the writer frees it after the thread's end
+  };
+
+  static void handle(int number, siginfo_t* info, void* context);
+  void take_sample(TimedThread& thread, const siginfo_t& info, ucontext_t& context);
+  void add_thread(std::uint32_t tid);
+  [[nodiscard]] std::span<TimedThread> threads() { return std::span(threads_).first(thread_count_); }
+  [[nodiscard]] std::span<TimerSample> samples() const {
+    return {reinterpret_cast<TimerSample*>(sample_memory_.data()), sample_memory_.size() / sizeof(TimerSample)};
+  }
+
+  Nanos period_ = 0;
+  Nanos next_listing_ = 0;
+  std::uint32_t pid_ = 0;
+  std::uint64_t main_stack_top_ = 0;
+  bool misses_threads_ = false;
+  std::atomic<std::uint64_t> lost_ = 0;
+  std::array<std::atomic<Slot>, 2048> slots_;  // `full` publishes a sample, and `free` hands its memory back
+  Mapping sample_memory_;
+  std::size_t thread_count_ = 0;
+  std::array<TimedThread, 8192> threads_;
+};
+
+}  // namespace tacho

@@ -1,0 +1,279 @@
+// handle() and all that it calls are async-signal-safe, take no lock, and use little stack.
+#include <pthread.h>
+#include <sched.h>
+#include <sys/auxv.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <ctime>
+
+#include "collectors/common/own_totals.hpp"
+#include "collectors/common/tasks.hpp"
+#include "collectors/sampling/sampling_timer.hpp"
+#include "platform/clock.hpp"
+#include "platform/cpu_set.hpp"
+#include "platform/sync.hpp"
+
+// Defined only in a program that runs under ThreadSanitizer.
+extern "C" [[gnu::weak]] void __tsan_init();
+
+namespace tacho {
+namespace {
+
+#ifdef __GLIBC__
+constexpr bool kHasGlibc = true;
+#else
+constexpr bool kHasGlibc = false;
+#endif
+
+// glibc's own handler ignores one that a timer sends, so one that comes after stop() does no harm.
+constexpr int kSignal = kSetxidSignal;
+
+// The program's handlers may run on it too. Its lowest page is a guard.
+constexpr std::size_t kSignalStackBytes = 256 << 10;
+
+// A deeper stack is copied like a fiber's, since checking all its pages would take too long.
+constexpr std::size_t kDeepestOwnStack = 1 << 20;
+
+// Room for several times what comes between two drains, where the kernel ticks fastest.
+constexpr std::size_t kSamplesPerCpu = 128;
+
+// The threads are listed at most this often, and for at most this share of the time.
+constexpr Nanos kShortestListingPause = 5 * kMillisecond;
+constexpr Nanos kListingPauseFactor = 400;
+
+using Handler = void (*)(int, siginfo_t*, void*);
+
+// The kernel's own form. glibc's sigaction() refuses its reserved signals.
+struct KernelAction {
+  Handler handler;
+  unsigned long flags;
+  void (*restorer)();
+  std::uint64_t mask;
+};
+
+KernelAction exchange_action(const KernelAction* action) {
+  KernelAction old{};
+  syscall(SYS_rt_sigaction, kSignal, action, &old, sizeof old.mask);
+  return old;
+}
+
+constinit std::atomic<SamplingTimer*> running = nullptr;  // publishes the timer to the handler
+constinit std::atomic<int> handlers_inside = 0;           // that may have seen `running`
+constinit std::atomic<Handler> earlier_handler = nullptr;
+constinit bool installed = false;  // our handler is the signal's, or one that another copy of Tacho calls
+
+#if defined(__x86_64__)
+constexpr std::pair kFirstSafeKernel = {5, 10};
+
+Registers registers_in(const mcontext_t& machine) {
+  const auto value = [&](int name) { return static_cast<std::uint64_t>(machine.gregs[name]); };
+  return {value(REG_RIP), value(REG_RSP), value(REG_RBP)};
+}
+// The syscall instruction leaves its return address in rcx.
+bool returns_from_system_call(const mcontext_t& machine) { return machine.gregs[REG_RCX] == machine.gregs[REG_RIP]; }
+#else
+constexpr std::pair kFirstSafeKernel = {5, 16};
+
+Registers registers_in(const mcontext_t& machine) {
+  return {machine.pc, machine.sp, machine.regs[29], machine.regs[30]};
+}
+bool returns_from_system_call(const mcontext_t& /*machine*/) { return false; }
+#endif
+
+// Before CONFIG_POSIX_CPU_TIMERS_TASK_WORK, the signal could come while a thread was entering a call that sleeps.
+bool kernel_is_safe() {
+  utsname system{};
+  uname(&system);
+  std::string_view release = system.release;
+  std::pair version = {0, 0};
+  parse_number(take_until(release, "."), version.first);
+  parse_number(take_until(release, ".-"), version.second);
+  return version >= kFirstSafeKernel;
+}
+
+// Word by word, since a sanitizer would check memcpy() against the red zones between the program's variables.
+[[gnu::no_sanitize_address]] void copy_words(std::uint64_t from, std::uint64_t* to, std::size_t count) {
+  for (std::size_t i = 0; i < count; ++i) to[i] = reinterpret_cast<const volatile std::uint64_t*>(from)[i];
+}
+
+// Whether a load from every byte of the range would succeed. Before Linux 5.14 the answer is always no.
+bool is_readable(std::uint64_t from, std::uint64_t to) {
+  constexpr int kPopulateRead = 22;  // MADV_POPULATE_READ, which old headers lack
+  const std::uint64_t first = from - from % page_size();
+  return syscall(SYS_madvise, first, to - first, kPopulateRead) == 0;
+}
+
+// `top` is above the thread's outermost frame. With a hole or a guard page on the way up to it, the stack pointer is a
+// fiber's, and what is above that may be unmapped at any moment. Then the kernel makes the copy.
+void copy_stack(TimerSample& sample, std::uint64_t top) {
+  const std::uint64_t from = sample.registers.stack_pointer;
+  sample.stack_size = std::min(top - from, TimerSample::kStackBytes);
+  if (top - from <= kDeepestOwnStack && from % sizeof(std::uint64_t) == 0 && is_readable(from, top)) {
+    copy_words(from, sample.words.data(), sample.stack_size / sizeof(std::uint64_t));
+  } else {
+    sample.stack_size =
+        OwnMemory().read(from, {reinterpret_cast<std::uint8_t*>(sample.words.data()), sample.stack_size});
+  }
+}
+
+// The kernel takes the thread's signal stack from the context when the handler returns.
+std::uint8_t* give_signal_stack(ucontext_t& context) {
+  Mapping stack = Mapping::anonymous(kSignalStackBytes, Mapping::Children::get_copy);
+  if (!stack) return nullptr;
+  forbid_access(stack.bytes().first(page_size()));
+  context.uc_stack = {.ss_sp = stack.data(), .ss_flags = 0, .ss_size = stack.size()};
+  return stack.release().data();
+}
+
+}  // namespace
+
+void SamplingTimer::take_sample(TimedThread& thread, const siginfo_t& info, ucontext_t& context) {
+  if (context.uc_stack.ss_size == 0 && thread.signal_stack == nullptr) thread.signal_stack = give_signal_stack(context);
+
+  // The lowest free slot, so that few pages are ever touched.
+  std::size_t slot = 0;
+  for (Slot free = Slot::free; slots_[slot] != Slot::free || !slots_[slot].compare_exchange_strong(free, Slot::filling);
+       free = Slot::free) {
+    if (++slot < samples().size()) continue;
+    ++lost_;
+    return;
+  }
+  TimerSample& sample = samples()[slot];
+  sample.time = monotonic_now();
+  sample.tid = thread.tid;
+  sample.cpu = sched_getcpu();
+  sample.in_kernel = returns_from_system_call(context.uc_mcontext);
+  sample.periods = 1 + static_cast<std::uint32_t>(info.si_overrun);
+  sample.registers = registers_in(context.uc_mcontext);
+  // glibc keeps a thread's descriptor at the top of its stack.
+  copy_stack(sample, thread.tid == pid_ ? main_stack_top_ : pthread_self());
+  slots_[slot] = Slot::full;
+}
+
+void SamplingTimer::handle(int number, siginfo_t* info, void* context) {
+  bool is_ours = false;
+  if (info->si_code == SI_TIMER) {
+    const ErrnoKept kept;
+    ++handlers_inside;
+    SamplingTimer* timer = running;
+    auto* thread = static_cast<TimedThread*>(info->si_value.sival_ptr);
+    is_ours = timer != nullptr && !std::less()(thread, timer->threads_.data()) &&
+              std::less()(thread, timer->threads_.data() + timer->threads_.size());
+    if (is_ours) timer->take_sample(*thread, *info, *static_cast<ucontext_t*>(context));
+    --handlers_inside;
+  }
+  if (!is_ours) earlier_handler.load()(number, info, context);
+}
+
+Message SamplingTimer::why_unavailable() {
+  if (!kHasGlibc) return Message::of("a timer needs the GNU C library");
+  if (__tsan_init != nullptr) return Message::of("a timer's signal would bypass ThreadSanitizer");
+  if (!kernel_is_safe()) {
+    return Message::of("before Linux ", kFirstSafeKernel.first, '.', kFirstSafeKernel.second,
+                       " a timer would interrupt system calls");
+  }
+  return Message::of(TaskList().next() ? "" : "a timer needs /proc to list the threads");
+}
+
+Message SamplingTimer::start(Nanos wanted, const CollectorThread& caller) {
+  if (const Message reason = why_unavailable(); !reason.empty()) return reason;
+  // glibc has installed its handler by the time that there is a second thread, and never does so again.
+  KernelAction action = exchange_action(nullptr);
+  if (!caller.is_ours || (action.flags & SA_SIGINFO) == 0) return Message::of("a timer needs Tacho's writer thread");
+
+  const std::size_t slots = std::min(kSamplesPerCpu * CpuSet::reachable().count(), slots_.size());
+  sample_memory_ = Mapping::anonymous(slots * sizeof(TimerSample));
+  if (!sample_memory_) return Message::of("there is no memory");
+  period_ = std::max(wanted, scheduler_tick());
+  pid_ = static_cast<std::uint32_t>(getpid());
+  main_stack_top_ = getauxval(AT_RANDOM);
+
+  // Binding a function at its first call takes KiB of stack, so the handler must not be the first to call any.
+  [[maybe_unused]] const volatile bool bound = sched_getcpu() >= 0 && pthread_self() != 0;
+  ucontext_t unused{};
+  if (std::uint8_t* stack = give_signal_stack(unused)) Mapping::adopt({stack, kSignalStackBytes});
+
+  // A forked child has its parent's count, but none of the threads that were counted.
+  if (running.exchange(this) != nullptr) handlers_inside = 0;
+  if (!std::exchange(installed, true)) {
+    earlier_handler = std::exchange(action.handler, handle);
+    action.flags |= SA_ONSTACK | SA_RESTART;
+    // No handler of the program's may jump out of ours.
+    action.mask = ~std::uint64_t{0};
+    exchange_action(&action);
+  }
+  follow_threads();
+  return {};
+}
+
+void SamplingTimer::add_thread(std::uint32_t tid) {
+  const auto unused = std::ranges::find(threads(), 0U, &TimedThread::tid);
+  const auto index = static_cast<std::size_t>(unused - threads().begin());
+  if (index == threads_.size()) {
+    misses_threads_ = true;
+    return;
+  }
+  TimedThread& thread = threads_[index];
+  sigevent event{};
+  event.sigev_notify = SIGEV_THREAD_ID;
+  event.sigev_signo = kSignal;
+  event.sigev_value.sival_ptr = &thread;
+  event._sigev_un._tid = static_cast<pid_t>(tid);
+  if (syscall(SYS_timer_create, cpu_clock_of(tid), &event, &thread.timer) != 0) {
+    misses_threads_ |= errno != EINVAL;  // which means that the thread has ended
+    return;
+  }
+  thread_count_ = std::max(thread_count_, index + 1);
+  thread.tid = tid;
+  thread.listed = true;
+  // Half a period, so that a short thread's count of samples is rounded to the nearest.
+  const itimerspec schedule{.it_interval = as_timespec(period_), .it_value = as_timespec(period_ / 2)};
+  syscall(SYS_timer_settime, thread.timer, 0, &schedule, nullptr);
+}
+
+void SamplingTimer::follow_threads() {
+  const Nanos now = monotonic_now();
+  if (now < next_listing_ || running != this) return;
+  const Nanos started = thread_cpu_time();
+  const std::uint32_t writer = current_tid();
+  // The list keeps its order, so a thread is usually found just after the one before it.
+  std::size_t next = 0;
+  TaskList tasks;
+  while (const std::optional<Task> task = tasks.next()) {
+    std::size_t left = thread_count_;
+    while (left > 0 && threads_[next %= thread_count_].tid != task->tid) ++next, --left;
+    if (left > 0) threads_[next].listed = true;
+    if (left == 0 && task->tid != writer) add_thread(task->tid);
+  }
+  for (TimedThread& thread : threads()) {
+    // The list can skip a thread while others end.
+    if (std::exchange(thread.listed, false) || thread.tid == 0 || !has_ended(thread.tid)) continue;
+    syscall(SYS_timer_delete, thread.timer);
+    if (std::uint8_t* stack = thread.signal_stack.exchange(nullptr)) Mapping::adopt({stack, kSignalStackBytes});
+    thread.tid = 0;
+  }
+  next_listing_ = now + std::max(kShortestListingPause, kListingPauseFactor * (thread_cpu_time() - started));
+}
+
+// Only a thread itself can give up its signal stack, so those of living threads stay, and serve a later recording.
+bool SamplingTimer::stop() {
+  if (running != this) return true;
+  for (const TimedThread& thread : threads()) {
+    if (thread.tid != 0) syscall(SYS_timer_delete, thread.timer);
+  }
+  running = nullptr;
+  if (KernelAction action = exchange_action(nullptr); action.handler == handle) {
+    action.handler = earlier_handler;
+    action.mask = 0;
+    exchange_action(&action);
+    installed = false;
+  }
+  for (Patience patience(kSecond); handlers_inside != 0 && !patience.spent();) sched_yield();
+  return handlers_inside == 0;
+}
+
+}  // namespace tacho

@@ -1,0 +1,134 @@
+#include "collectors/scheduler/switch_collector.hpp"
+
+#include <algorithm>
+
+#include "collectors/common/thread_sites.hpp"
+#include "platform/clock.hpp"
+
+namespace tacho {
+
+using Kind = SwitchRecord::Kind;
+
+bool SwitchCollector::start(const CollectorThread& caller, Message& reason) {
+  if (!events_.open(caller, threads_, reason)) return false;
+  memory_ = Mapping::anonymous(3 * events_.capacity() / 2 * sizeof(SwitchRecord));
+  if (!memory_) {
+    events_.close();
+    reason.assign("there is no memory");
+    return false;
+  }
+  sites_ = {sink_.site(kSwitchesKnownSite), sink_.site(kSwitchOutSite),  sink_.site(kBareSwitchInSite),
+            sink_.site(kThreadStartSite),   sink_.site(kThreadExitSite), sink_.site(kThreadNameSite)};
+  known_until_ = monotonic_now();
+
+  threads_.for_each([&](ThreadEntry& thread) {
+    thread.set_name(name_of(thread.task.proc_id));
+    if (sink_.open_batch(1) == 0) return;
+    sink_.add_named(sites_.name, known_until_, thread.name_text(), {thread.task.tid});
+    sink_.close_batch(true);
+  });
+  return true;
+}
+
+std::span<SwitchRecord> SwitchCollector::room() const {
+  return {reinterpret_cast<SwitchRecord*>(memory_.data()), memory_.size() / sizeof(SwitchRecord)};
+}
+
+void SwitchCollector::read() {
+  const SwitchEvents::Read read = events_.read(room().subspan(count_));
+  count_ += read.records;
+  if (!read.overflow_from) return;
+  gap_ = Gap{std::min(gap_ ? gap_->from : *read.overflow_from, *read.overflow_from), monotonic_now()};
+}
+
+// A thread that is watched twice, by its own events and by inherited ones, has each record twice.
+void SwitchCollector::mark_duplicates(Nanos until) {
+  using State = ThreadEntry::State;
+  for (SwitchRecord& record : records()) {
+    if (record.time > until) break;
+    const bool leaves = record.kind == Kind::out || record.kind == Kind::preempted;
+    ThreadEntry* thread =
+        leaves || record.kind == Kind::in || record.kind == Kind::start ? threads_.find_or_add(record.tid) : nullptr;
+    const State next = leaves ? State::off_cpu : record.kind == Kind::in ? State::running : State::born;
+    if (thread != nullptr && std::exchange(thread->state, next) == next) record.kind = Kind::duplicate;
+  }
+}
+
+bool SwitchCollector::collect() {
+  const Nanos until = monotonic_now();
+  read();
+  std::ranges::sort(records(), {}, &SwitchRecord::time);
+  const bool any = count_ != 0;
+
+  // Across a gap a record cannot be checked against the one before, so those inside it are passed on as they are.
+  if (const std::optional<Gap> gap = std::exchange(gap_, std::nullopt)) {
+    mark_duplicates(gap->from);
+    write_until(gap->from, true);
+    write_until(gap->to, false);
+    threads_.for_each([&](ThreadEntry& thread) {
+      thread.state = ThreadEntry::State::unknown;
+      if (!running_time_of(thread.task.tid)) threads_.remove(thread.task.tid);
+    });
+  } else {
+    mark_duplicates(until);
+    write_until(until, true);
+  }
+
+  const std::span<SwitchRecord> left = records();
+  std::memmove(room().data(), left.data(), left.size_bytes());
+  count_ = left.size();
+  written_ = 0;
+  return any;
+}
+
+void SwitchCollector::write_until(Nanos until, bool vouch) {
+  auto due =
+      static_cast<std::size_t>(std::ranges::upper_bound(records(), until, {}, &SwitchRecord::time) - records().begin());
+  do {
+    // A thread's start takes a second event for its name.
+    const std::size_t granted = sink_.open_batch(1 + 2 * due);
+    const std::span<const SwitchRecord> batch = records().first(granted == 0 ? due : (granted - 1) / 2);
+    written_ += batch.size();
+    due -= batch.size();
+    const Nanos from = known_until_;
+    known_until_ = std::max(from, due == 0 ? until : records().front().time);
+    if (granted == 0) {
+      for (const SwitchRecord& record : batch) {
+        if (record.kind == Kind::exit) threads_.remove(record.tid);
+      }
+      return;
+    }
+    if (vouch && known_until_ > from) sink_.add(sites_.known, from, {static_cast<Word>(known_until_)});
+    for (const SwitchRecord& record : batch) write(record);
+    sink_.close_batch(!batch.empty());
+  } while (due != 0);
+}
+
+void SwitchCollector::write(const SwitchRecord& record) {
+  const Word tid = record.tid;
+  const auto rename = [&](std::string_view name) {
+    if (ThreadEntry* thread = threads_.find_or_add(record.tid)) thread->set_name(name);
+    sink_.add_named(sites_.name, record.time, name, {tid});
+  };
+
+  switch (record.kind) {
+    case Kind::in:
+      return sink_.add(sites_.in, record.time, {tid, record.cpu});
+    case Kind::out:
+    case Kind::preempted:
+      return sink_.add(sites_.out, record.time, {tid, record.cpu, record.kind == Kind::preempted ? 1U : 0U});
+    case Kind::start:
+      sink_.add(sites_.start, record.time, {tid});
+      if (const ThreadEntry* parent = threads_.find(record.parent)) rename(ThreadName::of(parent->name_text()));
+      return;
+    case Kind::exit:
+      threads_.remove(record.tid);
+      return sink_.add(sites_.exit, record.time, {tid});
+    case Kind::name:
+      return rename(record.name.data());
+    case Kind::duplicate:
+      return;
+  }
+}
+
+}  // namespace tacho

@@ -1,0 +1,219 @@
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <memory>
+
+#include "collectors/common/proc_text.hpp"
+#include "collectors/perf/perf_ring.hpp"
+#include "collectors/perf/probe.hpp"
+#include "collectors/selection/flags.hpp"
+#include "collectors/stats/system_stats.hpp"
+#include "platform/clock.hpp"
+
+namespace tacho {
+namespace {
+
+using Definition = SystemStats::Definition;
+using enum Definition::Kind;
+
+constexpr std::uint64_t kSectorBytes = 512;
+constexpr std::uint64_t kKibibyte = 1024;
+
+bool parse_cpu(std::string_view word, int& cpu) {
+  return word.size() > 3 && equal_ignoring_case(word.substr(0, 3), "cpu") && parse_number(word.substr(3), cpu) &&
+         cpu >= 0 && cpu < CpuSet::kMaxCpus;
+}
+
+}  // namespace
+
+SystemStats::SystemStats(EventSink& sink, Findings& findings, std::uint32_t builtins, const CollectorThread& caller)
+    : sink_(sink), wanted_(builtins) {
+  // Only the privileged may count a CPU's switches. The descriptors are read, so the program must not reach them.
+  if ((wanted_ & kOtherStats) != 0 && caller.own_descriptors) {
+    switch_memory_ = Mapping::anonymous(CpuSet::kMaxCpus * sizeof(PerfEvent));
+    perf_event_attr attributes = dummy_event();
+    attributes.config = PERF_COUNT_SW_CONTEXT_SWITCHES;
+    attributes.exclude_kernel = 0;
+    const CpuSet online = CpuSet::parse(trim(read("/sys/devices/system/cpu/online"))).value_or(CpuSet());
+    for (int cpu = 0; switch_memory_ && cpu < CpuSet::kMaxCpus; ++cpu) {
+      if (!online.has(cpu)) continue;
+      PerfEvent counter(attributes, ~0U, cpu, 0);
+      if (!counter) break;
+      switch_count_ = static_cast<std::size_t>(cpu) + 1;
+      new (&switch_counters().back()) PerfEvent(std::move(counter));
+      // Zeroed memory would be descriptor 0.
+      for (int offline = cpu - 1; offline >= 0 && !online.has(offline); --offline) {
+        new (&switch_counters()[static_cast<std::size_t>(offline)]) PerfEvent;
+      }
+    }
+  }
+
+  collect();
+  for (std::size_t counter = 0; counter < kThrottled; ++counter) {
+    const Definition& definition = definitions()[counter];
+    if ((definition.builtin & wanted_) == 0) continue;
+    if (seen_[counter]) given_ |= definition.builtin;
+    findings.source(definition.name,
+                    seen_[counter] ? Message() : Message::of("it is not in ", definition.origin, " here"));
+  }
+}
+
+std::span<PerfEvent> SystemStats::switch_counters() const {
+  return {reinterpret_cast<PerfEvent*>(switch_memory_.data()), switch_count_};
+}
+
+void SystemStats::stop() {
+  std::ranges::destroy(switch_counters());
+  switch_count_ = 0;
+}
+
+SiteId SystemStats::add_site(EventSink& sink, Counter counter, bool by_cpu) {
+  const Definition& definition = definitions()[counter];
+  const std::array fields = {
+      FieldDescription{"value", definition.kind == share ? FieldType::real : FieldType::unsigned_integer},
+      FieldDescription{"cpu"}};
+  return sink.site({.flags = kOwnSite,
+                    .type = "counter",
+                    .name = definition.name,
+                    .fields = std::span(fields).first(by_cpu ? 2 : 1),
+                    .category = definition.builtin == kProcessMemory ? "process" : "machine",
+                    .unit = definition.unit,
+                    .detail = definition.kind == delta ? "delta" : "absolute"});
+}
+
+void SystemStats::put(Counter counter, std::optional<std::uint64_t> value, int cpu, std::uint64_t whole) {
+  if (!value) return;
+  seen_[counter] = true;
+  const Definition& definition = definitions()[counter];
+  Word word = *value;
+  if (definition.kind != absolute) {
+    Reading& last = last_[static_cast<std::size_t>(cpu) + 1][counter];
+    // The kernel counts CPU time in ticks, and a share needs at least one.
+    if (definition.kind == share && last.taken && whole == last.whole) return;
+    const Reading before = std::exchange(last, {true, *value, whole});
+    // A total falls when a device goes.
+    if (!before.taken || *value < before.value || whole < before.whole) return;
+    word -= before.value;
+    if (definition.kind == share) {
+      word = std::bit_cast<Word>(
+          std::min(100.0, 100 * static_cast<double>(word) / static_cast<double>(whole - before.whole)));
+    }
+  }
+
+  SiteId& site = sites_[counter][cpu == kNoCpu ? 0 : 1];
+  if (site == 0) site = add_site(sink_, counter, cpu != kNoCpu);
+  if (cpu == kNoCpu) return sink_.add_record({site, now_, {word}});
+  sink_.add_record({site, now_, {word, static_cast<Word>(cpu)}});
+}
+
+// A heading names the CPUs, and each line has a count for each. The few that have only one are the machine's.
+void SystemStats::read_interrupts(Counter counter, const char* path) {
+  std::string_view text = read(path);
+  std::size_t cpus = 0;
+  std::string_view heading = take_until(text, "\n");
+  for (int cpu = 0; cpus < columns_.size() && parse_cpu(take_word(heading), cpu);) columns_[cpus++] = {cpu, 0};
+  while (!text.empty()) {
+    std::string_view line = take_until(text, "\n");
+    if (const std::string_view name = trim(take_until(line, ":")); name == "ERR" || name == "MIS" || name == "Err")
+      continue;
+    for (auto& [cpu, sum] : std::span(columns_).first(cpus)) sum += number_in(take_word(line)).value_or(0);
+  }
+  for (const auto& [cpu, sum] : std::span(columns_).first(cpus)) put(counter, sum, cpu);
+}
+
+void SystemStats::read_disks() {
+  std::optional<std::uint64_t> read_bytes;
+  std::optional<std::uint64_t> written_bytes;
+  Directory disks("/sys/block");
+  while (const char* name = disks.next()) {
+    // One without a device passes its I/O on to others, which would count it again.
+    if (!file_status(Message::of("/sys/block/", name, "/device").c_str())) continue;
+    const std::string_view stat = read(Message::of("/sys/block/", name, "/stat").c_str());
+    if (stat.empty()) continue;
+    read_bytes = read_bytes.value_or(0) + number_in(stat, 2).value_or(0) * kSectorBytes;
+    written_bytes = written_bytes.value_or(0) + number_in(stat, 6).value_or(0) * kSectorBytes;
+  }
+  put(kDiskRead, read_bytes);
+  put(kDiskWritten, written_bytes);
+}
+
+void SystemStats::read_network() {
+  std::optional<std::uint64_t> received;
+  std::optional<std::uint64_t> sent;
+  for (std::string_view text = read("/proc/thread-self/net/dev"); !text.empty();) {
+    std::string_view line = take_until(text, "\n");
+    take_until(line, ":");
+    if (line.empty()) continue;
+    received = received.value_or(0) + number_in(line).value_or(0);
+    sent = sent.value_or(0) + number_in(line, 8).value_or(0);
+  }
+  put(kReceived, received);
+  put(kSent, sent);
+}
+
+void SystemStats::read_cpus() {
+  const std::string_view stat = read("/proc/stat");
+  if (switch_count_ == 0) put(kSwitchCount, value_of(stat, "ctxt"));
+  for (int cpu = 0; const PerfEvent& counter : switch_counters()) {
+    std::uint64_t count = 0;
+    if (counter && syscall(SYS_read, counter.file().descriptor(), &count, sizeof count) > 0)
+      put(kSwitchCount, count, cpu);
+    ++cpu;
+  }
+
+  for (std::string_view text = stat; text.starts_with("cpu");) {
+    std::string_view line = take_until(text, "\n");
+    int cpu = kNoCpu;
+    const bool single = parse_cpu(take_word(line), cpu);
+    std::array<std::uint64_t, 8> ticks{};  // user, nice, system, idle, iowait, irq, softirq, steal
+    std::uint64_t whole = 0;
+    for (std::uint64_t& part : ticks) whole += part = number_in(take_word(line)).value_or(0);
+    if (!single) {
+      put(kIoWait, ticks[4], kNoCpu, whole);
+      continue;
+    }
+    put(kIdle, ticks[3] + ticks[4], cpu, whole);
+    std::array<char, 32> buffer{};
+    const auto path = Message::of("/sys/devices/system/cpu/cpu", cpu, "/cpufreq/scaling_cur_freq");
+    if (const auto kilohertz = number_in(read_small_file(path.c_str(), buffer)))
+      put(kFrequency, *kilohertz * 1000, cpu);
+  }
+}
+
+void SystemStats::read_contention() {
+  std::string_view text = read("/proc/pressure/cpu");
+  const std::string_view some = take_until(text, "\n");
+  put(kContention, number_in(some.substr(some.rfind('=') + 1)), kNoCpu,
+      static_cast<std::uint64_t>(now_ / kMicrosecond));
+}
+
+void SystemStats::read_machine_memory() {
+  const std::string_view text = read("/proc/meminfo");
+  const std::optional<std::uint64_t> total = value_of(text, "MemTotal:", kKibibyte);
+  const std::optional<std::uint64_t> free = value_of(text, "MemFree:", kKibibyte);
+  if (total && free) put(kUsed, *total - *free);
+  put(kFree, free);
+  put(kBuffers, value_of(text, "Buffers:", kKibibyte));
+}
+
+void SystemStats::read_process() {
+  const std::string_view status = read("/proc/thread-self/status");
+  put(kResident, value_of(status, "VmRSS:", kKibibyte));
+  put(kVirtual, value_of(status, "VmSize:", kKibibyte));
+  put(kAnonymous, value_of(status, "RssAnon:", kKibibyte));
+}
+
+void SystemStats::collect() {
+  now_ = monotonic_now();
+  if ((wanted_ & kProcessMemory) != 0) read_process();
+  if ((wanted_ & kMachineMemory) != 0) read_machine_memory();
+  if ((wanted_ & kOtherStats) == 0) return;
+  read_contention();
+  read_cpus();
+  read_interrupts(kSoftInterrupts, "/proc/softirqs");
+  read_interrupts(kInterrupts, "/proc/interrupts");
+  read_disks();
+  read_network();
+}
+
+}  // namespace tacho

@@ -1,0 +1,140 @@
+#include "collectors/stats/throttling_collector.hpp"
+
+#include <algorithm>
+#include <ctime>
+
+#include "collectors/stats/system_stats.hpp"
+#include "platform/clock.hpp"
+
+namespace tacho {
+namespace {
+
+// Between readings while the program runs under a quota. Frames that are closer to a throttling cannot be told from it.
+constexpr Nanos kInterval = 10 * kMillisecond;
+// A wake-up of the writer for other work is used if it comes this late, which saves one of our own.
+constexpr Nanos kShortestInterval = kInterval / 2;
+// Without a quota in sight, the writer is never woken for a reading, and few of its wake-ups are used.
+constexpr Nanos kRelaxedInterval = 60 * kMillisecond;
+// Between looks for a new cgroup or quota, while the program runs.
+constexpr Nanos kRefreshInterval = 250 * kMillisecond;
+
+// The program counts as running until it has taken longer than kIdleAfter to use kActiveCpuTime. A throttled program
+// uses none, and kIdleAfter is longer than the usual period of 100 ms.
+constexpr Nanos kActiveCpuTime = kMillisecond;
+constexpr Nanos kIdleAfter = 150 * kMillisecond;
+
+constexpr std::array kCounters = {SystemStats::kThrottled, SystemStats::kThrottledPeriods};
+
+std::string_view name_of(SystemStats::Counter counter) { return SystemStats::definitions()[counter].name; }
+
+}  // namespace
+
+ReadingInterval::Part ReadingInterval::locate(const CpuCgroup::Throttling& throttling) const {
+  if (due == 0 || throttling.periods > 1) return {from, to};
+
+  // The writer is in the cgroup too, so a delay of it that the amount can account for is the throttling itself.
+  const auto amount = static_cast<Nanos>(throttling.nanoseconds);
+  const Nanos delay = std::max<Nanos>(to - due, 0);
+  const Nanos lateness = 2 * amount >= delay ? delay : 0;
+  if (lateness >= kInterval) {
+    // Other CPUs may have had a little of the quota left when the writer's stopped. Afterwards the writer may have
+    // waited for a busy CPU, for which a third of its delay is allowed.
+    const Nanos first = due + std::min(lateness / 2, kInterval);
+    return {first, std::max(first, std::min(from + amount, to - std::max(lateness / 3, kInterval)))};
+  }
+
+  // The amount is a sum over CPUs, one of which may have had only the writer. Where several threads ran at once, they
+  // were stopped for the same share of the interval as the amount is of all their time.
+  const Nanos length = to - from;
+  Nanos stopped = amount - lateness;
+  if (stopped > 0 && 2 * program_cpu_time > 3 * length) {
+    const double share = static_cast<double>(stopped) / static_cast<double>(stopped + program_cpu_time);
+    stopped = static_cast<Nanos>(share * static_cast<double>(length));
+  }
+  // It ended after `from` and by `to`, so it began by `to - stopped`.
+  return {from, std::clamp(to - stopped, from, to)};
+}
+
+ThrottlingCollector::ThrottlingCollector(EventSink& sink, Findings& findings, const CollectorThread& caller,
+                                         bool requested, std::string_view proc)
+    : sink_(sink),
+      findings_(findings),
+      on_own_thread_(caller.is_ours),
+      cgroup_(proc),
+      read_at_(monotonic_now()),
+      refreshed_at_(read_at_),
+      cpu_time_at_reading_(program_cpu_time()),
+      active_at_(read_at_),
+      cpu_time_when_active_(cpu_time_at_reading_) {
+  const std::string_view refusal = cgroup_.quota() ? "" : cgroup_.blind_spot();
+  if (requested || refusal.empty()) announce(refusal);
+  if (!requested) return;
+  findings_.source(name_of(SystemStats::kThrottledPeriods), refusal);
+  if (refusal.empty()) write(read_at_, {});
+}
+
+Nanos ThrottlingCollector::program_cpu_time() const {
+  timespec process{};
+  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &process);
+  return process.tv_sec * kSecond + process.tv_nsec - (on_own_thread_ ? thread_cpu_time() : 0);
+}
+
+void ThrottlingCollector::announce(std::string_view refusal) {
+  announced_ = true;
+  findings_.source(name_of(SystemStats::kThrottled), refusal);
+}
+
+void ThrottlingCollector::write(Nanos time, const CpuCgroup::Throttling& throttling) {
+  const std::array values = {throttling.nanoseconds, throttling.periods};
+  for (std::size_t i = 0; i < kCounters.size(); ++i) {
+    // Only a quota that can be seen tells its periods.
+    if (kCounters[i] == SystemStats::kThrottledPeriods && ever_throttled_ && !cgroup_.quota() && values[i] == 0)
+      continue;
+    if (sites_[i] == 0) sites_[i] = SystemStats::add_site(sink_, kCounters[i], false);
+    sink_.add_record({sites_[i], time, {values[i]}});
+  }
+}
+
+Nanos ThrottlingCollector::collect(bool now_or_never) {
+  const Nanos now = monotonic_now();
+  const bool limited = cgroup_.quota() || ever_throttled_;
+  if (!now_or_never && now - read_at_ < (limited ? kShortestInterval : kRelaxedInterval)) {
+    return due_ != 0 ? due_ : now + kSecond;
+  }
+
+  const Nanos cpu_time = program_cpu_time();
+  if (cpu_time - cpu_time_when_active_ >= kActiveCpuTime) {
+    active_at_ = now;
+    cpu_time_when_active_ = cpu_time;
+  }
+  const bool active = now - active_at_ < kIdleAfter;
+  const bool refreshes = now_or_never || (now - refreshed_at_ >= kRefreshInterval && active_at_ > refreshed_at_);
+  // A quota that is found only now may have throttled the program ever since the last look.
+  const Nanos refreshed_before = refreshes ? std::exchange(refreshed_at_, now) : now;
+  if (refreshes) cgroup_.refresh();
+  const bool found_quota = !limited && cgroup_.quota();
+  if (found_quota && !announced_) announce("");
+
+  const bool reads = limited || active || refreshes;
+  const CpuCgroup::Throttling throttling = reads ? cgroup_.take_throttling() : CpuCgroup::Throttling();
+  // The writer itself may have been throttled since `now`.
+  const Nanos read_at = monotonic_now();
+  const ReadingInterval interval{.from = found_quota ? refreshed_before : read_at_,
+                                 .due = due_,
+                                 .to = read_at,
+                                 .program_cpu_time = cpu_time - std::exchange(cpu_time_at_reading_, cpu_time)};
+  if (throttling.nanoseconds != 0 || throttling.periods != 0) {
+    ever_throttled_ = true;
+    const ReadingInterval::Part part = interval.locate(throttling);
+    write(part.from, {});
+    write(part.to, throttling);
+    if (part.to < read_at) write(read_at, {});
+  }
+  read_at_ = read_at;
+
+  const bool hurries = on_own_thread_ && active && (cgroup_.quota() || ever_throttled_);
+  due_ = hurries ? read_at + kInterval : 0;
+  return hurries ? due_ : read_at + kSecond;
+}
+
+}  // namespace tacho

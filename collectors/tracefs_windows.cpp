@@ -1,7 +1,0 @@
-#include "collectors/tracefs.hpp"
-
-namespace tacho {
-
-Tracefs::Tracefs() : refusal_(Message::of("Windows has no tracepoints of Linux's")) {}
-
-}  // namespace tacho
