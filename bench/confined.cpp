@@ -3,6 +3,7 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -21,6 +22,8 @@ int main(int argc, char** argv) {
     return 2;
   }
   setenv("LSAN_OPTIONS", "detect_leaks=0", 1);  // LeakSanitizer needs ptrace
+  const rlimit no_core_files{};
+  if (kills) setrlimit(RLIMIT_CORE, &no_core_files);
   std::vector<sock_filter> rules = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr))};
   for (const unsigned call : {SYS_perf_event_open, SYS_bpf, SYS_ptrace, SYS_process_vm_readv}) {
     rules.push_back(BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1));

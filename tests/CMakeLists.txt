@@ -20,6 +20,7 @@ tacho_target(tacho_test_support)
 target_link_libraries(tacho_test_support PUBLIC Catch2::Catch2 nlohmann_json::nlohmann_json tacho_reader)
 target_compile_definitions(tacho_test_support PUBLIC
   TACHO_COMMAND="${command}"
+  TACHO_CONFINED="$<TARGET_FILE:tacho_confined>"
   TACHO_SCENARIOS="$<TARGET_FILE:tacho_scenarios>"
   TACHO_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 

@@ -68,7 +68,7 @@ TEST_CASE("running and sleeping are told apart") {
   CHECK(sleep.at("unknown_ns") == 0);
 }
 
-TEST_CASE("R11: a wait for a CPU after a wake-up is preempted, not blocked") {
+TEST_CASE("a wait for a CPU after a wake-up is preempted, not blocked") {
   require_perf_events();
   Traced traced;
   traced.record({"late_wake_ups"}, {GENERATE("TACHO_WRITER=thread", "TACHO_WRITER=none")});
@@ -97,7 +97,7 @@ TEST_CASE("time for which the kernel dropped records is unknown, and what follow
   CHECK(off_cpu(report_row(traced, "scopes", "calm")) > 10 * kMillisecond);
 }
 
-TEST_CASE("R10: where perf events are refused, there are scopes, a reason and each thread's totals") {
+TEST_CASE("where perf events are refused, there are scopes, a reason and each thread's totals") {
   Traced traced;
   const Trace trace = traced.record(without_perf("run_and_sleep"), {"TACHO_COLLECT=CSWITCH,-THREAD_TIMES"});
   CHECK(!trace.source("CSWITCH").available);

@@ -6,9 +6,8 @@
 
 #include "collectors/counters/event_group.hpp"
 #include "collectors/counters/thread_counters.hpp"
-#include "collectors/perf/probe.hpp"
 #include "platform/cpu_set.hpp"
-#include "tests/support/catch.hpp"
+#include "tests/support/traced.hpp"
 
 namespace tacho::test {
 namespace {
@@ -30,7 +29,8 @@ class TwoKindsOfCore {
     for (int cpu = 0; cpu < CpuSet::kMaxCpus; ++cpu) {
       if (affinity_.has(cpu)) cpus_.push_back(cpu);
     }
-    if (cpus_.size() < 2 || probe_switch_events() != 0) skip("it needs two CPUs and perf events");
+    if (cpus_.size() < 2) skip("it needs two CPUs");
+    require_perf_events();
   }
   TwoKindsOfCore(const TwoKindsOfCore&) = delete;
   TwoKindsOfCore& operator=(const TwoKindsOfCore&) = delete;
@@ -89,7 +89,7 @@ class TwoKindsOfCore {
   ThreadEvents events_{};
 };
 
-TEST_CASE_METHOD(TwoKindsOfCore, "K2: a scope that moves between kinds of core has the sum") {
+TEST_CASE_METHOD(TwoKindsOfCore, "a scope that moves between kinds of core has the sum") {
   count_faults_on(2);
   CHECK(scope_on({0}) == Words{100, 0, 0});
   CHECK(scope_on({1}) == Words{100, 0, 0});
@@ -99,7 +99,7 @@ TEST_CASE_METHOD(TwoKindsOfCore, "K2: a scope that moves between kinds of core h
   CHECK((moved[2] == 0 ? moved[0] == 300 : moved[0] >= 300));
 }
 
-TEST_CASE_METHOD(TwoKindsOfCore, "K2: a scope that visits a core which lacks the counter has no count") {
+TEST_CASE_METHOD(TwoKindsOfCore, "a scope that visits a core which lacks the counter has no count") {
   count_faults_on(1);
   CHECK(scope_on({0}) == Words{100, 0, 0});
   CHECK(scope_on({1}) == Words{0, 1, 0});

@@ -1,6 +1,7 @@
 // Threads' totals, which stand in for switches where perf events are refused.
 #include "collectors/scheduler/totals_collector.hpp"
 
+#include <fstream>
 #include "platform/clock.hpp"
 #include "platform/mapping.hpp"
 #include "tests/support/catch.hpp"
@@ -33,7 +34,8 @@ TEST_CASE("totals that fall are a new thread's, unless a poll has overtaken the 
   const auto threads = Mapped<ThreadTable>::make();
   const auto last_samples = Mapped<LastSamples>::make();
   TotalsCollector collector(running, *threads, *last_samples);
-  if (!collector.start({})) skip("the kernel keeps no schedstat");
+  if (std::ifstream("/proc/thread-self/schedstat").peek() <= '0') skip("the kernel keeps no schedstat");
+  REQUIRE(collector.start({}));
 
   const Nanos before_poll = monotonic_now();
   collector.collect_all(true);

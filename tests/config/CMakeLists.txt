@@ -8,7 +8,7 @@ endfunction()
 add_profile_test("WPR profiles inherit, add, remove and set" inheritance)
 add_profile_test("A WPR profile is chosen by Id, Name or default, and the user's settings win" choosing
   RESOURCE_LOCK tracefs)
-add_profile_test("K4: what a WPR profile cannot have is named, and the rest records unless it is Strict" unknown)
+add_profile_test("What a WPR profile cannot have is named, and the rest records unless it is Strict" unknown)
 add_profile_test("A WPR profile's counters are counted and sampled" counters)
 add_profile_test("A WPR profile loads in Notepad's encodings, and a malformed one gets its line" malformed)
 add_profile_test("Published WPR profiles load and record" published)

@@ -27,7 +27,7 @@ tacho_add_script_test("A real PMU counts a loop's instructions" counters_test.py
 
 if(TACHO_BUILD_EXAMPLES)
   tacho_add_script_test("The example does what it says: cache" counters_test.py example $<TARGET_FILE:tacho_example_cache>)
-  tacho_add_script_test("A4: real cache misses are blamed on the hostile scope"
+  tacho_add_script_test("Real cache misses are blamed on the hostile scope"
     counters_test.py real_misses $<TARGET_FILE:tacho_example_cache>)
 endif()
 

@@ -1,16 +1,14 @@
 #!/usr/bin/python3
 """Counted scopes and sampled counters on this machine's kernel: counters_test.py CASE WORKLOAD."""
 import csv
-import functools
 import io
 import json
 import os
 import resource
-import tempfile
-from collections.abc import Callable
 from pathlib import Path
 
-from tests.kernel.bed import (NOBODY, TACHO, Bed, has_perfetto, main, need_source, of_type, query_perfetto, scopes,
+from tests.kernel.bed import (CACHE_MISSES, INSTRUCTIONS, NOBODY, SOFTWARE_EVENT, TACHO, Bed, has_perfetto,
+                              kernel_version, main, need_source, of_type, perf_event_opens, query_perfetto, scopes,
                               sources)
 from tests.support.script import Json, ask, by_name, dump, run, skip
 
@@ -20,12 +18,26 @@ SANITIZED = bool(os.environ.get("SANITIZERS"))
 BY_PERF = "page-faults:u"
 
 
+def migrated_pages() -> int:
+    lines = Path("/proc/vmstat").read_text().splitlines()
+    return sum(int(line.split()[1]) for line in lines if line.startswith("pgmigrate"))
+
+
+MIGRATED_BEFORE = migrated_pages()
+
+
+def is_right(found: int | None, planted: int | None) -> bool:
+    """Counts of faults are exact, except that each page which the kernel has moved during the test may add one."""
+    if found is None or planted is None:
+        return found == planted
+    return planted <= found and (SANITIZED or found <= planted + migrated_pages() - MIGRATED_BEFORE)
+
+
 def check_totals(trace: Path, counter: str, wanted: dict[str, int | None]) -> None:
     rows = scopes(trace)
     for name, total in wanted.items():
         found = rows[name]["counters"][counter]
-        fits = found >= total if SANITIZED and total is not None else found == total
-        assert fits, f"{name} has {found} {counter}, and not {total}"
+        assert is_right(found, total), f"{name} has {found} {counter}, and not {total}"
 
 
 def numbers(bed: Bed, *arguments: str, limit: int = 1024) -> tuple[Path, list[int]]:
@@ -45,7 +57,7 @@ def exact(bed: Bed) -> None:
         trace = bed.record(f"count:faults,count:{BY_PERF},count:cs,count:task-clock", "faults", "30000", under=NOBODY,
                            status=0, **more)
         check_totals(trace, "page-faults", wanted)
-        if sources(trace)[f"count:{BY_PERF}"]["available"]:
+        if perf_event_opens(SOFTWARE_EVENT):
             check_totals(trace, BY_PERF, wanted)
         rows = scopes(trace)
         assert rows["empty"]["counted"]["page-faults"] == 30000
@@ -82,7 +94,7 @@ def interrupted(bed: Bed) -> None:
     # The stack for signals takes a few faults of its own.
     for name in ("outer", "inner"):
         extra = rows[name]["counters"]["page-faults"] - rows[name]["count"]
-        assert extra >= 0 and (extra <= 4 or SANITIZED), rows[name]
+        assert extra >= 0 and is_right(max(extra, 4), 4), rows[name]
 
 
 def fibers(bed: Bed) -> None:
@@ -198,7 +210,7 @@ def overrun(bed: Bed) -> None:
     trace = bed.record("none,sample:page-faults@1", "burst", str(pages), TACHO_WRITER="none")
     need_source(trace, "sample:page-faults")
     info = ask("info", trace)
-    if any("uncounted" in note for note in info["notes"]):
+    if kernel_version() < (6, 0):
         skip("this kernel does not count the samples that it drops last")
     kept = scopes(trace)["burst"]["samples"]["page-faults"]
     assert 0 < kept < pages <= kept + info["lost"] < pages + (5000 if SANITIZED else 500), (kept, info["lost"])
@@ -206,7 +218,7 @@ def overrun(bed: Bed) -> None:
 
 def real_pmu(bed: Bed) -> None:
     trace = bed.record("count:instructions", "instructions", "1")
-    need_source(trace, "count:instructions")
+    need_source(trace, "count:instructions", INSTRUCTIONS)
     row = scopes(trace)["10M"]
     assert abs(row["counters"]["instructions"] - 10_000_000) < (1e6 if row["estimated_counters"] else 10_000), row
 
@@ -225,36 +237,14 @@ def example(bed: Bed) -> None:
 
 def real_misses(bed: Bed) -> None:
     trace = bed.record("count:cache-misses,count:split-lock")
-    need_source(trace, "count:cache-misses")
+    need_source(trace, "count:cache-misses", CACHE_MISSES)
     counts = {name: row["counters"] for name, row in scopes(trace).items()}
     assert counts["by column"]["cache-misses"] > 2 * counts["by row"]["cache-misses"], counts
     if counts["split lock"]["split-lock"] is not None:
         assert counts["split lock"]["split-lock"] > counts["aligned lock"]["split-lock"], counts
 
 
-def unless_pages_moved(case: Callable[[Bed], None]) -> Callable[[Bed], None]:
-    """A page that the kernel moves, to compact memory, may take a fault that no test can foresee."""
-    def moves() -> list[str]:
-        return [line for line in Path("/proc/vmstat").read_text().splitlines() if line.startswith("pgmigrate")]
-
-    @functools.wraps(case)
-    def tried(bed: Bed) -> None:
-        # In memory, as by default: a page that has been written back to a disk faults again.
-        with tempfile.TemporaryDirectory(dir="/dev/shm") as buffers:
-            bed.buffers = Path(buffers)
-            bed.buffers.chmod(0o1777)
-            for _ in range(3):
-                before = moves()
-                try:
-                    return case(bed)
-                except AssertionError:
-                    if moves() == before:
-                        raise
-            return case(bed)
-    return tried
-
-
 if __name__ == "__main__":
-    counting_faults = (exact, picked, interrupted, fibers, requests, pauses, wraps, crowd, closes, forks, refused)
-    main(*map(unless_pages_moved, counting_faults), exported, forks_in_handler, sampled, overrun, real_pmu,
-         example, real_misses)
+    # Buffers are in memory, as by default, since a page that has been written back to a disk faults again.
+    main(exact, picked, interrupted, fibers, requests, pauses, wraps, crowd, closes, forks, refused, exported,
+         forks_in_handler, sampled, overrun, real_pmu, example, real_misses, buffers_in="/dev/shm")

@@ -137,7 +137,7 @@ TEST_CASE("runs of scopes are the events that they stand for") {
   }
 }
 
-TEST_CASE("R9: scopes on one tick keep their nesting and their arguments") {
+TEST_CASE("scopes on one tick keep their nesting and their arguments") {
   TraceBuilder builder;
   const auto thread = builder.thread(7);
   builder.begin(thread, 5, "outer", {signed_value("n", 1)});

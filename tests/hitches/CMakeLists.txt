@@ -7,11 +7,11 @@ target_link_libraries(tacho_scenes PRIVATE tacho::tacho Threads::Threads)
 # Other tests' load would plant hitches of its own.
 foreach(scene compute pipe_read crowded faults plain_mutex)
   tacho_add_script_test("explain finds the planted hitch with and without perf events: ${scene}"
-    hitches_test.py $<TARGET_FILE:tacho_scenarios> $<TARGET_FILE:tacho_scenes> ${scene} PROPERTIES PROCESSORS 2)
+    hitches_test.py $<TARGET_FILE:tacho_confined> $<TARGET_FILE:tacho_scenes> ${scene} PROPERTIES PROCESSORS 2)
 endforeach()
 tacho_add_script_test("On Debian's kernel, explain finds the planted hitches with and without perf events"
-  hitches_test.py $<TARGET_FILE:tacho_scenarios> $<TARGET_FILE:tacho_scenes> guest PROPERTIES LABELS guest)
+  hitches_test.py $<TARGET_FILE:tacho_confined> $<TARGET_FILE:tacho_scenes> guest PROPERTIES LABELS guest)
 if(TACHO_BUILD_EXAMPLES)
   tacho_add_script_test("The demo's hitches have the same causes with and without perf events"
-    hitches_test.py $<TARGET_FILE:tacho_scenarios> $<TARGET_FILE:tacho_example_game> demo PROPERTIES PROCESSORS 2)
+    hitches_test.py $<TARGET_FILE:tacho_confined> $<TARGET_FILE:tacho_example_game> demo PROPERTIES PROCESSORS 2)
 endif()

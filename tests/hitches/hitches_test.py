@@ -1,9 +1,9 @@
 #!/usr/bin/python3
 """Plays a scene as an ordinary user, with perf events and under a filter that forbids them, and checks its explanation.
 
-    hitches_test.py SCENARIOS SCENES NAME
-    hitches_test.py SCENARIOS GAME demo
-    hitches_test.py SCENARIOS SCENES guest     plays them all on Debian's kernel, whose defaults refuse perf events
+    hitches_test.py CONFINED SCENES NAME
+    hitches_test.py CONFINED GAME demo
+    hitches_test.py CONFINED SCENES guest     plays them all on Debian's kernel, whose defaults refuse perf events
 """
 import json
 import os
@@ -13,9 +13,8 @@ import tempfile
 from pathlib import Path
 
 from tests.guest.guest_test import boot, need
-from tests.support.script import Json, ask, by_name, dump, run, skip
-
-NOBODY = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups") if os.geteuid() == 0 else ()
+from tests.kernel.bed import NOBODY, need_source
+from tests.support.script import Json, ask, by_name, dump, run
 
 
 def root_of(cause: Json) -> tuple[str, str]:
@@ -63,20 +62,20 @@ def check_in_guest(program: Path, folder: Path) -> None:
             check_scene(trace, json.loads((folder / f"{name}.json").read_text()))
 
 
-def main(scenarios: str, program: str, name: str, folder: Path) -> None:
+def main(confined: str, program: str, name: str, folder: Path) -> None:
     if name == "guest":
         check_in_guest(Path(program), folder)
         return
     folder.chmod(0o1777)
     os.chdir(folder)
     command = (*NOBODY, shutil.copy(program, folder), name)
-    for way, wrapper in (("confined", (scenarios, "killed_for_tracing_calls", "/usr/bin/env")), ("allowed", ())):
+    for way, wrapper in (("confined", (confined, "--kill")), ("allowed", ())):
         trace = folder / f"{way}.tacho"
         output = run(*wrapper, *command, TACHO_TRACE=str(trace), TACHO_BUFFER_DIR=str(folder))
-        switches = by_name(ask("info", trace)["sources"])["CSWITCH"]
-        if way == "allowed" and not switches["available"]:
-            skip(f"it is right without perf events, but cannot be tried with them: {switches['reason']}")
-        assert switches["available"] == (way == "allowed"), switches
+        if way == "allowed":
+            need_source(trace, "CSWITCH")
+        else:
+            assert not by_name(ask("info", trace)["sources"])["CSWITCH"]["available"]
         if name == "demo":
             check_demo(trace)
         else:

@@ -35,10 +35,10 @@ tacho_add_script_test("Tracepoints agree with the kernel's text trace"
   ftrace_test.py fields ${programs} PROPERTIES ${alone})
 tacho_add_script_test("Wake-ups, preemptions and blocked stacks are named"
   ftrace_test.py scheduling ${programs} PROPERTIES ${alone})
-tacho_add_script_test("K1: in a pid namespace, kernel events land on the right thread"
+tacho_add_script_test("In a pid namespace, kernel events land on the right thread"
   ftrace_test.py namespace ${programs} PROPERTIES ${alone})
 # So would the `tacho recover` of any test, on a machine that has tracefs mounted.
-tacho_add_script_test("K3: kills leave no instance, and recovery drains them"
+tacho_add_script_test("Kills leave no instance, and recovery drains them"
   ftrace_test.py kills ${programs} PROPERTIES RUN_SERIAL ON)
 tacho_add_script_test("Tracepoints are in crash dumps, small buffers and snapshots"
   ftrace_test.py endings ${programs} PROPERTIES ${alone})

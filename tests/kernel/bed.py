@@ -3,8 +3,10 @@ import bisect
 import functools
 import math
 import os
+import platform
 import re
 import shutil
+import struct
 import sys
 import tempfile
 from collections.abc import Callable
@@ -14,15 +16,16 @@ from tests.support.script import ROOT, Json, ask, by_name, dump, run, skip
 
 TACHO = os.environ["TACHO"]
 NOBODY = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups") if os.geteuid() == 0 else ()
+# The type and the config of perf events.
+SOFTWARE_EVENT, INSTRUCTIONS, CACHE_MISSES = (1, 0), (0, 1), (0, 3)
 
 
 class Bed:
     """A folder that any user may write, with a copy of the workload."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, buffers: Path) -> None:
         self.folder = folder
-        self.buffers = folder / "buffers"
-        self.buffers.mkdir()
+        self.buffers = buffers
         for each in (folder, self.buffers):
             each.chmod(0o1777)
         self.workload = Path(shutil.copy(sys.argv[2], folder / "workload"))
@@ -48,8 +51,25 @@ def sources(trace: Path) -> dict[str, Json]:
     return by_name(ask("info", trace)["sources"])
 
 
-def need_source(trace: Path, name: str) -> None:
+def kernel_version() -> tuple[int, ...]:
+    return tuple(int(number) for number in re.findall(r"\d+", platform.release())[:2])
+
+
+def perf_event_opens(event: tuple[int, int]) -> bool:
+    """Asks the kernel whether an ordinary user may open it. Under a seccomp filter, Tacho does not try by default."""
+    if "\nSeccomp:\t2" in Path("/proc/self/status").read_text():
+        return False
+    perf_event_open = {"x86_64": 298, "aarch64": 241}[platform.machine()]
+    exclude_kernel_and_hypervisor = 0x60
+    attributes = struct.pack("IIQ24xQ16x", event[0], 64, event[1], exclude_kernel_and_hypervisor)
+    call = f"import ctypes; print(ctypes.CDLL(None).syscall({perf_event_open}, {attributes!r}, 0, -1, -1, 0))"
+    return int(run(*NOBODY, sys.executable, "-I", "-c", call)) >= 0
+
+
+def need_source(trace: Path, name: str, event: tuple[int, int] = SOFTWARE_EVENT) -> None:
+    """A source that is missing from the trace is a skip only if the machine refuses the perf event behind it."""
     if not (source := sources(trace)[name])["available"]:
+        assert not perf_event_opens(event), f"the machine has perf events, but the trace lacks {name}: {source}"
         skip(source["reason"])
 
 
@@ -106,6 +126,6 @@ def query_perfetto(trace: Path, *queries: str) -> list[str]:
     return values[1:]
 
 
-def main(*cases: Callable[[Bed], None]) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        {case.__name__: case for case in cases}[sys.argv[1]](Bed(Path(folder)))
+def main(*cases: Callable[[Bed], None], buffers_in: str | None = None) -> None:
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory(dir=buffers_in or folder) as buffers:
+        {case.__name__: case for case in cases}[sys.argv[1]](Bed(Path(folder), Path(buffers)))

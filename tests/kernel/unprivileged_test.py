@@ -46,7 +46,7 @@ def refusals(bed: Bed) -> None:
     trace = bed.record("+".join(flags) + "+stats", "profile", under=NOBODY)
     need_source(trace, "CSWITCH")
     listed = sources(trace)
-    if listed["SYSCALL"]["available"]:
+    if run(*NOBODY, "sh", "-c", "test ! -w /sys/kernel/tracing/instances || echo writable"):
         skip("this user may use tracefs")
     had = {name for name in flags if listed[name]["available"]}
     assert had == {"PROC_THREAD", "LOADER", "PROFILE", "CSWITCH", "COMPACT_CSWITCH", "PERF_COUNTER", "HARD_FAULTS",

@@ -20,6 +20,10 @@ tacho_target(plugin_host)
 target_link_libraries(plugin_host PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 add_dependencies(tacho_scenarios plugin_host)
 
+add_executable(tacho_confined ${PROJECT_SOURCE_DIR}/bench/confined.cpp)
+tacho_target(tacho_confined)
+add_dependencies(tacho_scenarios tacho_confined)
+
 add_executable(server ${PROJECT_SOURCE_DIR}/bench/server.cpp)
 tacho_target(server)
 target_link_libraries(server PRIVATE tacho::tacho)

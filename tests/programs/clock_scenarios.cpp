@@ -21,7 +21,7 @@ volatile long skew = 0;
 
 // With `hops`, the skew comes and goes as if the thread moved between two CPUs. Otherwise it comes once.
 [[noreturn]] void take_naps(long ticks, bool hops) {
-  if (ptrace(PTRACE_TRACEME, 0, nullptr, nullptr) != 0) _exit(0);
+  if (ptrace(PTRACE_TRACEME, 0, nullptr, nullptr) != 0) _exit(1);
   TRACE_INSTANT("start");
   prctl(PR_SET_TSC, PR_TSC_SIGSEGV);
   for (int nap = 0; nap < 30; ++nap) {

@@ -75,12 +75,12 @@ long advance(pid_t child, long most_steps, int& status) {
 
 }  // namespace
 
-// Prints the fewest that a plain scope added, and a scope with two integers; nothing where ptrace is not allowed.
+// Prints the fewest that a plain scope added, and a scope with two integers.
 SCENARIO(instructions) {
   const pid_t child = fork();
   if (child == 0) be_stepped();
   int status = 0;
-  if (waitpid(child, &status, 0) != child || !WIFSTOPPED(status)) return 0;
+  if (waitpid(child, &status, 0) != child || !WIFSTOPPED(status)) return 1;
 
   std::array<long, kMeasured.size()> fewest{};
   fewest.fill(kMostSteps);
@@ -90,6 +90,7 @@ SCENARIO(instructions) {
       advance(child, 0, status);
     }
   }
-  if (status == 0) scenario::say(std::to_string(fewest[1] - fewest[0]) + " " + std::to_string(fewest[2] - fewest[0]));
+  if (status != 0) return 1;
+  scenario::say(std::to_string(fewest[1] - fewest[0]) + " " + std::to_string(fewest[2] - fewest[0]));
   return 0;
 }

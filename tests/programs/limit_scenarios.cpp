@@ -1,11 +1,8 @@
 // Programs that run under limits of the OS, or under a scheduling policy that must not wait.
 #include <tacho/tacho.hpp>
 
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <sched.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -45,27 +42,6 @@ long sleeps_of_this_thread() {
 }
 
 }  // namespace
-
-// PROGRAM ARGUMENT...: runs it under a filter that kills for the calls that systemd's @system-service leaves out and a
-// tracer might make.
-SCENARIO(killed_for_tracing_calls) {
-  setenv("LSAN_OPTIONS", "detect_leaks=0", 1);  // LeakSanitizer needs ptrace
-  std::vector<sock_filter> rules = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr))};
-  for (const unsigned call : {SYS_perf_event_open, SYS_bpf, SYS_ptrace, SYS_process_vm_readv}) {
-    rules.push_back(BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1));
-    rules.push_back(BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS));
-  }
-  rules.push_back(BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW));
-  const sock_fprog filter{static_cast<unsigned short>(rules.size()), rules.data()};
-  if (!set_limit(RLIMIT_CORE, 0) || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
-      prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) != 0) {
-    return 1;
-  }
-  std::vector<char*> command;
-  for (const std::string& word : arguments) command.push_back(const_cast<char*>(word.c_str()));
-  command.push_back(nullptr);
-  return execv(command[0], command.data());
-}
 
 // before|after [limited]: locks its memory before or after its first event, and prints the result, the KiB that are
 // resident and those that are locked. A limited one has no privilege.

@@ -1,9 +1,5 @@
 // Programs for the tests of the tacho command.
-#include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -75,17 +71,4 @@ SCENARIO(tools_nap) {
   nap();
   other.join();
   return 0;
-}
-
-// Runs `PROGRAM ARGUMENT` with perf events refused, as a container does.
-SCENARIO(tools_confined) {
-  std::array<sock_filter, 4> rules = {{
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_perf_event_open, 0, 1),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-  }};
-  const sock_fprog filter = {rules.size(), rules.data()};
-  if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) != 0) return 1;
-  return execl(arguments.at(0).c_str(), arguments.at(0).c_str(), arguments.at(1).c_str(), nullptr);
 }

@@ -57,7 +57,14 @@ endforeach()
 tacho_add_script_test("The Debian package names its dependencies, and a program built against it records"
   package_test.sh ${PROJECT_BINARY_DIR})
 tacho_add_script_test("./run tells an ordinary user what needs sudo" setup_test.sh)
-tacho_add_script_test("The include check finds an include that points back" includes_test.sh)
+tacho_add_script_test("The include check finds cycles and includes that point back" includes_test.sh)
+tacho_add_script_test("The name check finds two types of one name" names_test.sh)
+
+add_executable(tacho_skipping_cases skipping_cases.cpp)
+tacho_target(tacho_skipping_cases)
+target_compile_options(tacho_skipping_cases PRIVATE ${unoptimised})
+target_link_libraries(tacho_skipping_cases PRIVATE tacho_test_support)
+tacho_add_script_test("A skip hides no failure" skips_test.sh $<TARGET_FILE:tacho_skipping_cases>)
 
 # Only so that these files are compiled and tidied like all others.
 add_library(tacho_project_sources OBJECT consumer/main.c consumer/main.cpp plugin.cpp plugin_host.c)

@@ -5,17 +5,33 @@ set -euo pipefail
 here=$(realpath "$(dirname "${BASH_SOURCE[0]}")")
 root=$(realpath "$here/../..")
 scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
+
+# The exit status 77 means a skip only if skip() gave it, and if nothing has failed before, even in a subshell.
+finish() {
+  local status=$?
+  if [[ -e $verdicts/failed || ( $status == 77 && ! -e $verdicts/skipped ) ]]; then status=1; fi
+  rm -rf "$scratch" "$verdicts"
+  exit "$status"
+}
+verdicts=$(mktemp -d)
+trap finish EXIT
 
 fail() {
   echo "FAILED: $*" >&2
+  touch "$verdicts/failed"
   exit 1
+}
+
+skip() {
+  echo "skipped: $*"
+  touch "$verdicts/skipped"
+  exit 77
 }
 
 need() {
   for program in "$@"; do
-    command -v "$program" >/dev/null || { echo "skipped: $program is missing"; exit 77; }
+    command -v "$program" >/dev/null || skip "$program is missing"
   done
 }
 

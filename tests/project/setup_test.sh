@@ -6,7 +6,7 @@ source "$(dirname "$0")/common.sh"
 as_user=()
 if ((EUID == 0)); then
   as_user=(setpriv --reuid=65534 --regid=65534 --clear-groups)
-  "${as_user[@]}" true || { echo "skipped: cannot become another user"; exit 77; }
+  "${as_user[@]}" true || skip "cannot become another user"
   as_user[0]=$(command -v setpriv)
 fi
 mkdir bin scripts

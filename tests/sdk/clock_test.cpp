@@ -155,12 +155,12 @@ TEST_CASE("a thread whose counter differs between CPUs or goes back gets true ti
 #ifndef __x86_64__
   skip("only x86 can trap a read of the counter");
 #endif
+  require_ptrace();
   const std::string mode = GENERATE("core", "step");
   CAPTURE(mode);
   const Traced traced;
   // It is 10 to 30 ms, at the rates that counters have.
-  static_cast<void>(traced.run({"skewed_counter", mode, "-50000000"}, {"TACHO_CLOCK=tsc", "TACHO_COLLECT=none"}));
-  if (!std::filesystem::exists(traced.path())) skip("ptrace is not allowed here");
+  REQUIRE(traced.run({"skewed_counter", mode, "-50000000"}, {"TACHO_CLOCK=tsc", "TACHO_COLLECT=none"}).status == 0);
   const Trace trace(traced.path());
   const std::vector<Seen> naps = trace.all(EventType::end, "nap");
   REQUIRE(naps.size() == 30);

@@ -22,10 +22,11 @@ TEST_CASE("a scope takes few instructions") {
   skip("the limits are for x86-64");
 #endif
   require_optimised_build();
+  require_ptrace();
   const Traced traced;
   const std::vector<std::int64_t> recorded =
       numbers_in(traced.run({"instructions"}, {"TACHO_CLOCK=tsc", "TACHO_COLLECT=none"}).out);
-  if (recorded.empty()) skip("ptrace is not allowed here");
+  REQUIRE(recorded.size() == 2);
   CHECK(recorded.at(0) <= 135);
   CHECK(recorded.at(1) <= 195);
   const Strings counting_others = {"TACHO_CLOCK=tsc", "TACHO_COLLECT=none,count:cpu-time", "TACHO_COUNTED=another"};

@@ -18,19 +18,20 @@ void require_plain_build() {
 
 TEST_CASE("under a seccomp filter that kills, perf events are tried only if they are asked for") {
   require_plain_build();
-  const Strings scenario = {"killed_for_tracing_calls", TACHO_SCENARIOS, "stuck_and_gone"};
+  Traced traced;
+  traced.launcher = {TACHO_CONFINED, "--kill"};
   const std::string collect = GENERATE("", "stats", "count:page-faults,count:cpu-time", "CSWITCH,-CSWITCH");
-  const Trace trace = Traced().record(scenario, {"TACHO_COLLECT=" + collect});
+  const Trace trace = traced.record({"stuck_and_gone"}, {"TACHO_COLLECT=" + collect});
   CHECK(trace.count(EventType::end, "gone") == 1);
   CHECK(!trace.source("CSWITCH").available);
   if (!collect.empty()) return;
   CHECK(contains(trace.source("CSWITCH").reason, "TACHO_COLLECT=CSWITCH"));
-  CHECK(Traced().run(scenario, {"TACHO_COLLECT=CSWITCH"}).signal == SIGSYS);
+  CHECK(traced.run({"stuck_and_gone"}, {"TACHO_COLLECT=CSWITCH"}).signal == SIGSYS);
 }
 
 TEST_CASE("the commands that look at the machine survive a seccomp filter that kills") {
   require_plain_build();
-  const Result result = run({TACHO_SCENARIOS, "killed_for_tracing_calls", TACHO_COMMAND, GENERATE("doctor", "list")});
+  const Result result = run({TACHO_CONFINED, "--kill", TACHO_COMMAND, GENERATE("doctor", "list")});
   CHECK(result.status == 0);
   CHECK(contains(result.out, "CSWITCH"));
 }

@@ -205,8 +205,7 @@ TEST_CASE("P11: pid 1 ignores SIGTERM as it does untraced") {
 
 TEST_CASE("P11: unshare works before the first event, and after it with no writer thread") {
   require_no_sanitizer_threads();
-  if (Traced().run({"unshares", "before"}, {"TACHO_TRACE=0"}).out != "0\n")
-    skip("user namespaces are not allowed here");
+  if (run({"unshare", "--user", "true"}).status != 0) skip("user namespaces are not allowed here");
   const auto [when, writer] = GENERATE(table<std::string, std::string>({{"before", "thread"}, {"after", "none"}}));
   Traced traced;
   CHECK(traced.record({"unshares", when}, {"TACHO_WRITER=" + writer, "ASAN_OPTIONS=detect_leaks=0"})

@@ -164,10 +164,7 @@ TEST_CASE("a buffer full of noise gives a readable trace") {
 
 TEST_CASE("a core file gives up its events") {
   if (kSanitized) skip("a sanitizer's core is terabytes long");
-  rlimit limit{};
-  getrlimit(RLIMIT_CORE, &limit);
-  if (!read_file("/proc/sys/kernel/core_pattern").starts_with("core") || limit.rlim_max == 0)
-    skip("cores are not written here");
+  require_core_files();
   const std::string setting = GENERATE("TACHO_MODE=stream", "TACHO_MODE=ring", "TACHO_BUFFER_DIR=/nonexistent");
   CAPTURE(setting);
   const Traced traced;

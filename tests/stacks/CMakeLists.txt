@@ -1,7 +1,6 @@
-add_executable(tacho_stacks_confined ${PROJECT_SOURCE_DIR}/bench/confined.cpp)
 add_executable(tacho_stacks_workload workload.cpp)
 add_library(tacho_stacks_plugin MODULE plugin.cpp)
-foreach(target tacho_stacks_confined tacho_stacks_workload tacho_stacks_plugin)
+foreach(target tacho_stacks_workload tacho_stacks_plugin)
   tacho_target(${target})
   target_compile_options(${target} PRIVATE -O2 -g -fomit-frame-pointer)
   target_link_options(${target} PRIVATE LINKER:--build-id)
@@ -10,7 +9,7 @@ target_link_libraries(tacho_stacks_workload PRIVATE tacho::tacho Threads::Thread
 
 function(tacho_add_stacks_test name case)
   tacho_add_script_test(${name} stacks_test.py ${case} $<TARGET_FILE:tacho_stacks_workload>
-    $<TARGET_FILE:tacho_stacks_plugin> $<TARGET_FILE:tacho_stacks_confined> ${CMAKE_CXX_COMPILER} $<TARGET_FILE:tacho>)
+    $<TARGET_FILE:tacho_stacks_plugin> $<TARGET_FILE:tacho_confined> ${CMAKE_CXX_COMPILER} $<TARGET_FILE:tacho>)
 endfunction()
 tacho_add_stacks_test("Perf events give whole stacks without frame pointers" whole_by_perf)
 tacho_add_stacks_test("A timer gives whole stacks where perf events are refused or fatal" whole_by_timer)

@@ -1,13 +1,14 @@
 #!/usr/bin/python3
 """PROFILE's stacks and their names. It is run as SCRIPT CASE WORKLOAD PLUGIN CONFINED COMPILER LIBRARY."""
 import os
+import platform
 import shutil
 import signal
 import sys
 from collections import Counter
 from pathlib import Path
 
-from tests.kernel.bed import NOBODY, TACHO, Bed, main, of_type, sources
+from tests.kernel.bed import NOBODY, TACHO, Bed, kernel_version, main, need_source, of_type, sources
 from tests.support.script import ROOT, Json, ask, dump, run, skip
 
 CONFINED, COMPILER, LIBRARY = sys.argv[4:7]
@@ -23,7 +24,7 @@ def confined(bed: Bed, *options: str) -> tuple[str, ...]:
 
 def samples_in(trace: Path) -> list[Json]:
     source = sources(trace)["PROFILE"]
-    if "before Linux" in str(source.get("reason")):
+    if not source["available"] and kernel_version() < ((5, 10) if platform.machine() == "x86_64" else (5, 16)):
         skip(source["reason"])
     assert source["available"], source
     return of_type(dump(trace), "sample")
@@ -56,8 +57,7 @@ def check_whole(trace: Path) -> None:
 
 def whole_by_perf(bed: Bed) -> None:
     trace = start_by_hand(bed, "threads", NOBODY)
-    if not sources(trace)["CSWITCH"]["available"]:
-        skip("perf events are refused")
+    need_source(trace, "CSWITCH")
     assert not uses_timer(trace)
     check_whole(trace)
 

@@ -12,6 +12,9 @@ ROOT = Path(__file__).resolve().parents[2]
 
 
 def skip(reason: str) -> NoReturn:
+    """Skip only for what the machine or the build lacks, and find that out without the product."""
+    if isinstance(failure := sys.exc_info()[1], AssertionError):
+        raise failure
     print("skipped:", reason)
     sys.exit(77)
 

@@ -1,10 +1,15 @@
 #include "tests/support/traced.hpp"
 
+#include <linux/perf_event.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <sstream>
 
-#include "collectors/perf/probe.hpp"
+#include "platform/text.hpp"
 
 namespace tacho::test {
 
@@ -21,7 +26,8 @@ Strings Traced::environment(const Strings& settings) const {
 }
 
 std::unique_ptr<Child> Traced::start(const Strings& scenario, const Strings& settings) const {
-  Strings command = {TACHO_SCENARIOS};
+  Strings command = launcher;
+  command.emplace_back(TACHO_SCENARIOS);
   command.insert(command.end(), scenario.begin(), scenario.end());
   return std::make_unique<Child>(command, environment(settings), dir.path());
 }
@@ -49,7 +55,29 @@ std::vector<std::int64_t> numbers_in(const std::string& output) {
 }
 
 void require_perf_events() {
-  if (const int error = probe_switch_events(); error != 0) skip(explain_perf_refusal(error));
+  if (prctl(PR_GET_SECCOMP) != 0) skip("under a seccomp filter, perf events are not used by default");
+  perf_event_attr attributes{};
+  attributes.size = sizeof attributes;
+  attributes.type = PERF_TYPE_SOFTWARE;
+  attributes.config = PERF_COUNT_SW_DUMMY;
+  attributes.exclude_kernel = 1;
+  const auto event = static_cast<int>(syscall(SYS_perf_event_open, &attributes, 0, -1, -1, 0));
+  if (event < 0) skip("perf events are refused here");
+  close(event);
+}
+
+void require_ptrace() {
+  const pid_t child = fork();
+  if (child == 0) _exit(ptrace(PTRACE_TRACEME, 0, nullptr, nullptr) == 0 ? 0 : 1);
+  int status = 0;
+  REQUIRE(waitpid(child, &status, 0) == child);
+  if (status != 0) skip("ptrace is not allowed here");
+}
+
+void require_core_files() {
+  const TempDir folder;
+  run({"sh", "-c", "ulimit -c \"$(ulimit -Hc)\"; kill -ABRT $$"}, {}, folder.path());
+  if (folder.names().empty()) skip("this machine writes no cores to the working directory");
 }
 
 void require_root() {

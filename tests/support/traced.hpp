@@ -41,6 +41,7 @@ class Traced {
 
   [[nodiscard]] std::string path() const { return dir / "out.tacho"; }
 
+  Strings launcher;  // a command that runs the scenario, such as TACHO_CONFINED
   TempDir dir;
   TempDir buffers{"/dev/shm"};
   Result last;  // of record()
@@ -49,7 +50,10 @@ class Traced {
 // The numbers that a scenario printed, in order.
 std::vector<std::int64_t> numbers_in(const std::string& output);
 
+// Each skips the test if the machine lacks the thing. None asks the product, whose faults would then be skips.
 void require_perf_events();
+void require_ptrace();
+void require_core_files();  // in the working directory
 void require_root();
 
 }  // namespace tacho::test

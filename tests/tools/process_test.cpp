@@ -4,18 +4,11 @@
 #include <csignal>
 #include <filesystem>
 
+#include "tests/support/traced.hpp"
 #include "tests/tools/fixture.hpp"
 
 namespace tacho::test {
 namespace {
-
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-constexpr bool kSanitized = true;
-#elif defined(__has_feature)
-constexpr bool kSanitized = __has_feature(address_sanitizer) || __has_feature(thread_sanitizer);
-#else
-constexpr bool kSanitized = false;
-#endif
 
 struct Workplace {
   [[nodiscard]] Strings traced() const { return {"TACHO_TRACE=" + trace, own_buffers}; }
@@ -130,12 +123,13 @@ TEST_CASE_METHOD(Workplace, "recover: finishes a killed process's trace once") {
 
 TEST_CASE_METHOD(Workplace, "recover: takes a trace out of a real core") {
   if (kSanitized) skip("a sanitizer's shadow memory makes cores too large");
+  require_core_files();
   const TempDir cores;
   // Without a folder for it, the buffer is in private memory.
   const std::string buffer_folder = GENERATE(true, false) ? buffers.path() : folder / "absent";
   run({TACHO_SCENARIOS, "tools_end", "core"},
       {"TACHO_TRACE=" + folder / "first.tacho", "TACHO_BUFFER_DIR=" + buffer_folder}, cores.path());
-  if (cores.names().empty()) skip("this machine writes no cores to the working directory");
+  REQUIRE(cores.names().size() == 1);
   const std::string core = cores / cores.names().front();
   const Result result = tacho({"recover", "--core", core, "-o", trace});
   INFO(result.err);
@@ -193,8 +187,8 @@ TEST_CASE_METHOD(Workplace, "doctor: agrees with a real recording") {
 TEST_CASE_METHOD(Workplace,
                  "doctor: under a filter that kills for perf events, the basics are as they are without it") {
   const Json free = json_of(tacho({"doctor", "--json"}, {own_buffers}))["checks"];
-  const Json confined = json_of(
-      run({TACHO_SCENARIOS, "killed_for_tracing_calls", TACHO_COMMAND, "doctor", "--json"}, {own_buffers}))["checks"];
+  const Json confined =
+      json_of(run({TACHO_CONFINED, "--kill", TACHO_COMMAND, "doctor", "--json"}, {own_buffers}))["checks"];
   for (const char* name : {"thread times", "waits for a CPU", "stalls", "samples", "throttling"}) {
     INFO(name);
     CHECK(named(confined, name)["extra"] == false);
@@ -206,7 +200,7 @@ TEST_CASE_METHOD(Workplace,
 }
 
 TEST_CASE("doctor: every remedy for a seccomp filter also asks for CSWITCH") {
-  const Result result = run({TACHO_SCENARIOS, "killed_for_tracing_calls", TACHO_COMMAND, "doctor"});
+  const Result result = run({TACHO_CONFINED, "--kill", TACHO_COMMAND, "doctor"});
   for (const char* part :
        {"off context switches", "TACHO_COLLECT=CSWITCH tacho doctor", "--cap-add PERFMON -e TACHO_COLLECT=CSWITCH",
         "{name: TACHO_COLLECT, value: CSWITCH}", "Environment=TACHO_COLLECT=CSWITCH"}) {
@@ -224,12 +218,12 @@ TEST_CASE_METHOD(Workplace, "doctor, list and config try perf events under a fil
       <SystemCollectorId Value="C"><SystemProviderId Value="P"/></SystemCollectorId>
     </Collectors></Profile></Profiles></WindowsPerformanceRecorder>)");
   for (const Strings& command : {Strings{"list"}, Strings{"config", profile}}) {
-    Strings confined = {TACHO_SCENARIOS, "killed_for_tracing_calls", TACHO_COMMAND};
+    Strings confined = {TACHO_CONFINED, "--kill", TACHO_COMMAND};
     confined.insert(confined.end(), command.begin(), command.end());
     CHECK(run(confined).status == 0);
   }
-  CHECK(contains(run({TACHO_SCENARIOS, "tools_confined", TACHO_COMMAND, "doctor"}).out, "were not tried"));
-  CHECK(contains(run({TACHO_SCENARIOS, "tools_confined", TACHO_COMMAND, "doctor"}, {"TACHO_COLLECT=CSWITCH"}).out,
+  CHECK(contains(run({TACHO_CONFINED, TACHO_COMMAND, "doctor"}).out, "were not tried"));
+  CHECK(contains(run({TACHO_CONFINED, TACHO_COMMAND, "doctor"}, {"TACHO_COLLECT=CSWITCH"}).out,
                  "perf_event_open failed"));
 }
 

@@ -87,8 +87,8 @@ TEST_CASE("each kind of stall has its call and its object, and no call is interr
   require_plain_waits();
   const bool confined = GENERATE(false, true);
   Live live;
-  live.child = live.start(confined ? Strings{"killed_for_tracing_calls", TACHO_SCENARIOS, "stalls_of_every_kind"}
-                                   : Strings{"stalls_of_every_kind"});
+  if (confined) live.launcher = {TACHO_CONFINED, "--kill"};
+  live.child = live.start({"stalls_of_every_kind"});
   const std::string folder = std::filesystem::canonical(live.dir.path());
   const Json mutex = {{"call", "futex"}, {"object", "mutex"}, {"holder_tid", live.child->pid()}};
   const auto futex = [](const char* object) { return Json{{"object", object}, {"holder_tid", nullptr}}; };
