@@ -1,4 +1,7 @@
+#include <fcntl.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <ctime>
 
@@ -7,7 +10,7 @@
 #endif
 
 #include "platform/clock.hpp"
-#include "platform/file.hpp"
+#include "platform/text.hpp"
 
 namespace tacho {
 namespace {
@@ -33,9 +36,12 @@ bool counter_is_invariant() { return true; }
 // The kernel takes a counter off this list when it finds that it drifts or differs between CPUs.
 bool kernel_offers_counter() {
   std::array<char, 256> buffer{};
-  auto sources = read_small_file("/sys/devices/system/clocksource/clocksource0/available_clocksource", buffer);
-  if (sources.empty()) return true;
-  while (!sources.empty()) {
+  const long file = syscall(SYS_openat, AT_FDCWD, "/sys/devices/system/clocksource/clocksource0/available_clocksource",
+                            O_RDONLY | O_CLOEXEC);
+  const long size = file < 0 ? 0 : syscall(SYS_read, file, buffer.data(), buffer.size());
+  if (file >= 0) syscall(SYS_close, file);
+  if (size <= 0) return true;
+  for (std::string_view sources(buffer.data(), static_cast<std::size_t>(size)); !sources.empty();) {
     const std::string_view source = take_until(sources, " \n");
     if (source == kClockSource || source == "tsc-early") return true;
   }

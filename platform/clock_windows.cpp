@@ -84,7 +84,7 @@ std::int64_t thread_cpu_time() {
 bool counter_readable() { return true; }
 
 std::string_view counter_distrust() {
-  // In a virtual machine, CPUID is dear.
+  // In a virtual machine, CPUID is expensive.
   static constinit std::atomic<const char*> known = nullptr;
   if (known == nullptr) {
     const char* if_invariant = system_uses_counter() ? "" : "Windows does not trust the CPU's counter";

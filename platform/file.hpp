@@ -1,13 +1,13 @@
 // Files without the heap and without cancellation points. A signal handler may call all of this. Failures set errno.
 #pragma once
 
+#include <cerrno>
 #include <cstdint>
 #include <optional>
 #include <span>
 #include <string_view>
 #include <utility>
 
-#include <cerrno>
 #include "platform/text.hpp"
 
 namespace tacho {
@@ -86,7 +86,7 @@ class File {
   [[nodiscard]] std::size_t read_at(std::uint64_t offset, std::span<std::uint8_t> into) const;
   [[nodiscard]] bool write_at(std::uint64_t offset, Bytes bytes) const;
   // For a pipe: writes what it takes within the time, and raises no SIGPIPE. Nothing if it fails.
-  [[nodiscard]] std::optional<std::size_t> write_some(Bytes bytes, std::int64_t patience) const;
+  [[nodiscard]] std::optional<std::size_t> write_some(Bytes bytes, std::int64_t timeout) const;
   [[nodiscard]] bool resize(std::uint64_t size) const;
   [[nodiscard]] bool sync() const;
 
@@ -98,6 +98,14 @@ class File {
   int descriptor_ = -1;
 };
 
+#ifdef _WIN32
+// A File owns any kind of handle. Only the low 32 bits of one are significant.
+inline File own_handle(void* handle) {
+  return File(handle == nullptr ? -1 : static_cast<int>(reinterpret_cast<std::intptr_t>(handle)));
+}
+inline void* handle_of(const File& file) { return reinterpret_cast<void*>(std::intptr_t{file.descriptor()}); }
+#endif
+
 // The names in a directory, without "." and "..".
 class Directory {
  public:
@@ -107,7 +115,7 @@ class Directory {
   const char* next();
 
   // Keeps other Tacho processes from doing the same until this object is gone. False if one kept it for all the time.
-  bool exclude_others(std::int64_t patience) const;
+  bool exclude_others(std::int64_t timeout) const;
 
  private:
   File file_;

@@ -138,9 +138,9 @@ bool File::write_at(std::uint64_t offset, Bytes bytes) const {
   return true;
 }
 
-std::optional<std::size_t> File::write_some(Bytes bytes, std::int64_t patience) const {
+std::optional<std::size_t> File::write_some(Bytes bytes, std::int64_t timeout) const {
   pollfd writable{.fd = descriptor_, .events = POLLOUT, .revents = 0};
-  timespec limit = as_timespec(patience);
+  timespec limit = as_timespec(timeout);
   call(SYS_ppoll, &writable, 1, &limit, nullptr, 0);
   const long written = write_without_signal(descriptor_, bytes.data(), bytes.size());
   if (written < 0 && errno != EAGAIN) return std::nullopt;
@@ -182,10 +182,9 @@ const char* Directory::next() {
   }
 }
 
-bool Directory::exclude_others(std::int64_t patience) const {
-  for (Patience waiting(patience);
-       call(SYS_flock, file_.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;) {
-    if (waiting.spent()) return false;
+bool Directory::exclude_others(std::int64_t timeout) const {
+  for (Timeout waiting(timeout); call(SYS_flock, file_.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;) {
+    if (waiting.expired()) return false;
     sleep_for(200'000);
   }
   return true;

@@ -136,8 +136,8 @@ bool File::write_at(std::uint64_t offset, Bytes bytes) const {
   return true;
 }
 
-std::optional<std::size_t> File::write_some(Bytes bytes, std::int64_t patience) const {
-  for (Patience waiting(patience);; sleep_for(1'000'000)) {
+std::optional<std::size_t> File::write_some(Bytes bytes, std::int64_t timeout) const {
+  for (Timeout waiting(timeout);; sleep_for(1'000'000)) {
     // A pipe that does not wait may take nothing of a write that does not fit whole.
     for (std::size_t size = std::min(bytes.size(), kMostAtOnce); size > 0; size /= 4) {
       DWORD written = 0;
@@ -145,7 +145,7 @@ std::optional<std::size_t> File::write_some(Bytes bytes, std::int64_t patience) 
         return std::nullopt;
       if (written != 0) return written;
     }
-    if (waiting.spent()) return 0;
+    if (waiting.expired()) return 0;
   }
 }
 
@@ -159,9 +159,9 @@ bool File::sync() const { return succeeded(FlushFileBuffers(handle_of(*this))); 
 
 bool File::try_lock(Lock lock) const {
   // Whoever only looks at the lock holds it, shared, for a moment.
-  for (Patience waiting(1'000'000'000); is_refused(handle_of(*this), lock, LOCKFILE_EXCLUSIVE_LOCK); sleep_for(1)) {
+  for (Timeout waiting(1'000'000'000); is_refused(handle_of(*this), lock, LOCKFILE_EXCLUSIVE_LOCK); sleep_for(1)) {
     errno = EACCES;
-    if (locked_by_another(lock) || waiting.spent()) return false;
+    if (locked_by_another(lock) || waiting.expired()) return false;
   }
   return true;
 }
@@ -197,10 +197,10 @@ const char* Directory::next() {
 }
 
 // A folder cannot be locked. An event that is named after it exists for as long as its maker keeps it.
-bool Directory::exclude_others(std::int64_t patience) const {
+bool Directory::exclude_others(std::int64_t timeout) const {
   const FileStatus folder = file_.status().value_or(FileStatus{});
   const auto name = FixedText<64>::of("tacho-folder-", Hex{folder.device}, '-', Hex{folder.inode});
-  for (Patience waiting(patience); !waiting.spent(); sleep_for(1'000'000)) {
+  for (Timeout waiting(timeout); !waiting.expired(); sleep_for(1'000'000)) {
     File event = own_handle(CreateEventA(nullptr, TRUE, FALSE, name.c_str()));
     if (event && GetLastError() == ERROR_ALREADY_EXISTS) continue;
     exclusion_ = std::move(event);

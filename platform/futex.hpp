@@ -7,7 +7,7 @@
 namespace tacho {
 
 // Returns at once unless the word is as expected, and may return early.
-void futex_wait(std::atomic<std::uint32_t>& word, std::uint32_t expected, std::int64_t patience);
+void futex_wait(std::atomic<std::uint32_t>& word, std::uint32_t expected, std::int64_t timeout);
 void futex_wake(std::atomic<std::uint32_t>& word, bool all);
 
 }  // namespace tacho

@@ -13,15 +13,15 @@ constinit std::atomic<bool> dying = false;
 
 }  // namespace
 
-Patience::Patience(std::int64_t nanos) : left_(nanos), last_look_(monotonic_now()) {}
+Timeout::Timeout(std::int64_t nanos) : left_(nanos), last_look_(monotonic_now()) {}
 
-bool Patience::spent(std::int64_t slept) {
+bool Timeout::expired(std::int64_t slept) {
   const std::int64_t now = monotonic_now();
   left_ -= std::min(now - std::exchange(last_look_, now), slept);
   return left_ <= 0 || other_threads_are_gone();
 }
 
-void set_impatient(bool impatient) { dying = impatient; }
+void shorten_lock_timeouts(bool shorten) { dying = shorten; }
 
 bool Mutex::try_lock() {
   std::uint32_t expected = kFree;
@@ -31,12 +31,12 @@ bool Mutex::try_lock() {
 bool Mutex::try_lock_for(std::int64_t nanos) {
   if (try_lock()) return true;
   if (nanos <= 0) return false;
-  Patience patience(nanos);
-  Patience while_dying(5 * Patience::kShortSleep);
+  Timeout timeout(nanos);
+  Timeout while_dying(5 * Timeout::kShortSleep);
   // Thousands of threads that each woke often to look at the time would starve the holder.
-  const std::int64_t sleep = dying ? Patience::kShortSleep : std::max(nanos / 30, Patience::kShortSleep);
+  const std::int64_t sleep = dying ? Timeout::kShortSleep : std::max(nanos / 30, Timeout::kShortSleep);
   while (state_.exchange(kAwaited, std::memory_order_acquire) != kFree) {
-    if (patience.spent(sleep) || (dying && while_dying.spent())) return false;
+    if (timeout.expired(sleep) || (dying && while_dying.expired())) return false;
     futex_wait(state_, kAwaited, sleep);
   }
   return true;
@@ -46,14 +46,14 @@ void Mutex::unlock() {
   if (state_.exchange(kFree, std::memory_order_release) == kAwaited) futex_wake(state_, false);
 }
 
-void Progress::advance() {
+void EventCount::advance() {
   count_.fetch_add(1);
   if (sleepers_.load() != 0) futex_wake(count_, true);
 }
 
-void Progress::wait(std::uint32_t seen, std::int64_t patience) {
+void EventCount::wait(std::uint32_t seen, std::int64_t timeout) {
   sleepers_.fetch_add(1);
-  futex_wait(count_, seen, patience);
+  futex_wait(count_, seen, timeout);
   sleepers_.fetch_sub(1);
 }
 

@@ -1,4 +1,4 @@
-// Waiting and exclusion that a signal handler may use. Zeroed memory is a valid Mutex and a valid Progress.
+// Waiting and exclusion that a signal handler may use. Zeroed memory is a valid Mutex and a valid EventCount.
 #pragma once
 
 #include <atomic>
@@ -22,13 +22,13 @@ bool other_threads_are_gone();
 
 // Measures a wait that is made of short sleeps. Time in which the thread could not look, because the process was
 // stopped or the machine is overloaded, does not count: whoever it waits for could not run either.
-class Patience {
+class Timeout {
  public:
   static constexpr std::int64_t kShortSleep = 20'000'000;
 
-  explicit Patience(std::int64_t nanos);
+  explicit Timeout(std::int64_t nanos);
   // `slept` is the longest that the thread can have meant to sleep since the last call.
-  [[nodiscard]] bool spent(std::int64_t slept = kShortSleep);
+  [[nodiscard]] bool expired(std::int64_t slept = kShortSleep);
 
  private:
   std::int64_t left_;
@@ -36,7 +36,7 @@ class Patience {
 };
 
 // The process is dying, perhaps with a lock held: from now on no one waits long for a Mutex.
-void set_impatient(bool impatient);
+void shorten_lock_timeouts(bool shorten);
 
 class ErrnoKept {
  public:
@@ -76,7 +76,7 @@ class SignalsBlocked {
 class Mutex {
  public:
   // Long enough for any holder that is still alive.
-  static constexpr std::int64_t kPatience = 60'000'000'000;
+  static constexpr std::int64_t kDefaultTimeout = 60'000'000'000;
 
   [[nodiscard]] bool try_lock();
   [[nodiscard]] bool try_lock_for(std::int64_t nanos);
@@ -88,13 +88,13 @@ class Mutex {
 };
 
 // Holds a Mutex if it came free in time: its holder may have crashed.
-class Holding {
+class TimedLock {
  public:
-  explicit Holding(Mutex& mutex, std::int64_t patience = Mutex::kPatience)
-      : mutex_(mutex.try_lock_for(patience) ? &mutex : nullptr) {}
-  Holding(const Holding&) = delete;
-  Holding& operator=(const Holding&) = delete;
-  ~Holding() {
+  explicit TimedLock(Mutex& mutex, std::int64_t timeout = Mutex::kDefaultTimeout)
+      : mutex_(mutex.try_lock_for(timeout) ? &mutex : nullptr) {}
+  TimedLock(const TimedLock&) = delete;
+  TimedLock& operator=(const TimedLock&) = delete;
+  ~TimedLock() {
     if (mutex_ != nullptr) mutex_->unlock();
   }
 
@@ -105,11 +105,11 @@ class Holding {
 };
 
 // A count that threads can sleep on: read it, test the condition, then wait for it to move.
-class Progress {
+class EventCount {
  public:
   [[nodiscard]] std::uint32_t read() const { return count_.load(); }
   void advance();
-  void wait(std::uint32_t seen, std::int64_t patience);
+  void wait(std::uint32_t seen, std::int64_t timeout);
 
  private:
   std::atomic<std::uint32_t> count_ = 0;     // publishes what was done before advance()

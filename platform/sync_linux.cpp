@@ -18,8 +18,8 @@ void set_mask(int how, const sigset_t& signals, sigset_t* before) {
 
 }  // namespace
 
-void futex_wait(std::atomic<std::uint32_t>& word, std::uint32_t expected, std::int64_t patience) {
-  const timespec limit = as_timespec(patience);
+void futex_wait(std::atomic<std::uint32_t>& word, std::uint32_t expected, std::int64_t timeout) {
+  const timespec limit = as_timespec(timeout);
   syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, expected, &limit);
 }
 

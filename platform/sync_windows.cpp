@@ -24,10 +24,10 @@ void prepare_waiting() {
   shutting_down.get();
 }
 
-void futex_wait(std::atomic<std::uint32_t>& word, std::uint32_t expected, std::int64_t patience) {
+void futex_wait(std::atomic<std::uint32_t>& word, std::uint32_t expected, std::int64_t timeout) {
   if (other_threads_are_gone()) return;
   if (wait_on.get() == nullptr) return Sleep(1);
-  wait_on.get()(&word, &expected, sizeof expected, as_milliseconds(patience));
+  wait_on.get()(&word, &expected, sizeof expected, as_milliseconds(timeout));
 }
 
 void futex_wake(std::atomic<std::uint32_t>& word, bool all) {

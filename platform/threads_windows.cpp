@@ -3,6 +3,7 @@
 
 // It needs windows.h first.
 #include <winternl.h>
+#include "platform/file.hpp"
 
 namespace tacho {
 namespace {

@@ -1,4 +1,5 @@
 #include "platform/user_windows.hpp"
+#include "platform/file.hpp"
 
 namespace tacho {
 namespace {

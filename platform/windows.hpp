@@ -17,13 +17,11 @@
 #include <span>
 #include <string_view>
 
-#include "platform/file.hpp"
+#include "platform/text.hpp"
 
 namespace tacho {
 
-// A File owns any kind of handle. Only the low 32 bits of one are significant.
-inline File own_handle(HANDLE handle) { return handle == nullptr ? File() : File(HandleToLong(handle)); }
-inline HANDLE handle_of(const File& file) { return LongToHandle(file.descriptor()); }
+class File;
 
 // Sets errno from GetLastError(), and returns false.
 bool fail_with_last_error();

@@ -1,4 +1,4 @@
-tacho_sources(sources .)
+tacho_sources(sources settings buffer triggers session write process record)
 add_library(tacho ${sources}
   $<TARGET_OBJECTS:tacho_collectors> $<TARGET_OBJECTS:tacho_formats> $<TARGET_OBJECTS:tacho_platform>)
 add_library(tacho::tacho ALIAS tacho)

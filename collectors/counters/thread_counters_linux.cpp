@@ -46,7 +46,7 @@ Slot* take_free_slot() {
   for (Slot& slot : all_slots()) {
     if (slot.state == Slot::kFree && slot.take(Slot::kFree)) return &slot;
   }
-  const Holding held(growing);
+  const TimedLock held(growing);
   if (held && slots == nullptr) {
     Mapping memory = Mapping::anonymous(kMostSlots * sizeof(Slot), Mapping::Children::get_copy);
     slots = reinterpret_cast<Slot*>(memory.release().data());

@@ -11,17 +11,15 @@ namespace {
 constexpr int kMostWaitsForRoom = 250;
 constexpr Nanos kWaitForRoom = 2 * kMillisecond;
 
-// Of all that a description depends on. FNV-1a.
+// Of all that a description depends on.
 std::uint64_t hash_of(const Event& event) {
   const Header& header = event.header;
   constexpr std::uint16_t kFlags = Header::kStringOnly | Header::kWpp | Header::kNarrow | Header::kClassic;
   const std::array<std::uint32_t, 5> numbers = {header.id, header.version, header.opcode,
                                                 static_cast<std::uint32_t>(header.flags & kFlags),
                                                 header.activity != Guid{} ? 1U : 0U};
-  std::uint64_t hash = 0xcbf29ce484222325;
-  for (const Bytes part : {bytes_of(header.provider), bytes_of(numbers), event.schema, event.traits}) {
-    for (const std::uint8_t byte : part) hash = (hash ^ byte) * 0x100000001b3;
-  }
+  std::uint64_t hash = fnv1a(as_text(bytes_of(header.provider)));
+  for (const Bytes part : {bytes_of(numbers), event.schema, event.traits}) hash = fnv1a(as_text(part), hash);
   return hash;
 }
 

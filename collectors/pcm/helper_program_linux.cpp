@@ -181,7 +181,7 @@ void HelperProgram::stop() {
   ask_to_end();
   output_.close();
   errors_.close();
-  for (Patience waiting(kGrace + 300 * kMillisecond); !ending() && !waiting.spent();) sleep_for(kMillisecond);
+  for (Timeout waiting(kGrace + 300 * kMillisecond); !ending() && !waiting.expired();) sleep_for(kMillisecond);
 }
 
 }  // namespace tacho

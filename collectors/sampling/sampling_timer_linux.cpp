@@ -15,6 +15,7 @@
 #include "collectors/sampling/sampling_timer.hpp"
 #include "platform/clock.hpp"
 #include "platform/cpu_set.hpp"
+#include "platform/signal_stack.hpp"
 #include "platform/sync.hpp"
 
 // Defined only in a program that runs under ThreadSanitizer.
@@ -31,9 +32,6 @@ constexpr bool kHasGlibc = false;
 
 // glibc's own handler ignores one that a timer sends, so one that comes after stop() does no harm.
 constexpr int kSignal = kSetxidSignal;
-
-// The program's handlers may run on it too. Its lowest page is a guard.
-constexpr std::size_t kSignalStackBytes = 256 << 10;
 
 // A deeper stack is copied like a fiber's, since checking all its pages would take too long.
 constexpr std::size_t kDeepestOwnStack = 1 << 20;
@@ -122,9 +120,8 @@ void copy_stack(TimerSample& sample, std::uint64_t top) {
 
 // The kernel takes the thread's signal stack from the context when the handler returns.
 std::uint8_t* give_signal_stack(ucontext_t& context) {
-  Mapping stack = Mapping::anonymous(kSignalStackBytes, Mapping::Children::get_copy);
+  Mapping stack = map_signal_stacks(1);
   if (!stack) return nullptr;
-  forbid_access(stack.bytes().first(page_size()));
   context.uc_stack = {.ss_sp = stack.data(), .ss_flags = 0, .ss_size = stack.size()};
   return stack.release().data();
 }
@@ -195,7 +192,7 @@ Message SamplingTimer::start(Nanos wanted, const CollectorThread& caller) {
   // Binding a function at its first call takes KiB of stack, so the handler must not be the first to call any.
   [[maybe_unused]] const volatile bool bound = sched_getcpu() >= 0 && pthread_self() != 0;
   ucontext_t unused{};
-  if (std::uint8_t* stack = give_signal_stack(unused)) Mapping::adopt({stack, kSignalStackBytes});
+  if (std::uint8_t* stack = give_signal_stack(unused)) Mapping::adopt({stack, page_size() + kSignalStackBytes});
 
   // A forked child has its parent's count, but none of the threads that were counted.
   if (running.exchange(this) != nullptr) handlers_inside = 0;
@@ -253,7 +250,8 @@ void SamplingTimer::follow_threads() {
     // The list can skip a thread while others end.
     if (std::exchange(thread.listed, false) || thread.tid == 0 || !has_ended(thread.tid)) continue;
     syscall(SYS_timer_delete, thread.timer);
-    if (std::uint8_t* stack = thread.signal_stack.exchange(nullptr)) Mapping::adopt({stack, kSignalStackBytes});
+    if (std::uint8_t* stack = thread.signal_stack.exchange(nullptr))
+      Mapping::adopt({stack, page_size() + kSignalStackBytes});
     thread.tid = 0;
   }
   next_listing_ = now + std::max(kShortestListingPause, kListingPauseFactor * (thread_cpu_time() - started));
@@ -272,7 +270,7 @@ bool SamplingTimer::stop() {
     exchange_action(&action);
     installed = false;
   }
-  for (Patience patience(kSecond); handlers_inside != 0 && !patience.spent();) sched_yield();
+  for (Timeout timeout(kSecond); handlers_inside != 0 && !timeout.expired();) sched_yield();
   return handlers_inside == 0;
 }
 

@@ -13,7 +13,7 @@ class LastSamples {
  public:
   // Returns whether they should be taken soon.
   bool leave(const ThreadSample& sample) {
-    const Holding held(mutex_);
+    const TimedLock held(mutex_);
     if (!held || count_ == kCapacity) return true;
     samples_[filling_][count_++] = sample;
     return count_ == kCapacity / 16;
@@ -21,7 +21,7 @@ class LastSamples {
 
   // Valid until the next call.
   std::span<const ThreadSample> take() {
-    const Holding held(mutex_);
+    const TimedLock held(mutex_);
     if (!held) return {};
     filling_ ^= 1;
     return std::span(samples_[filling_ ^ 1]).first(std::exchange(count_, 0));

@@ -47,7 +47,7 @@ std::optional<Entry> latest_in(std::uint64_t begin, std::uint64_t end) {
 void add(std::wstring_view wide_path, Bytes image, Nanos time) {
   // Not on the stack, which may be a small one's.
   static std::array<char, sizeof(Path)> room;
-  const Holding held(adding);
+  const TimedLock held(adding);
   if (!held) return;
   const std::string_view path = to_utf8(wide_path, room);
   const PdbIdentity pdb = pdb_of_image(image);

@@ -168,7 +168,7 @@ struct BufferHeader {
   std::atomic<std::uint32_t> has_ledger;  // the ledger has storage, and the kernel may hold records of the recording
 
   // Written by other processes and other copies of the library.
-  std::atomic<std::uint32_t> has_company;
+  std::atomic<std::uint32_t> has_other_recorder;
   std::atomic<std::uint32_t> hold;          // asks for no commits for a moment
   std::atomic<std::uint32_t> pause_wanted;  // 1 or 0
   std::atomic<std::uint32_t> paused;        // the recorder's answer

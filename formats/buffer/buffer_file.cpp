@@ -55,7 +55,7 @@ std::optional<Buffer> BufferFile::buffer() const {
   return buffer && buffer->header().useless == 0 ? buffer : std::nullopt;
 }
 
-bool BufferFile::is_litter() const {
+bool BufferFile::is_abandoned() const {
   std::uint64_t signature = 0;
   const std::optional<FileStatus> status = file_.status();
   const std::size_t got = file_.read_at(0, {reinterpret_cast<std::uint8_t*>(&signature), sizeof signature});

@@ -27,7 +27,7 @@ class BufferFile {
   [[nodiscard]] std::optional<Buffer> buffer() const;
 
   // Whether nothing will ever be read from it: its trace is finished, or its recorder died while creating it.
-  [[nodiscard]] bool is_litter() const;
+  [[nodiscard]] bool is_abandoned() const;
 
   [[nodiscard]] bool owner_alive() const { return file_.locked_by_another(File::Lock::owner); }
   [[nodiscard]] const File& file() const { return file_; }

@@ -23,7 +23,7 @@ Bytes make_about_chunk(const Buffer& buffer, const AboutFile& file, std::span<st
     copy_records(buffer.about(version), header.about_sizes[version & 1], out);
   } while (header.about_version != version);
 
-  if (header.has_company != 0) {
+  if (header.has_other_recorder != 0) {
     write_record(out, "note", "Another copy of the library was recording in this process, to a trace of its own.");
   }
   if (!file.buffer_path.empty()) write_record(out, "buffer", file.buffer_path);

@@ -27,7 +27,8 @@ class ChunkEncoder {
   enum class Reach {
     sealed_blocks,
     everything,
-    roll_call,  // everything, and an empty segment for a thread that has nothing new, to show its name and open scopes
+    all_threads,  // everything, and an empty segment for a thread that has nothing new, to show its name and open
+                  // scopes
   };
 
   explicit ChunkEncoder(const Buffer& buffer, Watcher* watcher = nullptr);

@@ -14,8 +14,8 @@ namespace {
 using Outcome = Recovered::Outcome;
 
 template <class Condition>
-bool await(Nanos patience, const Condition& condition) {
-  for (const Nanos deadline = monotonic_now() + patience; !condition(); sleep_for(kMillisecond)) {
+bool await(Nanos timeout, const Condition& condition) {
+  for (const Nanos deadline = monotonic_now() + timeout; !condition(); sleep_for(kMillisecond)) {
     if (monotonic_now() >= deadline) return false;
   }
   return true;
@@ -109,17 +109,17 @@ void finish_trace(const Buffer& buffer, const char* given_trace, Recovered& resu
 
 }  // namespace
 
-Recovered recover_buffer(const Path& buffer_path, Salvage salvage, const char* trace, Nanos patience) {
+Recovered recover_buffer(const Path& buffer_path, Salvage salvage, const char* trace, Nanos timeout) {
   if (BufferFile::is_in_use(buffer_path.c_str())) return {.outcome = Outcome::running};
   Recovered result;
   const auto exists = [&] { return file_status(buffer_path.c_str(), File::Links::refuse).has_value(); };
   const std::optional<BufferFile> file = BufferFile::open(buffer_path.c_str(), effective_user(), result.reason);
   if (!file) {
     result.outcome = exists() ? Outcome::failed : Outcome::nothing_to_do;
-  } else if (!await(patience, [&] { return file->file().try_lock(File::Lock::recovery); })) {
+  } else if (!await(timeout, [&] { return file->file().try_lock(File::Lock::recovery); })) {
     result.outcome = Outcome::failed;
     result.reason.assign("another process is recovering ", Quoted{buffer_path});
-  } else if (!exists() || file->is_litter()) {
+  } else if (!exists() || file->is_abandoned()) {
     remove_file(buffer_path.c_str());
   } else if (const std::optional<Buffer> buffer = file->buffer()) {
     // A buffer has its signature only after its owner's lock, so this last look settles it.
@@ -135,7 +135,7 @@ Recovered recover_buffer(const Path& buffer_path, Salvage salvage, const char* t
   return result;
 }
 
-void meet_other_recorders(const Path& folder, BufferHeader& own) {
+void note_other_recorders(const Path& folder, BufferHeader& own) {
   const auto own_name = BufferFile::name_for(effective_user(), current_pid(), own.recording);
   const std::string_view prefix = own_name.view().substr(0, own_name.view().rfind('-') + 1);
   Directory entries(folder.c_str());
@@ -145,7 +145,8 @@ void meet_other_recorders(const Path& folder, BufferHeader& own) {
     const std::optional<BufferFile> file =
         BufferFile::open(Path::of(folder, '/', name).c_str(), effective_user(), ignored);
     const std::optional<Buffer> other = file && file->owner_alive() ? file->buffer() : std::nullopt;
-    if (other && other->header().process == own.process) other->header().has_company = own.has_company = 1;
+    if (other && other->header().process == own.process)
+      other->header().has_other_recorder = own.has_other_recorder = 1;
   }
 }
 
@@ -186,13 +187,8 @@ bool snapshot_buffer(const BufferFile& file, const Path& path, Message& error) {
     error.assign("its buffer is of another release, or has moved to private memory");
     return false;
   }
-  Remainder remainder(*buffer);
-  for (int captures = 1; remainder.capture_from_outside(); ++captures) {
-    if (save_trace(*buffer, remainder, {.kind = "snapshot"}, path, error)) return true;
-    if (!remainder.was_overtaken() || captures == Remainder::kMostCaptures) return false;
-  }
-  error.assign("cannot read its buffer: ", Errno{errno});
-  return false;
+  const auto capture = [](Remainder& remainder, Ending& /*ending*/) { return remainder.capture_from_outside(); };
+  return save_live_buffer(*buffer, capture, "", path, error);
 }
 
 bool save_buffer_image(std::span<std::uint8_t> image, const Ending& ending, const Path& path, Message& error) {
@@ -210,9 +206,9 @@ bool save_buffer_image(std::span<std::uint8_t> image, const Ending& ending, cons
   return save_trace(*buffer, remainder, crashed ? Ending::of_dead_process(*buffer) : ending, path, error);
 }
 
-bool request_pause(const Buffer& buffer, bool paused, Nanos patience) {
+bool request_pause(const Buffer& buffer, bool paused, Nanos timeout) {
   buffer.header().pause_wanted = static_cast<std::uint32_t>(paused);
-  return await(patience, [&] { return buffer.header().paused == static_cast<std::uint32_t>(paused); });
+  return await(timeout, [&] { return buffer.header().paused == static_cast<std::uint32_t>(paused); });
 }
 
 }  // namespace tacho

@@ -31,22 +31,22 @@ struct Recovered {
 using Salvage = void (*)(const Buffer& buffer);
 
 // The events go to `trace` if it is given; else to the recording's own file, also after a rename within its folder;
-// else to "<stem>.recovered-<recording>.tacho". Waits up to `patience` for another process that is recovering the same
+// else to "<stem>.recovered-<recording>.tacho". Waits up to `timeout` for another process that is recovering the same
 // buffer.
-Recovered recover_buffer(const Path& buffer, Salvage salvage, const char* trace = nullptr, Nanos patience = 0);
+Recovered recover_buffer(const Path& buffer, Salvage salvage, const char* trace = nullptr, Nanos timeout = 0);
 
 // Calls `report(const Recovered&)` for each of the user's buffers in the folder.
 template <class Report>
-void recover_folder(const char* folder, Salvage salvage, Nanos patience, const Report& report) {
+void recover_folder(const char* folder, Salvage salvage, Nanos timeout, const Report& report) {
   Directory entries(folder);
   while (const char* name = entries.next()) {
     if (BufferFile::is_name(name, effective_user()))
-      report(recover_buffer(Path::of(folder, '/', name), salvage, nullptr, patience));
+      report(recover_buffer(Path::of(folder, '/', name), salvage, nullptr, timeout));
   }
 }
 
 // If another copy of the library in this process has a buffer in the folder, says so in both.
-void meet_other_recorders(const Path& folder, BufferHeader& own);
+void note_other_recorders(const Path& folder, BufferHeader& own);
 
 // Where a trace file's first about chunk says that its buffer is. Empty if the trace is finished or names none.
 Path buffer_of_trace(const File& trace);
@@ -60,6 +60,6 @@ bool snapshot_buffer(const BufferFile& file, const Path& path, Message& error);
 bool save_buffer_image(std::span<std::uint8_t> image, const Ending& ending, const Path& path, Message& error);
 
 // Asks a live process to pause or resume, and returns whether it answered in time. The request stands either way.
-bool request_pause(const Buffer& buffer, bool paused, Nanos patience);
+bool request_pause(const Buffer& buffer, bool paused, Nanos timeout);
 
 }  // namespace tacho

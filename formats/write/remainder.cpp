@@ -50,16 +50,16 @@ bool Remainder::capture() {
   };
 
   // Damage can make many streams share their blocks; an intact pool has fewer events than words.
-  const auto going_on = [&] {
+  const auto may_continue = [&] {
     return buffer_.header().chunks == end_.chunks && pending_events_ <= layout.units * kUnitBytes / sizeof(Word) &&
            pending_.size() < 2 * (layout.units * kUnitBytes + sites) + kMaxChunkBytes / 2 && has_memory;
   };
 
   encoder->start_chunk();
-  for (Unit stream = buffer_.stream_after(0); stream != 0 && going_on(); stream = buffer_.stream_after(stream)) {
+  for (Unit stream = buffer_.stream_after(0); stream != 0 && may_continue(); stream = buffer_.stream_after(stream)) {
     if (!encoder->cursor().load(buffer_, stream, end_.chunks)) continue;
     if (encoder->full()) next_chunk();
-    while (!encoder->add(ChunkEncoder::Reach::roll_call) && going_on()) next_chunk();
+    while (!encoder->add(ChunkEncoder::Reach::all_threads) && may_continue()) next_chunk();
   }
   next_chunk();
   errno = has_memory ? EAGAIN : ENOMEM;
@@ -67,13 +67,13 @@ bool Remainder::capture() {
 }
 
 bool Remainder::capture_from_outside() {
-  constexpr int kPoliteTries = 3;
+  constexpr int kTriesWithoutHold = 3;
   constexpr int kTries = 50;
   bool captured = false;
   for (int i = 0; i < kTries && !captured; ++i) {
-    if (i >= kPoliteTries) buffer_.header().hold = 1;
+    if (i >= kTriesWithoutHold) buffer_.header().hold = 1;
     captured = capture();
-    if (i >= kPoliteTries) buffer_.header().hold = 0;
+    if (i >= kTriesWithoutHold) buffer_.header().hold = 0;
   }
   return captured;
 }

@@ -40,9 +40,8 @@ class Remainder {
   bool write_trace(const Ending& ending, ByteSink& sink);
 
   // Whether one of those failed because a live recorder had overwritten all of the history since the capture. Another
-  // capture may do better, and a snapshot makes this many.
+  // capture may do better.
   [[nodiscard]] bool was_overtaken() const { return overtaken_; }
-  static constexpr int kMostCaptures = 10;
 
   // The program's events that finish() would add.
   [[nodiscard]] std::uint64_t events_after(const FileProgress& file) const;

@@ -59,7 +59,7 @@ SegmentEncoder::Stop SegmentEncoder::encode(ChunkEncoder::Reach reach) {
     at_.word = 0;
   }
 
-  if (!opened_ && !collector_ && reach == ChunkEncoder::Reach::roll_call && stop != Stop::chunk_full) open(Ticks{});
+  if (!opened_ && !collector_ && reach == ChunkEncoder::Reach::all_threads && stop != Stop::chunk_full) open(Ticks{});
   if (opened_) close();
   return stop.value_or(Stop::end);
 }

@@ -2,6 +2,7 @@
 // this.
 #pragma once
 
+#include <cerrno>
 #include <cstdint>
 #include <string_view>
 
@@ -59,5 +60,21 @@ bool put_in_place(const Path& partial, const Path& path);
 // Writes a captured remainder as a trace that appears under its name only when it is whole. On failure, `error` says
 // why.
 bool save_trace(const Buffer& buffer, Remainder& remainder, const Ending& ending, const Path& path, Message& error);
+
+// Saves a snapshot of a buffer that is still being recorded to. `bool capture(Remainder&, Ending&)` is called again if
+// the recorder overwrites the whole history while it is being copied.
+template <class Capture>
+bool save_live_buffer(const Buffer& buffer, const Capture& capture, std::string_view reason, const Path& path,
+                      Message& error) {
+  constexpr int kMaxCaptures = 10;
+  Remainder remainder(buffer);
+  Ending ending{.kind = "snapshot", .detail = reason};
+  for (int captures = 1; capture(remainder, ending); ++captures) {
+    if (save_trace(buffer, remainder, ending, path, error)) return true;
+    if (!remainder.was_overtaken() || captures == kMaxCaptures) return false;
+  }
+  error.assign("cannot take a snapshot: ", Errno{errno});
+  return false;
+}
 
 }  // namespace tacho

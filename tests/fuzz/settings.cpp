@@ -1,5 +1,5 @@
 // TACHO_COLLECT and the other settings. An input is the environment, a variable a line, without "TACHO_".
-#include "sdk/settings.hpp"
+#include "sdk/settings/settings.hpp"
 
 #include <unistd.h>
 
@@ -8,8 +8,8 @@
 #include "collectors/pcm/pcm_columns.hpp"
 #include "collectors/perf/pmus.hpp"
 #include "formats/buffer/buffer.hpp"
-#include "sdk/trace_path.hpp"
-#include "sdk/trigger_rules.hpp"
+#include "sdk/settings/trace_path.hpp"
+#include "sdk/settings/trigger_rules.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace tacho::test {

@@ -5,7 +5,7 @@
 
 #include "formats/buffer/anchor_line.hpp"
 #include "platform/mapping.hpp"
-#include "sdk/timeline.hpp"
+#include "sdk/buffer/timeline.hpp"
 #include "tests/support/traced.hpp"
 
 namespace tacho::test {
@@ -79,7 +79,7 @@ class MadeRecording {
   BufferLayout layout_{1 << 16, 1 << 16};
   Mapping memory_ = Mapping::anonymous(layout_.size);
   Buffer buffer_ = Buffer::create(memory_.bytes(), layout_);
-  Timeline timeline_{clock};
+  TickTimeline timeline_{clock};
   TimeBase base_{};
   std::vector<std::pair<Ticks, Nanos>> events_;
 };

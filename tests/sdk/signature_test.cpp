@@ -1,5 +1,5 @@
 // The names that are made from compilers' signatures. Those of MSVC are written by hand.
-#include "sdk/signature.hpp"
+#include "sdk/buffer/signature.hpp"
 
 #include <memory>
 #include <random>

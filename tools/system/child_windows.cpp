@@ -1,5 +1,6 @@
 #include <system_error>
 
+#include "platform/file.hpp"
 #include "platform/windows.hpp"
 #include "tools/system/child.hpp"
 

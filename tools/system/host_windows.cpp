@@ -7,6 +7,7 @@
 #include <system_error>
 
 #include "platform/clock.hpp"
+#include "platform/file.hpp"
 #include "platform/process.hpp"
 #include "platform/user_windows.hpp"
 #include "tools/system/host.hpp"

@@ -159,14 +159,14 @@ struct Recorder {
 #define TACHO_DETAIL_CLEANUP __attribute__((cleanup(tacho_detail_leave)))
 #endif
 
-struct Scope {
-  TACHO_INLINE constexpr Scope() : state{0} {}
-  Scope(const Scope&) = delete;
-  Scope& operator=(const Scope&) = delete;
+struct ScopeGuard {
+  TACHO_INLINE constexpr ScopeGuard() : state{0} {}
+  ScopeGuard(const ScopeGuard&) = delete;
+  ScopeGuard& operator=(const ScopeGuard&) = delete;
 #if defined(__cpp_constexpr_dynamic_alloc)
-  TACHO_INLINE constexpr ~Scope() { end(); }
+  TACHO_INLINE constexpr ~ScopeGuard() { end(); }
 #elif !defined(TACHO_DETAIL_CLEANUP)
-  TACHO_INLINE ~Scope() { end(); }
+  TACHO_INLINE ~ScopeGuard() { end(); }
 #endif
 
   TACHO_INLINE constexpr void end() {
@@ -176,11 +176,11 @@ struct Scope {
   tacho_detail_scope state;
 };
 
-// TRACE_SCOPE is a single declaration, whose variables all have one type. So it keeps its site as a Scope*.
-TACHO_INLINE constexpr Scope* as_scope(tacho_detail_site* site) {
-  return site == nullptr ? nullptr : static_cast<Scope*>(static_cast<void*>(site));
+// TRACE_SCOPE is a single declaration, whose variables all have one type. So it keeps its site as a ScopeGuard*.
+TACHO_INLINE constexpr ScopeGuard* as_scope(tacho_detail_site* site) {
+  return site == nullptr ? nullptr : static_cast<ScopeGuard*>(static_cast<void*>(site));
 }
-TACHO_INLINE tacho_detail_site* as_site(Scope* site) {
+TACHO_INLINE tacho_detail_site* as_site(ScopeGuard* site) {
   return static_cast<tacho_detail_site*>(static_cast<void*>(site));
 }
 
@@ -204,7 +204,7 @@ TACHO_INLINE tacho_detail_site* in_function(tacho_detail_site& site, const char*
 }  // namespace tacho::detail
 
 #ifdef TACHO_DETAIL_CLEANUP
-TACHO_INLINE constexpr void tacho_detail_leave(tacho::detail::Scope* scope) { scope->end(); }
+TACHO_INLINE constexpr void tacho_detail_leave(tacho::detail::ScopeGuard* scope) { scope->end(); }
 #else
 #define TACHO_DETAIL_CLEANUP
 #endif
@@ -251,7 +251,7 @@ TACHO_INLINE constexpr void tacho_detail_leave(tacho::detail::Scope* scope) { sc
 
 // The scope begins in the initialiser of a third variable, which has no other use.
 #define TACHO_DETAIL_SCOPE_AS(number, kind, category, ...)                                                            \
-  [[maybe_unused]] ::tacho::detail::Scope                                                                             \
+  [[maybe_unused]] ::tacho::detail::ScopeGuard                                                                             \
       TACHO_JOIN(tacho_scope_, number) TACHO_DETAIL_CLEANUP,                                                          \
       *TACHO_JOIN(tacho_site_, number) =                                                                              \
           ::tacho::detail::as_scope(TACHO_DETAIL_FIND_SITE(kind, category, "" #__VA_ARGS__)),                         \

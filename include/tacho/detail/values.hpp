@@ -80,7 +80,7 @@ TACHO_INLINE tacho_text text_of(const T& text) {
 
 // A number that fits one word.
 template <uint32_t kType>
-struct Word {
+struct WordValue {
   uint64_t bits;
 };
 
@@ -110,7 +110,8 @@ constexpr bool kIsAtomic = false;
 template <class T>
 constexpr bool kIsAtomic<T, std::void_t<decltype(instance<T>().is_lock_free()), decltype(instance<T>().load())>> = true;
 
-// Reduces any value to a Word, a Wide, a tacho_text or a tacho_id128, so that few templates are made from what follows.
+// Reduces any value to a WordValue, a Wide, a tacho_text or a tacho_id128, so that few templates are made from what
+// follows.
 template <class Given>
 TACHO_INLINE auto value_of(const Given& value) {
   using T = std::remove_cv_t<Given>;
@@ -121,18 +122,18 @@ TACHO_INLINE auto value_of(const Given& value) {
   } else if constexpr (kIsInt128<T>) {
     return Wide<T>{value};
   } else if constexpr (std::is_same_v<T, bool>) {
-    return Word<TACHO_TYPE_BOOL>{value};
+    return WordValue<TACHO_TYPE_BOOL>{value};
   } else if constexpr (std::is_enum_v<T>) {
     return value_of(static_cast<std::underlying_type_t<T>>(value));
   } else if constexpr (std::is_integral_v<T>) {
-    return Word < std::is_signed_v<T> ? TACHO_TYPE_INT : TACHO_TYPE_UINT > {static_cast<uint64_t>(value)};
+    return WordValue < std::is_signed_v<T> ? TACHO_TYPE_INT : TACHO_TYPE_UINT > {static_cast<uint64_t>(value)};
   } else if constexpr (std::is_floating_point_v<T>) {
     constexpr uint32_t kType = sizeof(T) == sizeof(float) ? TACHO_TYPE_FLOAT : TACHO_TYPE_DOUBLE;
-    return Word<kType>{tacho_detail_bits(static_cast<double>(value))};
+    return WordValue<kType>{tacho_detail_bits(static_cast<double>(value))};
   } else if constexpr (std::is_null_pointer_v<T>) {
-    return Word<TACHO_TYPE_POINTER>{0};
+    return WordValue<TACHO_TYPE_POINTER>{0};
   } else if constexpr (std::is_pointer_v<std::decay_t<T>>) {
-    return Word<TACHO_TYPE_POINTER>{reinterpret_cast<uintptr_t>(+value)};
+    return WordValue<TACHO_TYPE_POINTER>{reinterpret_cast<uintptr_t>(+value)};
   } else if constexpr (kIsAtomic<T>) {
     return value_of(value.load());
   } else if constexpr (std::is_convertible_v<const T&, double>) {
@@ -169,7 +170,7 @@ TACHO_INLINE auto id_of(const Given& id) {
 }
 
 template <uint32_t kType>
-TACHO_INLINE tacho_arg arg_of(const char* key, Word<kType> value) {
+TACHO_INLINE tacho_arg arg_of(const char* key, WordValue<kType> value) {
   return tacho_detail_word(key, kType, value.bits);
 }
 TACHO_INLINE tacho_arg arg_of(const char* key, tacho_text value) { return tacho_sized_string(key, value); }
@@ -178,7 +179,7 @@ TACHO_INLINE tacho_arg arg_of(const char* key, tacho_id128 value) { return tacho
 template <class T>
 constexpr bool kIsWord = false;
 template <uint32_t kType>
-constexpr bool kIsWord<Word<kType>> = true;
+constexpr bool kIsWord<WordValue<kType>> = true;
 
 template <class T>
 constexpr bool kIsWide = false;

@@ -1,0 +1,131 @@
+// Moves events from the streams' blocks to the history, and frees the blocks.
+//
+// The writer does it, and so does a recording thread that finds no free block; each uses an encoder from a fixed pool.
+// A queue tells them which streams have sealed blocks. It is only a hint: the blocks' own state is the truth, and a
+// look at every stream finds whatever the queue missed. All with signals blocked.
+//
+// Lock order: an encoder, then stream claims, then the commit lock, then Storage's.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <optional>
+
+#include "formats/write/chunk_encoder.hpp"
+#include "sdk/buffer/pool.hpp"
+#include "sdk/buffer/timeline.hpp"
+
+namespace tacho {
+
+class BlockQueue;
+
+// Takes finished chunks out of the history, so that the compressor has room for more.
+class HistoryConsumer {
+ public:
+  // Returns false if the output has failed, so that waiting for room is of no use.
+  virtual bool drain_history() = 0;
+
+ protected:
+  ~HistoryConsumer() = default;
+};
+
+class Compressor {
+  struct EncoderSlot;
+
+ public:
+  Compressor(Storage& storage, Pool& pool, TickTimeline& timeline, EventCount& progress);
+  ~Compressor();
+
+  // `keep_from` is the position of the first chunk that the history may not overwrite. False if there is no memory.
+  bool create(const std::atomic<std::uint64_t>& keep_from, Watcher* watcher);
+
+  // Before and after a stream seals a block.
+  void count_sealed(std::size_t units) { sealed_units_ += static_cast<std::ptrdiff_t>(units); }
+  void announce(Unit stream);
+
+  // Whether the sealed blocks would fill a chunk.
+  [[nodiscard]] bool due() const { return sealed_units_ >= threshold_; }
+
+  [[nodiscard]] bool has_sealed_blocks() const { return sealed_units_ > 0; }
+
+  // Under TACHO_MAX_SIZE, no more may wait than a recovery could add to one file.
+  [[nodiscard]] bool has_too_much_sealed() const {
+    return sealed_units_ > static_cast<std::ptrdiff_t>(max_sealed_units());
+  }
+
+  // Encoding is wasted if the chunk then finds no room, because the output is behind.
+  [[nodiscard]] bool history_has_room() const;
+
+  // Makes one chunk of sealed blocks. Returns whether that freed anything.
+  bool compress_sealed();
+
+  // A recording thread's turn at one of the encoders for assisting. Threads queue for them asleep, and are woken one by
+  // one: however many are short of a block, only these few compete with the writer for the CPUs.
+  class Assistant {
+   public:
+    Assistant(Compressor& compressor, Unit stream);
+    // The thread's own blocks go first.
+    bool compress_sealed() const { return *held_ && compressor_.compress_sealed(*slot_, stream_); }
+
+   private:
+    Compressor& compressor_;
+    Unit stream_;
+    EncoderSlot* slot_ = nullptr;
+    std::optional<TimedLock> held_;
+  };
+
+  // Commits every event up to now, also those in open blocks, and the collectors' if `with_collectors` or any thread
+  // had some. One thread at a time.
+  enum class Swept { no_thread_had_any, everything, not_all };
+  Swept sweep(bool with_collectors, HistoryConsumer& consumer);
+
+  // While this is held nothing is committed, so no block is freed.
+  [[nodiscard]] Mutex& commit_lock() { return committing_; }
+  // With the commit lock, or when its holder has crashed: refuses all later commits.
+  void close() { closed_ = true; }
+
+  // Frees the encoder that sweeps, and some spare address space, after the last sweep.
+  void release_writers_encoder();
+  // When nothing uses it any more.
+  void release_memory();
+
+ private:
+  struct Batch;
+
+  struct EncoderSlot {
+    Mutex taken;
+    Mapped<Batch> batch;
+  };
+
+  bool compress_sealed(EncoderSlot& slot, Unit first);
+  Batch* start_batch(EncoderSlot& slot);
+  enum class Added { all, chunk_full, claimed_elsewhere };
+  Added add_stream(Batch& batch, Unit stream, ChunkEncoder::Reach reach);
+  bool commit(Batch& batch);
+  bool publish(Batch& batch, const Chunk& chunk);
+  void free_encoded(Batch& batch);
+  void wait_while_held() const;
+  [[nodiscard]] std::size_t max_sealed_units() const;
+  void set_threshold(std::size_t events);
+
+  Storage& storage_;
+  const Buffer& buffer_;
+  Pool& pool_;
+  TickTimeline& timeline_;
+  EventCount& progress_;
+  const std::atomic<std::uint64_t>* keep_from_ = nullptr;
+  Watcher* watcher_ = nullptr;
+  std::atomic<std::ptrdiff_t> threshold_ = 0;
+  std::size_t slots_in_use_ = 0;
+
+  std::atomic<std::ptrdiff_t> sealed_units_ = 0;
+  std::atomic<Unit> look_from_ = 0;  // so that no stream always comes last
+  std::atomic<bool> closed_ = false;
+  Mutex committing_;
+  Mapped<BlockQueue> queue_;
+  Mapping spare_;
+  std::array<EncoderSlot, 4> slots_;  // the first is the writer's
+};
+
+}  // namespace tacho

@@ -1,0 +1,27 @@
+#include "sdk/buffer/thread_names.hpp"
+
+#include "collectors/common/tasks.hpp"
+
+namespace tacho {
+
+Unit refresh_thread_names(const Buffer& buffer, Pool& pool, Unit after, std::size_t most) {
+  NameLookup names;
+  Unit stream = after;
+  for (; most > 0 && (stream = buffer.stream_after(stream)) != 0; --most) {
+    // An encoder that has the claim may free the slot. It has it only briefly, so the next round will do.
+    if (!pool.claim(stream)) continue;
+    StreamSlot& slot = *buffer.stream(stream);
+    // An ending thread gives its last name itself, and its id may be used again.
+    const auto is_alive = [&] {
+      const Block* block = buffer.block(slot.checkpoints[slot.valid_checkpoint(buffer.header().chunks)].position.block);
+      return block != nullptr && block->next != Block::kLast;
+    };
+    if (buffer.is_stream(stream) && slot.tid != 0) {
+      if (const ThreadName name = names.find(slot.tid); !name.empty() && is_alive()) slot.set_name(name);
+    }
+    pool.unclaim(stream);
+  }
+  return stream;
+}
+
+}  // namespace tacho

@@ -1,0 +1,169 @@
+// A process dies in three ways that it can see: of an exception that nothing handles, of abort(), and of a console's
+// event. Each is noted, then handed to whoever would have had it, and is final only if they let it be.
+#include <csignal>
+#include <cstdlib>
+
+#include "formats/signals.hpp"
+#include "platform/windows.hpp"
+#include "sdk/process/forks.hpp"
+#include "sdk/process/signals.hpp"
+
+namespace tacho {
+namespace {
+
+using AbortHandler = void (*)(int);
+
+constexpr std::size_t kStackNeeded = 128 << 10;
+constexpr DWORD kHelperTimeout = 4000;
+
+constinit bool has_filter = false;
+constinit bool has_abort_handler = false;
+constinit std::atomic<LPTOP_LEVEL_EXCEPTION_FILTER> earlier_filter = nullptr;
+constinit std::atomic<AbortHandler> earlier_abort_handler = nullptr;
+
+void note(const Fault& fault, Finality finality) {
+  // A fault inside the library may come with any of its locks held.
+  const EntryGuard guard;
+  Session* session = guard.nested() && finality != Finality::fatal ? nullptr : retain_session_in_handler();
+  if (session == nullptr) return;
+  if (finality == Finality::fatal) {
+    announce_death(fault.tid);
+    session->crash.write(fault, finality);
+    return finish_before_death(*session);
+  }
+  visit_and_release(session, [&](Session& visited) { visited.crash.write(fault, finality); });
+}
+
+// After an overflow the stack has a page or two left, so another thread does the work.
+void note_with_room(const Fault& fault, Finality finality) {
+  struct Job {
+    Fault fault;
+    Finality finality;
+    std::atomic<bool> taken;
+  };
+  void* room = stack_left() < kStackNeeded ? VirtualAlloc(nullptr, sizeof(Job), MEM_COMMIT, PAGE_READWRITE) : nullptr;
+  if (room == nullptr) return note(fault, finality);
+  Job* job = new (room) Job{fault, finality, false};
+  const auto help = [](void* erased) -> DWORD {
+    Job& own = *static_cast<Job*>(erased);
+    if (!own.taken.exchange(true)) note(own.fault, own.finality);
+    return 0;
+  };
+  const File thread = own_handle(CreateThread(nullptr, 4 * kStackNeeded, help, job, 0, nullptr));
+  if (!thread || WaitForSingleObject(handle_of(thread), kHelperTimeout) == WAIT_OBJECT_0) {
+    VirtualFree(room, 0, MEM_RELEASE);
+  } else {
+    // The loader's lock may be holding the thread up, and it must still find the job when that is over.
+    job->taken = true;
+  }
+}
+
+void withdraw_note() {
+  const EntryGuard guard;
+  if (!guard.nested()) visit_and_release(retain_session_in_handler(), [](Session& session) { session.crash.clear(); });
+}
+
+// If the handler jumps out, the thread's next event takes the slow path, and withdraws the note.
+void note_for_handler(const Fault& fault) {
+  note_with_room(fault, Finality::undecided);
+  if (current_lane->thread != nullptr) current_lane->window = 0;
+}
+
+Fault fault_of(const EXCEPTION_POINTERS& exception) {
+  const EXCEPTION_RECORD& record = *exception.ExceptionRecord;
+  Fault fault{kSigAbrt, static_cast<int>(record.ExceptionCode), {}, current_tid(), exception.ContextRecord};
+  for (const ExceptionKind& kind : kExceptionKinds) {
+    if (kind.code == record.ExceptionCode) fault.signal = kind.signal;
+  }
+  if ((record.ExceptionCode == EXCEPTION_ACCESS_VIOLATION || record.ExceptionCode == EXCEPTION_IN_PAGE_ERROR) &&
+      record.NumberParameters >= 2) {
+    fault.address = record.ExceptionInformation[1];
+  }
+  return fault;
+}
+
+LONG WINAPI on_exception(EXCEPTION_POINTERS* exception) {
+  const Fault fault = fault_of(*exception);
+  LONG verdict = EXCEPTION_CONTINUE_SEARCH;
+  if (auto* const earlier = earlier_filter.load()) {
+    const InHandler handler;
+    note_for_handler(fault);
+    verdict = earlier(exception);
+  }
+  if (verdict == EXCEPTION_CONTINUE_EXECUTION) {
+    withdraw_note();
+  } else {
+    note_with_room(fault, Finality::fatal);
+  }
+  return verdict;
+}
+
+// The runtime has put the default back. Only the universal one's abort() does more than raise(): it reports the
+// failure.
+#ifdef _UCRT
+void die_of_abort() {
+  _set_abort_behavior(0, _WRITE_ABORT_MSG);
+  std::abort();
+}
+#else
+void die_of_abort() { std::raise(SIGABRT); }
+#endif
+
+void on_abort(int number) {
+  CONTEXT context;
+  RtlCaptureContext(&context);
+  const Fault fault{kSigAbrt, 0, {}, current_tid(), &context};
+  const AbortHandler earlier = earlier_abort_handler;
+  if (earlier == SIG_DFL) {
+    note_with_room(fault, Finality::fatal);
+    return die_of_abort();
+  }
+  // abort() ends the process if the handler returns, so the note stands until the thread records again.
+  const InHandler handler;
+  note_for_handler(fault);
+  earlier(number);
+  if (const AbortHandler next = std::signal(SIGABRT, on_abort); next != on_abort) earlier_abort_handler = next;
+}
+
+// This runs on a new thread, and the program's earlier handlers after it. If none of them takes the event, the same
+// thread goes on to end the process; if one does, the thread ends. Either settles the note.
+BOOL WINAPI on_console_event(DWORD event) {
+  constexpr std::array<SignalNumber, 3> kSignals = {kSigInt, kSigQuit, kSigHup};
+  static_assert(CTRL_C_EVENT == 0 && CTRL_BREAK_EVENT == 1 && CTRL_CLOSE_EVENT == 2);
+  // The rest tell a service that some user is logging off or that the machine is stopping, and need not end it.
+  if (event < kSignals.size()) note({kSignals[event], 0, {}, current_tid(), nullptr}, Finality::undecided);
+  tacho_flush();
+  return FALSE;
+}
+
+}  // namespace
+
+void install_signal_handlers() {
+  if (!std::exchange(has_filter, true)) earlier_filter = SetUnhandledExceptionFilter(on_exception);
+  if (!has_abort_handler) {
+    const AbortHandler earlier = std::signal(SIGABRT, on_abort);
+    has_abort_handler = earlier != SIG_IGN && earlier != SIG_ERR;
+    if (has_abort_handler) earlier_abort_handler = earlier;
+    if (earlier == SIG_IGN) std::signal(SIGABRT, SIG_IGN);
+  }
+  // The list is locked while its handlers run, and one of them may be waiting for the thread that stops a recording.
+  static constinit bool has_console_handler = false;
+  if (!std::exchange(has_console_handler, true)) SetConsoleCtrlHandler(on_console_event, TRUE);
+}
+
+// A handler can be read only by replacing it.
+void remove_signal_handlers() {
+  if (other_threads_are_gone()) return;
+  if (has_filter) {
+    auto* const present = SetUnhandledExceptionFilter(earlier_filter);
+    has_filter = present != on_exception;
+    if (has_filter) SetUnhandledExceptionFilter(present);
+  }
+  if (has_abort_handler) {
+    const AbortHandler present = std::signal(SIGABRT, earlier_abort_handler);
+    has_abort_handler = present != on_abort && present != SIG_DFL;
+    if (present != on_abort) std::signal(SIGABRT, present);
+  }
+}
+
+}  // namespace tacho

@@ -1,0 +1,135 @@
+#include "sdk/record/record.hpp"
+
+#include "sdk/record/open_scopes.hpp"
+#include "sdk/record/payload.hpp"
+#include "sdk/record/scope_counts.hpp"
+
+namespace tacho {
+namespace {
+
+// Arguments for a scope that a fiber brought along need no open scope in the stream, if a reader will know which it is.
+Effect effect_on(const ThreadState& thread, const tacho_detail_site& site) {
+  const Effect effect = effect_of(site);
+  const bool brought = effect == Effect::adds_to_scope && thread.hidden.floor_at(thread.block_state().depth());
+  return brought && thread.fibers.recorded && !thread.fibers.has_lost_events ? Effect::none : effect;
+}
+
+// The thread's state, if it belongs to the present epoch.
+ThreadState* joined_thread() {
+  ThreadState* thread = current_lane->thread;
+  return thread != nullptr && thread->epoch == current_epoch() && thread->session != nullptr ? thread : nullptr;
+}
+
+// What can be refused without the slow path's system calls.
+bool refuse_quickly(tacho_detail_site& site, Effect effect, tacho_detail_scope* owner) {
+  ThreadState* thread = joined_thread();
+  if (thread == nullptr || TACHO_LOAD(site.admitted) != ~thread->epoch) return false;
+  if (thread->paused && !thread->session->writer.has_thread() && thread->session->header().pause_wanted == 0)
+    return false;
+  hide(*thread, effect, owner);
+  return true;
+}
+
+bool lose_quickly(tacho_detail_site& site, tacho_detail_scope* owner) {
+  ThreadState* thread = joined_thread();
+  if (thread == nullptr || TACHO_LOAD(site.admitted) != thread->epoch) return false;
+  const std::uint32_t depth = thread->block_state().depth();
+  if (effect_on(*thread, site) == Effect::adds_to_scope && (depth == 0 || thread->hidden.innermost_at(depth))) {
+    const bool lost =
+        thread->hidden.floor_at(depth) ? thread->fibers.has_lost_events : thread->hidden.innermost_is_lost();
+    if (thread->hidden.innermost_at(depth) && lost) count_lost(*thread, Effect::none);
+    return true;
+  }
+  if (thread->pool_full_until == 0 || thread->pool_full_at != thread->session->progress.read() ||
+      monotonic_now() >= thread->pool_full_until) {
+    return false;
+  }
+  count_lost(*thread, effect_of(site), owner);
+  return true;
+}
+
+bool is_counted(tacho_detail_site& site) { return (key_of(site) & kCountedKey) != 0; }
+
+// Whatever is slow about counting a scope comes before its begin: for one with nothing inside, a new block too.
+bool is_ready_to_count(const Lane& lane, std::size_t words) {
+  const ThreadState& thread = *lane.thread;
+  const Block::State state = thread.block_state();
+  return !thread.must_prepare_counting() &&
+         state.used() + words + thread.session->counting.words() + kTimedWords * (state.depth() + 1) <= lane.limit;
+}
+
+bool try_event(tacho_detail_site& site, const Payload& payload, tacho_detail_scope* owner) {
+  Lane& lane = *current_lane;
+  const std::uint64_t key = key_of(site) & ~kCountedKey;
+  if (key >> 32 != current_epoch() || lane.gate != static_cast<std::uint32_t>(~key >> 32) || lane.busy) return false;
+  const std::size_t words = 1 + payload.words();
+  if (is_counted(site) && !is_ready_to_count(lane, words)) return false;
+  const Effect effect = effect_on(*lane.thread, site);
+  const bool written =
+      append(lane, lane.raw_now(), words, effect, [&](Word* to, std::uint64_t since, std::uint32_t depth) {
+        *to = record_head(static_cast<SiteId>(key), since);
+        payload.write(to + 1);
+        if (effect == Effect::opens) lane.levels->set_owner(lane.levels->mark_base + depth, owner);
+        return true;
+      });
+  return in_stream(lane, written);
+}
+
+// False if the event is not to be tried again.
+bool prepare(tacho_detail_site& site, const tacho_detail_event& event, const Payload& payload,
+             tacho_detail_scope* owner) {
+  if (owner != nullptr) close_earlier_use(*owner);
+  if (refuse_quickly(site, effect_of(site), owner) || lose_quickly(site, owner)) return false;
+  SlowPath slow(SlowPath::Start::if_due);
+  if (!slow) return false;
+  if (!slow.admit(site)) {
+    hide(slow.thread(), effect_of(site), owner);
+    return false;
+  }
+  if (slow.register_site(site, event)) {
+    const Counting& counting = slow.thread().session->counting;
+    const bool counted = is_counted(site) && counting.is_on();
+    if (counted) slow.prepare_counting();
+    if (slow.make_room(3 + payload.words() + (counted ? counting.words() : 0), effect_of(site))) return true;
+  }
+  count_lost(slow.thread(), effect_of(site), owner);
+  return false;
+}
+
+}  // namespace
+
+bool record(tacho_detail_site& site, const tacho_detail_event& event, tacho_detail_scope* owner) {
+  if (refuse_quickly(site, effect_of(site), owner)) return false;
+  const Payload payload(event);
+  while (!try_event(site, payload, owner)) {
+    if (!prepare(site, event, payload, owner)) return false;
+  }
+
+  const ThreadState* thread = current_lane->thread;
+  if (payload.words() * sizeof(Word) > kUnitBytes / 2 && thread != nullptr && thread->stream.is_oversized()) {
+    if (SlowPath slow(SlowPath::Start::never); slow) slow.leave_oversized_block();
+  }
+  if (is_counted(site)) begin_counting(site, event);
+  return true;
+}
+
+ThreadState* recording_thread(SlowPath::Start start) {
+  if (ThreadState* thread = joined_thread()) return thread;
+  const SlowPath slow(start);
+  return slow ? &slow.thread() : nullptr;
+}
+
+bool admit(tacho_detail_site& site, Effect effect, tacho_detail_scope* owner) {
+  if (refuse_quickly(site, effect, owner)) return false;
+  const SlowPath slow(SlowPath::Start::if_due);
+  if (!slow) return false;
+  if (slow.admit(site)) return true;
+  hide(slow.thread(), effect, owner);
+  return false;
+}
+
+bool would_record(tacho_detail_site& site) {
+  return current_epoch() != 0 && (TACHO_LOAD(site.admitted) == current_epoch() || admit(site, Effect::none, nullptr));
+}
+
+}  // namespace tacho

@@ -1,0 +1,15 @@
+// Reads the count: counters at both ends of a counted scope, and records what they gained.
+#pragma once
+
+#include "sdk/session/thread_state.hpp"
+
+namespace tacho {
+
+// Just after the begin of a scope whose site has kCountedKey.
+void begin_counting(const tacho_detail_site& site, const tacho_detail_event& event);
+// Just before the end of the thread's innermost counted scope.
+void end_counting(ThreadState& thread);
+// The scopes above this depth will have no counts.
+void stop_counting_above(ThreadState& thread, std::uint32_t depth);
+
+}  // namespace tacho

@@ -1,0 +1,85 @@
+// What a recording thread does when its lane cannot take a record: start the recording, register a site, take a new
+// time base or block, help the writer, or give the event up.
+//
+// It may be running in a signal handler, so it stays off the heap. Signals are blocked throughout, so it may take
+// locks.
+#pragma once
+
+#include <tacho/tacho.h>
+
+#include <optional>
+
+#include "sdk/process/forks.hpp"
+#include "sdk/record/usage_record.hpp"
+#include "sdk/session/thread_state.hpp"
+
+namespace tacho {
+
+class SlowPath : EntryGuard {
+ public:
+  enum class Start { if_due, never };
+
+  // Joins the thread to the present recording, if there is one.
+  explicit SlowPath(Start start);
+  SlowPath(const SlowPath&) = delete;
+  SlowPath& operator=(const SlowPath&) = delete;
+  ~SlowPath();
+
+  // The rest may be called only if this is true.
+  explicit operator bool() const { return visit_ && *visit_; }
+
+  [[nodiscard]] ThreadState& thread() const { return *thread_; }
+
+  // Whether the site records now. The site remembers the answer.
+  bool admit(tacho_detail_site& site) const;
+  // Gives the site its key. False if there is no room for it.
+  bool register_site(tacho_detail_site& site, const tacho_detail_event& event) const;
+
+  // Opens the thread's counters if need be, and makes room for another counted scope.
+  void prepare_counting() const;
+
+  // Opens the lane, with room for a record of this size. False if the event must be given up.
+  bool make_room(std::size_t words, Effect effect);
+
+  // Writes an event whose fields are all numbers, at this instant. Each block keeps room for one leave of a fiber.
+  static constexpr std::size_t kMaxOwnFields = CounterPlan::kMostFields;
+  enum class Room { ordinary, kept };
+  bool write_own(SiteId site, std::span<const Word> fields, Room room);
+
+  // After a large event, so that a thread which then goes idle does not keep a block of that size.
+  void leave_oversized_block();
+
+  // Ends the innermost scope at the raw time `now`, for which there is always room.
+  void end_scope(std::uint64_t now);
+  // Closes the innermost scope, whose end the program has skipped. There is always room for that too.
+  void skip_end();
+
+ private:
+  bool register_in_function(tacho_detail_site& site, const tacho_detail_event& event, std::string_view function) const;
+  bool open_lane_for_end();
+  [[nodiscard]] TimeReading read_time() const;
+  bool take_block(std::size_t words, Pool::Need need);
+  bool await_block(std::size_t words);
+  void note_pool_is_full(std::uint32_t progress) const;
+  void open_lane() const;
+  void rebase(const TimeReading& reading) const;
+  void record_own_scope(SiteId site, Ticks since, const UsageRecord& before, std::size_t words_to_keep) const;
+  [[nodiscard]] UsageRecord read_usage() const { return {thread_->meter, *session_}; }
+  [[nodiscard]] bool has_room_for(std::size_t words) const;
+  [[nodiscard]] RecordText given_name() const;
+
+  CountedScopes* uncounted_ = nullptr;  // whose open scopes this work is taken out of
+  ThreadState* thread_ = nullptr;
+  Session* session_ = nullptr;
+  std::optional<Session::Visit> visit_;
+};
+
+// A text that the program gave, cut as a trace cuts it.
+std::string_view text_or_empty(const char* text, std::size_t size = TACHO_UNTIL_NUL);
+inline std::string_view text_or_empty(tacho_text text) { return text_or_empty(text.data, text.size); }
+
+// Counts an event as lost, and hides it if it opens a scope. These two need no SlowPath.
+void count_lost(ThreadState& thread, Effect effect, tacho_detail_scope* owner = nullptr);
+void hide(ThreadState& thread, Effect effect, tacho_detail_scope* owner);
+
+}  // namespace tacho

@@ -1,0 +1,44 @@
+// A recording's count: counters: which scopes read them, and how they get into the stream and the description.
+#pragma once
+
+#include <tacho/tacho.h>
+
+#include <atomic>
+
+#include "collectors/counters/counter_plan.hpp"
+#include "formats/bytes.hpp"
+#include "platform/mapping.hpp"
+#include "sdk/buffer/site_table.hpp"
+#include "sdk/session/counted_scopes.hpp"
+
+namespace tacho {
+
+// In a site's key, beside its epoch, so that the fast path does not take it.
+constexpr std::uint64_t kCountedKey = 1ULL << 63;
+
+class Counting {
+ public:
+  // Returns the site of the `reading` events, or 0 if there will be none. `selection` must outlive it.
+  SiteId start(const CounterSelection& selection, SiteTable& sites);
+
+  [[nodiscard]] bool is_on() const { return plan_ && plan_->counter_count > 0; }
+  // Of a `reading` event.
+  [[nodiscard]] std::size_t words() const { return words_; }
+
+  // Opens the calling thread's counters, creating `scopes` if it is null. Call it in the slow path. Returns whether the
+  // recording's description has changed.
+  bool prepare(CountedScopes*& scopes);
+
+  [[nodiscard]] std::size_t description_size() const { return (selection_.size() + 1) * 2 * sizeof(Message); }
+  void describe(ByteWriter& out) const;
+
+ private:
+  std::span<const CounterRequest> selection_;
+  Mapped<CounterPlan> plan_;
+  std::size_t words_ = 0;
+  std::atomic<bool> refusal_claimed_ = false;
+  std::atomic<bool> has_refusal_ = false;  // publishes the next
+  Message refusal_;                        // of the first thread that could not have its events
+};
+
+}  // namespace tacho

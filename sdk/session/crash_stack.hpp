@@ -1,0 +1,33 @@
+// The call stack at a fault, with the modules that it runs through. For signal handlers, one thread at a time.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "formats/bytes.hpp"
+
+namespace tacho {
+
+// Windows's ways to die get the numbers of the signals that stand for them on Linux.
+struct Fault {
+  int signal;
+  int code;  // si_code, or the exception's
+  std::optional<std::uint64_t> address;
+  std::uint32_t tid;
+  void* context;  // the thread's registers; null if a handler that chains to ours gave none
+};
+
+// Does outside a handler what the first walk would otherwise do inside one.
+void prepare_stack_walk();
+
+// Writes `frame` records. The stack may be corrupt, and the unwinder may wait for a lock: a fault or a
+// time-out ends the walk with what it has.
+void write_stack(const Fault& fault, ByteWriter& out);
+
+// The first thing for a handler to call: if the signal is such a fault or time-out, it does not return.
+void leave_stack_walk_if_inside();
+
+// The `module` about records, on a system whose traces list every module. They only grow.
+Bytes module_records();
+
+}  // namespace tacho

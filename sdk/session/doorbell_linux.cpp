@@ -1,0 +1,66 @@
+// The bell is a signal sent to the writer alone, which blocks it and reads it. No handler is involved, and the number
+// is one that libc keeps for itself, so the program cannot be waiting for it. A futex cannot be waited for together
+// with descriptors, and an eventfd would have to be in the program's table.
+#include <poll.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "platform/cpu_set.hpp"
+#include "platform/sync.hpp"
+#include "sdk/session/doorbell.hpp"
+
+namespace tacho {
+namespace {
+
+constexpr int kBell = 32;
+constexpr std::uint64_t kBellSet = 1ULL << (kBell - 1);
+
+void take_bell(Nanos timeout) {
+  const timespec limit = as_timespec(timeout);
+  syscall(SYS_rt_sigtimedwait, &kBellSet, nullptr, &limit, sizeof kBellSet);
+}
+
+}  // namespace
+
+void Doorbell::install(bool own_descriptors) {
+  if (syscall(SYS_rt_sigprocmask, SIG_BLOCK, &kBellSet, nullptr, sizeof kBellSet) != 0) return;
+  if (own_descriptors)
+    file_ = File(static_cast<int>(syscall(SYS_signalfd4, -1, &kBellSet, sizeof kBellSet, SFD_CLOEXEC)));
+  pid_ = getpid();
+  tid_ = current_tid();
+}
+
+void Doorbell::uninstall() {
+  rung_ = true;
+  tid_ = 0;
+  file_ = {};
+}
+
+void Doorbell::wait(Nanos timeout, std::span<const int> descriptors) {
+  if (!file_) {
+    take_bell(rung_ ? 0 : std::min(timeout, descriptors.empty() ? timeout : 10 * kMillisecond));
+  } else {
+    std::array<pollfd, CpuSet::kMaxCpus + 1> polled;  // NOLINT(*-member-init): only the first few are used
+    polled[0] = {file_.descriptor(), POLLIN, 0};
+    std::ranges::transform(descriptors, polled.begin() + 1, [](int descriptor) {
+      return pollfd{descriptor, POLLIN, 0};
+    });
+    timespec limit = as_timespec(rung_ ? 0 : timeout);
+    if (syscall(SYS_ppoll, polled.data(), descriptors.size() + 1, &limit, nullptr, 0) < 0 && errno != EINTR) {
+      take_bell(std::min(timeout, 10 * kMillisecond));
+    }
+    if (polled[0].revents != 0) take_bell(0);
+  }
+  rung_ = false;
+}
+
+void Doorbell::ring() {
+  if (rung_ || rung_.exchange(true)) return;
+  if (const std::uint32_t tid = tid_; tid != 0) syscall(SYS_tgkill, pid_, tid, kBell);
+}
+
+}  // namespace tacho

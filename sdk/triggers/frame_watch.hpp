@@ -1,0 +1,71 @@
+// Finds slow frames. A frame lasts from one mark of its series to the next, whichever threads made them, so the marks
+// are put in order first.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <string_view>
+#include <tuple>
+
+#include "platform/sync.hpp"
+#include "sdk/triggers/limit_checker.hpp"
+#include "sdk/triggers/reorder_buffer.hpp"
+
+namespace tacho {
+
+// Any thread, with signals blocked.
+class FrameWatch {
+ public:
+  explicit FrameWatch(LimitChecker& checker) : checker_(checker) {}
+
+  void marked(std::string_view name, Nanos time);
+  // The recording was paused or resumed, so the frames that were open at this time have no known end.
+  void interrupt(Nanos time);
+
+  // For the writer, once all events up to the checker's search_time() have been encoded.
+  void check();
+
+  // Whether a frame may be slow, or the marks will soon find no room.
+  [[nodiscard]] bool wants_check() const { return wants_check_; }
+  [[nodiscard]] bool has_overflowed() const { return has_overflowed_; }
+
+ private:
+  struct Series {
+    std::array<char, 200> name;  // its start
+    std::size_t name_size;
+    std::uint32_t checksum;  // of the whole name
+    TriggerRules::Index rule;
+    Nanos newest_mark;
+    std::size_t newest_run;  // its index, unless the buffer has been sorted since
+    Nanos frame_begin;       // the last mark that has been checked; 0 if no frame is open
+
+    [[nodiscard]] std::string_view short_name() const { return {name.data(), name_size}; }
+  };
+  using SeriesTable = std::array<Series, 1024>;
+
+  // Marks of one series, each of which came within the limit of the one before.
+  struct Run {
+    Nanos time;
+    Nanos until;
+    std::size_t series;  // or kInterruption
+
+    [[nodiscard]] auto key() const { return std::tuple(time, until, series); }
+  };
+  static constexpr std::size_t kInterruption = ~std::size_t{0};
+
+  std::span<Series> all_series() { return series_ ? std::span(series_->data(), series_count_) : std::span<Series>(); }
+  Series* find_series(std::string_view name, TriggerRules::Index rule);
+  void add(const Run& run);
+  void check_run(const Run& run);
+
+  LimitChecker& checker_;
+  Mutex mutex_;  // taken before the schedule's
+  Mapped<SeriesTable> series_;
+  std::size_t series_count_ = 0;
+  ReorderBuffer<Run> runs_;
+  Nanos complete_from_ = 1;  // marks before this may be missing; never 0
+  std::atomic<bool> wants_check_ = false;
+  std::atomic<bool> has_overflowed_ = false;
+};
+
+}  // namespace tacho
