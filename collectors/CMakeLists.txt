@@ -1,6 +1,6 @@
-tacho_sources(sources . *)
+tacho_sources(sources . * */*)
 if(NOT WIN32)
-  tacho_sources(etw_sources etw)
+  tacho_sources(etw_sources etw etw/*)
   list(REMOVE_ITEM sources ${etw_sources})
 endif()
 add_library(tacho_collectors OBJECT ${sources})

@@ -4,12 +4,12 @@
 
 namespace tacho {
 
-// How the calling thread stands to the program.
+// Describes the thread on which the collectors run.
 struct CollectorThread {
-  bool is_ours = false;          // it is Tacho's, and is not to be traced
-  bool own_descriptors = false;  // the program cannot see its descriptors
+  bool is_ours = false;          // it is Tacho's writer thread, which is not traced
+  bool own_descriptors = false;  // it has a descriptor table of its own, which the program cannot see
   std::uint32_t starter = 0;     // the program's thread that is starting the recording
-  bool starter_alone = false;    // the program has no other
+  bool starter_alone = false;    // the starter is the program's only thread
   bool may_start_threads = true;
 };
 

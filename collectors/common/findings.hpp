@@ -1,5 +1,5 @@
-// The about records of the optional collectors: their sources, notes and modules. One thread adds, and any may read.
-// It is large: make it part of a Mapped.
+// The metadata ("about" records) that collectors add to a trace: which sources are recorded, notes and modules. One
+// thread adds, and any may read. It must live in a Mapped.
 #pragma once
 
 #include <array>
@@ -8,6 +8,11 @@
 #include "formats/write/about.hpp"
 
 namespace tacho {
+
+// Reasons why a source is missing.
+constexpr std::string_view kOutOfMemory = "there is no memory";
+constexpr std::string_view kNotSelected = "TACHO_COLLECT leaves it out";
+constexpr std::string_view kNoProc = "/proc cannot be read";
 
 class Findings {
  public:
@@ -25,7 +30,7 @@ class Findings {
     }
   }
 
-  // An empty reason means that it is recorded.
+  // Reports whether a source is recorded. An empty reason means that it is.
   void source(std::string_view name, std::string_view reason) { add("source", name, reason.empty() ? 1 : 0, reason); }
 
   [[nodiscard]] Bytes records() const { return Bytes(bytes_).first(size_); }

@@ -16,20 +16,20 @@ struct ThreadUsage {
   Nanos cpu_time;  // as of the thread's last switch or timer tick
 };
 
-// False if the OS refuses, as Windows does.
+// Returns false if the OS refuses, as Windows does.
 bool read_thread_usage(ThreadUsage& into);
 
 // The time between the scheduler's timer ticks.
 Nanos scheduler_tick();
 
-// Reads the calling thread's total wait for a CPU. All zeroes is one that has not read yet.
+// Reads the calling thread's total wait for a CPU. A zero-filled object is ready to use.
 //
-// Opening the file takes ten times as long as reading it, so a thread that reads often keeps a descriptor. That is in
-// the program's table, which may close it and give its number to another file. So it takes a high number, only a small
-// part of the limit is used, and it is known again before it is believed or closed.
+// Opening /proc's schedstat takes ten times as long as reading it, so a thread that reads often keeps it open. The
+// program may close that descriptor and reuse its number. So the descriptor gets a high number, only a small part of
+// the limit is used, and its identity is checked before it is trusted or closed.
 class WaitingTimeReader {
  public:
-  // `usage` is the thread's, and fresh. Nothing if the OS does not keep the total.
+  // `usage` must have just been read by this thread. Returns nothing if the OS does not keep the total.
   std::optional<Nanos> read(const ThreadUsage& usage);
 
   // On a thread of the program.
@@ -42,7 +42,7 @@ class WaitingTimeReader {
 
  private:
   std::uint32_t opens_;
-  std::uint32_t slot_;    // among the kept descriptors
+  std::uint32_t slot_;    // an index into the table of descriptors that are kept open
   std::uint64_t ticket_;  // what that slot holds while it is this reader's; 0 if there is none
 };
 

@@ -36,7 +36,7 @@ void close_if_still_ours(std::uint64_t ticket) {
   if (ticket != 0 && ticket_for(descriptor_in(ticket)) == ticket) syscall(SYS_close, descriptor_in(ticket));
 }
 
-// The number has been given out again, so the program has closed whatever another thread kept under it.
+// The kernel has reused this number, so the program must have closed whatever another thread kept under it.
 void forget_descriptor(int descriptor) {
   for (std::atomic<std::uint64_t>& slot : kept) {
     if (std::uint64_t ticket = slot; ticket != 0 && descriptor_in(ticket) == descriptor)

@@ -21,7 +21,13 @@ inline std::optional<std::uint64_t> number_in(std::string_view text, int skipped
   return parse_number(take_word(text), number) ? std::optional(number) : std::nullopt;
 }
 
-// From the line whose first word is `key`.
+// Removes a word from the text, and parses it as a hex number with or without 0x.
+inline bool take_hex(std::string_view& text, std::uint64_t& number) {
+  if (text.starts_with("0x")) text.remove_prefix(2);
+  return parse_number(take_until(text, " \n"), number, 16);
+}
+
+// The number in the line whose first word is `key`.
 inline std::optional<std::uint64_t> value_of(std::string_view text, std::string_view key, std::uint64_t scale = 1) {
   while (!text.empty()) {
     std::string_view line = take_until(text, "\n");

@@ -16,7 +16,7 @@ namespace tacho {
 inline constexpr std::array kLostFields = {FieldDescription{"count"}};
 constexpr SiteDescription kLostSite = {.flags = kOwnSite, .type = "lost", .fields = kLostFields};
 
-// For events that stand alone, and may be long.
+// Takes single events, which may contain long strings.
 class RecordSink {
  public:
   // The site's fields are the numbers, then the strings.
@@ -54,7 +54,7 @@ class EventSink : public RecordSink {
   static constexpr std::size_t kMaxValues = 3;
   static constexpr std::size_t kMaxName = 16;
 
-  // 0 if there is no room for it; events of such a site are dropped.
+  // Returns 0 if there is no room for it; events of such a site are dropped.
   virtual SiteId site(const SiteDescription& description) = 0;
 
   // For a record that its collector can write again later. If there is no room, it returns false and counts no loss.
@@ -68,7 +68,7 @@ class EventSink : public RecordSink {
   virtual std::size_t open_batch(std::size_t wanted) = 0;
   virtual void add(SiteId site, Nanos time, std::initializer_list<Word> values) = 0;
   virtual void add_named(SiteId site, Nanos time, std::string_view name, std::initializer_list<Word> values) = 0;
-  // `news` is false for a batch that only says that nothing happened, and need not hurry to the file.
+  // `news` is false for a batch that only says that nothing happened, which need not be flushed to the file soon.
   virtual void close_batch(bool news) = 0;
 
  protected:

@@ -7,7 +7,7 @@
 
 namespace tacho {
 
-// The names are in place, so that loading the library has no pointers to relocate.
+// The names are arrays and not pointers, so that loading the library needs no relocations for them.
 struct NamedSystemCall {
   int number;
   char name[28];

@@ -11,13 +11,13 @@ namespace tacho {
 
 using ThreadName = FixedText<16>;
 
-// No initialisers: they would touch every page of a ThreadTable.
+// The members have no initialisers, which would touch every page of a ThreadTable.
 struct Task {
   std::uint32_t tid;
   std::uint32_t proc_id;  // its name in /proc, which may belong to an outer pid namespace
 };
 
-// Whether /proc numbers threads as this process does.
+// Whether /proc belongs to this process's pid namespace, and so uses the same thread ids.
 bool proc_is_ours();
 
 class TaskList {
@@ -35,13 +35,14 @@ constexpr int cpu_clock_of(std::uint32_t tid) { return static_cast<int>(~tid << 
 
 bool has_ended(std::uint32_t tid);
 
-// Each gives nothing if the thread has ended.
+// Each of these returns nothing, or an empty value, if the thread has ended.
 std::optional<Nanos> running_time_of(std::uint32_t tid);
 std::optional<Nanos> waiting_time_of(std::uint32_t proc_id);  // on a run queue, up to the last time that it got a CPU
 ThreadName name_of(std::uint32_t proc_id);
 char state_of(std::uint32_t proc_id);  // the letter that ps shows, such as R, S or D
 inline bool is_zombie(std::uint32_t proc_id) { return state_of(proc_id) == 'Z'; }
 
+Nanos process_cpu_time();  // on Linux only
 std::optional<Nanos> own_waiting_time();
 ThreadName own_name();
 

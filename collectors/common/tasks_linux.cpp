@@ -60,6 +60,12 @@ std::optional<Nanos> running_time_of(std::uint32_t tid) {
   return time.tv_sec * kSecond + time.tv_nsec;
 }
 
+Nanos process_cpu_time() {
+  timespec time{};
+  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
+  return time.tv_sec * kSecond + time.tv_nsec;
+}
+
 // The folder has a link for each thread, and two more.
 std::size_t thread_count() {
   struct stat status {};
@@ -93,7 +99,7 @@ std::optional<Nanos> own_waiting_time() {
 
 ThreadName NameLookup::find(std::uint32_t tid) {
   if (ours_) return name_of(tid);
-  // The search goes on from the last one, and starts again once.
+  // The search continues where the last one ended, and wraps around once.
   for (int pass = tasks_ ? 0 : 1; pass < 2; ++pass) {
     if (pass == 1) tasks_.emplace();
     while (const std::optional<Task> task = tasks_->next()) {

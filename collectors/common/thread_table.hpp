@@ -1,4 +1,4 @@
-// What the scheduler collectors remember of each thread. It is large: make it part of a Mapped.
+// What the scheduler collectors remember of each thread. It must live in a Mapped.
 #pragma once
 
 #include <array>
@@ -26,10 +26,10 @@ struct ThreadEntry {
   // The totals that have been accounted for. They are 0 for a thread born during the recording.
   Nanos running;
   Nanos waiting;
-  Nanos accounted_at;  // by TotalsCollector
-  bool ended;          // it has handed in its last sample
+  Nanos accounted_at;  // when TotalsCollector last wrote its totals
+  bool ended;          // the thread has left its final totals in LastSamples
 
-  State state;  // by SwitchCollector
+  State state;  // as SwitchCollector last saw it
 
   std::uint32_t next;  // in its bucket, or in the free list
 
@@ -40,7 +40,7 @@ struct ThreadEntry {
 class ThreadTable {
  public:
   ThreadEntry* find(std::uint32_t tid);
-  // Null if the table is full.
+  // Returns null if the table is full.
   ThreadEntry* find_or_add(std::uint32_t tid);
   void remove(std::uint32_t tid);
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "collectors/counters/thread_counters.hpp"
+#include "collectors/common/own_totals.hpp"
 
 namespace tacho {
 namespace {
@@ -19,21 +19,21 @@ bool can_share_group(const EventCodes& a, const EventCodes& b) {
 }
 
 // For how much of the time between two readings a bundle counted.
-struct Coverage {
+struct CountedTime {
   Word enabled = ~Word{0};
   Word running = 0;
   bool whole = false;
 };
 
-Coverage coverage_of(const Word* before, const Word* after, std::size_t groups) {
-  Coverage coverage;
+CountedTime coverage_of(const Word* before, const Word* after, std::size_t groups) {
+  CountedTime coverage;
   std::size_t groups_run = 0;
   for (std::size_t at = 0; at < 2 * groups; at += 2) {
     const Word enabled = difference(before[at], after[at]);
     const Word running = difference(before[at + 1], after[at + 1]);
     coverage.enabled = std::min(coverage.enabled, enabled);
     coverage.running += running;
-    // With a coarse clock no time may have passed. Then a group that was not running says nothing of the others.
+    // With a coarse clock, no time may seem to have passed. An idle group then proves nothing about the others.
     coverage.whole |= running >= enabled && (running > 0 || groups == 1);
     groups_run += running > 0 ? 1 : 0;
   }
@@ -68,7 +68,7 @@ int CounterPlan::add_event(const CounterRequest& request, const EventCodes& code
     bundle.members[bundle.size++] = static_cast<std::uint8_t>(counter_count);
     bundle.mask |= bit;
     // The kernel accepts a group that could never run beside the counters that it keeps for itself.
-    const Trial trial = try_bundle(*this, bundle);
+    const BundleTrial trial = try_bundle(*this, bundle);
     error = trial.error;
     if (error != 0 || (!alone && !trial.ran)) continue;
 
@@ -92,7 +92,7 @@ void CounterPlan::gains(const Word* before, const Word* after, CounterMask unrea
   for (const Bundle& bundle : bundles()) {
     const EventCodes& codes = codes_of(bundle);
     const std::size_t times = counter_count + bundle.times;
-    const Coverage coverage = coverage_of(before + times, after + times, codes.size);
+    const CountedTime coverage = coverage_of(before + times, after + times, codes.size);
     if (coverage.whole || (unread & bundle.mask) != 0) continue;
     // What one kind of core counts says nothing of the time on another.
     if (codes.partial || coverage.running == 0) missing |= bundle.mask;

@@ -1,4 +1,4 @@
-// How the threads of a recording read its count: counters, and what two readings say.
+// How the threads of a recording read the counters of the count: items, and how two readings become counts.
 #pragma once
 
 #include <array>
@@ -13,7 +13,7 @@ namespace tacho {
 
 using CounterMask = std::uint32_t;  // a bit for each of a plan's counters
 
-// It is large: make it with Mapped.
+// It is too large for a stack, so create it with Mapped.
 struct CounterPlan {
   // A reading is a word for each counter, and then the time enabled and the time running of each group.
   static constexpr std::size_t kMostWords = kMostCounters * (1 + 2 * kMostCoreKinds);
@@ -25,15 +25,15 @@ struct CounterPlan {
   struct Counter {
     const CounterRequest* request;
     ThreadTotal total;
-    EventCodes codes;  // if it is no such total
+    EventCodes codes;  // used only if `total` is none
   };
 
-  // Counters that are on a PMU together or not at all. They are one group of the kernel's for each kind of core.
+  // Counters that are scheduled on the PMU together. They form one perf event group for each kind of core.
   struct Bundle {
     std::array<std::uint8_t, kMostCounters> members;
     std::size_t size;
     CounterMask mask;
-    std::size_t times;  // where those of its groups are in a reading
+    std::size_t times;  // the index of its groups' enabled and running times in a reading
 
     [[nodiscard]] std::span<const std::uint8_t> all() const { return std::span(members).first(size); }
   };
@@ -63,8 +63,18 @@ struct CounterPlan {
   CounterMask in_bundles = 0;
   CounterMask on_core = 0;
   CounterMask clocks = 0;
-  CounterMask in_usage = 0;                     // the other totals
+  CounterMask in_usage = 0;                     // the counters that getrusage() gives
   std::array<Message, kMostCounters> refusals;  // in the order of the selection; empty for a counter that works
 };
+
+// Each system has its own implementation of the rest. Adds a counter that is not one of the thread's own totals to the
+// plan. Returns why it is unavailable, or an empty message.
+Message plan_event(const CounterRequest& request, CounterPlan& plan);
+
+struct BundleTrial {
+  int error;  // an errno, or 0
+  bool ran;
+};
+BundleTrial try_bundle(const CounterPlan& plan, const CounterPlan::Bundle& bundle);
 
 }  // namespace tacho

@@ -2,7 +2,6 @@
 #include <cerrno>
 
 #include "collectors/counters/event_group.hpp"
-#include "collectors/counters/thread_counters.hpp"
 #include "collectors/perf/pmus.hpp"
 
 namespace tacho {
@@ -20,8 +19,8 @@ Message plan_event(const CounterRequest& request, CounterPlan& plan) {
   return error == 0 ? Message() : pmus.explain(error, codes);
 }
 
-Trial try_bundle(const CounterPlan& plan, const CounterPlan::Bundle& bundle) {
-  Trial trial{0, false};
+BundleTrial try_bundle(const CounterPlan& plan, const CounterPlan::Bundle& bundle) {
+  BundleTrial trial{0, false};
   for (std::size_t kind = 0; kind < plan.codes_of(bundle).size && trial.error == 0; ++kind) {
     std::array<CountingEvent, kMostCounters> events;
     std::array<Word, kMostCounters> counts{};

@@ -19,7 +19,7 @@ struct GroupTimes {
   Word running;
 };
 
-// The leader is first. It owns nothing.
+// A view of the events of one group, whose leader is first.
 class EventGroup {
  public:
   explicit EventGroup(std::span<CountingEvent> events) : events_(events) {}
@@ -28,7 +28,7 @@ class EventGroup {
   [[nodiscard]] int open(const CounterPlan& plan, const CounterPlan::Bundle& bundle, std::size_t kind,
                          int lowest_descriptor) const;
 
-  // Writes a count for each event. Nothing if the program has closed any of them.
+  // Writes a count for each event. Returns nothing if the program has closed any of them.
   [[nodiscard]] std::optional<GroupTimes> read(Word* counts) const;
 
  private:
@@ -45,13 +45,13 @@ struct PageReading {
   bool on_pmu;
 };
 
-// The CPU's part in that, which a test can play.
+// The functions that read the CPU's registers, which a test can replace.
 struct CounterRegisters {
   Word (*event)(std::uint32_t number);
   Word (*time)();
 };
 
-// The protocol of linux/perf_event.h. The times are brought up to date only if `timed` and the kernel says how.
+// Follows the protocol in linux/perf_event.h. It updates the times only if `timed` is set and the kernel allows it.
 PageReading read_event_page(const volatile perf_event_mmap_page& page, bool timed, const CounterRegisters& cpu);
 
 }  // namespace tacho

@@ -121,7 +121,7 @@ void EventGroup::trade_descriptors_for_pages(bool may_read_pages) const {
   if (may_read_pages && page_of(events_[0]).cap_user_time != 0) events_[0].event = {};
 }
 
-// A leader that has kept its descriptor has a page with stale times, which will do only while it never had to wait.
+// If the leader has kept its descriptor, its page's times are stale, and usable only if it was never multiplexed.
 std::optional<GroupTimes> EventGroup::read_pages(Word* counts) const {
   const PageReading leader = read_event_page(page_of(events_[0]), true, kThisCpu);
   if (events_[0].event && (!leader.on_pmu || leader.times.running != leader.times.enabled)) return std::nullopt;

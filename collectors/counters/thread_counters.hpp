@@ -8,27 +8,17 @@
 
 namespace tacho {
 
-// Adds a counter that is not one of the thread's own totals to the plan. Returns why it cannot be had, or nothing.
-Message plan_event(const CounterRequest& request, CounterPlan& plan);
-
-struct Trial {
-  int error;  // an errno, or 0
-  bool ran;
-};
-Trial try_bundle(const CounterPlan& plan, const CounterPlan::Bundle& bundle);
-
-// One thread's events for the bundles of a plan. All zeroes is one that has none.
+// One thread's perf events for the bundles of a plan. A zero-filled object is valid, and has none.
 //
-// Their descriptors are in the program's table, which may close them and give their numbers to its own files. So they
-// take high numbers, and at most a quarter of the limit, and each is known again before it is used. Events that can be
-// read in user space keep no descriptor.
+// The program may close their descriptors and reuse the numbers. So they take high numbers and at most a quarter of the
+// limit, and each one's identity is checked before use. Events that can be read in user space keep no descriptor.
 class ThreadEvents {
  public:
-  // On the thread itself, with signals blocked. Returns why it failed, or nothing.
+  // On the thread itself, with signals blocked. Returns why it failed, or an empty message.
   Message open(const CounterPlan& plan);
-  // From any thread, once its own no longer reads.
+  // Any thread may call this, once the owning thread has stopped reading.
   void close();
-  // The same, from a thread that may have descriptors of its own. The next open() closes them.
+  // Like close(), for a thread that may have another descriptor table. The next open() closes the descriptors.
   void abandon();
 
   // Fills the bundles' words of a reading. Returns the counters that could not be read.
@@ -43,7 +33,7 @@ class ThreadEvents {
  private:
   std::uint32_t slot_;
   std::uint64_t ticket_;    // 0 if it has no slot
-  std::uint32_t failures_;  // in a row, to take the slot
+  std::uint32_t failures_;  // how many times in a row read() found the slot in use
   bool were_closed_;
 };
 

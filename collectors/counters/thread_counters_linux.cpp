@@ -15,12 +15,12 @@ namespace tacho {
 namespace {
 
 // A thread's events: those of each group of each bundle in turn.
-struct Slot {
+struct EventSlot {
   static constexpr std::uint64_t kFree = 0;
   static constexpr std::uint64_t kInUse = 1;
   static constexpr std::uint64_t kAbandoned = 2;
 
-  // Marks it as in use, if it is this ticket's and is not.
+  // Marks the slot as in use. It fails if the slot has another ticket, or is in use already.
   [[nodiscard]] bool take(std::uint64_t ticket) { return state.compare_exchange_strong(ticket, ticket | kInUse); }
 
   std::atomic<std::uint64_t> state;  // an even ticket, with or without kInUse; publishes the rest
@@ -28,47 +28,47 @@ struct Slot {
   std::array<CountingEvent, kMostCounters * kMostCoreKinds> events;
 };
 
-// They are not with the threads' states, since a forked child must still see them to close their descriptors.
+// The slots are not in the threads' own state, because a forked child must still reach them to close their descriptors.
 constexpr std::size_t kMostSlots = 32768;
 constinit Mutex growing;  // takes no other lock
-constinit Slot* slots = nullptr;
+constinit EventSlot* slots = nullptr;
 constinit std::atomic<std::size_t> slot_count = 0;  // publishes them
-constinit std::atomic<std::uint64_t> last_ticket = Slot::kAbandoned;
+constinit std::atomic<std::uint64_t> last_ticket = EventSlot::kAbandoned;
 constinit std::atomic<std::size_t> descriptors_held = 0;
 
-std::span<Slot> all_slots() {
+std::span<EventSlot> all_slots() {
   const std::size_t count = slot_count;
-  return count == 0 ? std::span<Slot>() : std::span(slots, count);
+  return count == 0 ? std::span<EventSlot>() : std::span(slots, count);
 }
 
-// It is then in use.
-Slot* take_free_slot() {
-  for (Slot& slot : all_slots()) {
-    if (slot.state == Slot::kFree && slot.take(Slot::kFree)) return &slot;
+// Returns a slot that is marked as in use, or null.
+EventSlot* take_free_slot() {
+  for (EventSlot& slot : all_slots()) {
+    if (slot.state == EventSlot::kFree && slot.take(EventSlot::kFree)) return &slot;
   }
   const TimedLock held(growing);
   if (held && slots == nullptr) {
-    Mapping memory = Mapping::anonymous(kMostSlots * sizeof(Slot), Mapping::Children::get_copy);
-    slots = reinterpret_cast<Slot*>(memory.release().data());
+    Mapping memory = Mapping::anonymous(kMostSlots * sizeof(EventSlot), Mapping::Children::get_copy);
+    slots = reinterpret_cast<EventSlot*>(memory.release().data());
   }
   if (!held || slots == nullptr || slot_count == kMostSlots) return nullptr;
-  Slot* slot = new (slots + slot_count) Slot{Slot::kInUse, 0, {}};
+  EventSlot* slot = new (slots + slot_count) EventSlot{EventSlot::kInUse, 0, {}};
   ++slot_count;
   return slot;
 }
 
-void free_slot(Slot& slot) {
+void free_slot(EventSlot& slot) {
   for (CountingEvent& each : slot.events) each = {};
   descriptors_held -= std::exchange(slot.descriptors, 0);
-  slot.state = Slot::kFree;
+  slot.state = EventSlot::kFree;
 }
 
-// Its thread may have jumped out of a signal handler that interrupted a reading.
-bool take_for_good(std::uint32_t slot, std::uint64_t ticket) {
-  return ticket != 0 && (slots[slot].take(ticket) || slots[slot].state == (ticket | Slot::kInUse));
+// A slot stays marked as in use if its thread has jumped out of a signal handler that interrupted a reading.
+bool take_even_if_in_use(std::uint32_t slot, std::uint64_t ticket) {
+  return ticket != 0 && (slots[slot].take(ticket) || slots[slot].state == (ticket | EventSlot::kInUse));
 }
 
-int open_bundles(const CounterPlan& plan, Slot& slot) {
+int open_bundles(const CounterPlan& plan, EventSlot& slot) {
   std::span<CountingEvent> events = slot.events;
   for (const CounterPlan::Bundle& bundle : plan.bundles()) {
     for (std::size_t kind = 0; kind < plan.codes_of(bundle).size; ++kind, events = events.subspan(bundle.size)) {
@@ -82,13 +82,12 @@ int open_bundles(const CounterPlan& plan, Slot& slot) {
 
 }  // namespace
 
-// Unlike the perf events of the same names, these take in what the kernel does for the thread without any privilege.
 Message ThreadEvents::open(const CounterPlan& plan) {
   close();
-  for (Slot& other : all_slots()) {
-    if (other.state == Slot::kAbandoned && other.take(Slot::kAbandoned)) free_slot(other);
+  for (EventSlot& other : all_slots()) {
+    if (other.state == EventSlot::kAbandoned && other.take(EventSlot::kAbandoned)) free_slot(other);
   }
-  Slot* slot = take_free_slot();
+  EventSlot* slot = take_free_slot();
   if (slot == nullptr) return Message::of("there is no room for another thread's counters");
   if (const int error = open_bundles(plan, *slot); error != 0) {
     free_slot(*slot);
@@ -100,21 +99,22 @@ Message ThreadEvents::open(const CounterPlan& plan) {
 }
 
 void ThreadEvents::close() {
-  if (take_for_good(slot_, ticket_)) free_slot(slots[slot_]);
+  if (take_even_if_in_use(slot_, ticket_)) free_slot(slots[slot_]);
   *this = {};
 }
 
 void ThreadEvents::abandon() {
-  if (take_for_good(slot_, ticket_)) slots[slot_].state = Slot::kAbandoned;
+  if (take_even_if_in_use(slot_, ticket_)) slots[slot_].state = EventSlot::kAbandoned;
   *this = {};
 }
 
 CounterMask ThreadEvents::read(const CounterPlan& plan, Word* into) {
   const std::uint64_t ticket = ticket_;
   if (ticket == 0) return plan.in_bundles;
-  Slot& slot = slots[slot_];
+  EventSlot& slot = slots[slot_];
   if (!slot.take(ticket)) {
-    // A signal handler has interrupted a reading. After this many, it has jumped away and will never return to it.
+    // A signal handler has interrupted a reading. After this many failures, assume that it jumped away and won't
+    // return.
     constexpr std::uint32_t kMostFailures = 1000;
     were_closed_ |= ++failures_ > kMostFailures;
     return plan.in_bundles;
@@ -144,17 +144,17 @@ CounterMask ThreadEvents::read(const CounterPlan& plan, Word* into) {
 }
 
 void ThreadEvents::close_all() {
-  for (Slot& slot : all_slots()) {
-    std::uint64_t ticket = slot.state & ~Slot::kInUse;
-    if (ticket != Slot::kFree && slot.state.compare_exchange_strong(ticket, Slot::kInUse)) free_slot(slot);
+  for (EventSlot& slot : all_slots()) {
+    std::uint64_t ticket = slot.state & ~EventSlot::kInUse;
+    if (ticket != EventSlot::kFree && slot.state.compare_exchange_strong(ticket, EventSlot::kInUse)) free_slot(slot);
   }
 }
 
 // The pages have stayed with the parent, and something else may be at their addresses.
 void ThreadEvents::close_all_in_forked_child() {
   new (&growing) Mutex;
-  for (Slot& slot : all_slots()) {
-    if (slot.state == Slot::kFree) continue;
+  for (EventSlot& slot : all_slots()) {
+    if (slot.state == EventSlot::kFree) continue;
     for (CountingEvent& each : slot.events) each.page.release();
     free_slot(slot);
   }

@@ -8,7 +8,7 @@ Message plan_event(const CounterRequest& /*request*/, CounterPlan& /*plan*/) {
 }
 
 // Since no plan has a bundle, the rest have nothing to do.
-Trial try_bundle(const CounterPlan& /*plan*/, const CounterPlan::Bundle& /*bundle*/) { return {0, false}; }
+BundleTrial try_bundle(const CounterPlan& /*plan*/, const CounterPlan::Bundle& /*bundle*/) { return {0, false}; }
 Message ThreadEvents::open(const CounterPlan& /*plan*/) { return {}; }
 void ThreadEvents::abandon() { close(); }
 void ThreadEvents::close() {}

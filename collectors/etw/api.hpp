@@ -1,4 +1,4 @@
-// All that the collector asks of Windows. Each function is one call or little more, so that a fake can stand for it.
+// The Windows calls that the collector needs. Each function is little more than one call, so tests can use a fake.
 #pragma once
 
 #include <array>
@@ -21,7 +21,7 @@ constexpr Status kNoSuchSession = 4201;
 using Handle = std::uint64_t;
 using SessionName = FixedText<256>;  // ASCII
 
-// A pid alone may be another process's by now.
+// A process's id and start time. The id alone may have been reused.
 struct ProcessIdentity {
   std::uint32_t pid = 0;
   std::uint64_t born = 0;
@@ -73,9 +73,9 @@ struct ProviderSettings {
 // Takes a session's events, on a thread that Api::consume() makes.
 class Consumer {
  public:
-  // Before the first event. False if no one wants them any more: `handle` may then be another's.
+  // Before the first event. Returns false if no one wants them any more: `handle` may then be another's.
   virtual bool begin() = 0;
-  virtual void deliver(const Event& event) = 0;
+  virtual void deliver(const EtwEvent& event) = 0;
   // The thread's last use of the object, which may be gone afterwards.
   virtual void end() = 0;
 
@@ -90,7 +90,7 @@ class Api {
  public:
   enum class Control : std::uint32_t { query = 0, stop = 1, flush = 3 };
 
-  // False under Wine, where some calls pretend to succeed and others end the process.
+  // Returns false under Wine, where some calls pretend to succeed and others end the process.
   virtual bool is_real() = 0;
   // Whether the caller is inside DllMain, where flushing or stopping a session can deadlock.
   virtual bool under_loader_lock() = 0;
@@ -103,7 +103,7 @@ class Api {
   virtual ProcessIdentity self() = 0;
   // True also if that cannot be told.
   virtual bool may_be_alive(const ProcessIdentity& process) = 0;
-  // Nothing for a thread that has ended.
+  // Returns nothing for a thread that has ended.
   virtual std::optional<std::uint32_t> process_of(std::uint32_t tid) = 0;
 
   // Returns how many it has filled in.
@@ -131,7 +131,7 @@ class Api {
   virtual Status consume(const SessionName& name, Consumer& consumer) = 0;
   virtual void close(Consumer& consumer) = 0;
   // Only within a delivery: the event's TRACE_EVENT_INFO, which is empty if Windows has none.
-  virtual Bytes describe(const Event& event, std::span<std::uint8_t> room) = 0;
+  virtual Bytes describe(const EtwEvent& event, std::span<std::uint8_t> room) = 0;
 
  protected:
   ~Api() = default;

@@ -26,24 +26,24 @@ DWORD WINAPI run_consumer(void* argument) {
 
 }  // namespace
 
-Event event_of(const EVENT_RECORD& record) {
+EtwEvent event_of(const EVENT_RECORD& record) {
   const EVENT_HEADER& from = record.EventHeader;
   const bool many_cpus = (from.Flags & EVENT_HEADER_FLAG_PROCESSOR_INDEX) != 0;
   const ETW_BUFFER_CONTEXT& buffer = record.BufferContext;
-  Event event{.header = {.ticks = from.TimeStamp.QuadPart,
-                         .provider = std::bit_cast<Guid>(from.ProviderId),
-                         .activity = std::bit_cast<Guid>(from.ActivityId),
-                         .keywords = from.EventDescriptor.Keyword,
-                         .pid = from.ProcessId,
-                         .tid = from.ThreadId,
-                         .id = from.EventDescriptor.Id,
-                         .cpu = many_cpus ? buffer.ProcessorIndex : USHORT{buffer.ProcessorNumber},
-                         .flags = from.Flags,
-                         .version = from.EventDescriptor.Version,
-                         .opcode = from.EventDescriptor.Opcode,
-                         .level = from.EventDescriptor.Level},
-              .payload = {static_cast<const std::uint8_t*>(record.UserData), record.UserDataLength},
-              .native = &record};
+  EtwEvent event{.header = {.ticks = from.TimeStamp.QuadPart,
+                            .provider = std::bit_cast<Guid>(from.ProviderId),
+                            .activity = std::bit_cast<Guid>(from.ActivityId),
+                            .keywords = from.EventDescriptor.Keyword,
+                            .pid = from.ProcessId,
+                            .tid = from.ThreadId,
+                            .id = from.EventDescriptor.Id,
+                            .cpu = many_cpus ? buffer.ProcessorIndex : USHORT{buffer.ProcessorNumber},
+                            .flags = from.Flags,
+                            .version = from.EventDescriptor.Version,
+                            .opcode = from.EventDescriptor.Opcode,
+                            .level = from.EventDescriptor.Level},
+                 .payload = {static_cast<const std::uint8_t*>(record.UserData), record.UserDataLength},
+                 .native = &record};
   for (const EVENT_HEADER_EXTENDED_DATA_ITEM& item : std::span(record.ExtendedData, record.ExtendedDataCount)) {
     const Bytes bytes(reinterpret_cast<const std::uint8_t*>(item.DataPtr), item.DataSize);
     if (item.ExtType == kSchemaItem) event.schema = bytes;

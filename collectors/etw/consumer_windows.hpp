@@ -9,10 +9,10 @@
 
 namespace tacho::etw {
 
-// Does Api::consume().
+// Implements Api::consume().
 Status start_consumer(wchar_t* session_name, Consumer& consumer);
 
-// It points into the record.
-Event event_of(const EVENT_RECORD& record);
+// The result points into the record.
+EtwEvent event_of(const EVENT_RECORD& record);
 
 }  // namespace tacho::etw

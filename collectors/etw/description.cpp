@@ -80,7 +80,7 @@ void skip_tags(ByteReader& in) {
 
 }  // namespace
 
-void Description::write_head(const Header& header, ByteWriter& out) {
+void EventDescription::write_head(const EtwHeader& header, ByteWriter& out) {
   if (class_of(header) != Class::none) return;
   out.fixed(header.provider);
   out.fixed(header.id);
@@ -90,7 +90,7 @@ void Description::write_head(const Header& header, ByteWriter& out) {
   if (header.activity != Guid{}) out.fixed(header.activity);
 }
 
-bool Description::add_field(std::string_view type, std::string_view amounts, std::string_view name) {
+bool EventDescription::add_field(std::string_view type, std::string_view amounts, std::string_view name) {
   if (type.empty()) return false;
   fields_.append(type, amounts, ' ');
   for (const char letter : name) fields_.append(letter == '\n' ? ' ' : letter);
@@ -100,8 +100,8 @@ bool Description::add_field(std::string_view type, std::string_view amounts, std
   return true;
 }
 
-void Description::describe(const Event& event, Bytes info) {
-  const Header& header = event.header;
+void EventDescription::describe(const EtwEvent& event, Bytes info) {
+  const EtwHeader& header = event.header;
   fields_.assign();
   if (class_of(header) == Class::none)
     fields_.append(kHeadFields, header.activity != Guid{} ? "guid etw.activity\n" : "");
@@ -117,18 +117,18 @@ void Description::describe(const Event& event, Bytes info) {
 
   if (!event.schema.empty()) {
     read_trace_logging(event);
-  } else if ((header.flags & Header::kStringOnly) != 0) {
+  } else if ((header.flags & EtwHeader::kStringOnly) != 0) {
     name_.append("Text");
     add_field("wstr", "", "text");
   } else if (info.size() >= tdh::kPropertiesAt) {
     read_info(info);
   }
   if (!name_.view().ends_with('/')) return;
-  const bool by_opcode = (header.flags & (Header::kClassic | Header::kWpp)) == Header::kClassic;
-  name_.append((header.flags & Header::kWpp) != 0 ? "WPP " : "Event ", by_opcode ? header.opcode : header.id);
+  const bool by_opcode = (header.flags & (EtwHeader::kClassic | EtwHeader::kWpp)) == EtwHeader::kClassic;
+  name_.append((header.flags & EtwHeader::kWpp) != 0 ? "WPP " : "Event ", by_opcode ? header.opcode : header.id);
 }
 
-void Description::read_trace_logging(const Event& event) {
+void EventDescription::read_trace_logging(const EtwEvent& event) {
   constexpr std::uint8_t kTypeBits = 31;
   constexpr std::uint8_t kFixedCount = 32;
   constexpr std::uint8_t kCountInPayload = 64;
@@ -163,7 +163,7 @@ void Description::read_trace_logging(const Event& event) {
   }
 }
 
-void Description::read_info(Bytes info) {
+void EventDescription::read_info(Bytes info) {
   const auto name_at = [&](std::size_t offset) { return text_at(info, value_at<std::uint32_t>(info, offset)); };
   const Name task = name_at(tdh::kTaskNameAt);
   const Name opcode = name_at(tdh::kOpcodeNameAt);
@@ -179,7 +179,7 @@ void Description::read_info(Bytes info) {
   add_properties(info, 0, value_at<std::uint32_t>(info, tdh::kTopLevelCountAt), 0);
 }
 
-bool Description::add_properties(Bytes info, std::size_t first, std::size_t count, int depth) {
+bool EventDescription::add_properties(Bytes info, std::size_t first, std::size_t count, int depth) {
   using tdh::Property;
   const std::size_t known = std::min((info.size() - tdh::kPropertiesAt) / sizeof(Property), kMostProperties);
   for (std::size_t index = first; index < first + count; ++index) {

@@ -1,22 +1,22 @@
-// Turns what ETW says of a kind of event, as TraceLogging's metadata or through TDH, into a name and a layout. It is
-// large: make it part of a Mapped.
+// Turns what ETW says of a kind of event, as TraceLogging's metadata or through TDH, into a name and a layout. It must
+// live in a Mapped.
 #pragma once
 
 #include "collectors/etw/event.hpp"
 
 namespace tacho::etw {
 
-class Description {
+class EventDescription {
  public:
   // `info` is the event's TRACE_EVENT_INFO, or empty. What cannot be understood is left undescribed, and so raw.
-  void describe(const Event& event, Bytes info);
+  void describe(const EtwEvent& event, Bytes info);
 
   [[nodiscard]] std::string_view name() const { return name_; }
   // The layout's lines: those of write_head(), then the payload's.
   [[nodiscard]] std::string_view fields() const { return fields_.view().substr(0, whole_lines_); }
 
   // What a provider's record has before its payload. Those of the kernel's listed classes have nothing.
-  static void write_head(const Header& header, ByteWriter& out);
+  static void write_head(const EtwHeader& header, ByteWriter& out);
   static constexpr std::size_t kLongestHead = 64;
 
  private:
@@ -24,7 +24,7 @@ class Description {
   using Amounts = FixedText<32>;
 
   bool add_field(std::string_view type, std::string_view amounts, std::string_view name);
-  void read_trace_logging(const Event& event);
+  void read_trace_logging(const EtwEvent& event);
   void read_info(Bytes info);
   bool add_properties(Bytes info, std::size_t first, std::size_t count, int depth);
 

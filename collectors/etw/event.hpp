@@ -12,7 +12,7 @@ namespace tacho::etw {
 // In the header of an event that the kernel logs without looking at the running thread.
 constexpr std::uint32_t kNoId = 0xffffffff;
 
-struct Header {
+struct EtwHeader {
   enum Flags : std::uint16_t { kStringOnly = 0x4, kWpp = 0x8, kNarrow = 0x20, kClassic = 0x100 };
 
   std::int64_t ticks = 0;  // of QueryPerformanceCounter
@@ -31,8 +31,8 @@ struct Header {
   [[nodiscard]] std::size_t pointer_size() const { return (flags & kNarrow) != 0 ? 4 : 8; }
 };
 
-struct Event {
-  Header header = {};
+struct EtwEvent {
+  EtwHeader header = {};
   Bytes payload = {};
   Bytes schema = {};  // TraceLogging's metadata
   Bytes traits = {};  // the provider's, which start with its name
@@ -51,7 +51,7 @@ constexpr Nanos nanos_of(std::int64_t ticks, std::int64_t per_second) {
 class PayloadReader : public ByteReader {
  public:
   PayloadReader(Bytes payload, std::size_t pointer_size) : ByteReader(payload), pointer_size_(pointer_size) {}
-  explicit PayloadReader(const Event& event) : PayloadReader(event.payload, event.header.pointer_size()) {}
+  explicit PayloadReader(const EtwEvent& event) : PayloadReader(event.payload, event.header.pointer_size()) {}
 
   std::uint32_t u32() { return fixed<std::uint32_t>(); }
   std::uint64_t pointer() { return pointer_size_ == 4 ? fixed<std::uint32_t>() : fixed<std::uint64_t>(); }

@@ -39,7 +39,7 @@ constexpr std::array<std::uint32_t, 2> kScheduling = {kSwitchGroup, kReadyGroup}
 // Such an event may not say which thread was running: the CPU's last switch does.
 constexpr std::array<std::uint32_t, 2> on_cpu(std::uint32_t group) { return {group, kSwitchGroup}; }
 
-constexpr std::string_view kEmpties = "it empties working sets, which would change the program";
+constexpr std::string_view kEmptiesWorkingSets = "it empties working sets, which would change the program";
 
 // In the order of kernel_flags().
 inline constexpr std::array<WindowsFlag, kFlagCount> kWindowsFlags = {{
@@ -78,9 +78,9 @@ inline constexpr std::array<WindowsFlag, kFlagCount> kWindowsFlags = {{
     {"ALL_FAULTS", "All page faults", on_cpu(0x1000), {Class::page_fault, 10, 15}},
     {"MEMINFO_WS", "The machine's working sets", {0x20800000}},
     {"VAMAP", "Files mapped and unmapped", on_cpu(0x8000), {Class::file_io, 37, 38}},
-    {"FOOTPRINT", kEmpties},
+    {"FOOTPRINT", kEmptiesWorkingSets},
     {"MEMORY", "Pages that come into and leave working sets", on_cpu(0x20000001)},
-    {"REFSET", kEmpties},
+    {"REFSET", kEmptiesWorkingSets},
     {"CONTMEMGEN", "The making of contiguous memory", on_cpu(0x20100000)},
     {"POOL", "The kernel's allocations", on_cpu(0x20000040)},
     {"CLUSTER_OFF", "it changes how the whole machine pages"},

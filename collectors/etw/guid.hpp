@@ -1,4 +1,4 @@
-// What ETW names providers and classes of events by.
+// The GUIDs that identify ETW's providers and classes of events.
 #pragma once
 
 #include <array>
@@ -19,7 +19,7 @@ struct Guid {
 
   bool operator==(const Guid&) const = default;
 
-  // From "3d6fa8d1-fe05-11d0-9dda-00c04fd7ba7c".
+  // Parses "3d6fa8d1-fe05-11d0-9dda-00c04fd7ba7c".
   static std::optional<Guid> parse(std::string_view text);
   // That of a TraceLogging or EventSource provider which is known only by its ASCII name.
   static Guid of_name(std::string_view name);

@@ -1,4 +1,4 @@
-// Holds what the portable files say of Windows to its headers. It makes no code.
+// Checks the constants and layouts of the portable files against Windows' headers. It generates no code.
 #include "platform/windows.hpp"
 // These need <windows.h> before them.
 #include <evntcons.h>
@@ -22,9 +22,10 @@ static_assert(kNoSystemResources == ERROR_NO_SYSTEM_RESOURCES && kNoSuchSession 
 static_assert(static_cast<ULONG>(Api::Control::query) == EVENT_TRACE_CONTROL_QUERY);
 static_assert(static_cast<ULONG>(Api::Control::stop) == EVENT_TRACE_CONTROL_STOP);
 static_assert(static_cast<ULONG>(Api::Control::flush) == EVENT_TRACE_CONTROL_FLUSH);
-static_assert(Header::kStringOnly == EVENT_HEADER_FLAG_STRING_ONLY && Header::kWpp == EVENT_HEADER_FLAG_TRACE_MESSAGE);
-static_assert(Header::kNarrow == EVENT_HEADER_FLAG_32_BIT_HEADER);
-static_assert(Header::kClassic == EVENT_HEADER_FLAG_CLASSIC_HEADER);
+static_assert(EtwHeader::kStringOnly == EVENT_HEADER_FLAG_STRING_ONLY &&
+              EtwHeader::kWpp == EVENT_HEADER_FLAG_TRACE_MESSAGE);
+static_assert(EtwHeader::kNarrow == EVENT_HEADER_FLAG_32_BIT_HEADER);
+static_assert(EtwHeader::kClassic == EVENT_HEADER_FLAG_CLASSIC_HEADER);
 static_assert(sizeof(Guid) == sizeof(GUID) && sizeof(ClassicEvent) == sizeof(CLASSIC_EVENT_ID));
 static_assert(offsetof(ClassicEvent, opcode) == offsetof(CLASSIC_EVENT_ID, Type));
 
@@ -71,7 +72,7 @@ static_assert(offsetof(tdh::Property, length) == offsetof(EVENT_PROPERTY_INFO, l
 static_assert(+tdh::Property::kStruct == +PropertyStruct && +tdh::Property::kLengthInField == +PropertyParamLength);
 static_assert(+tdh::Property::kCountInField == +PropertyParamCount);
 static_assert(+tdh::Property::kFixedLength == +PropertyParamFixedLength);
-static_assert(ProfileSource::kNameAt == offsetof(PROFILE_SOURCE_INFO, Description));
+static_assert(ProfileSource::kNameAt == offsetof(PROFILE_SOURCE_INFO, EventDescription));
 static_assert(InstalledProvider::kFirstAt == offsetof(PROVIDER_ENUMERATION_INFO, TraceProviderInfoArray));
 static_assert(InstalledProvider::kSize == sizeof(TRACE_PROVIDER_INFO));
 

@@ -21,7 +21,7 @@ class InstalledProviders {
   // Asks TDH, which loads DLLs and may take any time. So in a recording, only ETW's own thread may do this.
   explicit InstalledProviders(Api& api);
 
-  // Nothing past the last.
+  // Returns nothing past the last.
   [[nodiscard]] std::optional<InstalledProvider> at(std::size_t index) const;
 
  private:

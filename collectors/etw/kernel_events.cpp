@@ -25,7 +25,7 @@ constexpr std::array<Guid, static_cast<std::size_t>(Class::none)> kClasses = {{
     {0x6a399ae0, 0x4bc6, 0x4de9, {0x87, 0x0b, 0x36, 0x57, 0xf8, 0x94, 0x7e, 0x7e}},  // lost
 }};
 
-struct Known {
+struct OpcodeRole {
   Class event_class;
   std::uint8_t first_opcode;
   std::uint8_t last_opcode;
@@ -33,7 +33,7 @@ struct Known {
 };
 
 // The commonest come first. Opcode 4 lists what is still there as the session stops.
-constexpr std::array<Known, 37> kKnown = {{
+constexpr std::array<OpcodeRole, 37> kOpcodeRoles = {{
     {Class::thread, 36, 36, Role::context_switch},
     {Class::thread, 50, 50, Role::ready},
     {Class::stack_walk, 32, 32, Role::stack},
@@ -75,17 +75,17 @@ constexpr std::array<Known, 37> kKnown = {{
 
 }  // namespace
 
-Class class_of(const Header& header) {
+Class class_of(const EtwHeader& header) {
   return static_cast<Class>(std::ranges::find(kClasses, header.provider) - kClasses.begin());
 }
 
 const Guid& guid_of(Class event_class) { return kClasses[static_cast<std::size_t>(event_class)]; }
 
-Role role_of(const Header& header) {
+Role role_of(const EtwHeader& header) {
   const Class event_class = class_of(header);
   if (event_class == Class::lost) return Role::loss;
   if (event_class == Class::session || event_class == Class::configuration) return Role::ignored;
-  for (const Known& known : kKnown) {
+  for (const OpcodeRole& known : kOpcodeRoles) {
     if (known.event_class == event_class && known.first_opcode <= header.opcode && header.opcode <= known.last_opcode)
       return known.role;
   }

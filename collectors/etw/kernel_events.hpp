@@ -28,7 +28,7 @@ enum class Class : std::uint8_t {
   none,  // a provider's event, or one of a class that is not listed
 };
 
-Class class_of(const Header& header);
+Class class_of(const EtwHeader& header);
 const Guid& guid_of(Class event_class);
 
 enum class Role : std::uint8_t {
@@ -61,14 +61,14 @@ enum class Role : std::uint8_t {
   hard_fault,
 };
 
-Role role_of(const Header& header);
+Role role_of(const EtwHeader& header);
 
 // Any set of the events of the listed classes.
 class KernelEventSet {
  public:
   void add(Class event_class, std::uint8_t opcode) { events_.set(index(event_class, opcode)); }
   [[nodiscard]] bool has(Class event_class, std::uint8_t opcode) const { return events_[index(event_class, opcode)]; }
-  [[nodiscard]] bool has(const Header& header) const { return has(class_of(header), header.opcode); }
+  [[nodiscard]] bool has(const EtwHeader& header) const { return has(class_of(header), header.opcode); }
 
  private:
   static std::size_t index(Class event_class, std::uint8_t opcode) {

@@ -10,13 +10,13 @@ namespace {
 
 constexpr std::size_t kAsPointer = ~std::size_t{0};
 
-struct Type {
+struct LayoutType {
   std::string_view name;
   Meaning meaning;
   std::size_t size;
 };
 
-constexpr std::array<Type, 30> kTypes = {{
+constexpr std::array<LayoutType, 30> kTypes = {{
     {"u8", Meaning::unsigned_number, 1},
     {"u16", Meaning::unsigned_number, 2},
     {"u32", Meaning::unsigned_number, 4},
@@ -56,7 +56,7 @@ constexpr std::array<std::pair<std::string_view, Amount::From>, 4> kAmountWords 
     {"*", Amount::From::rest},
 }};
 
-// False if the text starts with the first of the two brackets, and no amount follows.
+// Returns false if the text starts with the first of the two brackets, and no amount follows.
 bool take_amount(std::string_view& text, std::string_view brackets, Amount& amount) {
   if (!text.starts_with(brackets[0])) return true;
   text.remove_prefix(1);
@@ -74,7 +74,7 @@ bool take_amount(std::string_view& text, std::string_view brackets, Amount& amou
 
 std::optional<LayoutField> LayoutField::parse(std::string_view line, std::size_t pointer_size) {
   std::string_view shape = take_until(line, " ");
-  const auto type = std::ranges::find(kTypes, shape.substr(0, shape.find_first_of("([")), &Type::name);
+  const auto type = std::ranges::find(kTypes, shape.substr(0, shape.find_first_of("([")), &LayoutType::name);
   if (type == kTypes.end()) return std::nullopt;
   shape.remove_prefix(type->name.size());
   LayoutField field{type->meaning, type->size == kAsPointer ? pointer_size : type->size, {}, {}, line};

@@ -45,7 +45,7 @@ struct LayoutField {
   Amount count;
   std::string_view name;
 
-  // From "TYPE(LENGTH)[COUNT] NAME", in which both amounts may be left out.
+  // Parses "TYPE(LENGTH)[COUNT] NAME", in which both amounts may be left out.
   static std::optional<LayoutField> parse(std::string_view line, std::size_t pointer_size);
 };
 

@@ -7,7 +7,7 @@ namespace {
 
 constexpr std::string_view kPrefix = "Tacho";
 
-// Leaves the intervals in `name`. Nothing if it is no name of ours.
+// Leaves the intervals in `name`. Returns nothing if it is no name of ours.
 std::optional<ProcessIdentity> take_owner(std::string_view& name) {
   ProcessIdentity owner;
   std::uint64_t recording = 0;
@@ -20,9 +20,9 @@ std::optional<ProcessIdentity> take_owner(std::string_view& name) {
 }  // namespace
 
 SessionName session_name(const ProcessIdentity& owner, std::uint64_t recording,
-                         std::span<const SampledCounter> counters) {
+                         std::span<const ProfiledCounter> counters) {
   SessionName name = SessionName::of(kPrefix, '-', owner.pid, '-', Hex{owner.born}, '-', Hex{recording});
-  for (const SampledCounter& counter : counters)
+  for (const ProfiledCounter& counter : counters)
     name.append('-', Hex{counter.source}, '.', Hex{counter.interval}, '.', Hex{counter.interval_before});
   return name;
 }

@@ -1,5 +1,5 @@
-// A session outlives a process that is killed. Its name says whose it is and what that changed on the machine, so that
-// any other process can tell whether it is dead, and undo it:
+// A session outlives a process that is killed. Its name identifies its owner and the settings that the owner changed,
+// so that any other process can tell whether the owner is dead, and restore them:
 //
 //   Tacho-PID-BORN-RECORDING[-SOURCE.INTERVAL.INTERVAL_BEFORE]...      all in hex but the pid
 #pragma once
@@ -13,7 +13,7 @@ namespace tacho::etw {
 using SessionList = std::array<ListedSession, 256>;
 
 SessionName session_name(const ProcessIdentity& owner, std::uint64_t recording,
-                         std::span<const SampledCounter> counters);
+                         std::span<const ProfiledCounter> counters);
 
 // Puts back the intervals that the session's owner set, unless they have been changed again since.
 void restore_intervals(Api& api, std::string_view session);

@@ -1,4 +1,4 @@
-// What a session has been set up to give, and what is wanted of it.
+// What a session has been set up to deliver, and which of that is to be recorded.
 #pragma once
 
 #include "collectors/etw/kernel_events.hpp"
@@ -7,7 +7,7 @@
 namespace tacho::etw {
 
 // A profile source other than the timer.
-struct SampledCounter {
+struct ProfiledCounter {
   static constexpr std::size_t kMost = 8;
 
   CounterRequest::Name name;
@@ -16,23 +16,25 @@ struct SampledCounter {
   std::uint32_t interval_before = 0;
 };
 
-struct Plan {
+constexpr Nanos kProfileIntervalUnit = 100;
+
+struct SessionPlan {
   std::uint32_t pid = 0;
   std::int64_t ticks_per_second = 1;
-  Nanos from = 0;  // all is enabled since then
+  Nanos from = 0;  // the time from which all its sources are enabled
   bool system = false;
   bool has_kernel = false;
 
-  // The session may have these groups only for the sake of others.
+  // Whether each of these is recorded. The session may also have its events only because another flag needs them.
   bool switches = false;
   bool dispatcher = false;
   bool processes = false;
   bool images = false;
-  bool never_quiet = false;  // it has the machine's switches, wanted or not
+  bool has_all_switches = false;  // it has the machine's switches, wanted or not
 
   KernelEventSet stacked;
-  std::uint32_t timer_interval = 0;  // in 100 ns
-  std::array<SampledCounter, SampledCounter::kMost> counters;
+  std::uint32_t timer_interval = 0;  // in kProfileIntervalUnit
+  std::array<ProfiledCounter, ProfiledCounter::kMost> counters;
   std::size_t counter_count = 0;
 
   [[nodiscard]] Nanos nanos(std::int64_t ticks) const { return nanos_of(ticks, ticks_per_second); }

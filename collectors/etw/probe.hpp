@@ -1,11 +1,11 @@
-// What ETW allows this process.
+// Finds out which parts of ETW this process may use.
 #pragma once
 
 #include "collectors/etw/api.hpp"
 
 namespace tacho::etw {
 
-// Each is why it cannot be had, or empty.
+// Each says why that part is unavailable, or is empty.
 struct Allowed {
   Message kernel;
   Message samples;

@@ -16,31 +16,31 @@ constexpr std::string_view kNotElevated = "ETW's kernel events need a process th
 constexpr std::string_view kMayNotProfile =
     "it needs the right to profile system performance (SeSystemProfilePrivilege)";
 
-struct Known {
-  Call call;
+struct KnownFailure {
+  ApiCall call;
   Status status;
   std::string_view reason;
 };
-constexpr std::array<Known, 9> kKnown = {{
-    {Call::start_kernel_session, kAccessDenied, kNotElevated},
-    {Call::start_kernel_session, kPrivilegeNotHeld, kNotElevated},
-    {Call::start_kernel_session, kNoSystemResources,
+constexpr std::array<KnownFailure, 9> kKnownFailures = {{
+    {ApiCall::start_kernel_session, kAccessDenied, kNotElevated},
+    {ApiCall::start_kernel_session, kPrivilegeNotHeld, kNotElevated},
+    {ApiCall::start_kernel_session, kNoSystemResources,
      "Windows has no room for another kernel session (it allows 8); `logman query -ets` lists the sessions"},
-    {Call::start_session, kAccessDenied,
+    {ApiCall::start_session, kAccessDenied,
      "ETW needs a process that runs as administrator; for providers alone, the group Performance Log Users will do"},
-    {Call::start_session, kNoSystemResources,
+    {ApiCall::start_session, kNoSystemResources,
      "Windows has no room for another ETW session; `logman query -ets` lists the sessions"},
-    {Call::set_groups, kPrivilegeNotHeld, kMayNotProfile},
-    {Call::set_counters, kPrivilegeNotHeld, kMayNotProfile},
-    {Call::enable_provider, kAccessDenied, "this user may not enable the provider"},
-    {Call::enable_provider, kNoSystemResources, "the provider is enabled in as many sessions as Windows allows"},
+    {ApiCall::set_groups, kPrivilegeNotHeld, kMayNotProfile},
+    {ApiCall::set_counters, kPrivilegeNotHeld, kMayNotProfile},
+    {ApiCall::enable_provider, kAccessDenied, "this user may not enable the provider"},
+    {ApiCall::enable_provider, kNoSystemResources, "the provider is enabled in as many sessions as Windows allows"},
 }};
 
 }  // namespace
 
-Message explain(Call call, Status status) {
+Message explain(ApiCall call, Status status) {
   if (status == kSuccess) return {};
-  for (const Known& known : kKnown) {
+  for (const KnownFailure& known : kKnownFailures) {
     if (known.call == call && known.status == status) return Message::of(known.reason);
   }
   return Message::of(kFailures[static_cast<std::size_t>(call)], " (Windows error ", status, ')');

@@ -1,16 +1,16 @@
-// Sentences for ETW's refusals.
+// The messages that explain ETW's errors to the user.
 #pragma once
 
 #include "collectors/etw/api.hpp"
 
 namespace tacho::etw {
 
-constexpr std::string_view kPretendedEtw = "this is Wine, which has no working ETW";
+constexpr std::string_view kWineHasNoEtw = "this is Wine, which has no working ETW";
 constexpr std::string_view kNoStacks = "ETW gives no stack of the thread that asked for it";
 constexpr std::string_view kNoSuchSource =
     "Windows has no such profile source on this machine; `wpr -pmcsources` lists them";
 
-enum class Call : std::uint8_t {
+enum class ApiCall : std::uint8_t {
   start_kernel_session,
   start_session,
   open_session,
@@ -21,7 +21,7 @@ enum class Call : std::uint8_t {
 };
 
 // Empty for a success.
-Message explain(Call call, Status status);
+Message explain(ApiCall call, Status status);
 // For what session_with_counters() has found.
 Message explain_rival(std::string_view session);
 

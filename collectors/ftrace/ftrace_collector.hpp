@@ -1,24 +1,24 @@
-// Sets up a recording's tracefs instances, drains them and takes them down. It is large: make it with Mapped.
+// Sets up a recording's tracefs instances, drains them and takes them down.
 #pragma once
 
 #include <array>
 
+#include "collectors/common/collector.hpp"
 #include "collectors/ftrace/ftrace_router.hpp"
-#include "collectors/perf/process_events.hpp"
-#include "collectors/selection/selection.hpp"
 
 namespace tacho {
 
-class FtraceCollector {
+class FtraceCollector final : public Collector {
  public:
-  FtraceCollector(EventSink& sink, FtraceLedger& ledger, const Selection& selection, std::uint64_t recording,
-                  const CollectorThread& caller);
+  // It enables only the tracepoints that it needs to follow the threads. enable() adds the selected ones.
+  static Mapped<FtraceCollector> start(CollectorContext& context);
+  FtraceCollector(const CollectorContext& context, FtraceLedger& ledger);
   FtraceCollector(const FtraceCollector&) = delete;
   FtraceCollector& operator=(const FtraceCollector&) = delete;
   ~FtraceCollector() { stop(); }
 
-  // Calls `visit(std::string_view tracepoint)`, which returns why it failed, for each that fits one of the patterns and
-  // has not been taken out of the selection. Returns why it succeeded for none, or nothing.
+  // Calls `visit(std::string_view tracepoint)` for each selected tracepoint that fits one of the patterns. `visit`
+  // returns why it failed, or an empty message. The result is empty if any call succeeded, and else the last reason.
   template <class Visit>
   Message for_each_tracepoint(std::string_view patterns, const Visit& visit) const {
     if (!refusal_.empty()) return refusal_;
@@ -26,24 +26,21 @@ class FtraceCollector {
     for (std::string_view list = available_; !list.empty();) {
       const std::string_view tracepoint = take_until(list, "\n");
       if (!any_matches(patterns, tracepoint)) continue;
-      const Message failure =
-          is_removed(tracepoint, patterns) ? Message::of("TACHO_COLLECT leaves it out") : visit(tracepoint);
+      const Message failure = is_removed(tracepoint, patterns) ? Message::of(kNotSelected) : visit(tracepoint);
       if (!reason.empty()) reason = failure;
     }
     return reason;
   }
 
-  // Returns why nothing was enabled, or nothing.
+  // Enables the tracepoints that fit the patterns. Returns why none could be enabled, or an empty message.
   Message enable(std::string_view patterns);
   [[nodiscard]] bool gives_system_calls() const { return gives_system_calls_; }
   std::uint16_t id_of(std::string_view tracepoint) { return id_in_format(read_format(tracepoint)); }
 
-  // Returns whether there were any records.
-  bool collect();
-  void collect_last();
-  void stop();
-
-  [[nodiscard]] bool is_running() const { return refusal_.empty(); }
+  Nanos collect(bool force) override;
+  void collect_last() override;
+  void stop() override;
+  [[nodiscard]] bool outlives_process() const override { return refusal_.empty(); }
 
  private:
   struct Instance {
@@ -68,6 +65,7 @@ class FtraceCollector {
   Message refusal_ = tracefs_.refusal();
   std::array<Instance, 2> instances_;
   bool gives_system_calls_ = false;
+  Nanos next_drain_ = 0;
   FtraceRings rings_;
   FtraceRouter router_{ledger_, sink_, tracefs_};
   std::string_view available_;  // a line each

@@ -7,12 +7,14 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "collectors/common/tasks.hpp"
+#include "platform/clock.hpp"
 #include "platform/sync.hpp"
 
 namespace tacho {
 namespace {
 
-struct Treatment {
+struct TracepointHandling {
   std::string_view patterns;
   Tracepoint::Role role;
   Tracefs::Side side;
@@ -22,11 +24,11 @@ struct Treatment {
 constexpr std::string_view kMarker = "ftrace/print";
 constexpr std::string_view kProbe = "sched/sched_process_wait";
 
-// The first that fits counts.
-constexpr auto kTreatments = [] {
+// The first row that fits is used.
+constexpr auto kHandlings = [] {
   using enum Tracepoint::Role;
   using enum Tracefs::Side;
-  return std::to_array<Treatment>({
+  return std::to_array<TracepointHandling>({
       {"sched/sched_waking sched/sched_wakeup_new", wake, kTasks, {"pid"}},
       {"sched/sched_wakeup", about_task, kTasks, {"pid"}},
       {"sched/sched_migrate_task sched/sched_pi_setprio signal/signal_generate", about_task, kMachine, {"pid"}},
@@ -40,7 +42,7 @@ constexpr auto kTreatments = [] {
       {"block/block_split", block_split, kMachine, {"dev", "sector", "new_sector"}},
       {"block/*", block, kMachine, {"dev", "sector"}},
       {"irq/* irq_vectors/* ipi/* nmi/* power/* clk/* thermal/* cpuhp/* timer/tick_stop", machine, kMachine},
-      // They come in interrupts and tell of any process, so most show only with `system`.
+      // These are raised in interrupts, for any process, so most of them are recorded only with `system`.
       {"timer/*_expire* napi/* net/netif_receive_skb* net/napi_*", task, kMachine},
       {"*", task, kTasks},
   });
@@ -51,9 +53,23 @@ constexpr std::uint64_t kFirstPidNamespace = 0xeffffffc;
 
 }  // namespace
 
-FtraceCollector::FtraceCollector(EventSink& sink, FtraceLedger& ledger, const Selection& selection,
-                                 std::uint64_t recording, const CollectorThread& caller)
-    : sink_(sink), ledger_(ledger), selection_(selection), recording_(recording), caller_(caller) {
+Mapped<FtraceCollector> FtraceCollector::start(CollectorContext& context) {
+  bool wanted = !context.selection.tracepoints.empty() || !context.derived_counters.empty();
+  for (std::size_t index = 0; index < kFlagCount; ++index)
+    wanted |= context.selection.flags[index] && !kernel_flags()[index].tracepoints.empty();
+  FtraceLedger* ledger = wanted ? context.ledgers.ledger() : nullptr;
+  if (ledger == nullptr) return {};
+  auto collector = Mapped<FtraceCollector>::make(context, *ledger);
+  context.ftrace = collector.get();
+  return collector;
+}
+
+FtraceCollector::FtraceCollector(const CollectorContext& context, FtraceLedger& ledger)
+    : sink_(context.sink),
+      ledger_(ledger),
+      selection_(context.selection),
+      recording_(context.recording),
+      caller_(context.caller) {
   if (!refusal_.empty()) return;
   const std::span<char> text(available_buffer_);
   const std::size_t size = File::open(tracefs_.path("available_events").c_str(), File::Access::read)
@@ -61,7 +77,7 @@ FtraceCollector::FtraceCollector(EventSink& sink, FtraceLedger& ledger, const Se
   std::ranges::replace(text.first(size), ':', '/');
   available_ = {text.data(), size};
 
-  ledger_.system = selection.system;
+  ledger_.system = selection_.system;
   ledger_.in_namespace = file_status("/proc/self/ns/pid").value_or(FileStatus{}).inode != kFirstPidNamespace;
   ledger_.clock_offset = time_namespace_offset();
   FtraceRouter::add_sites(ledger_, sink_);
@@ -100,8 +116,8 @@ void FtraceCollector::list_threads() {
   }
 }
 
-// No file tells a namespace the kernel's ids of its threads, but waiting for one raises a tracepoint that does. The
-// wait fails at once, since a thread is no child.
+// Inside a pid namespace, no file gives the kernel's own ids of the threads. But calling waitid() for a thread raises a
+// tracepoint that has its id. The call fails at once, since a thread is not a child.
 bool FtraceCollector::probe_threads() {
   const Message& instance = instances_[Tracefs::kTasks].path;
   const File marker = File::open(Message::of(instance, "/trace_marker").c_str(), File::Access::write);
@@ -116,7 +132,7 @@ bool FtraceCollector::probe_threads() {
 
   if (caller_.is_ours) probe(0);
   probe(caller_.starter);
-  // The second look finds those that were started before their parents were known.
+  // The second pass finds the threads that were started before their parents were known.
   for (int look = 0; look < 2; ++look) {
     TaskList tasks;
     while (const std::optional<Task> task = tasks.next()) {
@@ -136,13 +152,13 @@ bool FtraceCollector::follow_threads() {
   }
   router_.drain(rings_, FtraceRouter::Drain::usual);
   errno = ESRCH;
-  if (ledger_.living == 0) return false;
+  if (ledger_.live_threads == 0) return false;
   if (ledger_.system) {
     if (ledger_.writer != 0) write_setting(instance, "set_event_notrace_pid", Message::of(ledger_.writer));
     return true;
   }
 
-  // The first write turns the filter on, and hides the births from threads that it lacks, so it takes all that fit.
+  // The first write turns the filter on, which hides the new threads of any thread that it lacks, so write all at once.
   bool written = write_setting(instance, "options/event-fork", "1");
   for (int look = 0; look < 2; ++look) {
     const Mapped<FixedText<128 << 10>> ids = Mapped<FixedText<128 << 10>>::make();
@@ -160,28 +176,28 @@ std::string_view FtraceCollector::read_format(std::string_view tracepoint) {
 }
 
 bool FtraceCollector::turn_on(std::string_view tracepoint, bool wanted) {
-  const Treatment& treatment =
-      *std::ranges::find_if(kTreatments, [&](const Treatment& each) { return any_matches(each.patterns, tracepoint); });
-  if (treatment.role == Tracepoint::Role::block &&
+  const TracepointHandling& handling = *std::ranges::find_if(
+      kHandlings, [&](const TracepointHandling& each) { return any_matches(each.patterns, tracepoint); });
+  if (handling.role == Tracepoint::Role::block &&
       !(turn_on("block/block_bio_queue", false) && turn_on("block/block_split", false))) {
     return false;
   }
-  if (treatment.role == Tracepoint::Role::block_split && !turn_on("block/block_bio_queue", false)) return false;
+  if (handling.role == Tracepoint::Role::block_split && !turn_on("block/block_bio_queue", false)) return false;
 
   const std::string_view format = read_format(tracepoint);
   const std::uint16_t id = id_in_format(format);
   errno = ENOENT;
-  if (id == 0 || id >= ledger_.tracepoints.size() || !make(treatment.side)) return false;
+  if (id == 0 || id >= ledger_.tracepoints.size() || !make(handling.side)) return false;
   Tracepoint& point = ledger_.tracepoints[id];
-  point.role = treatment.role;
-  std::ranges::transform(treatment.fields, point.offsets.begin(), [&](std::string_view field) {
+  point.role = handling.role;
+  std::ranges::transform(handling.fields, point.offsets.begin(), [&](std::string_view field) {
     return field.empty() ? std::uint16_t{0} : offset_in_format(format, field);
   });
   if (wanted && point.site == 0) point.site = FtraceRouter::add_site(sink_, tracepoint, format);
   errno = ENOBUFS;
   if (wanted && point.site == 0) return false;
   return tracepoint == kMarker ||
-         write_setting(instances_[treatment.side].path, Message::of("events/", tracepoint, "/enable"), "1");
+         write_setting(instances_[handling.side].path, Message::of("events/", tracepoint, "/enable"), "1");
 }
 
 // A removal takes the patterns that it covers out of the list, so one that is still there was added after it.
@@ -201,12 +217,16 @@ Message FtraceCollector::enable(std::string_view patterns) {
   });
 }
 
-bool FtraceCollector::collect() {
-  if (!refusal_.empty()) return false;
+Nanos FtraceCollector::collect(bool force) {
+  // The kernel's rings hold only a few tens of milliseconds of the densest events.
+  constexpr Nanos kBusyInterval = 10 * kMillisecond;
+  if (!refusal_.empty()) return kNever;
+  const Nanos now = monotonic_now();
+  if (!force && now < next_drain_) return next_drain_;
   const FtraceRouter::Drained drained = router_.drain(rings_, FtraceRouter::Drain::usual);
-  // A thread's birth may be among what was dropped.
+  // The start of a thread may be among the dropped records.
   if (drained.overran && !ledger_.in_namespace) list_threads();
-  return drained.any;
+  return next_drain_ = next_multiple(drained.any ? kBusyInterval : kRingInterval, now);
 }
 
 void FtraceCollector::collect_last() {
@@ -217,7 +237,7 @@ void FtraceCollector::stop() {
   rings_.close();
   for (Instance& instance : instances_) {
     if (instance.path.empty()) continue;
-    // It may prove impossible to remove, and must then cost nothing.
+    // Disable its events first, so that the instance costs nothing if it cannot be removed.
     if (!write_setting(instance.all_events, "0")) write_setting(instance.path, "events/enable", "0");
     instance.all_events = {};
     remove_instance(instance.path);

@@ -1,5 +1,5 @@
-// All that it takes to turn a recording's ftrace records into events. It lives in the recording's buffer, so that
-// another process can go on after a kill. Zeroes are an empty ledger.
+// The state that is needed to turn ftrace records into events. It lives in the recording's buffer, so that another
+// process can finish the work after a kill. A zero-filled ledger is empty.
 #pragma once
 
 #include <array>
@@ -9,7 +9,7 @@
 
 namespace tacho {
 
-// A map of fixed size in which 0 is no key and no value. A full set gives up an old entry.
+// A set-associative map of fixed size. Neither keys nor values may be 0. A full set evicts an old entry.
 template <class Key, std::size_t kSets>
 class LedgerMap {
  public:
@@ -73,10 +73,10 @@ struct Tracepoint {
 
   Role role;
   std::array<std::uint16_t, 3> offsets;
-  SiteId site;  // 0 for one that only helps
+  SiteId site;  // 0 for a tracepoint that is enabled only to follow threads or requests
 };
 
-// Reading a page takes it from the kernel, so it is read to here, and stays until all its records are in the buffer.
+// Reading a page removes it from the kernel. So it is read into this journal, and stays until its records are written.
 struct PageJournal {
   struct Slot {
     Nanos last;  // the time of its last record; the slot is free once that has been routed
@@ -90,12 +90,12 @@ struct PageJournal {
 
 struct FtraceLedger {
   bool system;
-  bool in_namespace;     // the kernel's thread ids are not the process's
-  std::uint32_t writer;  // the kernel's id of Tacho's own thread
-  std::uint32_t living;  // how many `threads` has
+  bool in_namespace;           // the kernel's thread ids are not the process's
+  std::uint32_t writer;        // the kernel's id of Tacho's own thread
+  std::uint32_t live_threads;  // how many `threads` has
   Nanos clock_offset;
-  std::uint64_t dropped;  // of the kernel's count, what has been reported
-  std::uint64_t in_hand;  // records that have left the kernel and found no room in the journal
+  std::uint64_t dropped;      // how many of the kernel's dropped records have been reported
+  std::uint64_t unjournaled;  // records that have left the kernel and found no room in the journal
   SiteId wake_site;
   SiteId reason_site;
   SiteId lost_site;
@@ -106,7 +106,7 @@ struct FtraceLedger {
   PageJournal journal;
 
   void set_thread(std::uint32_t kernel_id, std::uint32_t tid) {
-    living += static_cast<std::uint32_t>(tid != 0) - static_cast<std::uint32_t>(threads.find(kernel_id) != 0);
+    live_threads += static_cast<std::uint32_t>(tid != 0) - static_cast<std::uint32_t>(threads.find(kernel_id) != 0);
     threads.set(kernel_id, tid);
   }
 };

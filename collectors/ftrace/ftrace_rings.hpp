@@ -31,11 +31,11 @@ class FtraceRings {
   bool add(const Message& instance, int lowest);
   void close();
 
-  // Those that were kept, and all that have come since, at least up to `until` on the machine's clock.
+  // Returns the records of the last keep() and all newer ones, at least up to `until` on the machine's clock.
   std::span<FtraceRecord> read(FtraceLedger& ledger, Nanos until);
   // Before the first read(), takes back what a dead process had read and not routed.
   void reclaim(const PageJournal& journal);
-  // Keeps the last few of them for the next read().
+  // Keeps the records that were not handled, for the next read().
   void keep(std::span<FtraceRecord> rest);
 
   // Whether the last read() found a ring so full that the kernel may have dropped records.

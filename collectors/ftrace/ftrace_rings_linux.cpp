@@ -127,7 +127,7 @@ std::span<FtraceRecord> FtraceRings::read(FtraceLedger& ledger, Nanos until) {
     const std::size_t before = record_count_;
     const Nanos last = got ? index_page(ring.cpu) : 0;
     if (slot < slots) journal.slots[slot].last = last;
-    if (slot == slots) ledger.in_hand += record_count_ - before;
+    if (slot == slots) ledger.unjournaled += record_count_ - before;
     return got ? std::optional(last) : std::nullopt;
   };
 
@@ -135,7 +135,7 @@ std::span<FtraceRecord> FtraceRings::read(FtraceLedger& ledger, Nanos until) {
   for (const Ring& ring : rings()) {
     if (!ring.is_ours()) continue;
     std::size_t taken = 0;
-    // `until` ends the race with a CPU that writes as fast as this reads, as this thread's own reads may.
+    // `until` ends the loop if a CPU writes as fast as this reads, which this thread's own reads may cause.
     for (; taken < ring.bytes + ring.bytes / 8 + 2 * page && used_ + page <= pages_.size(); taken += page) {
       if (read_page(ring).value_or(until) >= until) break;
     }

@@ -1,5 +1,5 @@
-// Decides whose each ftrace record is, and writes the events of those that are wanted. It is large: make it part of a
-// Mapped.
+// Decides which thread each ftrace record belongs to, and writes the events for those that are wanted. It must live in
+// a Mapped.
 #pragma once
 
 #include <optional>

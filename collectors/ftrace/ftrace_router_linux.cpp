@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "collectors/common/kernel_sites.hpp"
+#include "collectors/common/event_sites.hpp"
 #include "platform/clock.hpp"
 
 namespace tacho {
@@ -81,8 +81,8 @@ std::string_view FtraceRouter::name_of(std::uint32_t kernel_id) {
   return take_until(rest, "\n");
 }
 
-// Inside a pid namespace, the id by which the process knows a new thread is what clone() returns to its parent. False
-// if that has yet to come.
+// Inside a pid namespace, the id by which the process knows a new thread is what clone() returns to its parent. Returns
+// false if that has yet to come.
 bool FtraceRouter::follow_birth(const View& record, std::span<const FtraceRecord> later) {
   const std::uint32_t child = record.field(0);
   const bool ours = ledger_.threads.find(record.task()) != 0 && (record.field(1) & CLONE_THREAD) != 0;
@@ -132,7 +132,7 @@ void FtraceRouter::route_scheduling(const View& record) {
   const bool is_switch = record.point.role == Role::task_switch;
   const std::uint32_t actor = record.in_interrupt() && !is_switch ? 0 : ledger_.threads.find(record.task());
   const std::uint32_t subject = ledger_.threads.find(record.field(0));
-  // That the writer took a thread's CPU is news; that it was woken is not.
+  // Record that the writer took a thread's CPU, but nothing else about the writer.
   if (ledger_.writer != 0 && record.field(0) == ledger_.writer && !(is_switch && actor != 0)) return;
   write(record, actor != 0 ? actor : subject);
 
@@ -146,8 +146,8 @@ void FtraceRouter::route_scheduling(const View& record) {
   }
 }
 
-// A request may be issued by any task, and completes in an interrupt. It is the thread's that last queued I/O at its
-// place.
+// Any task may issue a request, and it completes in an interrupt. So it is attributed to the thread that last queued
+// I/O at the same device and sector.
 std::uint32_t FtraceRouter::owner_of_request(const View& record, std::uint32_t own_context) {
   if (record.point.offsets[1] == 0) return own_context;
   const auto place = [&](std::size_t sector_field) {
@@ -189,31 +189,31 @@ void FtraceRouter::route(const View& record) {
 }
 
 FtraceRouter::Drained FtraceRouter::drain(FtraceRings& rings, Drain how) {
-  // What comes after this instant may follow from a record that a ring got after it was read.
+  // Records after this instant are kept for later: they may depend on one that reaches a ring after it has been read.
   const Nanos until = monotonic_now();
-  const std::uint64_t died_with = how == Drain::after_death ? ledger_.in_hand : 0;
+  const std::uint64_t lost_in_kill = how == Drain::after_death ? ledger_.unjournaled : 0;
   std::span<FtraceRecord> records = rings.read(ledger_, until - ledger_.clock_offset);
   Drained drained{.any = !records.empty()};
   Nanos last = until;
   names_.reset();
   for (; !records.empty(); records = records.subspan(1)) {
     const View record(records.front(), ledger_);
-    if ((how == Drain::usual && record.time > until) || (how == Drain::after_death && ledger_.living == 0)) break;
+    if ((how == Drain::usual && record.time > until) || (how == Drain::after_death && ledger_.live_threads == 0)) break;
     if (record.point.role == Role::birth && !follow_birth(record, records) && how == Drain::usual &&
         record.time > until - kLongestClone) {
       break;
     }
     route(record);
     ledger_.journal.routed_until = std::max(ledger_.journal.routed_until, records.front().time);
-    ledger_.in_hand = std::min<std::uint64_t>(ledger_.in_hand, records.size() - 1);
+    ledger_.unjournaled = std::min<std::uint64_t>(ledger_.unjournaled, records.size() - 1);
     last = record.time;
   }
   rings.keep(records);
-  if (how == Drain::after_death) ledger_.in_hand = 0;
-  if (died_with != 0) sink_.add_lost(last, died_with);
+  if (how == Drain::after_death) ledger_.unjournaled = 0;
+  if (lost_in_kill != 0) sink_.add_lost(last, lost_in_kill);
 
   // The machine's rings go on filling after the process has gone.
-  if (how == Drain::after_death ? ledger_.living != 0 : how == Drain::last || rings.were_filling()) {
+  if (how == Drain::after_death ? ledger_.live_threads != 0 : how == Drain::last || rings.were_filling()) {
     const std::uint64_t dropped = rings.dropped();
     drained.overran = dropped > ledger_.dropped;
     if (drained.overran) sink_.add_lost(last, dropped - std::exchange(ledger_.dropped, dropped));

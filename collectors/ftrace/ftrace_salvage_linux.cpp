@@ -41,7 +41,7 @@ class SalvageStream final : public RecordSink {
     if (!buffer_.units(first, count).empty()) std::fill_n(used_.data() + first, count, 1);
   }
 
-  // 0 if there is no room.
+  // Returns 0 if there is no room.
   Unit take(std::size_t count) {
     for (std::size_t free = 0; next_ < buffer_.layout().units && used_;) {
       free = used_.data()[next_++] == 0 ? free + 1 : 0;
@@ -87,7 +87,7 @@ class SalvageStream final : public RecordSink {
     return true;
   }
 
-  // Past any that the recording gave out.
+  // This is higher than any stream id that the recording used.
   static constexpr std::uint64_t kFirstId = 1ULL << 48;
 
   const Buffer& buffer_;

@@ -13,8 +13,8 @@ namespace tacho {
 
 class Tracefs {
  public:
-  // One instance follows the process's tasks. The other hears the whole machine, since the kernel's filter would judge
-  // an interrupt's events by whichever task it interrupted.
+  // One instance is filtered to the process's tasks. The other records the whole machine, since the kernel's filter
+  // would judge an interrupt's events by whichever task it interrupted.
   enum Side : std::uint8_t { kTasks, kMachine };
 
   Tracefs();

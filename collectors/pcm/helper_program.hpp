@@ -1,17 +1,17 @@
-// Another program, run beside the traced one without its noticing.
+// Runs another program in such a way that the traced one does not notice.
 //
-//   traced program --- minder --- helper
+//   traced program --- supervisor --- helper
 //
-// exec() makes any child raise SIGCHLD and answer to wait(), and an orphan goes back to a program that is pid 1. So the
-// helper's parent is a minder: a copy of the program that never executes anything, raises no signal when it ends, and
-// gives up the program's descriptors and memory. It ends the helper once the program is gone or has stopped reading.
+// After exec(), any child raises SIGCHLD and is seen by wait(), and an orphan is reparented to a program that is pid 1.
+// So the helper's parent is a supervisor: a clone of the program that never calls exec(), raises no signal when it
+// ends, and drops the program's descriptors and memory. It ends the helper once the program is gone or has stopped
+// reading.
 #pragma once
 
 #include <cstdint>
 #include <optional>
 #include <span>
 
-#include "formats/time.hpp"
 #include "platform/file.hpp"
 #include "platform/mapping.hpp"
 
@@ -26,9 +26,6 @@ Mapping copy_environment();
 
 class HelperProgram {
  public:
-  // A helper gets SIGTERM, so that it can put the hardware back, and SIGKILL after this long.
-  static constexpr Nanos kGrace = 600 * kMillisecond;
-
   // Each list's items are followed by a space.
   struct Command {
     const Path& program;
@@ -36,15 +33,15 @@ class HelperProgram {
     const Mapping& environment;          // from copy_environment()
     std::string_view forced_variables;   // these replace the program's
     std::string_view default_variables;  // the program's replace these
-    const File& kept;                    // the minder keeps it open
+    const File& kept;                    // the supervisor keeps it open
   };
 
   struct Ending {
-    std::optional<int> status;  // unknown if the program has waited for the minder, which takes __WALL
+    std::optional<int> status;  // unknown if the program has waited for the supervisor, which takes __WALL
     int signal = 0;
   };
 
-  // Returns why not, or nothing. All calls must come from threads that have the same descriptors.
+  // Returns why it failed, or an empty message. All calls must come from threads that share one descriptor table.
   Message start(const Command& command);
 
   // These never wait, and are empty if there is nothing new.
@@ -54,7 +51,7 @@ class HelperProgram {
 
   // Its output can still be read.
   void ask_to_end();
-  // Waits a little longer than kGrace at most.
+  // Waits a little longer than SupervisorPlan::kGrace at most.
   void stop();
 
  private:
@@ -75,7 +72,7 @@ class HelperProgram {
 
   Pipe output_;
   Pipe errors_;
-  int minder_ = 0;  // 0 once it has been waited for
+  int supervisor_ = 0;  // 0 once it has been waited for
   Ending ending_;
 };
 

@@ -8,7 +8,6 @@
 
 #include "collectors/pcm/helper_program.hpp"
 #include "collectors/pcm/supervisor.hpp"
-#include "platform/mapping.hpp"
 #include "platform/process.hpp"
 #include "platform/sync.hpp"
 
@@ -50,7 +49,7 @@ class StringList {
   bool fits_ = true;
 };
 
-bool write_command(const HelperProgram::Command& command, MinderPlan& plan) {
+bool write_command(const HelperProgram::Command& command, SupervisorPlan& plan) {
   std::span<char> room = plan.strings;
   StringList arguments(plan.arguments, room);
   arguments.add_copy(command.program);
@@ -71,7 +70,7 @@ bool write_command(const HelperProgram::Command& command, MinderPlan& plan) {
   return arguments.fits() && environment.fits();
 }
 
-// After unshare(CLONE_NEWPID) the minder would take pid 1 from the child that the program means it for.
+// After unshare(CLONE_NEWPID) the supervisor would take pid 1 from the child that the program means it for.
 bool children_get_another_namespace() {
   const std::optional<FileStatus> own = file_status("/proc/thread-self/ns/pid");
   const std::optional<FileStatus> theirs = file_status("/proc/thread-self/ns/pid_for_children");
@@ -140,9 +139,9 @@ void HelperProgram::Pipe::close() {
 
 Message HelperProgram::start(const Command& command) {
   if (children_get_another_namespace()) return Message::of("the program's children go to another pid namespace");
-  const Mapping memory = Mapping::anonymous(sizeof(MinderPlan), Mapping::Children::get_copy);
+  const Mapping memory = Mapping::anonymous(sizeof(SupervisorPlan), Mapping::Children::get_copy);
   if (!memory) return Message::of(Errno{errno});
-  MinderPlan& plan = *new (memory.data()) MinderPlan;
+  SupervisorPlan& plan = *new (memory.data()) SupervisorPlan;
   if (!write_command(command, plan)) return Message::of(Errno{E2BIG});
 
   const File output = output_.open();
@@ -152,36 +151,37 @@ Message HelperProgram::start(const Command& command) {
   plan.errors = errors.descriptor();
   plan.kept = command.kept.descriptor();
   ending_ = {};
-  minder_ = errors ? std::max(start_minder(plan), 0) : 0;
-  if (minder_ != 0) return {};
+  supervisor_ = errors ? std::max(start_supervisor(plan), 0) : 0;
+  if (supervisor_ != 0) return {};
   const Message reason = Message::of(Errno{errno});
   stop();
   return reason;
 }
 
 std::optional<HelperProgram::Ending> HelperProgram::ending() {
-  if (minder_ == 0) return ending_;
+  if (supervisor_ == 0) return ending_;
   int status = 0;
-  const long waited = syscall(SYS_wait4, minder_, &status, WNOHANG | __WCLONE, nullptr);
+  const long waited = syscall(SYS_wait4, supervisor_, &status, WNOHANG | __WCLONE, nullptr);
   if (waited == 0) return std::nullopt;
-  minder_ = 0;
+  supervisor_ = 0;
   if (waited < 0) return ending_;
-  const int code = WIFSIGNALED(status) ? MinderPlan::kSignalled + WTERMSIG(status) : WEXITSTATUS(status);
-  const bool signalled = code > MinderPlan::kSignalled && code < MinderPlan::kSignalled + NSIG;
-  ending_ = {code, signalled ? code - MinderPlan::kSignalled : 0};
+  const int code = WIFSIGNALED(status) ? SupervisorPlan::kSignalled + WTERMSIG(status) : WEXITSTATUS(status);
+  const bool signalled = code > SupervisorPlan::kSignalled && code < SupervisorPlan::kSignalled + NSIG;
+  ending_ = {code, signalled ? code - SupervisorPlan::kSignalled : 0};
   return ending_;
 }
 
 void HelperProgram::ask_to_end() {
-  // A program that has dropped its privileges may not signal the minder, which will notice the closed pipe.
-  if (!ending() && syscall(SYS_kill, minder_, SIGTERM) != 0) output_.close();
+  // A program that has dropped its privileges may not signal the supervisor, which will notice the closed pipe.
+  if (!ending() && syscall(SYS_kill, supervisor_, SIGTERM) != 0) output_.close();
 }
 
 void HelperProgram::stop() {
   ask_to_end();
   output_.close();
   errors_.close();
-  for (Timeout waiting(kGrace + 300 * kMillisecond); !ending() && !waiting.expired();) sleep_for(kMillisecond);
+  for (Timeout waiting(SupervisorPlan::kGrace + 300 * kMillisecond); !ending() && !waiting.expired();)
+    sleep_for(kMillisecond);
 }
 
 }  // namespace tacho

@@ -12,7 +12,7 @@ namespace tacho {
 namespace {
 
 constexpr Nanos kPollInterval = 25 * kMillisecond;
-// A short recording waits until a tool is this old, to hear why it refuses.
+// A short recording waits until a tool has run for this long, so that its error message is not missed.
 constexpr Nanos kTimeToRefuse = 300 * kMillisecond;
 // An old tool prints its last rows as it ends.
 constexpr Nanos kTimeToFlush = 100 * kMillisecond;
@@ -23,14 +23,14 @@ constexpr std::string_view kDefaultRawEvents =
     "thread_msr/config=0x10,config1=1,name=TSC/ thread_msr/config=0xe8,config1=1,name=APERF/ "
     "thread_msr/config=0xe7,config1=1,name=MPERF/ package_msr/config=0x34,config1=1,name=SMI/ ";
 
-struct Weight {
+struct ErrorRank {
   char pattern[32];
-  int weight;
+  int rank;
 };
 
-// The first that fits counts, and any other line weighs 1. PCM follows a cause with a vaguer denial, and then tidies
-// up.
-constexpr Weight kWeights[] = {
+// The first pattern that fits gives a line its rank, and other lines have rank 1. The line with the highest rank is
+// shown, because PCM follows the real cause with a vaguer error, and then with messages about cleaning up.
+constexpr ErrorRank kErrorRanks[] = {
     {"", -1},
     {"*cleaning up*", -1},
     {"*zeroed*", -1},
@@ -55,33 +55,34 @@ std::string_view program_of(PcmTool tool) {
 
 }  // namespace
 
-void PcmCollector::Complaint::feed(std::string_view text) {
+void PcmCollector::ErrorSummary::feed(std::string_view text) {
   for (const char letter : text) {
     if (letter != '\n') {
       partial_.append(static_cast<unsigned char>(letter) < ' ' || letter == '\x7f' ? ' ' : letter);
       continue;
     }
     const std::string_view line = trim(partial_);
-    const Weight* found = std::ranges::find_if(kWeights, [&](const Weight& one) { return matches(one.pattern, line); });
-    if (const int weight = found == std::end(kWeights) ? 1 : found->weight; weight >= weight_) {
-      weight_ = weight;
+    const ErrorRank* found =
+        std::ranges::find_if(kErrorRanks, [&](const ErrorRank& one) { return matches(one.pattern, line); });
+    if (const int rank = found == std::end(kErrorRanks) ? 1 : found->rank; rank >= rank_) {
+      rank_ = rank;
       best_.assign(line);
     }
     partial_.assign();
   }
 }
 
-PcmCollector::PcmCollector(EventSink& sink, Findings& findings, const PcmSelection& selection, bool core_is_taken)
-    : sink_(sink), findings_(findings), selection_(selection) {
+PcmCollector::PcmCollector(CollectorContext& context)
+    : sink_(context.sink), findings_(context.findings), selection_(context.selection.pcm) {
   for (const PcmTool tool : kPcmTools) {
-    if (selection.interval(tool) == 0) continue;
+    if (selection_.interval(tool) == 0) continue;
     Run& run = runs_[static_cast<std::size_t>(tool)];
     run.tool = tool;
     run.program = find_program(program_of(tool));
-    if (const Message conflict = conflict_of(tool, core_is_taken); !conflict.empty()) {
-      say(run, " would reprogram ", conflict);
+    if (const Message conflict = conflict_of(tool, context.selection.uses_core_counters()); !conflict.empty()) {
+      report(run, " would reprogram ", conflict);
     } else if (run.program.empty()) {
-      say(run, " is not installed: it is not on PATH or in an sbin folder (Debian's package is pcm)");
+      report(run, " is not installed: it is not on PATH or in an sbin folder (Debian's package is pcm)");
     } else {
       launch(run);
     }
@@ -98,7 +99,7 @@ Message PcmCollector::conflict_of(PcmTool tool, bool core_is_taken) const {
     return Message::of("the core counters that the count: and sample: items use");
   }
   for (const PcmTool other : {PcmTool::memory, PcmTool::system}) {
-    if (runs_[static_cast<std::size_t>(other)].state != Run::State::over &&
+    if (runs_[static_cast<std::size_t>(other)].state != Run::State::finished &&
         (raw_takes(PcmEventKind::uncore) || (other == PcmTool::system && raw_takes(PcmEventKind::core)))) {
       return Message::of("counters that pcm:", name_of(other), " uses");
     }
@@ -106,24 +107,25 @@ Message PcmCollector::conflict_of(PcmTool tool, bool core_is_taken) const {
   return {};
 }
 
-// Without a reason, the tool is being recorded. This replaces what was said of it before.
+// Reports the tool's source, replacing any earlier report. Without a reason, the tool is being recorded.
 template <class... Parts>
-void PcmCollector::say(const Run& run, const Parts&... reason) {
+void PcmCollector::report(const Run& run, const Parts&... reason) {
   findings_.source(Message::of("pcm:", name_of(run.tool)),
                    sizeof...(reason) == 0 ? Message() : Message::of(program_of(run.tool), reason...));
 }
 
 void PcmCollector::launch(Run& run) {
-  // The counters are the machine's, and a second copy of a tool would reset the first's. The minder keeps this lock.
+  // The counters are the machine's, and a second copy of a tool would reset the first's. The supervisor keeps this
+  // lock.
   const File lock = File::open(run.program.c_str(), File::Access::read);
   if (lock && syscall(SYS_flock, lock.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
     if (std::exchange(run.state, Run::State::queued) != Run::State::queued) {
-      say(run, " is already running for another traced process, whose trace has the machine's counters");
+      report(run, " is already running for another traced process, whose trace has the machine's counters");
     }
     return;
   }
-  run.state = Run::State::over;
-  if (!lock) return say(run, " cannot be opened: ", Errno{errno});
+  run.state = Run::State::finished;
+  if (!lock) return report(run, " cannot be opened: ", Errno{errno});
 
   const Nanos millis = selection_.interval(run.tool) / kMillisecond;
   auto arguments = FixedText<8192>::of(millis / 1000, '.', millis / 100 % 10, millis / 10 % 10, millis % 10, ' ');
@@ -132,32 +134,32 @@ void PcmCollector::launch(Run& run) {
   for (std::string_view events = run.tool == PcmTool::raw ? raw_events() : ""; !events.empty();) {
     arguments.append("-e ", take_until(events, " "), ' ');
   }
-  // PCM would turn the machine's watchdog off. And two tools that use the memory controllers need the kernel between.
+  // Keep PCM from turning off the NMI watchdog. Two tools can share the memory controllers only through perf.
   const bool both = selection_.interval(PcmTool::memory) != 0 && selection_.interval(PcmTool::system) != 0;
   const Message defaults = Message::of("PCM_KEEP_NMI_WATCHDOG=1 ", both ? "PCM_USE_UNCORE_PERF=1 " : "");
 
   run.started = monotonic_now();
-  run.complaint = {};
+  run.errors = {};
   run.csv = Mapped<PcmCsv>::make(sink_, run.tool, raw_events(), run.started);
   const Message failure = run.csv ? run.helper.start({run.program, arguments, environment_, "TZ=UTC0 ", defaults, lock})
                                   : Message::of(Errno{ENOMEM});
-  if (!failure.empty()) return say(run, " cannot be started: ", failure);
+  if (!failure.empty()) return report(run, " cannot be started: ", failure);
   run.state = Run::State::running;
-  say(run, " has given no reading yet");
+  report(run, " has given no reading yet");
 }
 
-// Each read can empty its pipe, and a tool that floods it gets no more time than that.
+// One read can empty a pipe, and there is only one, so that a tool that floods its output cannot hold up the writer.
 void PcmCollector::read(Run& run) {
   const bool had_rows = run.csv->rows() > 0;
   const std::string_view text = run.helper.read_output(buffer_);
   run.csv->feed(text, {monotonic_now(), wall_now()});
-  run.complaint.feed(run.helper.read_errors(buffer_));
+  run.errors.feed(run.helper.read_errors(buffer_));
   if (had_rows || run.csv->rows() == 0) return;
-  run.complaint.discount();
-  say(run);
+  run.errors.forget_rank();
+  report(run);
 }
 
-void PcmCollector::attend(Run& run) {
+void PcmCollector::poll_tool(Run& run) {
   if (run.state == Run::State::queued) return launch(run);
   if (run.state != Run::State::running) return;
   const std::optional<HelperProgram::Ending> ending = run.helper.ending();
@@ -166,11 +168,11 @@ void PcmCollector::attend(Run& run) {
 
   // The last row of a tool that died may stop in the middle of a number.
   if (ending->status == 0) run.csv->feed("\n", {monotonic_now(), wall_now()});
-  run.complaint.feed("\n");
+  run.errors.feed("\n");
   run.helper.stop();
-  run.state = Run::State::over;
+  run.state = Run::State::finished;
   // Before 2022, pcm and pcm-memory could not be told to flush each row.
-  if (run.csv->rows() == 0 && matches("*unknown command-line*", run.complaint.line()) &&
+  if (run.csv->rows() == 0 && matches("*unknown command-line*", run.errors.line()) &&
       std::exchange(run.flushes, false)) {
     return launch(run);
   }
@@ -188,12 +190,12 @@ void PcmCollector::explain(Run& run, const HelperProgram::Ending& ending) {
   }
   if (rows > 0) how.append(" after ", rows, rows == 1 ? " reading" : " readings");
   if (rows > 0 && ending.status == 0) {
-    say(run);
+    report(run);
     return findings_.add("note", Message::of(program_of(run.tool), how, ", before the recording did."));
   }
   if (rows == 0) how.append(run.csv->bad_rows() > 0 ? " and no row that fits its CSV headings" : " and no reading");
-  const bool quoted = !run.complaint.line().empty() && (ending.signal == 0 || run.complaint.is_grave());
-  say(run, how, quoted ? ": " : "", quoted ? run.complaint.line() : "");
+  const bool quoted = !run.errors.line().empty() && (ending.signal == 0 || run.errors.is_serious());
+  report(run, how, quoted ? ": " : "", quoted ? run.errors.line() : "");
 }
 
 void PcmCollector::note_omissions(const Run& run) {
@@ -207,11 +209,11 @@ void PcmCollector::note_omissions(const Run& run) {
   }
 }
 
-Nanos PcmCollector::collect(bool now_or_never) {
+Nanos PcmCollector::collect(bool force) {
   const Nanos now = monotonic_now();
-  if (now < next_ && !now_or_never) return next_;
-  for (Run& run : runs_) attend(run);
-  const bool any = std::ranges::any_of(runs_, [](const Run& run) { return run.state != Run::State::over; });
+  if (now < next_ && !force) return next_;
+  for (Run& run : runs_) poll_tool(run);
+  const bool any = std::ranges::any_of(runs_, [](const Run& run) { return run.state != Run::State::finished; });
   return next_ = now + (any ? kPollInterval : kSecond);
 }
 
@@ -219,7 +221,7 @@ void PcmCollector::collect_last() {
   const auto is_running = [](const Run& run) { return run.state == Run::State::running; };
   for (Run& run : runs_) {
     while (is_running(run)) {
-      attend(run);
+      poll_tool(run);
       if (!is_running(run) || run.csv->rows() > 0 || monotonic_now() > run.started + kTimeToRefuse) break;
       sleep_for(2 * kMillisecond);
     }
@@ -235,9 +237,9 @@ void PcmCollector::collect_last() {
       if (!last) sleep_for(kMillisecond);
     }
     if (run.csv->rows() == 0) {
-      say(run, run.csv->bad_rows() > 0 ? " gave no row that fits its CSV headings" : " gave no reading", " in the ",
-          (asked - run.started) / kMillisecond, " ms for which it ran", run.complaint.is_grave() ? ": " : "",
-          run.complaint.is_grave() ? run.complaint.line() : "");
+      report(run, run.csv->bad_rows() > 0 ? " gave no row that fits its CSV headings" : " gave no reading", " in the ",
+             (asked - run.started) / kMillisecond, " ms for which it ran", run.errors.is_serious() ? ": " : "",
+             run.errors.is_serious() ? run.errors.line() : "");
     }
     note_omissions(run);
   }
@@ -248,7 +250,7 @@ void PcmCollector::stop() {
     if (run.state == Run::State::running) run.helper.ask_to_end();
   }
   for (Run& run : runs_) {
-    if (std::exchange(run.state, Run::State::over) == Run::State::running) run.helper.stop();
+    if (std::exchange(run.state, Run::State::finished) == Run::State::running) run.helper.stop();
   }
 }
 

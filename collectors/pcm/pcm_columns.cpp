@@ -6,8 +6,8 @@
 namespace tacho {
 namespace {
 
-// The texts are in place, so that loading the library has no pointers to relocate.
-struct Meaning {
+// The strings are arrays and not pointers, so that loading the library needs no relocations for them.
+struct ColumnFormat {
   char pattern[16];
   char unit[8] = "";
   bool is_delta = false;
@@ -15,7 +15,7 @@ struct Meaning {
 };
 
 // The first that fits a column's name counts; the rest are ratios.
-constexpr Meaning kSystemMeanings[] = {
+constexpr ColumnFormat kSystemFormats[] = {
     {"*(Joules)", "J", true},
     {"*(ns)", "ns"},
     {"*(Ghz)", "GHz"},
@@ -43,23 +43,24 @@ constexpr Meaning kSystemMeanings[] = {
 };
 
 // The rest are bandwidths.
-constexpr Meaning kMemoryMeanings[] = {
+constexpr ColumnFormat kMemoryFormats[] = {
     {"*(T/s)", "/s"}, {"*(M/s)", "/s", false, 6}, {"*hit rate"}, {"*/DRAM_Bw"}, {"*", "MB/s"},
 };
 
-struct Register {
+struct RegisterSource {
   char pmu[12];
   char type[8];  // the term that is 1 for a register that counts, and 0 for one that holds a state
 };
 
-constexpr Register kRegisters[] = {
+constexpr RegisterSource kRegisters[] = {
     {"thread_msr", "config1"}, {"package_msr", "config1"}, {"pcicfg", "config2"},
     {"mmio", "config2"},       {"pmt", "config2"},         {"tpmi", "config2"},
 };
 
-const Register* register_of(std::string_view event) {
+const RegisterSource* register_of(std::string_view event) {
   const std::string_view pmu = take_until(event, "/");
-  const Register* found = std::ranges::find_if(kRegisters, [&](const Register& one) { return pmu == one.pmu; });
+  const RegisterSource* found =
+      std::ranges::find_if(kRegisters, [&](const RegisterSource& one) { return pmu == one.pmu; });
   return found == std::end(kRegisters) ? nullptr : found;
 }
 
@@ -75,7 +76,7 @@ std::string_view term_of(std::string_view event, std::string_view key) {
 bool is_raw_count(std::string_view name, std::string_view events) {
   while (!events.empty()) {
     const std::string_view event = take_until(events, " ");
-    if (const Register* read = register_of(event); read != nullptr && term_of(event, "name") == name) {
+    if (const RegisterSource* read = register_of(event); read != nullptr && term_of(event, "name") == name) {
       return term_of(event, read->type).ends_with('1');
     }
   }
@@ -92,9 +93,9 @@ PcmColumn describe_pcm_column(PcmTool tool, std::string_view raw_events, std::st
   PcmColumn column = lower.starts_with("SKT") ? PcmColumn{lower, upper} : PcmColumn{upper, lower};
   // Old versions do not name the system again after its C-states.
   if (matches("System*C-States", column.place) && !column.name.ends_with("res%")) column.place = "System";
-  const auto meanings = tool == PcmTool::system ? std::span<const Meaning>(kSystemMeanings) : kMemoryMeanings;
+  const auto meanings = tool == PcmTool::system ? std::span<const ColumnFormat>(kSystemFormats) : kMemoryFormats;
   const auto meaning =
-      std::ranges::find_if(meanings, [&](const Meaning& one) { return matches(one.pattern, column.name); });
+      std::ranges::find_if(meanings, [&](const ColumnFormat& one) { return matches(one.pattern, column.name); });
   if (column.place.ends_with("(percent)")) {
     column.unit = "%";
   } else if (meaning != meanings.end()) {

@@ -19,7 +19,7 @@ struct PcmColumn {
 PcmColumn describe_pcm_column(PcmTool tool, std::string_view raw_events, std::string_view upper,
                               std::string_view lower);
 
-// Whose counters one of pcm-raw's events takes. One that only reads a register takes none.
+// Which hardware counters an event of pcm-raw occupies. A `reading` only reads a register, and occupies none.
 enum class PcmEventKind : std::uint8_t { core, uncore, reading };
 bool has_pcm_event(std::string_view raw_events, PcmEventKind kind);
 

@@ -18,8 +18,8 @@ bool is_row(std::string_view line) {
   return !line.empty() && line[0] >= '0' && line[0] <= '9';
 }
 
-// Times ten to the `exponent`, which so costs no precision. Nothing for N/A, nan, and the -1 that PCM gives for what it
-// could not measure.
+// Returns the number times ten to the `exponent`, scaled in one step to keep its precision. Returns nothing for N/A,
+// nan, and the -1 that PCM prints for what it could not measure.
 std::optional<double> parse_decimal(std::string_view text, int exponent) {
   if (text.ends_with('%')) text.remove_suffix(1);
   std::string_view fraction = take_until(text, "eE");
@@ -37,7 +37,7 @@ std::optional<double> parse_decimal(std::string_view text, int exponent) {
   return exponent < 0 ? static_cast<double>(digits) / scale : static_cast<double>(digits) * scale;
 }
 
-// From 2017-04-14 and 13:52:31.359.
+// Parses 2017-04-14 and 13:52:31.359.
 std::optional<Nanos> parse_instant(std::string_view date, std::string_view time) {
   std::array<std::uint16_t, 5> parts{};
   for (std::size_t index = 0; index < parts.size(); ++index) {
@@ -142,8 +142,8 @@ const PcmCsv::Track* PcmCsv::track_of(std::size_t column, std::string_view upper
   Message name =
       Message::of("pcm:", name_of(tool_), '/', meaning.place, meaning.place.empty() ? "" : "/", meaning.name);
   const std::uint64_t name_key = key_of(name);
-  if (const auto namesakes = std::ranges::count(tracks_, name_key, &Track::name_key); namesakes > 0) {
-    name.append(" #", namesakes + 1);
+  if (const auto same_names = std::ranges::count(tracks_, name_key, &Track::name_key); same_names > 0) {
+    name.append(" #", same_names + 1);
   }
   const std::array fields = {
       FieldDescription{"value", tool_ == PcmTool::raw ? FieldType::unsigned_integer : FieldType::real}};

@@ -2,7 +2,7 @@
 //
 // A line whose first cell is Date or Time names the columns, and the one before it says where each was measured. Old
 // versions separate with a semicolon, and name a place only over its first column. pcm-raw can also give each event a
-// row of its own. It is large: make it part of a Mapped.
+// row of its own. It must live in a Mapped.
 #pragma once
 
 #include <array>

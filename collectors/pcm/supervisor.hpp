@@ -4,12 +4,16 @@
 #include <array>
 #include <cstdint>
 
+#include "formats/time.hpp"
+
 namespace tacho {
 
-// All that the minder is told. It must be in memory that a child gets a copy of.
-struct MinderPlan {
-  // The minder's exit status is the helper's, or this and the signal that killed it.
+// The supervisor's instructions and its stack. They must be in memory that a cloned child gets a copy of.
+struct SupervisorPlan {
+  // The supervisor's exit status is the helper's, or this and the signal that killed it.
   static constexpr int kSignalled = 128;
+  // The helper gets SIGTERM, so that it can restore the hardware's settings, and SIGKILL after this long.
+  static constexpr Nanos kGrace = 600 * kMillisecond;
 
   int program_pid;
   int output;
@@ -22,6 +26,6 @@ struct MinderPlan {
 };
 
 // Returns its pid, or -1 and sets errno. SIGTERM asks it to end the helper.
-int start_minder(MinderPlan& plan);
+int start_supervisor(SupervisorPlan& plan);
 
 }  // namespace tacho

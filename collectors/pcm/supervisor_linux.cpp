@@ -12,8 +12,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "collectors/pcm/helper_program.hpp"
 #include "collectors/pcm/supervisor.hpp"
+#include "platform/file.hpp"
 #include "platform/sync.hpp"
 
 namespace tacho {
@@ -30,7 +30,7 @@ void set_disposition(int signal, void (*disposition)(int)) {
   syscall(SYS_rt_sigaction, signal, &action, nullptr, sizeof kAllSignals);
 }
 
-int complain(std::string_view what) {
+int print_error(std::string_view what) {
   const char* cause = strerrordesc_np(errno);
   const Message line = Message::of("cannot ", what, ": ", cause != nullptr ? cause : "", '\n');
   syscall(SYS_write, STDERR_FILENO, line.c_str(), line.view().size());
@@ -38,7 +38,7 @@ int complain(std::string_view what) {
 }
 
 // Standard input is at its end, which answers no to a helper's questions.
-bool arrange_descriptors(const MinderPlan& plan) {
+bool arrange_descriptors(const SupervisorPlan& plan) {
   File input = File::open("/dev/null", File::Access::read);
   std::array wanted = {input ? input.release() : plan.output, plan.output, plan.errors, plan.kept};
   for (int& descriptor : wanted) {
@@ -55,18 +55,18 @@ bool arrange_descriptors(const MinderPlan& plan) {
   return true;
 }
 
-int become_helper(const MinderPlan& plan, long minder) {
+int become_helper(const SupervisorPlan& plan, long supervisor) {
   syscall(SYS_setpgid, 0, 0);
   syscall(SYS_prctl, PR_SET_PDEATHSIG, SIGTERM);
-  if (syscall(SYS_getppid) != minder) return kCannotRun;
+  if (syscall(SYS_getppid) != supervisor) return kCannotRun;
   // A helper may print before it cleans up, and by then no one reads.
   set_disposition(SIGPIPE, SIG_IGN);
   syscall(SYS_rt_sigprocmask, SIG_SETMASK, &kNoSignals, nullptr, sizeof kNoSignals);
   syscall(SYS_execve, plan.arguments[0], plan.arguments.data(), plan.environment.data());
-  return complain("execute it");
+  return print_error("execute it");
 }
 
-struct Range {
+struct AddressRange {
   std::uintptr_t start;
   std::uintptr_t end;
   bool stays_mapped;  // so that the kernel can still write to the thread's rseq area, wherever that is
@@ -74,9 +74,9 @@ struct Range {
 
 // The kernel joins neighbouring mappings, so a large allocation may be in one with the stack or the thread's storage.
 // `needed` is in rising order, and `into` has room for one range more.
-Range* add_all_but(std::span<const std::uintptr_t> needed, Range whole, Range* into) {
+AddressRange* add_all_but(std::span<const std::uintptr_t> needed, AddressRange whole, AddressRange* into) {
   constexpr std::uintptr_t kMargin = 1 << 20;
-  Range rest = whole;
+  AddressRange rest = whole;
   for (const std::uintptr_t address : needed) {
     if (address < whole.start || address >= whole.end) continue;
     const std::uintptr_t around = address / kMargin * kMargin;
@@ -87,22 +87,22 @@ Range* add_all_but(std::span<const std::uintptr_t> needed, Range whole, Range* i
   return into;
 }
 
-// All but the modules, this stack and this thread's storage. Each page that the program changed would otherwise exist
-// twice. Returns the end of the list, which may leave some out.
-Range* list_spare_memory(std::span<Range> into) {
+// Lists all memory except the modules, this stack and this thread's storage. If the supervisor kept it, each page that
+// the program changed would exist twice. Returns the end of the list, which may be incomplete.
+AddressRange* list_unneeded_memory(std::span<AddressRange> into) {
   std::array needed = {reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)),
                        reinterpret_cast<std::uintptr_t>(&errno), std::uintptr_t{pthread_self()}};
   std::ranges::sort(needed);
   const File maps = File::open("/proc/self/maps", File::Access::read);
   std::array<std::uint8_t, 8192> buffer{};
-  Range* end = into.data();
+  AddressRange* end = into.data();
   for (std::uint64_t offset = 0, before = 1; std::exchange(before, offset) != offset;) {
     std::string_view text(reinterpret_cast<const char*>(buffer.data()), maps.read_at(offset, buffer));
     text = text.substr(0, text.rfind('\n') + 1);
     offset += text.size();
     while (!text.empty() && end + needed.size() < into.data() + into.size()) {
       std::string_view line = take_until(text, "\n");
-      Range range{};
+      AddressRange range{};
       if (!parse_number(take_until(line, "-"), range.start, 16) || !parse_number(take_until(line, " "), range.end, 16))
         continue;
       const std::string_view access = take_until(line, " ");
@@ -114,11 +114,11 @@ Range* list_spare_memory(std::span<Range> into) {
 }
 
 // A sanitizer's own memory goes too, so from here on nothing is called but syscall().
-__attribute__((noinline, no_sanitize("address", "thread", "undefined"))) void mind(long helper, long program,
-                                                                                   const Range* spare,
-                                                                                   const Range* spare_end) {
-  for (; spare != spare_end; ++spare) {
-    syscall(spare->stays_mapped ? SYS_madvise : SYS_munmap, spare->start, spare->end - spare->start, MADV_DONTNEED);
+__attribute__((noinline, no_sanitize("address", "thread", "undefined"))) void supervise(
+    long helper, long program, const AddressRange* unneeded, const AddressRange* unneeded_end) {
+  for (; unneeded != unneeded_end; ++unneeded) {
+    syscall(unneeded->stays_mapped ? SYS_madvise : SYS_munmap, unneeded->start, unneeded->end - unneeded->start,
+            MADV_DONTNEED);
   }
 
   constexpr long kStep = 20 * kMillisecond;
@@ -128,8 +128,8 @@ __attribute__((noinline, no_sanitize("address", "thread", "undefined"))) void mi
   for (long steps_left = -1; steps_left != 0;) {
     // A pipe without a reader is in error: that is how an exec() shows.
     pollfd polled[2] = {{signals, POLLIN, 0}, {steps_left < 0 ? STDOUT_FILENO : -1, 0, 0}};
-    timespec patience = {0, steps_left < 0 ? 10 * kStep : kStep};
-    syscall(SYS_ppoll, polled, 2, &patience, nullptr, 0);
+    timespec timeout = {0, steps_left < 0 ? 10 * kStep : kStep};
+    syscall(SYS_ppoll, polled, 2, &timeout, nullptr, 0);
     signalfd_siginfo signal;
     const bool asked = syscall(SYS_read, signals, &signal, sizeof signal) > 0 && signal.ssi_signo == SIGTERM;
     // It stays a zombie for now, so that its group's number is no one else's.
@@ -139,7 +139,7 @@ __attribute__((noinline, no_sanitize("address", "thread", "undefined"))) void mi
       --steps_left;
     } else if (asked || polled[1].revents != 0 || syscall(SYS_getppid) != program) {
       syscall(SYS_kill, -helper, SIGTERM);
-      steps_left = HelperProgram::kGrace / kStep;
+      steps_left = SupervisorPlan::kGrace / kStep;
     }
   }
   syscall(SYS_kill, -helper, SIGKILL);
@@ -148,35 +148,37 @@ __attribute__((noinline, no_sanitize("address", "thread", "undefined"))) void mi
   syscall(SYS_wait4, helper, &status, 0, nullptr);
   while (syscall(SYS_wait4, -helper, nullptr, 0, nullptr) > 0) {
   }
-  syscall(SYS_exit_group, WIFSIGNALED(status) ? MinderPlan::kSignalled + WTERMSIG(status) : WEXITSTATUS(status));
+  syscall(SYS_exit_group, WIFSIGNALED(status) ? SupervisorPlan::kSignalled + WTERMSIG(status) : WEXITSTATUS(status));
 }
 
-int run_minder(void* argument) {
-  const MinderPlan& plan = *static_cast<const MinderPlan*>(argument);
+int run_supervisor(void* argument) {
+  const SupervisorPlan& plan = *static_cast<const SupervisorPlan*>(argument);
   syscall(SYS_rt_sigprocmask, SIG_SETMASK, &kAllSignals, nullptr, sizeof kAllSignals);
   for (int signal = 1; signal < NSIG; ++signal) set_disposition(signal, SIG_DFL);
   // Out of reach of the terminal's signals, and of a kill of the program's group.
   syscall(SYS_setsid);
   syscall(SYS_prctl, PR_SET_NAME, "tacho-minder");
   syscall(SYS_prctl, PR_SET_CHILD_SUBREAPER, 1);
-  // This only prompts a look, since it also comes when just the thread that started the minder ends.
+  // SIGHUP only prompts a check of the parent, since it also comes when just the thread that started us ends.
   syscall(SYS_prctl, PR_SET_PDEATHSIG, SIGHUP);
   if (!arrange_descriptors(plan)) return kCannotRun;
 
-  const long minder = syscall(SYS_getpid);
+  const long supervisor = syscall(SYS_getpid);
   const long helper = syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
-  if (helper < 0) return complain("make a process");
-  if (helper == 0) return become_helper(plan, minder);
+  if (helper < 0) return print_error("make a process");
+  if (helper == 0) return become_helper(plan, supervisor);
   syscall(SYS_setpgid, helper, helper);
   syscall(SYS_chdir, "/");
 
-  std::array<Range, 8192> spare;  // NOLINT(*-member-init): only the first few are used
-  mind(helper, plan.program_pid, spare.data(), list_spare_memory(spare));
+  std::array<AddressRange, 8192> unneeded;  // NOLINT(*-member-init): only the first few are used
+  supervise(helper, plan.program_pid, unneeded.data(), list_unneeded_memory(unneeded));
   return 0;
 }
 
 }  // namespace
 
-int start_minder(MinderPlan& plan) { return clone(run_minder, plan.stack.data() + plan.stack.size(), 0, &plan); }
+int start_supervisor(SupervisorPlan& plan) {
+  return clone(run_supervisor, plan.stack.data() + plan.stack.size(), 0, &plan);
+}
 
 }  // namespace tacho

@@ -1,4 +1,4 @@
-// A counter as the kernel wants it named.
+// The numbers by which perf_event_open identifies a counter.
 #pragma once
 
 #include <array>

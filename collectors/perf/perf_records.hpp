@@ -13,14 +13,14 @@ namespace tacho {
 
 // What a record does not have is 0. It points into the record.
 struct PerfRecord {
-  // Of any record: whose event made it, and when.
+  // In every record: the thread that caused it, and when.
   std::uint32_t pid = 0;
   std::uint32_t tid = 0;
   std::uint64_t time = 0;
   std::uint64_t id = 0;
   std::uint32_t cpu = 0;
 
-  // Of a sample.
+  // In a sample.
   std::uint64_t ip = 0;
   std::uint64_t period = 0;
   Bytes chain;  // a u64 for each address, or mark of where the next ones are
@@ -30,7 +30,7 @@ struct PerfRecord {
 
   std::uint64_t lost = 0;  // records, by LOST, or samples, by LOST_SAMPLES
 
-  // Of a mapping, a name, a start or an exit: whom it is about.
+  // In the record of a mapping, a thread's name, a start or an exit: the thread that it describes.
   std::uint32_t subject_pid = 0;
   std::uint32_t subject_tid = 0;
   std::uint32_t parent_tid = 0;
@@ -40,8 +40,9 @@ struct PerfRecord {
   std::uint64_t offset = 0;
 };
 
-// For an event with this `sample_type`, and with sample_id_all. Nothing if the record is too short, or is a sample with
-// PERF_SAMPLE_READ. A `register_count` says that a sample's chain is followed by so many user registers and a stack.
+// For an event with this `sample_type`, and with sample_id_all. Returns nothing if the record is too short, or is a
+// sample with PERF_SAMPLE_READ. A `register_count` says that a sample's chain is followed by so many user registers and
+// a stack.
 std::optional<PerfRecord> decode_perf_record(const perf_event_header& header, Bytes body, std::uint64_t sample_type,
                                              std::size_t register_count = 0);
 

@@ -13,11 +13,10 @@
 
 namespace tacho {
 
-// The program may close a descriptor that is in its table and open another under the number, so this closes only its
-// own.
+// Owns a perf event. The program may close the descriptor and reuse its number, so this checks the event's id first.
 class PerfEvent {
  public:
-  // The errno of an event that collectors/perf/perf_consent.hpp has kept from the kernel.
+  // The errno if perf_event_open was not called, because may_open_perf_events() forbade it.
   static constexpr int kNotTried = ECANCELED;
 
   PerfEvent() = default;

@@ -24,19 +24,19 @@ class Pmus {
   // `folder` must outlive it.
   explicit Pmus(std::string_view folder = "/sys/bus/event_source/devices", CpuModel cpu = this_cpu_model());
 
-  // One for each kind of core. None without a PMU, and without sysfs.
+  // The PMU of each kind of core. It is empty on a machine without a PMU or without sysfs.
   [[nodiscard]] std::span<const Core> cores() const { return std::span(cores_).first(core_count_); }
 
-  // Returns why the counter has no code here, or nothing.
+  // Returns why the counter has no code here, or an empty message.
   Message encode(const CounterRequest& request, EventCodes& into) const;
 
-  // Of those of a hybrid CPU, the one for this core. Null if its kind has none.
+  // On a hybrid CPU, picks the code for this core. Returns null if its kind of core has none.
   [[nodiscard]] const EventCode* code_for(const EventCodes& codes, int cpu) const;
 
   // Leaves out the kinds of core that refuse the counter, unless all do.
   static void keep_those_that_open(EventCodes& codes);
 
-  // A sentence for an errno of perf_event_open with these codes.
+  // Explains an errno that perf_event_open gave for these codes.
   [[nodiscard]] Message explain(int error, const EventCodes& codes) const;
 
  private:
@@ -53,7 +53,7 @@ class Pmus {
   bool more_cores_ = false;
 };
 
-// Sets all of `attributes` that says what to count.
+// Sets the fields of `attributes` that say what to count.
 void name_event(const EventCodes& codes, const EventCode& code, perf_event_attr& attributes);
 
 }  // namespace tacho

@@ -27,7 +27,7 @@ CoreKind kind_of(std::string_view pmu) {
   return pmu == "cpu_lowpower" ? CoreKind::low_power : CoreKind::main;
 }
 
-// Spreads the value's bits over those that a format such as "config:0-7,32-35" names. False if they do not fit.
+// Spreads the value's bits over those that a format such as "config:0-7,32-35" names. Returns false if they do not fit.
 bool place_bits(std::string_view format, std::uint64_t value, EventCode& code) {
   const auto index = static_cast<std::size_t>(std::ranges::find(kConfigs, take_until(format, ":")) - kConfigs.begin());
   if (index == kConfigs.size()) return false;

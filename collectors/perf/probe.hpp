@@ -12,13 +12,13 @@ namespace tacho {
 // An event that counts nothing, and stamps its records with the thread and CLOCK_MONOTONIC.
 perf_event_attr dummy_event();
 
-// 0 if the calling thread can open the event that gives switch records; else the errno.
+// Returns 0 if the calling thread can open the event that gives switch records; else the errno.
 int probe_switch_events();
 
 // Of kernel.perf_event_paranoid; nothing if the kernel has no perf events or /proc is missing.
 std::optional<int> perf_paranoia();
 
-// A sentence for an errno of perf_event_open.
+// Explains an errno of perf_event_open to the user.
 Message explain_perf_refusal(int error);
 
 }  // namespace tacho

@@ -15,7 +15,7 @@
 
 namespace tacho {
 
-// It is large: make it part of a Mapped.
+// It must live in a Mapped.
 class ProcessEvents {
  public:
   struct Cpu {
@@ -27,7 +27,7 @@ class ProcessEvents {
 
   struct Origin {
     std::size_t kind;
-    std::size_t root;  // which of the threads that were found at the start the event comes down from
+    std::size_t root;  // the index of the original thread from which the event was inherited
   };
 
   // For kinds of event that differ between the cores of a hybrid CPU.

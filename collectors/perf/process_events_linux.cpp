@@ -129,7 +129,7 @@ bool ProcessEvents::watch(std::uint32_t tid) {
 }
 
 std::optional<ProcessEvents::Origin> ProcessEvents::origin_of(std::uint64_t id) const {
-  // The kernel's ids rise.
+  // The kernel gives out ids in ascending order, so the events are sorted by id.
   const auto found = std::ranges::lower_bound(events(), id, {}, &PerfEvent::id);
   if (found == events().end() || found->id() != id) return std::nullopt;
   const auto index = static_cast<std::size_t>(found - events().begin());
@@ -178,9 +178,9 @@ bool ProcessEvents::watch_threads(const CollectorThread& caller, ThreadTable& th
     return true;
   };
 
-  // A thread that is not yet watched may start another, so look again until a look finds none. One that is watched
-  // twice, by us and by inheritance, has its second records dropped later. The bound is for a program that never stops
-  // starting threads: by then their parents are watched.
+  // A thread that is not yet watched may start another, so list them until no new one appears. A thread may end up
+  // watched twice, directly and by inheritance; its duplicate records are dropped later. The limit is for a program
+  // that never stops starting threads, whose parents are watched by then.
   constexpr int kLooks = 4;
   std::size_t before = ~std::size_t{0};
   for (int look = 0; look < kLooks && std::exchange(before, event_count_) != event_count_; ++look) {

@@ -1,11 +1,10 @@
-// Call stacks from perf events or from a timer, as addresses, and the modules that give them meaning. It is large: make
-// it with Mapped.
+// Records call stacks as addresses, from perf events or else from a timer, and the modules that are needed to name
+// them.
 #pragma once
 
 #include <array>
 
-#include "collectors/common/findings.hpp"
-#include "collectors/common/sink.hpp"
+#include "collectors/common/collector.hpp"
 #include "collectors/perf/perf_records.hpp"
 #include "collectors/perf/pmus.hpp"
 #include "collectors/perf/process_events.hpp"
@@ -15,7 +14,7 @@
 
 namespace tacho {
 
-// What to take a stack at.
+// An event at which the sampler takes a stack.
 struct SampledEvent {
   std::string_view name;
   std::uint32_t type = 0;  // the next three as in perf_event_attr
@@ -25,38 +24,27 @@ struct SampledEvent {
   bool belongs_to_next = false;  // the stack is that of the thread's next event of this name, and no sample of its own
 };
 
-class Sampler final : ProcessEvents::Variants {
+class Sampler final : public Collector, ProcessEvents::Variants {
  public:
-  static constexpr std::size_t kMostKinds = 32;
+  static Mapped<Sampler> start(CollectorContext& context);
+  // Without an unwinder it cannot start, and serves only to try events with add() and add_counter().
+  Sampler(EventSink& sink, Findings& findings, const CollectorThread& caller, Unwinder* unwinder = nullptr)
+      : sink_(sink), findings_(findings), caller_(caller), unwinder_(unwinder) {}
 
-  Sampler(EventSink& sink, Findings& findings, const CollectorThread& caller)
-      : sink_(sink), findings_(findings), caller_(caller), unwinder_(findings, caller) {}
-
-  // Before start_perf_events(); adding one again changes nothing. Returns why it cannot be had, or nothing.
+  // Each returns why the event cannot be sampled, or an empty message. add() ignores a repeated event.
   Message add(const SampledEvent& event);
   Message add_counter(const CounterRequest& request);
-  // Before any other. start_perf_events() then lists them as sources, so they must outlive that.
-  void add_counters(const CounterSelection& counters);
-  // Whether an event that was added is counted only while the program's own code runs.
-  [[nodiscard]] bool misses_kernel() const { return misses_kernel_; }
 
-  // Each returns why it failed, or nothing. The timer stands in for a CPU clock's perf event, and needs no add().
-  Message start_perf_events();
-  Message start_timer(const SampledEvent& clock);
-  // Of those that are loaded now. Perf events tell of later ones; without them, each is listed once it is in a stack.
-  void list_modules();
-  [[nodiscard]] bool has_modules() { return !unwinder_.modules().empty(); }
-  void collect();
-  void collect_last();
-  void stop();
-
-  // They become readable when filling() is true, and collect() should not wait.
-  [[nodiscard]] std::span<const int> descriptors() const { return events_.descriptors(); }
-  [[nodiscard]] bool filling() const { return events_.filling(); }
+  Nanos collect(bool force) override;
+  void collect_last() override;
+  void stop() override;
+  [[nodiscard]] std::span<const int> descriptors() const override { return events_.descriptors(); }
 
  private:
+  static constexpr std::size_t kMostKinds = 32;
+
   // A thread that was started while the events were being opened may have them twice, from two roots.
-  struct Lineage {
+  struct EventRoot {
     std::uint32_t tid;
     std::size_t root;
     Nanos seen;
@@ -82,6 +70,13 @@ class Sampler final : ProcessEvents::Variants {
     bool exact;
   };
 
+  // In sampler_start_linux.cpp. Each Message says why the step failed, or is empty.
+  void start_sources(CollectorContext& context);
+  Message start_perf_sampling(CollectorContext& context);
+  Message add_stacks_at(FtraceCollector* ftrace, std::string_view patterns);
+  Message start_timer();
+
+  Message open_perf_events();
   SiteId site_of(const SampledEvent& event);
   void write(const Sample& sample, const UnwoundStack& stack);
   UnwoundStack stack_of(const PerfRecord& record, Nanos time);
@@ -99,32 +94,32 @@ class Sampler final : ProcessEvents::Variants {
   EventSink& sink_;
   Findings& findings_;
   CollectorThread caller_;
+  Unwinder* unwinder_;
+  Nanos next_drain_ = 0;
   std::uint32_t pid_ = 0;
   Nanos clock_offset_ = 0;
-  bool misses_kernel_ = false;
+  bool misses_kernel_ = false;  // a clock is sampled only while the program's own code runs
   bool was_full_ = false;
   bool ever_full_ = false;
-  std::optional<bool> counts_losses_;  // whether the kernel does; asking it opens a perf event
+  std::optional<bool> counts_losses_;  // whether the kernel counts dropped samples; unknown until needed
   bool noted_missed_threads_ = false;
   SiteId timer_site_ = 0;
-  std::uint64_t lost_records_ = 0;  // that the rings have told of
+  std::uint64_t lost_records_ = 0;  // as reported by the rings so far
   Nanos started_ = 0;
-  Nanos next_look_ = 0;  // at whether counters share a PMU
-  std::span<const CounterRequest> counters_;
-  std::array<Message, kMostCounters> refusals_;
+  Nanos next_sharing_check_ = 0;  // when to check whether the counters have had to share the PMU
+  std::array<Message, kMostCounters> counter_refusals_;
   Pmus pmus_;
   std::size_t kind_count_ = 0;
   std::array<perf_event_attr, kMostKinds> kinds_;
   std::array<Kind, kMostKinds> details_;
-  std::array<Lineage, 1024> lineages_;
-  std::array<std::uint8_t, 64 << 10> joined_;
+  std::array<EventRoot, 1024> roots_;
+  std::array<std::uint8_t, 64 << 10> record_buffer_;
   std::array<std::uint8_t, 1024> notes_;
   std::array<std::uint8_t, 8192> stack_;
   std::array<std::uint8_t, 16384> spliced_;
   ModuleList modules_;
   ProcessEvents events_;
   Mapped<SamplingTimer> timer_;
-  Unwinder unwinder_;
 };
 
 }  // namespace tacho

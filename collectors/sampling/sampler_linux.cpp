@@ -13,13 +13,13 @@
 namespace tacho {
 namespace {
 
-constexpr std::array kSampleFields = {FieldDescription{"tid"},
-                                      FieldDescription{"cpu"},
-                                      FieldDescription{"in_kernel", FieldType::boolean},
-                                      FieldDescription{"period"},
-                                      FieldDescription{"exact", FieldType::boolean},
-                                      FieldDescription{"whole", FieldType::boolean},
-                                      FieldDescription{"addresses", FieldType::binary}};
+constexpr std::array kUnwoundSampleFields = {FieldDescription{"tid"},
+                                             FieldDescription{"cpu"},
+                                             FieldDescription{"in_kernel", FieldType::boolean},
+                                             FieldDescription{"period"},
+                                             FieldDescription{"exact", FieldType::boolean},
+                                             FieldDescription{"whole", FieldType::boolean},
+                                             FieldDescription{"addresses", FieldType::binary}};
 
 constexpr std::uint64_t kSampleType = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
                                       PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
@@ -90,7 +90,7 @@ SiteId Sampler::site_of(const SampledEvent& event) {
   return sink_.site({.flags = kOwnSite,
                      .type = event.belongs_to_next ? "stack" : "sample",
                      .name = event.name,
-                     .fields = kSampleFields,
+                     .fields = kUnwoundSampleFields,
                      .unit = event.unit});
 }
 
@@ -110,7 +110,7 @@ Message Sampler::add(const SampledEvent& event) {
   attributes.config = event.config;
   attributes.exclude_kernel = 0;
 
-  // Closing a tracepoint's event takes the kernel tens of milliseconds, so another event tries the privilege for it.
+  // Closing a tracepoint's event takes the kernel tens of milliseconds, so a dummy event tests the permission instead.
   perf_event_attr trial = attributes;
   trial.disabled = 1;
   if (event.type == PERF_TYPE_TRACEPOINT) {
@@ -126,12 +126,6 @@ Message Sampler::add(const SampledEvent& event) {
   }
   add_kind(event, attributes, {});
   return {};
-}
-
-void Sampler::add_counters(const CounterSelection& counters) {
-  static_assert(kMostCounters <= kMostKinds);
-  counters_ = counters.all();
-  for (std::size_t index = 0; index < counters_.size(); ++index) refusals_[index] = add_counter(counters_[index]);
 }
 
 Message Sampler::add_counter(const CounterRequest& request) {
@@ -171,50 +165,31 @@ void Sampler::adapt(std::size_t kind, int cpu, perf_event_attr& attributes) cons
   attributes.precise_ip = 0;
 }
 
-Message Sampler::start_perf_events() {
+Message Sampler::open_perf_events() {
   pid_ = static_cast<std::uint32_t>(getpid());
   clock_offset_ = time_namespace_offset();
   started_ = monotonic_now();
-  next_look_ = started_ + 100 * kMillisecond;
+  next_sharing_check_ = started_ + 100 * kMillisecond;
   if (kind_count_ == 0) kinds_[kind_count_++] = sampled_event(0);
   kinds_[0].mmap = 1;
 
-  Message reason = Message::of("there is no memory");
+  Message reason = Message::of(kOutOfMemory);
   const auto threads = Mapped<ThreadTable>::make();
   if (threads && events_.open(std::span(kinds_).first(kind_count_), caller_, *threads, reason, this)) reason.assign();
-  if (reason.empty()) unwinder_.notice_new_module();
-  for (std::size_t index = 0; index < counters_.size(); ++index) {
-    const Message& refusal = refusals_[index];
-    findings_.source(Message::of("sample:", counters_[index].name), refusal.empty() ? reason : refusal);
-  }
+  if (reason.empty()) unwinder_->notice_new_module();
   return reason;
-}
-
-Message Sampler::start_timer(const SampledEvent& clock) {
-  timer_ = Mapped<SamplingTimer>::make();
-  if (!timer_) return Message::of("there is no memory");
-  const Message refusal = timer_->start(static_cast<Nanos>(clock.period), caller_);
-  if (refusal.empty()) timer_site_ = site_of(clock);
-  return refusal;
 }
 
 void Sampler::stop() {
   events_.close();
-  unwinder_.close();
   if (timer_ && !timer_->stop()) timer_.release();
-}
-
-void Sampler::list_modules() {
-  modules_.rewind();
-  while (const std::optional<Module> module = modules_.next_mapping()) add_module(*module, 0);
-  modules_.close();
 }
 
 void Sampler::add_module(Module module, Nanos time) {
   if (module.path.starts_with("//") || (!module.path.starts_with('/') && module.path != "[vdso]")) return;
   module.bias = module.begin - module.offset;
   read_elf_file(module, notes_);
-  unwinder_.modules().add(module, time);
+  unwinder_->modules().add(module, time);
 }
 
 void Sampler::write(const Sample& sample, const UnwoundStack& stack) {
@@ -229,7 +204,7 @@ UnwoundStack Sampler::stack_of(const PerfRecord& record, Nanos time) {
   constexpr std::size_t kWord = sizeof(std::uint64_t);
   const Bytes chain = user_stack_of(record, stack_);
   if (record.registers.empty() || chain.empty()) return {chain.first(std::min(chain.size(), kWord))};
-  const UnwoundStack unwound = unwinder_.unwind(registers_in(record.registers), record.stack, time);
+  const UnwoundStack unwound = unwinder_->unwind(registers_in(record.registers), record.stack, time);
 
   // The kernel's chain of frame pointers is not limited to the copy. If it passes through the last frame that was
   // unwound, it goes on from there.
@@ -239,7 +214,7 @@ UnwoundStack Sampler::stack_of(const PerfRecord& record, Nanos time) {
   const auto last = load<std::uint64_t>(stack.written().last(kWord).data());
   for (std::size_t at = std::min(stack.size(), chain.size()); at > 0 && !unwound.whole; at -= kWord) {
     if (load<std::uint64_t>(chain.data() + at - kWord) != last) continue;
-    stack.bytes(unwinder_.leading_code_addresses(chain.subspan(at)));
+    stack.bytes(unwinder_->leading_code_addresses(chain.subspan(at)));
     break;
   }
   return {stack.written(), unwound.whole};
@@ -250,9 +225,9 @@ void Sampler::read_sample(const PerfRecord& record, bool exact, int cpu) {
   const std::optional<ProcessEvents::Origin> origin = events_.origin_of(record.id);
   if (!origin) return;
 
-  Lineage& lineage = lineages_[record.tid % lineages_.size()];
-  if (lineage.tid == record.tid && lineage.root != origin->root && time < lineage.seen + kSecond) return;
-  lineage = {record.tid, origin->root, time};
+  EventRoot& known = roots_[record.tid % roots_.size()];
+  if (known.tid == record.tid && known.root != origin->root && time < known.seen + kSecond) return;
+  known = {record.tid, origin->root, time};
 
   write(
       {details_[origin->kind].site, time, record.tid, cpu, record.in_kernel, kinds_[origin->kind].sample_period, exact},
@@ -263,8 +238,10 @@ void Sampler::read_throttling(const PerfRecord& record, int cpu) {
   const std::optional<ProcessEvents::Origin> origin = events_.origin_of(record.id);
   if (!origin) return;
   Kind& kind = details_[origin->kind];
-  const SiteId site = sink_.site(
-      {.flags = kOwnSite, .type = "samples_throttled", .name = kind.name, .fields = std::span(kSampleFields).first(2)});
+  const SiteId site = sink_.site({.flags = kOwnSite,
+                                  .type = "samples_throttled",
+                                  .name = kind.name,
+                                  .fields = std::span(kUnwoundSampleFields).first(2)});
   sink_.add_record({site, static_cast<Nanos>(record.time) + clock_offset_, {record.tid, static_cast<Word>(cpu)}});
   if (std::exchange(kind.noted_throttling, true)) return;
   findings_.add("note", Message::of("The kernel throttled the samples of ", kind.name,
@@ -280,7 +257,7 @@ void Sampler::read_record(const perf_event_header& header, Bytes body, int cpu) 
   if (header.type == PERF_RECORD_SAMPLE) read_sample(*record, (header.misc & PERF_RECORD_MISC_EXACT_IP) != 0, cpu);
   if (header.type == PERF_RECORD_THROTTLE) read_throttling(*record, cpu);
   if (header.type == PERF_RECORD_MMAP) {
-    unwinder_.notice_new_module();
+    unwinder_->notice_new_module();
     Module module;
     module.path = record->text;
     module.begin = record->address;
@@ -315,34 +292,38 @@ void Sampler::collect_from_timer() {
   timer_->drain([this](const TimerSample& sample) {
     const auto period = static_cast<std::uint64_t>(timer_->period()) * sample.periods;
     write({timer_site_, sample.time, sample.tid, sample.cpu, sample.in_kernel, period, false},
-          unwinder_.unwind(sample.registers, sample.stack(), sample.time));
+          unwinder_->unwind(sample.registers, sample.stack(), sample.time));
   });
 }
 
-void Sampler::collect() {
+Nanos Sampler::collect(bool force) {
+  // A wake-up costs as much as several samples, so they are rare. A ring that is filling asks for one itself.
+  const Nanos now = monotonic_now();
+  if (!force && now < next_drain_ && !events_.filling()) return next_drain_;
   if (timer_) collect_from_timer();
   was_full_ = false;
   for (ProcessEvents::Cpu& cpu : events_.cpus()) {
     const std::size_t largest =
-        std::min(stack_bytes_in(cpu.ring) + sizeof(Path) + kRecordBytesBesideStack, joined_.size());
-    was_full_ |= cpu.ring.drain(std::span(joined_).first(largest), [&](const perf_event_header& header, Bytes body) {
-      read_record(header, body, cpu.number);
-      return true;
-    });
+        std::min(stack_bytes_in(cpu.ring) + sizeof(Path) + kRecordBytesBesideStack, record_buffer_.size());
+    was_full_ |=
+        cpu.ring.drain(std::span(record_buffer_).first(largest), [&](const perf_event_header& header, Bytes body) {
+          read_record(header, body, cpu.number);
+          return true;
+        });
   }
   ever_full_ |= was_full_;
-  unwinder_.name_jit_code(false);
-  // A snapshot or a kill has no last look. Each interrupts the program's threads, so they grow rarer.
-  if (const Nanos now = monotonic_now(); now >= next_look_) {
-    next_look_ = now + std::min(now - started_, 60 * kSecond);
+  unwinder_->name_jit_code(false);
+  // A snapshot or a kill skips collect_last(), so check now too. Checks interrupt the program, so they grow rarer.
+  if (now >= next_sharing_check_) {
+    next_sharing_check_ = now + std::min(now - started_, 60 * kSecond);
     note_sharing();
   }
+  return next_drain_ = next_multiple(kRingInterval, now);
 }
 
-// A ring tells what the kernel dropped only with its next record.
+// A ring reports dropped samples only with its next record, so the last losses are read from the events themselves.
 void Sampler::collect_last() {
-  collect();
-  unwinder_.name_jit_code(true);
+  collect(true);
   note_sharing();
   std::uint64_t lost = 0;
   for (std::size_t kind = 0; kind < kind_count_ && ever_full_; ++kind) lost += events_.totals_of(kind).lost;

@@ -1,5 +1,5 @@
 // Samples the program's threads where perf events are refused. Each thread gets a timer on its own CPU clock, whose
-// signal copies its registers and stack for the writer to unwind. It is large: make it with Mapped.
+// signal copies its registers and stack for the writer to unwind. It must live in a Mapped.
 //
 // The program does not notice:
 //  - The signal is the one that glibc keeps for setuid(). A program cannot handle, block or wait for it, so none of
@@ -39,13 +39,13 @@ class SamplingTimer {
   // Why no program can be sampled like this here; empty if one can.
   static Message why_unavailable();
 
-  // Returns why it cannot run, or nothing. Linux checks these timers only at its ticks, so the period may be longer
-  // than `wanted`.
+  // Returns why it cannot run, or an empty message. Linux checks these timers only at scheduler ticks, so the period
+  // may be longer than `wanted`.
   Message start(Nanos wanted, const CollectorThread& caller);
   // Returns false if a handler may still be using this object, which must then never be freed.
   [[nodiscard]] bool stop();
 
-  // Gives timers to new threads, and takes those of ended ones. It keeps its own cost small, however often it is
+  // Creates timers for new threads, and deletes those of ended ones. It limits its own cost, however often it is
   // called.
   void follow_threads();
 

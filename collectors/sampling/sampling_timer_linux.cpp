@@ -30,7 +30,7 @@ constexpr bool kHasGlibc = true;
 constexpr bool kHasGlibc = false;
 #endif
 
-// glibc's own handler ignores one that a timer sends, so one that comes after stop() does no harm.
+// glibc's own handler ignores this signal if a timer sent it, so a signal that arrives after stop() does no harm.
 constexpr int kSignal = kSetxidSignal;
 
 // A deeper stack is copied like a fiber's, since checking all its pages would take too long.
@@ -62,7 +62,7 @@ KernelAction exchange_action(const KernelAction* action) {
 constinit std::atomic<SamplingTimer*> running = nullptr;  // publishes the timer to the handler
 constinit std::atomic<int> handlers_inside = 0;           // that may have seen `running`
 constinit std::atomic<Handler> earlier_handler = nullptr;
-constinit bool installed = false;  // our handler is the signal's, or one that another copy of Tacho calls
+constinit bool installed = false;  // handle() is installed, directly or behind that of another copy of Tacho
 
 #if defined(__x86_64__)
 constexpr std::pair kFirstSafeKernel = {5, 10};

@@ -7,31 +7,38 @@
 namespace tacho {
 namespace {
 
-// The kernel's rings die with the process, so they are never left for longer than the idle interval. While threads
-// switch, a shorter one leaves less unknown after a kill.
+// A kill loses what is still in the kernel's rings, so they are read at least once in the idle interval. While threads
+// are switching they are read more often, to lose less.
 constexpr Nanos kBusyInterval = 20 * kMillisecond;
 constexpr Nanos kIdleInterval = 95 * kMillisecond;
 constexpr Nanos kTotalsInterval = 500 * kMillisecond;
 
-// Intervals grow so that collecting takes no more than this share of a CPU.
+// An interval is at least this many times as long as the last collection took, which limits the cost to 1% of a CPU.
 constexpr Nanos kDutyCycle = 100;
 
 }  // namespace
 
-SchedulerCollector::SchedulerCollector(EventSink& sink, const CollectorThread& caller)
-    : switches_(sink, threads_), totals_(sink, threads_, last_samples_) {
-  if (switches_.start(caller, reason_)) {
+Mapped<SchedulerCollector> SchedulerCollector::start(CollectorContext& context) {
+  if (!context.selection.switches) return {};
+  auto collector = Mapped<SchedulerCollector>::make(context);
+  if (!collector) context.refusal(kSwitches).assign(kOutOfMemory);
+  return collector;
+}
+
+SchedulerCollector::SchedulerCollector(CollectorContext& context)
+    : context_(context), switches_(context.sink, threads_), totals_(context.sink, threads_, last_samples_) {
+  if (switches_.start(context.caller, context.refusal(kSwitches))) {
     detail_ = Detail::switches;
     next_ = monotonic_now() + kBusyInterval;
-  } else if (totals_.start(caller)) {
+  } else if (totals_.start(context.caller)) {
     detail_ = Detail::totals;
     next_ = monotonic_now() + kTotalsInterval;
   }
 }
 
-Nanos SchedulerCollector::collect(bool now_or_never) {
+Nanos SchedulerCollector::collect(bool force) {
   const Nanos now = monotonic_now();
-  const bool due = now_or_never || now >= next_;
+  const bool due = force || now >= next_;
   if (detail_ == Detail::switches && (due || switches_.events().filling())) {
     const Nanos before = thread_cpu_time();
     const bool busy = switches_.collect();
@@ -39,14 +46,19 @@ Nanos SchedulerCollector::collect(bool now_or_never) {
                         : kIdleInterval);
   } else if (detail_ == Detail::totals && due) {
     const Nanos before = thread_cpu_time();
-    totals_.collect_all(now_or_never);
+    totals_.collect_all(force);
     next_ = now + std::max((thread_cpu_time() - before) * kDutyCycle, kTotalsInterval);
   } else if (detail_ == Detail::totals) {
     totals_.collect_ended();
-  } else if (due) {
-    next_ = now + kSecond;
   }
-  return next_;
+  return detail_ == Detail::nothing || context_.writer_wakes_often ? kNever : next_;
+}
+
+bool SchedulerCollector::describe_switches(ByteWriter& out) const {
+  constexpr std::string_view kNoTotals = "/proc/thread-self/schedstat cannot be read";
+  write_record(out, "source", "CSWITCH", detail_ == Detail::switches ? 1 : 0, context_.refusal(kSwitches));
+  write_record(out, "source", "schedstat", knows_waits_ ? 1 : 0, knows_waits_ ? "" : kNoTotals);
+  return true;
 }
 
 bool SchedulerCollector::thread_ending() {

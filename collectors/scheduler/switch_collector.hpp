@@ -1,4 +1,5 @@
-// Turns the kernel's switch records into events, in time order, with word of the times for which they are complete.
+// Records every context switch of this process's threads, from perf events. It writes them in time order, along with
+// `switches_known` events that say for which intervals none is missing.
 #pragma once
 
 #include <optional>
@@ -6,9 +7,23 @@
 
 #include "collectors/common/sink.hpp"
 #include "collectors/common/thread_table.hpp"
-#include "collectors/scheduler/switch_events.hpp"
+#include "collectors/perf/process_events.hpp"
+#include "platform/process.hpp"
 
 namespace tacho {
+
+struct SwitchRecord {
+  enum class Kind : std::uint8_t { in, out, preempted, start, exit, name, duplicate };
+
+  Nanos time;
+  std::uint32_t tid;
+  std::uint16_t cpu;
+  Kind kind;
+  union {
+    std::uint32_t parent;       // start
+    std::array<char, 16> name;  // name
+  };
+};
 
 class SwitchCollector {
  public:
@@ -21,7 +36,8 @@ class SwitchCollector {
   // Returns whether there were any switches.
   bool collect();
 
-  [[nodiscard]] const SwitchEvents& events() const { return events_; }
+  [[nodiscard]] const ProcessEvents& events() const { return events_; }
+  [[nodiscard]] std::uint64_t lost_records() const { return lost_records_; }
 
  private:
   struct Gap {
@@ -33,9 +49,10 @@ class SwitchCollector {
     SiteId known, out, in, start, exit, name;
   };
 
+  bool parse(const perf_event_header& header, Bytes body, SwitchRecord& record);
   void read();
   void mark_duplicates(Nanos until);
-  void write_until(Nanos until, bool vouch);
+  void write_until(Nanos until, bool complete);
   void write(const SwitchRecord& record);
   [[nodiscard]] std::span<SwitchRecord> room() const;
   [[nodiscard]] std::span<SwitchRecord> records() const { return room().subspan(written_, count_ - written_); }
@@ -47,8 +64,12 @@ class SwitchCollector {
   std::size_t count_ = 0;
   std::size_t written_ = 0;
   Nanos known_until_ = 0;
-  std::optional<Gap> gap_;
-  SwitchEvents events_;
+  std::optional<Gap> gap_;  // in which a ring overflowed
+  std::uint32_t pid_ = current_pid();
+  Nanos clock_offset_ = time_namespace_offset();
+  std::uint64_t lost_records_ = 0;
+  perf_event_attr attributes_{};
+  ProcessEvents events_;
 };
 
 }  // namespace tacho

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
-#include "collectors/common/thread_sites.hpp"
+#include "collectors/common/event_sites.hpp"
+#include "collectors/perf/perf_records.hpp"
+#include "collectors/perf/probe.hpp"
 #include "platform/clock.hpp"
 
 namespace tacho {
@@ -10,8 +12,13 @@ namespace tacho {
 using Kind = SwitchRecord::Kind;
 
 bool SwitchCollector::start(const CollectorThread& caller, Message& reason) {
-  if (!events_.open(caller, threads_, reason)) return false;
-  memory_ = Mapping::anonymous(3 * events_.capacity() / 2 * sizeof(SwitchRecord));
+  attributes_ = dummy_event();
+  attributes_.context_switch = attributes_.task = attributes_.comm = 1;
+  if (!events_.open({&attributes_, 1}, caller, threads_, reason)) return false;
+  // There is room for all that the rings can hold, and half as much again for what is left from the last read.
+  constexpr std::size_t kSmallestRecord = 24;
+  const std::size_t in_rings = events_.cpus().size() * events_.cpus().front().ring.size() / kSmallestRecord;
+  memory_ = Mapping::anonymous(3 * in_rings / 2 * sizeof(SwitchRecord));
   if (!memory_) {
     events_.close();
     reason.assign("there is no memory");
@@ -34,11 +41,53 @@ std::span<SwitchRecord> SwitchCollector::room() const {
   return {reinterpret_cast<SwitchRecord*>(memory_.data()), memory_.size() / sizeof(SwitchRecord)};
 }
 
+bool SwitchCollector::parse(const perf_event_header& header, Bytes body, SwitchRecord& record) {
+  const std::optional<PerfRecord> decoded = decode_perf_record(header, body, attributes_.sample_type);
+  if (!decoded) return false;
+  record.time = static_cast<Nanos>(decoded->time) + clock_offset_;
+  record.tid = decoded->subject_tid;
+  record.parent = decoded->parent_tid;
+  lost_records_ += decoded->lost;
+
+  switch (header.type) {
+    case PERF_RECORD_SWITCH:
+      record.kind = (header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) != 0 ? Kind::preempted : Kind::out;
+      if ((header.misc & PERF_RECORD_MISC_SWITCH_OUT) == 0) record.kind = Kind::in;
+      record.tid = decoded->tid;
+      return decoded->pid == pid_;
+    case PERF_RECORD_FORK:
+    case PERF_RECORD_EXIT:
+      record.kind = header.type == PERF_RECORD_FORK ? Kind::start : Kind::exit;
+      break;
+    case PERF_RECORD_COMM:
+      record.kind = Kind::name;
+      record.name = {};
+      decoded->text.copy(record.name.data(), record.name.size() - 1);
+      break;
+    default:
+      return false;
+  }
+  return decoded->subject_pid == pid_;
+}
+
 void SwitchCollector::read() {
-  const SwitchEvents::Read read = events_.read(room().subspan(count_));
-  count_ += read.records;
-  if (!read.overflow_from) return;
-  gap_ = Gap{std::min(gap_ ? gap_->from : *read.overflow_from, *read.overflow_from), monotonic_now()};
+  constexpr std::size_t kLargestRecord = 128;
+  std::array<std::uint8_t, kLargestRecord> joined{};
+  for (ProcessEvents::Cpu& cpu : events_.cpus()) {
+    const bool overflowed = cpu.ring.drain(joined, [&](const perf_event_header& header, Bytes body) {
+      if (count_ == room().size()) return false;
+      SwitchRecord& record = room()[count_] = {};
+      record.cpu = static_cast<std::uint16_t>(cpu.number);
+      if (parse(header, body, record)) {
+        cpu.last_time = record.time;
+        ++count_;
+      }
+      return true;
+    });
+    if (overflowed || (count_ == room().size() && cpu.ring.used() != 0))
+      gap_ = Gap{gap_ ? std::min(gap_->from, cpu.last_time) : cpu.last_time, 0};
+  }
+  if (gap_) gap_->to = monotonic_now();
 }
 
 // A thread that is watched twice, by its own events and by inherited ones, has each record twice.
@@ -60,7 +109,7 @@ bool SwitchCollector::collect() {
   std::ranges::sort(records(), {}, &SwitchRecord::time);
   const bool any = count_ != 0;
 
-  // Across a gap a record cannot be checked against the one before, so those inside it are passed on as they are.
+  // In a gap, a record cannot be compared with the one before it, so duplicates there are not removed.
   if (const std::optional<Gap> gap = std::exchange(gap_, std::nullopt)) {
     mark_duplicates(gap->from);
     write_until(gap->from, true);
@@ -81,7 +130,7 @@ bool SwitchCollector::collect() {
   return any;
 }
 
-void SwitchCollector::write_until(Nanos until, bool vouch) {
+void SwitchCollector::write_until(Nanos until, bool complete) {
   auto due =
       static_cast<std::size_t>(std::ranges::upper_bound(records(), until, {}, &SwitchRecord::time) - records().begin());
   do {
@@ -98,7 +147,7 @@ void SwitchCollector::write_until(Nanos until, bool vouch) {
       }
       return;
     }
-    if (vouch && known_until_ > from) sink_.add(sites_.known, from, {static_cast<Word>(known_until_)});
+    if (complete && known_until_ > from) sink_.add(sites_.known, from, {static_cast<Word>(known_until_)});
     for (const SwitchRecord& record : batch) write(record);
     sink_.close_batch(!batch.empty());
   } while (due != 0);

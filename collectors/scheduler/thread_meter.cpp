@@ -8,14 +8,14 @@
 namespace tacho {
 namespace {
 
-// Readings are allowed half a percent of a thread's time, and with cold caches take up to twice that. The cheapest kind
-// sets the window. An exact one after a switch costs several times as much, so a thread that switches very often makes
-// most of its readings rough.
-constexpr Nanos kTimeForEachSpent = 200;
+// Readings may use 0.5% of a thread's time, or up to twice that with cold caches. The window is sized for the cheapest
+// kind. An exact reading after a switch costs several times as much, so a thread that switches very often makes most of
+// its readings estimates.
+constexpr Nanos kRunTimePerReadingTime = 200;
 constexpr Nanos kShortestWindow = 100 * kMicrosecond;
 constexpr Nanos kLongestWindow = kMillisecond;
 constexpr Nanos kMostCredit = 500 * kMicrosecond;
-constexpr Nanos kLongestRoughInterval = 400 * kMicrosecond;
+constexpr Nanos kLongestEstimatedInterval = 400 * kMicrosecond;
 constexpr Nanos kLongestBetweenExact = 2 * kMillisecond;
 
 // A reading that takes longer than this was preempted, so its figures are not of one instant.
@@ -25,7 +25,7 @@ constexpr int kMostTries = 3;
 // Two clocks that are read one after the other may differ by this much although the thread has not left its CPU.
 constexpr Nanos kClockNoise = 5 * kMicrosecond;
 
-enum FieldIndex { kUnsplit, kPreempted, kBlocked, kPreemptions, kSleeps, kMinorFaults, kMajorFaults, kRough };
+enum FieldIndex { kUnsplit, kPreempted, kBlocked, kPreemptions, kSleeps, kMinorFaults, kMajorFaults, kEstimated };
 constexpr std::array<FieldDescription, ThreadMeter::kMostFields> kFields = {{{"unsplit_ns"},
                                                                              {"preempted_ns"},
                                                                              {"blocked_ns"},
@@ -54,7 +54,7 @@ Nanos window_for(const Read& read) {
     read();
     cost = std::min(cost, monotonic_now() - before);
   }
-  return std::clamp(cost * kTimeForEachSpent, kShortestWindow, kLongestWindow);
+  return std::clamp(cost * kRunTimePerReadingTime, kShortestWindow, kLongestWindow);
 }
 
 }  // namespace
@@ -92,11 +92,11 @@ std::optional<ThreadMeter::Totals> ThreadMeter::read_totals(const MeterPlan& pla
   const bool slept = totals.usage.sleeps != last_.usage.sleeps;
   const bool switched = slept || totals.usage.preemptions != last_.usage.preemptions;
   const bool continues = has_usage && last_.knows_waiting;
-  totals.rough = continues && switched && credit_ < 0 && now - last_.time < kLongestRoughInterval &&
-                 now - last_exact_ < kLongestBetweenExact;
+  totals.estimated = continues && switched && credit_ < 0 && now - last_.time < kLongestEstimatedInterval &&
+                     now - last_exact_ < kLongestBetweenExact;
 
-  if (totals.rough) {
-    // This lacks what the thread has run since it was switched in, and the next reading after a switch makes up for it.
+  if (totals.estimated) {
+    // This omits the time since the thread was last switched in. The next reading after a switch corrects that.
     totals.running = std::max(totals.running, totals.usage.cpu_time);
     totals.time = monotonic_now();
     return totals;
@@ -128,16 +128,16 @@ ThreadMeter::Fields ThreadMeter::difference(const Totals& last, const Totals& no
     return fields;
   }
 
-  // A thread that has not slept was not blocked, whoever took its time.
+  // A thread that has not slept cannot have been blocked, so all its time off the CPU counts as preempted.
   const Nanos preempted =
       fields[kSleeps] == 0 ? off_cpu : std::clamp<Nanos>(now.waiting - reported_waiting_, 0, off_cpu);
   fields[kPreempted] = static_cast<Word>(preempted);
   fields[kBlocked] = static_cast<Word>(off_cpu - preempted);
-  fields[kRough] = now.rough ? 1 : 0;
+  fields[kEstimated] = now.estimated ? 1 : 0;
   reported_waiting_ += preempted;
-  if (now.rough) return fields;
+  if (now.estimated) return fields;
 
-  // Waits that rough readings took for blocked time are given out by the next ones.
+  // If estimates counted some waiting as blocked time, the next readings report it as preempted time.
   reported_waiting_ = std::clamp(reported_waiting_, now.waiting - kLongestWindow, now.waiting);
   last_exact_ = now.time;
   return fields;
@@ -155,7 +155,7 @@ std::span<const Word> ThreadMeter::read(const MeterPlan& plan, Fields& room) {
   }
   const Totals last = before_last_ = std::exchange(last_, now);
   reported_before_last_ = reported_waiting_;
-  credit_ = std::clamp(credit_ + (now.time - last.time) / kTimeForEachSpent - cost, -kLongestReading, kMostCredit);
+  credit_ = std::clamp(credit_ + (now.time - last.time) / kRunTimePerReadingTime - cost, -kLongestReading, kMostCredit);
   room = last.time == 0 ? Fields{} : difference(last, now);
   if (!last.knows_waiting) reported_waiting_ = now.waiting;
   return std::span(room).first(room == Fields{} ? 0 : plan.splits ? kFields.size() : 1);

@@ -1,8 +1,8 @@
 // THREAD_TIMES: how a thread finds out, from its own totals, for how long it has been off the CPU and why.
 //
-// The thread takes a reading at its first event after a short window. So a longer wait is always read by the event that
-// follows it, and a burst of events costs one reading a window. A signal handler may call all of this: a reading that
-// it interrupts only counts some time twice, and the reader gives no gap more time than it has.
+// A thread takes a reading at its first event after a short window has passed. A longer wait is therefore always
+// measured by the event that follows it, and a burst of events costs one reading per window. All of this is
+// signal-safe: an interrupted reading only counts some time twice, and the analysis caps each gap at its length.
 #pragma once
 
 #include <array>
@@ -14,9 +14,9 @@
 
 namespace tacho {
 
-// What this machine's totals can tell, and how often they may be read.
+// What this machine's per-thread totals can show, and how often they may be read.
 struct MeterPlan {
-  // Tries them on the calling thread.
+  // Finds out by reading the calling thread's totals.
   static MeterPlan of_this_machine();
 
   // The site of the `thread_usage` events, as docs/format.md describes them.
@@ -24,13 +24,13 @@ struct MeterPlan {
   // Writes the `thread_times` about record.
   void describe(ByteWriter& out) const;
 
-  bool splits = false;           // waiting for a CPU is told from being blocked, and page faults are counted
+  bool splits = false;           // preempted and blocked time can be told apart, and faults are counted
   bool clock_is_coarse = false;  // the thread's CPU clock moves only at a tick
   Nanos tick = 0;
   Nanos window = 0;
 };
 
-// All zeroes is one that has not started.
+// A zero-filled ThreadMeter is valid, and has taken no reading yet.
 class ThreadMeter {
  public:
   static constexpr std::size_t kMostFields = 8;
@@ -47,7 +47,7 @@ class ThreadMeter {
   // Returns the fields of a `thread_usage` event. There are none if the thread has run throughout with no page fault.
   // The event that follows must get its time after this, since the thread may be preempted in here.
   std::span<const Word> read(const MeterPlan& plan, Fields& room);
-  // Takes the last reading back, since its event could not be written.
+  // Reverts the last reading, because its event could not be written.
   void undo() {
     last_ = before_last_;
     reported_waiting_ = reported_before_last_;
@@ -60,7 +60,7 @@ class ThreadMeter {
     Nanos running;
     Nanos waiting;
     bool knows_waiting;
-    bool rough;  // the thread has been switched out, and only `usage` was read
+    bool estimated;  // the thread has been switched out, and only `usage` was read
   };
 
   std::optional<Totals> read_totals(const MeterPlan& plan, Nanos now);
@@ -70,9 +70,9 @@ class ThreadMeter {
   Totals last_;
   Totals before_last_;
   Nanos reported_before_last_;
-  Nanos reported_waiting_;  // the part of the waiting time that events have given out
-  Nanos last_exact_;        // when a reading after a switch was last not rough
-  Nanos credit_;            // time that exact readings may still take
+  Nanos reported_waiting_;  // the part of the waiting time that events have reported
+  Nanos last_exact_;        // the time of the last exact reading after a switch
+  Nanos credit_;            // the CPU time that exact readings may still use
   WaitingTimeReader waiting_;
 };
 

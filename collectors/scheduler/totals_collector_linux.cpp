@@ -1,6 +1,6 @@
 #include "collectors/scheduler/totals_collector.hpp"
 
-#include "collectors/common/thread_sites.hpp"
+#include "collectors/common/event_sites.hpp"
 #include "platform/clock.hpp"
 
 namespace tacho {
@@ -10,12 +10,12 @@ bool TotalsCollector::start(const CollectorThread& caller) {
   times_site_ = sink_.site(kThreadTimesSite);
   name_site_ = sink_.site(kThreadNameSite);
   exit_site_ = sink_.site(kThreadExitSite);
-  left_out_ = caller.is_ours ? current_tid() : 0;
+  writer_tid_ = caller.is_ours ? current_tid() : 0;
 
   // What threads did before the recording does not count.
   TaskList tasks;
   while (const std::optional<Task> task = tasks.next()) {
-    ThreadEntry* thread = task->tid == left_out_ ? nullptr : threads_.find_or_add(task->tid);
+    ThreadEntry* thread = task->tid == writer_tid_ ? nullptr : threads_.find_or_add(task->tid);
     if (thread == nullptr) continue;
     thread->running = running_time_of(task->tid).value_or(0);
     thread->waiting = waiting_time_of(task->proc_id).value_or(0);
@@ -24,7 +24,7 @@ bool TotalsCollector::start(const CollectorThread& caller) {
 }
 
 void TotalsCollector::write(ThreadEntry& thread, const ThreadSample& sample) {
-  // A total that has fallen belongs to a new thread with the same tid, or to a last sample that a poll overtook.
+  // If a total has fallen, either a new thread has reused the tid, or this final sample is older than the last poll.
   if (sample.running < thread.running || sample.waiting < thread.waiting) {
     if (sample.time <= thread.accounted_at) return;
     thread.running = thread.waiting = 0;
@@ -51,18 +51,18 @@ void TotalsCollector::collect_ended() {
   }
 }
 
-void TotalsCollector::collect_all(bool thorough) {
+void TotalsCollector::collect_all(bool force) {
   TaskList tasks;
   while (const std::optional<Task> task = tasks.next()) {
-    ThreadEntry* thread = task->tid == left_out_ ? nullptr : threads_.find_or_add(task->tid);
+    ThreadEntry* thread = task->tid == writer_tid_ ? nullptr : threads_.find_or_add(task->tid);
     if (thread == nullptr) continue;
     const Nanos now = monotonic_now();
     const std::optional<Nanos> running = running_time_of(task->tid);
-    if (!running || (*running == thread->running && !thorough)) continue;
+    if (!running || (*running == thread->running && !force)) continue;
     const std::optional<Nanos> waiting = waiting_time_of(task->proc_id);
     const ThreadName name = name_of(task->proc_id);
 
-    // If the thread has handed in its last sample by now, this one is too late.
+    // If the thread has left its final totals meanwhile, they replace this sample.
     collect_ended();
     thread = threads_.find(task->tid);
     if (thread == nullptr || thread->ended || !waiting) continue;

@@ -83,7 +83,7 @@ constexpr bool same_name(std::string_view a, std::string_view b) {
 }
 
 // Cores that share their codes, from Intel's perfmon tables and AMD's in Linux. 0 is a code that is not listed.
-struct Cores {
+struct CoreEventCodes {
   CpuModel::Vendor vendor;
   std::uint32_t family;
   CoreKind kind;
@@ -92,7 +92,7 @@ struct Cores {
 };
 
 using enum CpuModel::Vendor;
-constexpr std::array<Cores, 10> kCores = {{
+constexpr std::array<CoreEventCodes, 10> kCores = {{
     // Nehalem and Westmere
     {intel, 6, CoreKind::main, "1a 1e 1f 25 2c 2e 2f", {0x10f4, 0, 0}},
     // Sandy Bridge to Cascade Lake, then Ice Lake, Tiger Lake and Rocket Lake
@@ -154,7 +154,7 @@ CpuModel CpuModel::from_cpuid(std::string_view vendor, std::uint32_t signature) 
 }
 
 std::optional<std::uint16_t> code_on(const CpuModel& cpu, CoreKind core, ModelEvent event) {
-  for (const Cores& cores : kCores) {
+  for (const CoreEventCodes& cores : kCores) {
     const std::uint16_t code = cores.codes[of(event)];
     if (cores.vendor == cpu.vendor && cores.family == cpu.family && cores.kind == core && code != 0 &&
         lists(cores.models, cpu.model)) {

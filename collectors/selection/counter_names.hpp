@@ -29,7 +29,7 @@ struct NamedCounter {
 
 std::span<const NamedCounter> named_counters();
 
-// By any of its names, whatever their letter case, hyphens and underscores. Null if there is none.
+// By any of its names, whatever their letter case, hyphens and underscores. Returns null if there is none.
 const NamedCounter* find_counter(std::string_view name);
 
 struct CpuModel {
@@ -48,7 +48,7 @@ enum class CoreKind : std::uint8_t { main, efficient, low_power };
 
 enum class ModelEvent : std::uint8_t { split_lock, split_load, lock_load };
 
-// The unit mask times 256 plus the event select. Nothing unless the vendor lists the event for this very model.
+// The unit mask times 256 plus the event select. Returns nothing unless the vendor lists the event for this very model.
 std::optional<std::uint16_t> code_on(const CpuModel& cpu, CoreKind core, ModelEvent event);
 
 }  // namespace tacho

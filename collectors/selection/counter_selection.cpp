@@ -66,7 +66,7 @@ bool take_raw_code(std::string_view text, CounterRequest& to) {
   return true;
 }
 
-// From "10000", "10k" or "2M".
+// Parses "10000", "10k" or "2M".
 std::optional<std::uint64_t> parse_count(std::string_view text) {
   std::uint64_t scale = 1;
   const std::size_t power = text.empty() ? 0 : std::string_view("kmg").find(lower(text.back())) + 1;

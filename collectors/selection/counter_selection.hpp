@@ -27,7 +27,7 @@ struct CounterRequest {
   bool in_user = false;
   bool in_kernel = false;
 
-  // From "cache-misses", "CacheMisses", "cycles:k", "r10f4" or "cpu/event=0xf4,umask=0x10,name=split/".
+  // Parses "cache-misses", "CacheMisses", "cycles:k", "r10f4" or "cpu/event=0xf4,umask=0x10,name=split/".
   static std::optional<CounterRequest> parse(std::string_view text);
 
   [[nodiscard]] bool has_modifier() const { return in_user || in_kernel; }
@@ -41,7 +41,7 @@ struct CounterRequest {
   [[nodiscard]] bool is_only_in_kernel() const;
 };
 
-// The counted or the sampled ones, in the order given.
+// The counters of either the count: or the sample: items, in the order given.
 class CounterSelection {
  public:
   // These take what follows "count:" or "sample:", and return false if it is bad. A name that is chosen again keeps its

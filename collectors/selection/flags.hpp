@@ -8,7 +8,7 @@
 
 namespace tacho {
 
-// The sources that need no tracepoint.
+// The sources that need no tracepoint, as bits.
 enum Builtin : std::uint32_t {
   kSwitches = 1,
   kThreadLife = 2,

@@ -21,7 +21,7 @@ struct PcmSelection {
   std::array<Nanos, kPcmTools.size()> intervals{};  // 0 for a tool that is not wanted
   FixedText<2048> raw_events;                       // as pcm-raw spells them; each is followed by a space
 
-  // From "memory", "system@1s" or "raw:imc/config=0x304,name=reads/@50ms". False if it is bad.
+  // Parses "memory", "system@1s" or "raw:imc/config=0x304,name=reads/@50ms". Returns false if it is bad.
   bool choose(std::string_view text, bool add);
 
   [[nodiscard]] Nanos interval(PcmTool tool) const { return intervals[static_cast<std::size_t>(tool)]; }

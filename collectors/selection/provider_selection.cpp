@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::array<std::string_view, 5> kLevelsFromOne = {"critical", "error", "warning", "info", "verbose"};
 
-// Nothing and 0 both mean everything, as they do to most providers.
+// Parses a level or a mask of keywords. An empty text and 0 both select everything, as they do for most providers.
 template <class Number>
 std::optional<Number> threshold(std::string_view text) {
   const bool in_hex = equal_ignoring_case(text.substr(0, 2), "0x");

@@ -23,8 +23,8 @@ class ProviderSelection {
     bool stacks = false;
   };
 
-  // From "PROVIDER[:LEVEL[:KEYWORDS]]". One that is given again gets the higher level and the keywords of both. False
-  // if it is bad, or one too many.
+  // Parses "PROVIDER[:LEVEL[:KEYWORDS]]". One that is given again gets the higher level and the keywords of both.
+  // Returns false if it is bad, or one too many.
   bool choose(std::string_view text, bool add, bool stacks);
 
   [[nodiscard]] std::span<const Provider> all() const { return std::span(providers_).first(count_); }

@@ -16,7 +16,7 @@ void remove_patterns(Selection::Patterns& patterns, std::string_view gone) {
   patterns = kept;
 }
 
-// From "group/name", "group:name" as perf has it, or "group".
+// Parses "group/name", "group:name" as perf has it, or "group".
 std::optional<Selection::Patterns> tracepoint_pattern(std::string_view text) {
   const std::string_view group = trim(take_until(text, "/:"));
   const std::string_view name = trim(text).empty() ? "*" : trim(text);

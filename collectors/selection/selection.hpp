@@ -39,16 +39,11 @@ struct Selection {
   CounterSelection sampled;
   ProviderSelection providers;
 
-  // From a list such as "Latency+stats@10ms,-PROFILE". Nothing if an item is bad.
+  // Parses a list such as "Latency+stats@10ms,-PROFILE". Returns nothing if an item is bad.
   static std::optional<Selection> parse(std::string_view list);
 
-  // Whether there is more to collect than switches.
-  [[nodiscard]] bool needs_collectors() const {
-    return stats || system || flags.any() || stacked_flags.any() || !tracepoints.empty() || pcm.any() ||
-           !sampled.empty() || providers.any();
-  }
   [[nodiscard]] bool uses_core_counters() const { return counted.uses_core_pmu() || sampled.uses_core_pmu(); }
-  // Whether the list names a source that cannot be had without perf events.
+  // Whether the list names a source that is unavailable without perf events.
   [[nodiscard]] bool requests_perf_events() const;
   [[nodiscard]] std::uint32_t builtins() const;
 };
@@ -61,10 +56,30 @@ constexpr bool any_matches(std::string_view patterns, std::string_view tracepoin
   return false;
 }
 
+// Calls `visit(std::string_view)` once for each different pattern.
+template <class Visit>
+void for_each_pattern(std::string_view patterns, const Visit& visit) {
+  while (!patterns.empty()) {
+    const std::string_view pattern = take_until(patterns, " ");
+    bool repeated = false;
+    for (std::string_view rest = patterns; !rest.empty();) repeated |= take_until(rest, " ") == pattern;
+    if (!repeated) visit(pattern);
+  }
+}
+
 // A counter that the command derives from a tracepoint. `tacho record --config` hands these over in an environment
-// variable, as the strings of docs/format.md's `derived` record and then a reason if the counter cannot be had.
+// variable, as the strings of docs/format.md's `derived` record and then a reason if the counter is unavailable.
 constexpr const char* kDerivedVariable = "TACHO_DERIVED_COUNTERS";
 constexpr std::string_view kEndOfString = "\x1f";
 constexpr std::string_view kEndOfCounter = "\x1e";
+using DerivedCounterFields = std::array<std::string_view, 7>;
+
+// Removes the first counter from the variable's value.
+constexpr DerivedCounterFields take_derived_counter(std::string_view& counters) {
+  std::string_view counter = take_until(counters, kEndOfCounter);
+  DerivedCounterFields fields;
+  for (std::string_view& field : fields) field = take_until(counter, kEndOfString);
+  return fields;
+}
 
 }  // namespace tacho

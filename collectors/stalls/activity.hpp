@@ -11,7 +11,7 @@ namespace tacho {
 // How many threads of a process are watched for stalls.
 constexpr std::size_t kMostWatchedThreads = 4096;
 
-// No initialisers: they would touch every page of a table of these.
+// The members have no initialisers, which would touch every page of a large table.
 struct ThreadActivity {
   std::uint32_t tid;
   bool in_scope;     // it has a scope open
@@ -21,19 +21,21 @@ struct ThreadActivity {
 // Only the writer thread calls it.
 class ActivitySource {
  public:
-  // The threads that have recorded an event and not ended. It makes no system call. False if they cannot be read at
-  // this moment.
+  // Lists the live threads that have recorded an event, without a system call. Returns false if they cannot be read
+  // now.
   virtual bool read(std::span<const ThreadActivity>& threads) = 0;
 
-  // The time of the last announcement. A thread announces that it is recording at its first event in any
-  // kAnnounceInterval, and perhaps more often.
+  // While a thread records, it signals that at least once in each kAnnounceInterval; this is an "announcement".
+  // last_announcement() returns the time of the latest from any thread.
   static constexpr Nanos kAnnounceInterval = 110 * kMillisecond;
   virtual Nanos last_announcement(Nanos now) = 0;
 
-  // Asks that the next announcement wake the writer. False if one has come since last_announcement() was called.
+  // Asks that the next announcement wake the writer. Returns false if one has come since last_announcement() was
+  // called.
   virtual bool wake_at_next_announcement() = 0;
 
-  // Changes well before the events written so far can be overwritten or left behind in another file, and after a pause.
+  // A number that changes whenever ongoing stalls must be written again: well before the events so far are overwritten
+  // in a ring or left behind in an older file, and after a pause.
   [[nodiscard]] virtual std::uint64_t generation() const = 0;
 
   [[nodiscard]] virtual bool is_paused() const = 0;

@@ -16,10 +16,11 @@ struct BlockedCall {
 
   bool operator==(const BlockedCall&) const = default;
 
-  // From a line of /proc/PID/task/TID/syscall. Nothing if the thread is running, or has no code outside the kernel.
+  // Parses a line of /proc/PID/task/TID/syscall. Returns nothing if the thread is running, or has no code outside the
+  // kernel.
   static std::optional<BlockedCall> parse(std::string_view line);
 
-  // Nothing in the same cases, with errno 0; or if the file cannot be read, with errno set.
+  // Returns nothing in the same cases, with errno 0; or if the file cannot be read, with errno set.
   static std::optional<BlockedCall> of_thread(std::uint32_t proc_id);
 
   long number = kNoCall;

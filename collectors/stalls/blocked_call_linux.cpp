@@ -4,17 +4,10 @@
 
 #include <cerrno>
 
+#include "collectors/common/proc_text.hpp"
 #include "platform/file.hpp"
 
 namespace tacho {
-namespace {
-
-bool take_hex(std::string_view& line, std::uint64_t& number) {
-  const std::string_view word = take_until(line, " \n");
-  return word.starts_with("0x") && parse_number(word.substr(2), number, 16);
-}
-
-}  // namespace
 
 // A line is "running", "-1 SP IP", or "NUMBER ARGUMENT... SP IP".
 std::optional<BlockedCall> BlockedCall::parse(std::string_view line) {

@@ -20,7 +20,7 @@ class Futexes {
   // For a call of futex(). `return_address` is that of the function that made it, or 0.
   void describe(const BlockedCall& call, std::uint64_t return_address, WaitObject& object);
 
-  // For an address that describe() has found to be a mutex. 0 if nobody holds it now.
+  // For an address that describe() has found to be a mutex. Returns 0 if nobody holds it now.
   std::uint32_t holder_of(std::uint64_t mutex);
 
  private:

@@ -28,7 +28,7 @@ constexpr std::uint32_t kHighestTid = 1U << 22;
 constexpr std::uint32_t kMostUsers = 1U << 14;  // the holder, and the threads that wait on conditions with the mutex
 constexpr int kLockPi2 = 13;                    // FUTEX_LOCK_PI2, which older headers lack
 
-// Generous sizes of two functions' code.
+// Upper bounds on the code sizes of syscall() and pthread_mutex_lock().
 constexpr std::uint64_t kSyscallWrapperBytes = 64;
 constexpr std::uint64_t kMutexLockBytes = 768;
 
@@ -51,7 +51,7 @@ bool keeps_tid_in_lock_word(const pthread_mutex_t& mutex) {
   return (mutex.__data.__kind & (kRobust | kInheritsPriority)) != 0;
 }
 
-// 0 unless every field is that of a locked mutex.
+// Returns 0 unless every field is that of a locked mutex.
 std::uint32_t owner_of(const pthread_mutex_t& mutex) {
   const auto& data = mutex.__data;
   const auto owner = static_cast<std::uint32_t>(data.__owner);

@@ -10,8 +10,9 @@
 namespace tacho {
 
 void ThreadInspector::walk_stack(const BlockedCall& call, Nanos now, RecordedStall& stall) {
-  const Bytes stack = Bytes(stack_).first(memory_.read_stack(call.stack_pointer, stack_));
+  const Bytes stack = Bytes(stack_).first(memory_.read(call.stack_pointer, stack_, ResidentMemory::Gaps::zeroes));
   const Bytes addresses = unwinder_.unwind({call.instruction, call.stack_pointer}, stack, now).addresses;
+  unwinder_.log_modules_of(addresses, now);
   stall.depth = std::min(addresses.size() / sizeof(std::uint64_t), stall.addresses.size());
   std::memcpy(stall.addresses.data(), addresses.data(), stall.depth * sizeof(std::uint64_t));
 }

@@ -17,9 +17,12 @@ namespace tacho {
 class ResidentMemory {
  public:
   static constexpr std::size_t kMostBytes = 128 << 10;
+  // What to do at a page that is not in memory. A stack needs `zeroes`, because large arrays leave pages untouched. Its
+  // end is not known, so that mode stops at the first page of a file instead.
+  enum class Gaps { stop, zeroes };
 
   // Returns how many bytes it read, which is fewer where a page is not in memory.
-  std::size_t read(std::uint64_t address, std::span<std::uint8_t> into);
+  std::size_t read(std::uint64_t address, std::span<std::uint8_t> into, Gaps gaps = Gaps::stop);
 
   template <class T>
   std::optional<T> read(std::uint64_t address) {
@@ -28,10 +31,6 @@ class ResidentMemory {
     return whole ? std::optional(value) : std::nullopt;
   }
 
-  // For a stack, whose end is not known and in which large arrays leave pages untouched. It gives zeroes for pages that
-  // are not in memory, and stops at the first page of a file.
-  std::size_t read_stack(std::uint64_t address, std::span<std::uint8_t> into);
-
   // The files are opened at the first read, and stay open until this.
   void close() {
     memory_.close();
@@ -39,9 +38,6 @@ class ResidentMemory {
   }
 
  private:
-  enum class Gaps { stop, zeroes };
-  std::size_t read_resident(std::uint64_t address, std::span<std::uint8_t> into, Gaps gaps);
-
   OwnMemory memory_;
   File page_map_;
 };

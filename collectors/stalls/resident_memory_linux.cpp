@@ -16,15 +16,7 @@ constexpr std::size_t kSmallestPage = 4096;
 
 }  // namespace
 
-std::size_t ResidentMemory::read(std::uint64_t address, std::span<std::uint8_t> into) {
-  return read_resident(address, into, Gaps::stop);
-}
-
-std::size_t ResidentMemory::read_stack(std::uint64_t address, std::span<std::uint8_t> into) {
-  return read_resident(address, into, Gaps::zeroes);
-}
-
-std::size_t ResidentMemory::read_resident(std::uint64_t address, std::span<std::uint8_t> into, Gaps gaps) {
+std::size_t ResidentMemory::read(std::uint64_t address, std::span<std::uint8_t> into, Gaps gaps) {
   // The files of /proc/self are empty once the main thread has ended.
   if (!page_map_) page_map_ = File::open("/proc/thread-self/pagemap", File::Access::read);
   // arm64 ignores the top byte of a pointer, where allocators keep tags.

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "collectors/common/thread_sites.hpp"
+#include "collectors/common/event_sites.hpp"
 #include "formats/time.hpp"
 #include "platform/text.hpp"
 
@@ -25,7 +25,7 @@ struct WaitObject {
 struct RecordedStall {
   static constexpr std::size_t kMostFrames = 64;
 
-  // The wait began between these two times.
+  // The wait began at some time between these two.
   Nanos earliest = 0;
   Nanos latest = 0;
   FixedText<32> call;  // empty in a page fault

@@ -2,73 +2,64 @@
 
 #include <algorithm>
 #include <ctime>
-#include <limits>
 #include <utility>
 
-#include "collectors/selection/selection.hpp"
 #include "platform/clock.hpp"
 #include "platform/sync.hpp"
 
 namespace tacho {
 namespace {
 
-constexpr Nanos kNever = std::numeric_limits<Nanos>::max();
-
-// What is charged for the steps that are too short to measure each time.
+// The costs that are charged to a budget for steps that are too short to measure.
 constexpr Nanos kWakeUpCost = 40 * kMicrosecond;
 constexpr Nanos kClockReadCost = kMicrosecond;
 
-// When the writer is awake for another reason, a look is taken early, which puts off the next wake-up.
-constexpr Nanos kLeastLookInterval = 4 * kMillisecond;
+// If the writer is awake for other work this long after a check, it checks early, which postpones the next wake-up.
+constexpr Nanos kMinCheckInterval = 4 * kMillisecond;
 constexpr Nanos kLeastSleep = kMillisecond / 2;
 
-// What takes a system call for every thread is done this seldom: at least, and for each thread.
+// Work that needs a system call for every thread waits for the longer of a fixed time and a time per thread.
 constexpr Nanos kSlowInterval = 120 * kMillisecond;
 constexpr Nanos kSlowIntervalPerThread = 3 * kMillisecond;
 
-// Beyond this shortage, the rest of the allowance is kept for the threads that seldom wait.
-constexpr double kShortageForRoutine = 0.5;
+// Above this shortage, the rest of the budget is reserved for threads that seldom wait.
+constexpr double kMaxShortageForRoutineWaits = 0.5;
 
-constexpr int kLongestChain = 8;  // of mutexes' holders
+// An idle program, or a stall, is checked again after this fraction of its age.
+constexpr Nanos kAgePerCheck = 4;
+// A thread in a scope counts as active if it runs for more than one part in this many of the time.
+constexpr Nanos kActiveShare = 10;
+constexpr int kLongestChain = 8;  // how many holders of mutexes are followed from one stall
 
-// Those of this copy of the library, and of any other in the process.
+// The names of Tacho's own threads, which may also belong to another copy of the library.
 constexpr std::string_view kOwnThreads = "tacho-writer tacho-keeper";
 
-Nanos process_cpu_time() {
-  timespec time{};
-  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
-  return time.tv_sec * kSecond + time.tv_nsec;
-}
-
-// 0 if it is not known.
+// Returns 0 if it is not known.
 std::uint32_t awaited_thread(const WaitObject& object) {
   return object.kind == "join" ? static_cast<std::uint32_t>(object.id) : object.holder;
 }
 
 }  // namespace
 
-Mapped<StallCollector> StallCollector::start(EventSink& sink, Findings& findings, ActivitySource& activity, bool wanted,
-                                             const CollectorThread& caller) {
-  std::string_view refusal = "TACHO_COLLECT leaves it out";
-  if (wanted) refusal = "stalls are seen by the writer thread, and TACHO_WRITER=none allows none";
-  if (wanted && caller.may_start_threads) {
-    if (auto collector = Mapped<StallCollector>::make(sink, findings, activity, caller)) return collector;
-    refusal = "there is no memory";
+Mapped<StallCollector> StallCollector::start(CollectorContext& context) {
+  std::string_view refusal = kOutOfMemory;
+  if (!context.selection.stalls) {
+    refusal = kNotSelected;
+  } else if (!context.caller.may_start_threads) {
+    refusal = "stalls are seen by the writer thread, and TACHO_WRITER=none allows none";
+  } else if (context.unwinder != nullptr) {
+    if (auto collector = Mapped<StallCollector>::make(context)) return collector;
   }
-  findings.source("STALLS", refusal);
+  context.findings.source("STALLS", refusal);
   return {};
 }
 
-StallCollector::StallCollector(EventSink& sink, Findings& findings, ActivitySource& activity,
-                               const CollectorThread& caller)
-    : sink_(sink),
-      findings_(findings),
-      activity_(activity),
-      keeps_descriptors_(caller.own_descriptors),
-      refusal_(caller.is_ours ? why_calls_are_hidden() : Message::of("the writer thread has not started")),
-      inspector_(findings, caller) {
+StallCollector::StallCollector(CollectorContext& context)
+    : context_(context),
+      refusal_(context.caller.is_ours ? why_calls_are_hidden() : Message::of("the writer thread has not started")),
+      inspector_(*context.unwinder) {
   findings_.source("STALLS", refusal_);
-  last_look_ = active_at_ = monotonic_now();
+  last_check_ = active_at_ = monotonic_now();
   generation_ = activity_.generation();
 }
 
@@ -86,17 +77,24 @@ bool StallCollector::check_permission(Nanos now) {
   return false;
 }
 
-std::optional<Nanos> StallCollector::collect() {
+Nanos StallCollector::collect(bool /*force*/) {
+  const std::optional<Nanos> next = has_writer_ ? check_threads() : std::nullopt;
+  context_.writer_wakes_often = next.has_value();
+  return next.value_or(kNever);
+}
+
+std::optional<Nanos> StallCollector::check_threads() {
   const Nanos now = now_ = monotonic_now();
   if (activity_.is_paused()) return std::nullopt;
   if (!refusal_.empty() && (now - permission_checked_ < kSecond || !check_permission(now))) return std::nullopt;
-  if (!idle_ && now < std::min(next_look_, last_look_ + kLeastLookInterval)) return next_look_;
+  if (!idle_ && now < std::min(next_check_, last_check_ + kMinCheckInterval)) return next_check_;
 
   active_at_ = std::max(active_at_, activity_.last_announcement(now));
   const bool announced = now - active_at_ < ActivitySource::kAnnounceInterval;
-  // The longer the program has stood still, the less often even that is checked.
-  if (idle_ && !announced && now - last_look_ < std::min((now - ran_at_) / 4, kHangThreshold)) return std::nullopt;
-  if ((announced || !idle_) && !read_events()) return next_look_ = now + kMillisecond;
+  // The longer the program has been idle, the less often the writer checks whether it still is.
+  if (idle_ && !announced && now - last_check_ < std::min((now - ran_at_) / kAgePerCheck, kHangThreshold))
+    return std::nullopt;
+  if ((announced || !idle_) && !read_events()) return next_check_ = now + kMillisecond;
   if (idle_ && !announced) {
     note_whether_program_ran(now);
   } else {
@@ -118,19 +116,18 @@ std::optional<Nanos> StallCollector::collect() {
   for (const std::span<WatchedThread> part : {threads.subspan(first_turn_), threads.first(first_turn_)}) {
     for (WatchedThread& thread : part) wanted = std::min(wanted, watch(thread));
   }
-  if (!keeps_descriptors_) inspector_.close_files();
-  last_look_ = now;
+  if (!context_.caller.own_descriptors) inspector_.close_files();
+  last_check_ = now;
 
   idle_ = now - active_at_ >= ActivitySource::kAnnounceInterval && activity_.wake_at_next_announcement();
   if (idle_) return std::nullopt;
-  next_look_ = std::clamp(wanted, now + kLeastSleep, now + kLookInterval);
-  // A look that comes sooner puts off the next regular one, so only the difference is an extra cost.
-  for_short_waits_.spend(kWakeUpCost * (now + kLookInterval - next_look_) / kLookInterval);
-  return next_look_;
+  next_check_ = std::clamp(wanted, now + kLeastSleep, now + kCheckInterval);
+  // An early check postpones the next regular one, so only that fraction of a wake-up is an extra cost.
+  for_short_waits_.spend(kWakeUpCost * (now + kCheckInterval - next_check_) / kCheckInterval);
+  return next_check_;
 }
 
 void StallCollector::collect_last() {
-  inspector_.name_jit_code();
   for (WatchedThread& thread : threads_.all()) {
     const Nanos last_seen = thread.read_at;
     if (thread.stall != 0 && has_run(thread)) end_stall(thread, last_seen);
@@ -146,14 +143,14 @@ bool StallCollector::read_events() {
     thread->in_scope = recorder.in_scope;
     if (thread->last_event == recorder.last_event) continue;
     end_stall(*thread, thread->read_at);
-    thread->note_event(recorder.last_event, last_look_);
+    thread->note_event(recorder.last_event, last_check_);
     active_at_ = std::max(active_at_, recorder.last_event);
   }
   return true;
 }
 
-// The process's clock less the writer's moves only if another thread runs, so in an idle process these three calls
-// stand in for a reading of every thread's clock.
+// The process's CPU time minus the writer's changes only if another thread runs. In an idle process, these three calls
+// replace a reading of every thread's clock.
 void StallCollector::note_whether_program_ran(Nanos now) {
   const Nanos own_before = thread_cpu_time();
   const Nanos all = process_cpu_time();
@@ -180,7 +177,7 @@ void StallCollector::list_threads(Nanos now) {
     if (thread == nullptr) continue;
     thread->task = *task;
     if (thread->quiet_since != 0) continue;
-    // It was born since the last list, or else it is older than the recording and its wait counts from now.
+    // The thread started after the last listing, or else before the recording, in which case its wait counts from now.
     thread->quiet_since = listed_at_ != 0 ? listed_at_ : now;
     thread->read_at = listed_at_;
     thread->is_ours = task->tid == current_tid();
@@ -202,19 +199,19 @@ Nanos StallCollector::watch(WatchedThread& thread) {
   if (thread.stall != 0) return kNever;
 
   const bool may_hang = now_ - thread.quiet_since >= kHangThreshold;
-  CpuAllowance& allowance = may_hang && for_short_waits_.shortage() > 0 ? for_hangs_ : for_short_waits_;
-  if (allowance.is_spent()) return kNever;
+  CpuBudget& budget = may_hang && for_short_waits_.shortage() > 0 ? for_hangs_ : for_short_waits_;
+  if (budget.is_spent()) return kNever;
   const double shortage = for_short_waits_.shortage();
   const Nanos threshold = thread.threshold(shortage, slow_interval());
   const bool seldom_waits = threshold == kStallThreshold;
-  if (!seldom_waits && !may_hang && shortage > kShortageForRoutine) return kNever;
+  if (!seldom_waits && !may_hang && shortage > kMaxShortageForRoutineWaits) return kNever;
   WatchedThread::Step step = thread.next_step(threshold);
   if (now_ >= step.from) {
-    allowance.spend(kClockReadCost);
+    budget.spend(kClockReadCost);
     if (!has_run(thread) && step.inspects) {
       const Nanos before = thread_cpu_time();
       inspect(thread);
-      if (free_inspections_ == 0) allowance.spend(thread_cpu_time() - before);
+      if (free_inspections_ == 0) budget.spend(thread_cpu_time() - before);
       if (free_inspections_ != 0) --free_inspections_;
     }
     step = thread.next_step(threshold);
@@ -222,7 +219,7 @@ Nanos StallCollector::watch(WatchedThread& thread) {
   return thread.stall == 0 && seldom_waits ? step.by : kNever;
 }
 
-// Reads the thread's CPU clock.
+// Reads the thread's CPU clock, and returns whether that has moved since the last reading.
 bool StallCollector::has_run(WatchedThread& thread) {
   const std::optional<Nanos> cpu_time = running_time_of(thread.task.tid);
   const Nanos now = monotonic_now();
@@ -236,7 +233,7 @@ bool StallCollector::has_run(WatchedThread& thread) {
   const Nanos interval = now - thread.read_at;
   const Nanos ran = thread.note_cpu_time(*cpu_time, now);
   // A long scope that computes may stall at any moment. One that wakes now and then to find nothing to do is idle.
-  if (thread.in_scope && ran > interval / 10) active_at_ = now;
+  if (thread.in_scope && ran > interval / kActiveShare) active_at_ = now;
   return ran != 0;
 }
 
@@ -273,14 +270,15 @@ void StallCollector::inspect(WatchedThread& thread) {
   }
 }
 
-// An old stall is checked less often than a new one, and none while the whole program stands still.
+// An old stall is checked less often than a new one, and none is checked while the whole program is idle.
 void StallCollector::follow_stall(WatchedThread& thread) {
-  const bool is_stale = thread.stated_in != generation_;
+  const bool is_stale = thread.written_in != generation_;
   if (thread.read_at >= ran_at_ && !is_stale) {
     thread.read_at = now_;
     return;
   }
-  const Nanos interval = std::clamp((thread.read_at - thread.quiet_since) / 4, kLeastLookInterval, slow_interval());
+  const Nanos interval =
+      std::clamp((thread.read_at - thread.quiet_since) / kAgePerCheck, kMinCheckInterval, slow_interval());
   if (is_stale || now_ - thread.read_at >= interval) check_stall(thread);
 }
 
@@ -289,17 +287,17 @@ void StallCollector::check_stall(WatchedThread& thread) {
   const Nanos last_seen = thread.read_at;
   WaitObject& object = threads_.stall_of(thread).object;
   const Nanos time = monotonic_now();
-  // The holder is asked about first, for it may unlock the mutex and then end.
+  // Check first whether the holder has ended, because it may unlock the mutex and then end.
   const bool is_gone = object.holder != 0 && has_ended(object.holder);
   const std::uint32_t holder = object.holder != 0 ? inspector_.holder_of(object.id) : 0;
   if (has_run(thread)) return end_stall(thread, last_seen);
   const std::pair before(object.holder, object.holder_is_gone);
   if (holder != 0) object.holder_is_gone = std::exchange(object.holder, holder) == holder && is_gone;
-  if (thread.stated_in != generation_ || before != std::pair(object.holder, object.holder_is_gone))
+  if (thread.written_in != generation_ || before != std::pair(object.holder, object.holder_is_gone))
     write_stall(thread, time);
 }
 
-// Whoever reads the trace will ask what that thread was doing meanwhile. Returns whether the holder is a known thread.
+// Watches a mutex's holder closely, since the trace must show what it was doing. Returns whether the thread is known.
 bool StallCollector::watch_holder(std::uint32_t tid) {
   WatchedThread* holder = threads_.find(tid);
   if (holder != nullptr) holder->holds_mutex = true;
@@ -317,7 +315,7 @@ void StallCollector::write_stall(WatchedThread& thread, Nanos time) {
                           {thread.task.tid, static_cast<Word>(stall.earliest), static_cast<Word>(stall.latest),
                            object.id, object.holder, Word{object.holder_is_gone}},
                           {stall.call, object.kind, object.name, addresses}});
-  thread.stated_in = written ? generation_ : generation_ - 1;
+  thread.written_in = written ? generation_ : generation_ - 1;
   if (object.holder != 0 && !object.holder_is_gone && !watch_holder(object.holder)) needs_list_ = true;
 }
 

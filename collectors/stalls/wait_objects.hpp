@@ -1,5 +1,4 @@
-// Finds what a blocked call waits on. It takes paths and kinds of socket from the program, and never data or a peer's
-// address.
+// Finds what a blocked system call waits on. It records paths and socket protocols, but never data or a peer's address.
 #pragma once
 
 #include <cstdint>

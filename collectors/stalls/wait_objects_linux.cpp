@@ -16,7 +16,7 @@ namespace tacho {
 namespace {
 
 // One blocked call, and where its description goes.
-struct Wait {
+struct BlockedWait {
   const BlockedCall& call;
   std::uint32_t proc_id;
   ResidentMemory& memory;
@@ -41,7 +41,7 @@ std::string_view kind_of_file(const char* link) {
 }
 
 // The writer has a table of descriptors of its own, so the program's are reached through the blocked thread's folder.
-void describe_descriptor(const Wait& wait, int descriptor) {
+void describe_descriptor(const BlockedWait& wait, int descriptor) {
   const auto link = FixedText<64>::of("/proc/self/task/", wait.proc_id, "/fd/", descriptor);
   NameBuffer buffer{};
   const auto text = [&](long size) { return std::string_view(buffer.data(), std::max(size, 0L)); };
@@ -65,10 +65,10 @@ void describe_descriptor(const Wait& wait, int descriptor) {
   }
 }
 
-void on_descriptor(const Wait& wait) { describe_descriptor(wait, wait.int_argument(0)); }
+void on_descriptor(const BlockedWait& wait) { describe_descriptor(wait, wait.int_argument(0)); }
 
-// The path as the program gave it. False if it is empty or cannot be read.
-bool describe_path(const Wait& wait, std::uint64_t address) {
+// The path as the program gave it. Returns false if it is empty or cannot be read.
+bool describe_path(const BlockedWait& wait, std::uint64_t address) {
   NameBuffer buffer{};
   std::string_view bytes(buffer.data(),
                          wait.memory.read(address, {reinterpret_cast<std::uint8_t*>(buffer.data()), buffer.size()}));
@@ -79,39 +79,39 @@ bool describe_path(const Wait& wait, std::uint64_t address) {
   return true;
 }
 
-void on_path(const Wait& wait) { describe_path(wait, wait.call.arguments[0]); }
+void on_path(const BlockedWait& wait) { describe_path(wait, wait.call.arguments[0]); }
 
 // With an empty path, these calls are about the descriptor before it.
-void on_path_at(const Wait& wait) {
+void on_path_at(const BlockedWait& wait) {
   if (!describe_path(wait, wait.call.arguments[1])) on_descriptor(wait);
 }
 
-void on_poll(const Wait& wait) {
+void on_poll(const BlockedWait& wait) {
   const int count = wait.int_argument(1);
   wait.object.kind = count == 0 ? "sleep" : "descriptors";
   if (count != 1) return;
   if (const auto only = wait.memory.read<pollfd>(wait.call.arguments[0])) describe_descriptor(wait, only->fd);
 }
 
-void on_select(const Wait& wait) { wait.object.kind = wait.int_argument(0) == 0 ? "sleep" : "descriptors"; }
+void on_select(const BlockedWait& wait) { wait.object.kind = wait.int_argument(0) == 0 ? "sleep" : "descriptors"; }
 
-void on_sleep(const Wait& wait) { wait.object.kind = "sleep"; }
+void on_sleep(const BlockedWait& wait) { wait.object.kind = "sleep"; }
 
-void on_signal(const Wait& wait) { wait.object.kind = "signal"; }
+void on_signal(const BlockedWait& wait) { wait.object.kind = "signal"; }
 
-void on_child(const Wait& wait, int pid) {
+void on_child(const BlockedWait& wait, int pid) {
   wait.object.kind = "child";
   wait.object.id = static_cast<std::uint64_t>(std::max(pid, 0));
 }
 
-struct Rule {
+struct WaitRule {
   std::string_view calls;  // patterns, with a space between
-  void (*describe)(const Wait&);
+  void (*describe)(const BlockedWait&);
 };
 
-// The calls go by name, since each architecture has its own numbers and lacks some of the calls. close() is absent
-// because its descriptor may already be another file's, and splice() and its like because they wait on either of two.
-constexpr std::array<Rule, 10> kRules = {{
+// Calls are matched by name, since their numbers differ between architectures. close() is absent because its descriptor
+// may have been reused already, and calls such as splice() because they may wait on either of two descriptors.
+constexpr std::array<WaitRule, 10> kRules = {{
     {"read readv pread* write writev pwrite* fsync fdatasync sync_file_range syncfs ftruncate fallocate fadvise64 "
      "readahead lseek flock fcntl ioctl getdents* fstat fstatfs accept* connect recv* sendto sendmsg sendmmsg "
      "epoll_wait epoll_pwait* io_uring_enter mq_timed*",
@@ -122,16 +122,17 @@ constexpr std::array<Rule, 10> kRules = {{
     {"select pselect6", on_select},
     {"nanosleep clock_nanosleep", on_sleep},
     {"pause rt_sigsuspend rt_sigtimedwait", on_signal},
-    {"wait4", [](const Wait& wait) { on_child(wait, wait.int_argument(0)); }},
-    {"waitid", [](const Wait& wait) { on_child(wait, wait.int_argument(0) == P_PID ? wait.int_argument(1) : 0); }},
-    {"vfork", [](const Wait& wait) { on_child(wait, 0); }},
+    {"wait4", [](const BlockedWait& wait) { on_child(wait, wait.int_argument(0)); }},
+    {"waitid",
+     [](const BlockedWait& wait) { on_child(wait, wait.int_argument(0) == P_PID ? wait.int_argument(1) : 0); }},
+    {"vfork", [](const BlockedWait& wait) { on_child(wait, 0); }},
 }};
 
 }  // namespace
 
 void describe_wait(std::string_view name, const BlockedCall& call, std::uint32_t proc_id, ResidentMemory& memory,
                    WaitObject& object) {
-  const auto* rule = std::ranges::find_if(kRules, [&](const Rule& any) { return any_matches(any.calls, name); });
+  const auto* rule = std::ranges::find_if(kRules, [&](const WaitRule& any) { return any_matches(any.calls, name); });
   if (rule != kRules.end()) rule->describe({call, proc_id, memory, object});
 }
 

@@ -6,14 +6,14 @@
 namespace tacho {
 namespace {
 
-// A routine wait is recorded from this many times the thread's usual one: with half the budget left, and with none.
+// A routine wait is recorded once it lasts this many times the usual one: with half the budget left, and with none.
 constexpr double kLeastMultiple = 3;
 constexpr double kGreatestMultiple = 12;
 
 // Inspections that are due this close together share one wake-up.
 constexpr Nanos kEarliness = kMillisecond / 2;
 
-// Follows a thread's waits within a few of them, but one very long wait moves it little.
+// An exponential moving average of a thread's waits, with a limit on how far one very long wait can raise it.
 Nanos usual_after(Nanos usual, Nanos wait) {
   const Nanos most = std::max(usual / 2, 2 * kMillisecond);
   return std::min(usual + std::min((std::max<Nanos>(wait, 0) - usual) / 4, most), kHangThreshold);
@@ -21,16 +21,16 @@ Nanos usual_after(Nanos usual, Nanos wait) {
 
 }  // namespace
 
-void CpuAllowance::refill(Nanos now) {
+void CpuBudget::refill(Nanos now) {
   balance_ = std::min(balance_ + (now - std::exchange(refilled_, now)) / divisor_, kCapacity);
 }
 
-double CpuAllowance::shortage() const {
+double CpuBudget::shortage() const {
   return std::clamp(1 - 2 * static_cast<double>(balance_) / static_cast<double>(kCapacity), 0.0, 1.0);
 }
 
-void WatchedThread::note_event(Nanos time, Nanos last_look) {
-  if (has_events) usual_wait = usual_after(usual_wait, last_look - quiet_since);
+void WatchedThread::note_event(Nanos time, Nanos last_check) {
+  if (has_events) usual_wait = usual_after(usual_wait, last_check - quiet_since);
   has_events = true;
   last_event = time;
   quiet_since = std::max(quiet_since, time);
@@ -64,12 +64,13 @@ Nanos WatchedThread::threshold(double shortage, Nanos slow_interval) const {
 
 WatchedThread::Step WatchedThread::next_step(Nanos threshold) const {
   const Nanos due = quiet_since + threshold;
-  const Nanos first_by = due - threshold / 6;
+  const Nanos first_by = due - threshold / kConfirmationDivisor;
   const Nanos first_from = first_by - kStallThreshold / 2;
   if (still_from == 0 || read_at < first_from) return {first_from, first_by, false};
-  // The longer the time in which the wait may have begun, the longer the thread must be seen to stand still. Otherwise
-  // the last of many short waits would pass for one long wait.
-  const Nanos confirmed = std::max(due, still_from + std::max(threshold, still_from - quiet_since) / 6);
+  // The less certain the start of the wait is, the longer the thread must be seen not to run. Otherwise the last of
+  // many short waits would be mistaken for one long wait.
+  const Nanos confirmed =
+      std::max(due, still_from + std::max(threshold, still_from - quiet_since) / kConfirmationDivisor);
   return {confirmed - kEarliness, confirmed, true};
 }
 

@@ -1,5 +1,4 @@
-// Decides when a thread is looked at, so that a wait of 20 ms is caught and watching stays cheap. It makes no system
-// call.
+// Decides when a thread is checked, so that every wait of 20 ms is caught at little cost. It makes no system call.
 //
 // A thread's last event is free to read, its CPU clock costs a microsecond, and an inspection tens of them. A thread is
 // inspected once it has been quiet for its *threshold*, if two readings of its clock show that it has not run:
@@ -8,8 +7,8 @@
 //     |-----------------|===========================|--------|
 //     0                 6                           15       18 ms, at the lowest threshold
 //
-// The threshold is just under 20 ms. It rises to a multiple of the thread's usual wait where waiting is its routine:
-// outside any scope, and for all threads while the budget is low.
+// The threshold is just under 20 ms. Where waiting is routine, which is outside any scope, it rises to a multiple of
+// the thread's usual wait. It does so for all threads while the budget is low.
 #pragma once
 
 #include <cstdint>
@@ -24,16 +23,18 @@ namespace tacho {
 constexpr Nanos kStallThreshold = 18 * kMillisecond;
 // The highest. A wait that reaches it is recorded however usual it is, since it may be a hang.
 constexpr Nanos kHangThreshold = kSecond;
-// The longest time between two looks at the threads' last events while the program is recording any.
-constexpr Nanos kLookInterval = kStallThreshold - kStallThreshold / 6;
+// A thread must be seen not to run for at least this fraction of its threshold: 3 ms of 18.
+constexpr Nanos kConfirmationDivisor = 6;
+// The longest time between two checks of the threads' last events while the program is recording.
+constexpr Nanos kCheckInterval = kStallThreshold - kStallThreshold / kConfirmationDivisor;
 
 // CPU time that may be spent, which grows back at a fixed share of one CPU: a token bucket.
-class CpuAllowance {
+class CpuBudget {
  public:
   static constexpr Nanos kCapacity = 8 * kMillisecond;
 
-  // It gains one part in `divisor` of the time that passes.
-  explicit CpuAllowance(Nanos divisor) : divisor_(divisor) {}
+  // The budget grows by the elapsed time divided by `divisor`.
+  explicit CpuBudget(Nanos divisor) : divisor_(divisor) {}
 
   void refill(Nanos now);
   void spend(Nanos cost) { balance_ -= cost; }
@@ -48,10 +49,10 @@ class CpuAllowance {
   Nanos refilled_ = 0;
 };
 
-// No initialisers: they would touch every page of a table of these. All zeroes is a thread of which nothing is known.
+// The members have no initialisers, which would touch every page of a large table. Zeroes mean that nothing is known.
 struct WatchedThread {
-  // The thread has recorded an event at `time`. At `last_look` it had not yet.
-  void note_event(Nanos time, Nanos last_look);
+  // The thread has recorded an event at `time`. At `last_check` it had not yet.
+  void note_event(Nanos time, Nanos last_check);
 
   // Takes a reading of its CPU clock. Returns for how long the thread has run since the one before.
   Nanos note_cpu_time(Nanos reading, Nanos now);
@@ -59,10 +60,10 @@ struct WatchedThread {
   // An inspection has found it running or waiting for a CPU.
   void note_not_blocked(Nanos now);
 
-  // `shortage` is the budget's, and `slow_interval` the least threshold of a thread without events.
+  // `shortage` comes from the CpuBudget. `slow_interval` is the lowest threshold for a thread that records no events.
   [[nodiscard]] Nanos threshold(double shortage, Nanos slow_interval) const;
 
-  // The next reading of its clock may be taken from one time on, and should be by the other.
+  // The next reading of the thread's clock may be taken at `from`, and should be taken no later than `by`.
   struct Step {
     Nanos from;
     Nanos by;
@@ -82,10 +83,10 @@ struct WatchedThread {
   Nanos usual_wait;
   Nanos cpu_time;
   Nanos read_at;     // when `cpu_time` was last known to be right; 0 if it has never been read
-  Nanos still_from;  // when it was first read, if the thread has not run since; or 0
+  Nanos still_from;  // when `cpu_time` was first seen; 0 if the thread has run since
 
-  std::uint32_t stall;      // the number of its RecordedStall, from 1; 0 if it is in none
-  std::uint64_t stated_in;  // the generation in which that was last written
+  std::uint32_t stall;       // the number of its RecordedStall, from 1; 0 if it is in none
+  std::uint64_t written_in;  // the ActivitySource::generation() in which that was last written
 };
 
 }  // namespace tacho

@@ -1,4 +1,4 @@
-// The threads that are watched for stalls, and the stalls that they are in. It is large: make it part of a Mapped.
+// The threads that are watched for stalls, and the stalls that they are in. It must live in a Mapped.
 #pragma once
 
 #include <algorithm>
@@ -27,7 +27,7 @@ class WatchedThreads {
     return found != end() && found->task.tid == tid ? found : nullptr;
   }
 
-  // Null if the table is full.
+  // Returns null if the table is full.
   WatchedThread* find_or_add(std::uint32_t tid) {
     WatchedThread* found = place_of(tid);
     if (found != end() && found->task.tid == tid) return found;
@@ -39,7 +39,7 @@ class WatchedThreads {
     return found;
   }
 
-  // None of them may be in a stall.
+  // The removed threads must not be in a stall.
   template <class Predicate>
   void remove_if(const Predicate& gone) {
     count_ = static_cast<std::size_t>(std::remove_if(threads_.data(), end(), gone) - threads_.data());

@@ -1,5 +1,5 @@
-// The cgroup whose CPU controller rules this process, of version 1 or 2, and those of its ancestors that the process
-// can see. It keeps no file open. It is large: make it part of a Mapped.
+// Finds the cgroup (version 1 or 2) whose CPU controller applies to this process, and its visible ancestors, and reads
+// their quotas and throttling. It keeps no file open. It must live in a Mapped.
 #pragma once
 
 #include <array>
@@ -35,7 +35,7 @@ class CpuCgroup {
   // What has been added since the last call, or since the process was found in this cgroup.
   Throttling take_throttling();
 
-  // The tightest that can be seen.
+  // The lowest of the visible quotas.
   [[nodiscard]] const std::optional<Quota>& quota() const { return quota_; }
 
   // Why some throttling would go unnoticed. Empty if none would.
@@ -75,7 +75,7 @@ class CpuCgroup {
   const Level* local_level_ = nullptr;
   std::uint64_t local_total_ = 0;
 
-  // These would be too much for a small stack.
+  // These buffers are members because they would overflow a small stack.
   Path scratch_path_;
   std::array<char, 8192> text_{};
 };

@@ -1,7 +1,5 @@
 #include "collectors/stats/system_stats.hpp"
 
-#include "collectors/selection/flags.hpp"
-
 namespace tacho {
 namespace {
 

@@ -1,20 +1,17 @@
-// Polls /proc and /sys for the machine's and the process's counters. It is large: make it with Mapped.
+// Polls /proc and /sys for the machine's and the process's counters.
 #pragma once
 
 #include <array>
 #include <optional>
 
-#include "collectors/common/collector_thread.hpp"
-#include "collectors/common/findings.hpp"
-#include "collectors/common/sink.hpp"
+#include "collectors/common/collector.hpp"
 #include "platform/cpu_set.hpp"
-#include "platform/mapping.hpp"
 
 namespace tacho {
 
 class PerfEvent;
 
-class SystemStats {
+class SystemStats final : public Collector {
  public:
   enum Counter : std::uint8_t {
     kSoftInterrupts,
@@ -51,12 +48,12 @@ class SystemStats {
   static std::span<const Definition, kCounters> definitions();
   static SiteId add_site(EventSink& sink, Counter counter, bool by_cpu);
 
-  // `builtins` picks the counters. It takes the first reading, and says which cannot be had.
-  SystemStats(EventSink& sink, Findings& findings, std::uint32_t builtins, const CollectorThread& caller);
+  static Mapped<SystemStats> start(CollectorContext& context);
+  // It takes the first reading, and reports which counters this machine lacks.
+  explicit SystemStats(CollectorContext& context);
 
-  [[nodiscard]] bool gives(std::uint32_t builtins) const { return (given_ & builtins) != 0; }
-  void collect();
-  void stop();
+  Nanos collect(bool force) override;
+  void stop() override;
 
  private:
   static constexpr int kNoCpu = -1;
@@ -70,6 +67,7 @@ class SystemStats {
   std::string_view read(const char* path) {
     return as_text(Bytes(text_).first(File::open(path, File::Access::read).read_at(0, text_)));
   }
+  void read_all();
   void read_interrupts(Counter counter, const char* path);
   void read_disks();
   void read_network();
@@ -82,6 +80,8 @@ class SystemStats {
   EventSink& sink_;
   std::uint32_t wanted_;
   std::uint32_t given_ = 0;
+  Nanos interval_;
+  Nanos next_reading_;
   Nanos now_ = 0;
   Mapping switch_memory_;
   std::size_t switch_count_ = 0;  // by CPU, where there is the privilege

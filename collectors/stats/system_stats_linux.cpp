@@ -6,7 +6,6 @@
 #include "collectors/common/proc_text.hpp"
 #include "collectors/perf/perf_ring.hpp"
 #include "collectors/perf/probe.hpp"
-#include "collectors/selection/flags.hpp"
 #include "collectors/stats/system_stats.hpp"
 #include "platform/clock.hpp"
 
@@ -26,10 +25,24 @@ bool parse_cpu(std::string_view word, int& cpu) {
 
 }  // namespace
 
-SystemStats::SystemStats(EventSink& sink, Findings& findings, std::uint32_t builtins, const CollectorThread& caller)
-    : sink_(sink), wanted_(builtins) {
-  // Only the privileged may count a CPU's switches. The descriptors are read, so the program must not reach them.
-  if ((wanted_ & kOtherStats) != 0 && caller.own_descriptors) {
+Mapped<SystemStats> SystemStats::start(CollectorContext& context) {
+  if (!context.wants(kAllStats)) return {};
+  auto stats = Mapped<SystemStats>::make(context);
+  const std::uint32_t given = stats ? stats->given_ : 0;
+  for (const Builtin builtin : {kMachineMemory, kProcessMemory}) {
+    if ((given & builtin) == 0) context.refusal(builtin).assign(kNoProc);
+  }
+  if (context.selection.stats) context.findings.source("stats", given != 0 ? "" : kNoProc);
+  return stats;
+}
+
+SystemStats::SystemStats(CollectorContext& context)
+    : sink_(context.sink),
+      wanted_(context.selection.builtins()),
+      interval_(context.selection.stats_interval),
+      next_reading_(monotonic_now() + interval_) {
+  // Counting each CPU's switches needs privilege, and descriptors that the program cannot close or reuse.
+  if ((wanted_ & kOtherStats) != 0 && context.caller.own_descriptors) {
     switch_memory_ = Mapping::anonymous(CpuSet::kMaxCpus * sizeof(PerfEvent));
     perf_event_attr attributes = dummy_event();
     attributes.config = PERF_COUNT_SW_CONTEXT_SWITCHES;
@@ -48,13 +61,13 @@ SystemStats::SystemStats(EventSink& sink, Findings& findings, std::uint32_t buil
     }
   }
 
-  collect();
+  read_all();
   for (std::size_t counter = 0; counter < kThrottled; ++counter) {
     const Definition& definition = definitions()[counter];
     if ((definition.builtin & wanted_) == 0) continue;
     if (seen_[counter]) given_ |= definition.builtin;
-    findings.source(definition.name,
-                    seen_[counter] ? Message() : Message::of("it is not in ", definition.origin, " here"));
+    context.findings.source(definition.name,
+                            seen_[counter] ? Message() : Message::of("it is not in ", definition.origin, " here"));
   }
 }
 
@@ -91,7 +104,7 @@ void SystemStats::put(Counter counter, std::optional<std::uint64_t> value, int c
     // The kernel counts CPU time in ticks, and a share needs at least one.
     if (definition.kind == share && last.taken && whole == last.whole) return;
     const Reading before = std::exchange(last, {true, *value, whole});
-    // A total falls when a device goes.
+    // A total falls when a device is removed.
     if (!before.taken || *value < before.value || whole < before.whole) return;
     word -= before.value;
     if (definition.kind == share) {
@@ -106,7 +119,7 @@ void SystemStats::put(Counter counter, std::optional<std::uint64_t> value, int c
   sink_.add_record({site, now_, {word, static_cast<Word>(cpu)}});
 }
 
-// A heading names the CPUs, and each line has a count for each. The few that have only one are the machine's.
+// The first line names the CPUs, and each further line has a count for each. The error counts are not per CPU.
 void SystemStats::read_interrupts(Counter counter, const char* path) {
   std::string_view text = read(path);
   std::size_t cpus = 0;
@@ -126,7 +139,7 @@ void SystemStats::read_disks() {
   std::optional<std::uint64_t> written_bytes;
   Directory disks("/sys/block");
   while (const char* name = disks.next()) {
-    // One without a device passes its I/O on to others, which would count it again.
+    // A virtual disk, which has no device, passes its I/O on to others, where it would be counted twice.
     if (!file_status(Message::of("/sys/block/", name, "/device").c_str())) continue;
     const std::string_view stat = read(Message::of("/sys/block/", name, "/stat").c_str());
     if (stat.empty()) continue;
@@ -203,7 +216,15 @@ void SystemStats::read_process() {
   put(kAnonymous, value_of(status, "RssAnon:", kKibibyte));
 }
 
-void SystemStats::collect() {
+Nanos SystemStats::collect(bool force) {
+  const Nanos now = monotonic_now();
+  if (force || now >= next_reading_) read_all();
+  // Readings stay on a fixed schedule, and those that were missed are skipped.
+  if (now >= next_reading_) next_reading_ += next_multiple(interval_, now - next_reading_);
+  return next_reading_;
+}
+
+void SystemStats::read_all() {
   now_ = monotonic_now();
   if ((wanted_ & kProcessMemory) != 0) read_process();
   if ((wanted_ & kMachineMemory) != 0) read_machine_memory();

@@ -1,19 +1,17 @@
 // Records when a cgroup's CPU quota has stopped the process, as the counters cgroup_throttled and
-// cgroup_throttled_periods. It is large: make it with Mapped.
+// cgroup_throttled_periods.
 #pragma once
 
 #include <array>
 #include <string_view>
 
-#include "collectors/common/collector_thread.hpp"
-#include "collectors/common/findings.hpp"
-#include "collectors/common/sink.hpp"
+#include "collectors/common/collector.hpp"
 #include "collectors/stats/cpu_cgroup.hpp"
 
 namespace tacho {
 
-// The time between two readings of the cgroup's totals. The kernel adds to them when it lets the threads run again, so
-// a reading says only that some throttling has ended in this time.
+// The time between two readings of the cgroup's totals. The kernel updates them when it lets the threads run again, so
+// a reading only shows that some throttling ended in this interval.
 struct ReadingInterval {
   Nanos from = 0;
   Nanos due = 0;  // when the writer was to wake for the second reading; 0 if it was left to sleep
@@ -24,19 +22,19 @@ struct ReadingInterval {
     Nanos from;
     Nanos to;
   };
-  // The smallest part of it that the throttling must have touched. A frame that only came before or after the
+  // The smallest part of the interval that must overlap the throttling. A frame that ran entirely before or after the
   // throttling lies outside that part.
   [[nodiscard]] Part locate(const CpuCgroup::Throttling& throttling) const;
 };
 
-class ThrottlingCollector {
+class ThrottlingCollector final : public Collector {
  public:
-  // Unless the counters were `requested`, a process that is never throttled gets no values and no complaint.
+  static Mapped<ThrottlingCollector> start(CollectorContext& context);
+  // Unless the counters were `requested`, a process that is never throttled gets neither values nor a missing source.
   ThrottlingCollector(EventSink& sink, Findings& findings, const CollectorThread& caller, bool requested,
                       std::string_view proc = "/proc/self");
 
-  // Returns when to call it again.
-  Nanos collect(bool now_or_never);
+  Nanos collect(bool force) override;
 
  private:
   [[nodiscard]] Nanos program_cpu_time() const;

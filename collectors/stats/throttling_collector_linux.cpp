@@ -3,19 +3,20 @@
 #include <algorithm>
 #include <ctime>
 
+#include "collectors/common/tasks.hpp"
 #include "collectors/stats/system_stats.hpp"
 #include "platform/clock.hpp"
 
 namespace tacho {
 namespace {
 
-// Between readings while the program runs under a quota. Frames that are closer to a throttling cannot be told from it.
+// The time between readings while the program runs under a quota, and so the precision of a throttling's position.
 constexpr Nanos kInterval = 10 * kMillisecond;
-// A wake-up of the writer for other work is used if it comes this late, which saves one of our own.
+// If the writer wakes for other work at least this long after a reading, it takes the next one and saves a wake-up.
 constexpr Nanos kShortestInterval = kInterval / 2;
-// Without a quota in sight, the writer is never woken for a reading, and few of its wake-ups are used.
+// Without a visible quota, the writer is never woken for a reading, and takes one at most this often.
 constexpr Nanos kRelaxedInterval = 60 * kMillisecond;
-// Between looks for a new cgroup or quota, while the program runs.
+// The time between checks for a new cgroup or quota, while the program runs.
 constexpr Nanos kRefreshInterval = 250 * kMillisecond;
 
 // The program counts as running until it has taken longer than kIdleAfter to use kActiveCpuTime. A throttled program
@@ -32,7 +33,7 @@ std::string_view name_of(SystemStats::Counter counter) { return SystemStats::def
 ReadingInterval::Part ReadingInterval::locate(const CpuCgroup::Throttling& throttling) const {
   if (due == 0 || throttling.periods > 1) return {from, to};
 
-  // The writer is in the cgroup too, so a delay of it that the amount can account for is the throttling itself.
+  // The writer is in the cgroup too. If it woke late by at most twice the throttled time, throttling delayed it.
   const auto amount = static_cast<Nanos>(throttling.nanoseconds);
   const Nanos delay = std::max<Nanos>(to - due, 0);
   const Nanos lateness = 2 * amount >= delay ? delay : 0;
@@ -55,6 +56,13 @@ ReadingInterval::Part ReadingInterval::locate(const CpuCgroup::Throttling& throt
   return {from, std::clamp(to - stopped, from, to)};
 }
 
+// Throttling is a part of the preempted time, so it is recorded along with any source that measures that.
+Mapped<ThrottlingCollector> ThrottlingCollector::start(CollectorContext& context) {
+  const bool requested = context.wants(kProcessMemory);
+  if (!requested && !context.selection.switches && !context.selection.thread_times) return {};
+  return Mapped<ThrottlingCollector>::make(context.sink, context.findings, context.caller, requested);
+}
+
 ThrottlingCollector::ThrottlingCollector(EventSink& sink, Findings& findings, const CollectorThread& caller,
                                          bool requested, std::string_view proc)
     : sink_(sink),
@@ -74,9 +82,8 @@ ThrottlingCollector::ThrottlingCollector(EventSink& sink, Findings& findings, co
 }
 
 Nanos ThrottlingCollector::program_cpu_time() const {
-  timespec process{};
-  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &process);
-  return process.tv_sec * kSecond + process.tv_nsec - (on_own_thread_ ? thread_cpu_time() : 0);
+  const Nanos all_threads = process_cpu_time();
+  return all_threads - (on_own_thread_ ? thread_cpu_time() : 0);
 }
 
 void ThrottlingCollector::announce(std::string_view refusal) {
@@ -95,10 +102,10 @@ void ThrottlingCollector::write(Nanos time, const CpuCgroup::Throttling& throttl
   }
 }
 
-Nanos ThrottlingCollector::collect(bool now_or_never) {
+Nanos ThrottlingCollector::collect(bool force) {
   const Nanos now = monotonic_now();
   const bool limited = cgroup_.quota() || ever_throttled_;
-  if (!now_or_never && now - read_at_ < (limited ? kShortestInterval : kRelaxedInterval)) {
+  if (!force && now - read_at_ < (limited ? kShortestInterval : kRelaxedInterval)) {
     return due_ != 0 ? due_ : now + kSecond;
   }
 
@@ -108,8 +115,8 @@ Nanos ThrottlingCollector::collect(bool now_or_never) {
     cpu_time_when_active_ = cpu_time;
   }
   const bool active = now - active_at_ < kIdleAfter;
-  const bool refreshes = now_or_never || (now - refreshed_at_ >= kRefreshInterval && active_at_ > refreshed_at_);
-  // A quota that is found only now may have throttled the program ever since the last look.
+  const bool refreshes = force || (now - refreshed_at_ >= kRefreshInterval && active_at_ > refreshed_at_);
+  // A quota that is found only now may have throttled the program ever since the last check.
   const Nanos refreshed_before = refreshes ? std::exchange(refreshed_at_, now) : now;
   if (refreshes) cgroup_.refresh();
   const bool found_quota = !limited && cgroup_.quota();

@@ -1,5 +1,5 @@
-// Which code is at an address of this process. It asks the kernel and never the dynamic loader, whose lock a stalled
-// thread may hold. It is large: make it part of a Mapped.
+// Finds the module or other code at an address of this process. It asks the kernel and never the dynamic loader, whose
+// lock a stalled thread may hold. It must live in a Mapped.
 #pragma once
 
 #include <array>
@@ -15,7 +15,7 @@ class CodeMap {
   // An executable mapping.
   struct Region {
     Module module;  // without its build id
-    // Differs between modules, and between two addresses of one. It is 0 for code that is no ELF file's, as a JIT's.
+    // A hash of the module's headers and load address. It is 0 for code outside any ELF file, such as a JIT's.
     std::uint64_t identity = 0;
     Nanos checked = 0;         // when it was last seen to be there
     bool has_headers = false;  // `module` has what its program headers say
@@ -24,7 +24,8 @@ class CodeMap {
 
   CodeMap(OwnMemory& memory, ModuleLog& log) : memory_(memory), log_(log) {}
 
-  // Null if there is no code. Valid until the next call. `now` decides whether what is known must be checked again.
+  // Returns null if there is no code. The result is valid until the next call. `now` decides whether what is known must
+  // be checked again.
   const Region* find(std::uint64_t address, Nanos now);
   // Whether the mappings had code there when they were last read.
   bool is_known(std::uint64_t address) { return search(address) != nullptr; }
@@ -33,7 +34,7 @@ class CodeMap {
     last_new_mapping_ = now;
     next_search_ = 0;
   }
-  // Sees to it that the module at this address, if any, has a record that holds for `time`.
+  // Makes sure that the module at this address, if there is one, has a `module` record that is valid at `time`.
   void log(std::uint64_t address, Nanos time);
 
  private:

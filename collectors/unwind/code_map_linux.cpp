@@ -12,8 +12,8 @@ namespace {
 constexpr Nanos kModuleTrusted = 10 * kMillisecond;
 constexpr Nanos kOtherCodeTrusted = kSecond;
 
-// Garbage addresses are in no region, however often the mappings are read. After a reading that did not find its
-// address, the next waits this many times as long as that one took.
+// A garbage address is in no region, however often the mappings are read. So after a search that fails, the next waits
+// this many times as long as that one took.
 constexpr Nanos kPauseFactor = 500;
 
 }  // namespace

@@ -45,7 +45,7 @@ struct FrameEntry {
 
 std::optional<std::uint64_t> function_begin_of(const FrameEntry& cie, const FrameEntry& fde);
 
-// Nothing if the FDE does not cover the instruction, or cannot be understood.
+// Returns nothing if the FDE does not cover the instruction, or cannot be understood.
 std::optional<FrameRule> frame_rule_at(std::uint64_t instruction, const FrameEntry& cie, const FrameEntry& fde);
 
 }  // namespace tacho

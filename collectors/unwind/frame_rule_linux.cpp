@@ -47,7 +47,7 @@ std::uint64_t read_encoded_number(ByteReader& in, std::uint8_t encoding) {
 }
 
 // What a CIE and an FDE say together.
-struct Description {
+struct CallFrameInfo {
   std::uint64_t code_factor = 0;
   std::uint64_t data_factor = 0;
   std::uint64_t return_register = 0;
@@ -61,42 +61,42 @@ struct Description {
 
 constexpr std::size_t kLengthAndId = 8;
 
-bool read_augmentation(std::string_view letters, ByteReader data, Description& description) {
+bool read_augmentation(std::string_view letters, ByteReader data, CallFrameInfo& info) {
   for (const char letter : letters) {
-    if (letter == 'R') description.address_encoding = data.fixed<std::uint8_t>();
+    if (letter == 'R') info.address_encoding = data.fixed<std::uint8_t>();
     if (letter == 'L') data.fixed<std::uint8_t>();
     if (letter == 'P') read_encoded_number(data, data.fixed<std::uint8_t>());
-    if (letter == 'S') description.is_signal = true;
+    if (letter == 'S') info.is_signal = true;
   }
   return data.ok();
 }
 
-std::optional<Description> describe(const FrameEntry& cie, const FrameEntry& fde) {
-  Description description;
+std::optional<CallFrameInfo> parse_entries(const FrameEntry& cie, const FrameEntry& fde) {
+  CallFrameInfo info;
   ByteReader in(cie.bytes);
   in.bytes(kLengthAndId);
   const auto version = in.fixed<std::uint8_t>();
   const std::string_view letters = as_text(in.bytes(as_text({in.position(), in.left()}).find('\0')));
   in.fixed<char>();
-  description.code_factor = in.varint();
-  description.data_factor = signed_leb128(in);
-  description.return_register = version == 1 ? in.fixed<std::uint8_t>() : in.varint();
+  info.code_factor = in.varint();
+  info.data_factor = signed_leb128(in);
+  info.return_register = version == 1 ? in.fixed<std::uint8_t>() : in.varint();
   const bool augmented = letters.starts_with('z');
-  if (augmented ? !read_augmentation(letters, ByteReader(in.entry()), description) : !letters.empty()) return {};
-  description.initial_instructions = in.bytes(in.left());
+  if (augmented ? !read_augmentation(letters, ByteReader(in.entry()), info) : !letters.empty()) return {};
+  info.initial_instructions = in.bytes(in.left());
   if (!in.ok() || cie.cie_address()) return {};
 
   constexpr std::uint8_t kRelativeToItself = 0x10;
-  const std::uint8_t relation = description.address_encoding & 0xf0;
+  const std::uint8_t relation = info.address_encoding & 0xf0;
   if (relation != 0 && relation != kRelativeToItself) return {};
   in = ByteReader(fde.bytes);
   in.bytes(kLengthAndId);
-  description.begin = read_encoded_number(in, description.address_encoding);
-  if (relation == kRelativeToItself) description.begin += fde.address + kLengthAndId;
-  description.end = description.begin + read_encoded_number(in, description.address_encoding);
+  info.begin = read_encoded_number(in, info.address_encoding);
+  if (relation == kRelativeToItself) info.begin += fde.address + kLengthAndId;
+  info.end = info.begin + read_encoded_number(in, info.address_encoding);
   if (augmented) in.entry();
-  description.instructions = in.bytes(in.left());
-  return in.ok() ? std::optional(description) : std::nullopt;
+  info.instructions = in.bytes(in.left());
+  return in.ok() ? std::optional(info) : std::nullopt;
 }
 
 Formula loaded(Formula address) {
@@ -151,18 +151,17 @@ Formula reduce_expression(Bytes expression, std::uint64_t instruction) {
 // Runs call frame instructions up to the row for one address. It follows only the registers that lead to the caller.
 class RowFinder {
  public:
-  RowFinder(const Description& description, std::uint64_t instruction)
-      : description_(description), instruction_(instruction), location_(description.begin) {}
+  RowFinder(const CallFrameInfo& info, std::uint64_t instruction)
+      : info_(info), instruction_(instruction), location_(info.begin) {}
 
   std::optional<FrameRule> find() {
     row_.frame_pointer = {.base = Base::frame_pointer};
-    row_.return_address = {.base = base_of(description_.return_register)};
-    if (!run(description_.initial_instructions)) return std::nullopt;
+    row_.return_address = {.base = base_of(info_.return_register)};
+    if (!run(info_.initial_instructions)) return std::nullopt;
     initial_ = row_;
-    if (!run(description_.instructions)) return std::nullopt;
-    return FrameRule{row_.cfa,          row_.return_address,    row_.frame_pointer,
-                     row_.is_outermost, description_.is_signal, description_.begin,
-                     description_.end,  frame_pointer_set_};
+    if (!run(info_.instructions)) return std::nullopt;
+    return FrameRule{row_.cfa,        row_.return_address, row_.frame_pointer, row_.is_outermost,
+                     info_.is_signal, info_.begin,         info_.end,          frame_pointer_set_};
   }
 
  private:
@@ -212,7 +211,7 @@ class RowFinder {
       } else if (code >= kOffset) {
         change_register(kOffsetExtended, operand);
       } else if (code >= kAdvance) {
-        location_ += operand * description_.code_factor;
+        location_ += operand * info_.code_factor;
       } else if (!change_row(code)) {
         change_register(code, in_.varint());
       }
@@ -221,7 +220,7 @@ class RowFinder {
     return in_.ok();
   }
 
-  // False if the code is not one of these.
+  // Returns false if the code is not one of these.
   bool change_row(std::uint8_t code) {
     switch (code) {
       case kNop:
@@ -231,13 +230,13 @@ class RowFinder {
         in_.varint();
         break;
       case kAdvance1:
-        location_ += in_.fixed<std::uint8_t>() * description_.code_factor;
+        location_ += in_.fixed<std::uint8_t>() * info_.code_factor;
         break;
       case kAdvance2:
-        location_ += in_.fixed<std::uint16_t>() * description_.code_factor;
+        location_ += in_.fixed<std::uint16_t>() * info_.code_factor;
         break;
       case kAdvance4:
-        location_ += in_.fixed<std::uint32_t>() * description_.code_factor;
+        location_ += in_.fixed<std::uint32_t>() * info_.code_factor;
         break;
       case kRememberState:
         if (remembered_count_ == remembered_.size()) in_.fail();
@@ -250,7 +249,7 @@ class RowFinder {
       case kDefineCfa:
       case kDefineCfaSigned:
         row_.cfa = {.base = base_of(in_.varint())};
-        row_.cfa.offset = code == kDefineCfa ? in_.varint() : signed_leb128(in_) * description_.data_factor;
+        row_.cfa.offset = code == kDefineCfa ? in_.varint() : signed_leb128(in_) * info_.data_factor;
         break;
       case kDefineCfaRegister:
         row_.cfa = {.base = base_of(in_.varint()), .offset = row_.cfa.offset};
@@ -259,7 +258,7 @@ class RowFinder {
         row_.cfa.offset = in_.varint();
         break;
       case kDefineCfaOffsetSigned:
-        row_.cfa.offset = signed_leb128(in_) * description_.data_factor;
+        row_.cfa.offset = signed_leb128(in_) * info_.data_factor;
         break;
       case kDefineCfaExpression:
         row_.cfa = reduce_expression(in_.entry(), instruction_);
@@ -274,12 +273,12 @@ class RowFinder {
     switch (code) {
       case kOffsetExtended:
       case kValueOffset:
-        return {.base = Base::cfa, .loads = code == kOffsetExtended, .offset = in_.varint() * description_.data_factor};
+        return {.base = Base::cfa, .loads = code == kOffsetExtended, .offset = in_.varint() * info_.data_factor};
       case kOffsetExtendedSigned:
       case kValueOffsetSigned:
         return {.base = Base::cfa,
                 .loads = code == kOffsetExtendedSigned,
-                .offset = signed_leb128(in_) * description_.data_factor};
+                .offset = signed_leb128(in_) * info_.data_factor};
       case kRestoreExtended:
         return number == kFramePointer ? initial_.frame_pointer : initial_.return_address;
       case kUndefined:
@@ -301,12 +300,12 @@ class RowFinder {
   void change_register(std::uint8_t code, std::uint64_t number) {
     const Formula formula = read_formula(code, number);
     if (number == kFramePointer) row_.frame_pointer = formula;
-    if (number != description_.return_register) return;
+    if (number != info_.return_register) return;
     row_.return_address = formula;
     row_.is_outermost = code == kUndefined;
   }
 
-  const Description& description_;
+  const CallFrameInfo& info_;
   std::uint64_t instruction_;
   std::uint64_t location_;
   std::uint64_t frame_pointer_set_ = 0;
@@ -327,14 +326,14 @@ std::optional<std::uint64_t> FrameEntry::cie_address() const {
 }
 
 std::optional<std::uint64_t> function_begin_of(const FrameEntry& cie, const FrameEntry& fde) {
-  const std::optional<Description> description = describe(cie, fde);
-  return description ? std::optional(description->begin) : std::nullopt;
+  const std::optional<CallFrameInfo> info = parse_entries(cie, fde);
+  return info ? std::optional(info->begin) : std::nullopt;
 }
 
 std::optional<FrameRule> frame_rule_at(std::uint64_t instruction, const FrameEntry& cie, const FrameEntry& fde) {
-  const std::optional<Description> description = describe(cie, fde);
-  if (!description || instruction < description->begin || instruction >= description->end) return std::nullopt;
-  return RowFinder(*description, instruction).find();
+  const std::optional<CallFrameInfo> info = parse_entries(cie, fde);
+  if (!info || instruction < info->begin || instruction >= info->end) return std::nullopt;
+  return RowFinder(*info, instruction).find();
 }
 
 }  // namespace tacho

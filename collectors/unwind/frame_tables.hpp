@@ -1,5 +1,4 @@
-// Finds the frame rule for an instruction in its module's .eh_frame, and remembers it. It is large: make it part of a
-// Mapped.
+// Finds the frame rule for an instruction in its module's .eh_frame, and remembers it. It must live in a Mapped.
 #pragma once
 
 #include <array>
@@ -14,7 +13,7 @@ class FrameTables {
  public:
   explicit FrameTables(OwnMemory& memory) : memory_(memory) {}
 
-  // Null if the code has no call frame information. Valid until the next call.
+  // Returns null if the code has no call frame information. The result is valid until the next call.
   const FrameRule* rule_at(std::uint64_t instruction, const CodeMap::Region& region);
 
  private:

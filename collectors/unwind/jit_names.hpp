@@ -1,6 +1,6 @@
 // Names the code that a JIT compiler lists in /tmp/perf-PID.map, as `jit` records. Only functions that are in some
-// stack get one. The names are then in the trace, wherever it goes and whatever becomes of the map. It is large: make
-// it part of a Mapped.
+// stack get one. The names are then in the trace, wherever it goes and whatever becomes of the map. It must live in a
+// Mapped.
 #pragma once
 
 #include <array>
@@ -16,8 +16,8 @@ class JitNames {
 
   // For an address in a stack that is in no module.
   void want(std::uint64_t address);
-  // Looks the wanted addresses up. Unless `now_or_never`, it keeps its own cost small however often it is called.
-  void look_up(bool now_or_never);
+  // Looks up the wanted addresses. Without `force`, it limits its own cost, however often it is called.
+  void look_up(bool force);
 
  private:
   struct Function {
@@ -31,10 +31,10 @@ class JitNames {
   [[nodiscard]] std::span<std::uint64_t> wanted() { return std::span(wanted_).first(wanted_count_); }
 
   Findings& findings_;
-  Nanos last_look_ = 0;
-  Nanos next_look_ = 0;
+  Nanos last_lookup_ = 0;
+  Nanos next_lookup_ = 0;
   std::uint64_t read_to_ = 0;  // the end of the map's last whole line so far
-  bool wants_more_ = false;    // than when the whole map was last read
+  bool wants_more_ = false;    // addresses have been added since the whole map was last read
   bool full_ = false;
   std::size_t bytes_written_ = 0;
   std::size_t wanted_count_ = 0;

@@ -2,17 +2,18 @@
 
 #include <algorithm>
 
+#include "collectors/common/proc_text.hpp"
 #include "collectors/unwind/jit_names.hpp"
 #include "platform/clock.hpp"
 
 namespace tacho {
 namespace {
 
-// Half of the findings are left for modules and sources.
+// JIT names may use half of the findings' room. The rest is for modules and sources.
 constexpr std::size_t kMostBytes = Findings::kCapacity / 2;
 constexpr std::size_t kLongestName = 256;
 
-// After reading the map, the next look waits this many times as long as that took.
+// After reading the map, the next lookup waits this many times as long as that took.
 constexpr Nanos kPauseFactor = 200;
 
 // Anyone can make a file in /tmp, so it must be the user's own, and a regular one. open() does not wait for a FIFO.
@@ -22,11 +23,6 @@ File open_map() {
   const std::optional<FileStatus> status = map ? map.status() : std::nullopt;
   if (!status || status->kind != FileStatus::Kind::regular || status->owner != effective_user()) return {};
   return map;
-}
-
-bool take_hex(std::string_view& line, std::uint64_t& number) {
-  if (line.starts_with("0x")) line.remove_prefix(2);
-  return parse_number(take_until(line, " "), number, 16);
 }
 
 }  // namespace
@@ -64,8 +60,8 @@ void JitNames::read_line(std::string_view line, bool is_new) {
   bytes_written_ += name.size() + kNumbersBytes;
   full_ = bytes_written_ > kMostBytes;
   if (full_) return findings_.add("note", "Some JIT functions have no names, for want of room.");
-  // Code that has come since the last look does not rename the samples from before that.
-  findings_.add("jit", name, function.begin, function.end, is_new && !replaced.empty() ? last_look_ : 0);
+  // New code that replaces other code is dated at the last lookup, so that earlier samples keep their names.
+  findings_.add("jit", name, function.begin, function.end, is_new && !replaced.empty() ? last_lookup_ : 0);
 
   static_assert(kMostBytes / kNumbersBytes < std::tuple_size_v<decltype(named_)>);
   Function* const after = replaced.data() + replaced.size();
@@ -93,18 +89,18 @@ void JitNames::read_map(const File& map, std::uint64_t from) {
   read_to_ = from;
 }
 
-void JitNames::look_up(bool now_or_never) {
+void JitNames::look_up(bool force) {
   if (full_ || wanted_count_ + named_count_ == 0) return;
   const Nanos now = monotonic_now();
-  if (now < next_look_ && !now_or_never) return;
+  if (now < next_lookup_ && !force) return;
   const Nanos started = thread_cpu_time();
   if (const File map = open_map()) read_map(map, wants_more_ ? 0 : read_to_);
   wants_more_ = false;
   const auto is_named = [this](std::uint64_t address) { return !named_in({address, address + 1}).empty(); };
   wanted_count_ =
       static_cast<std::size_t>(std::remove_if(wanted().begin(), wanted().end(), is_named) - wanted().begin());
-  last_look_ = now;
-  next_look_ = now + kPauseFactor * (thread_cpu_time() - started);
+  last_lookup_ = now;
+  next_lookup_ = now + kPauseFactor * (thread_cpu_time() - started);
 }
 
 }  // namespace tacho

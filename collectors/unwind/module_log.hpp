@@ -1,4 +1,4 @@
-// Writes the trace's `module` records, by which the command names addresses. It is large: make it part of a Mapped.
+// Writes the trace's `module` records, by which the command names addresses. It must live in a Mapped.
 #pragma once
 
 #include <array>

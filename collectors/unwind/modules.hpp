@@ -29,13 +29,14 @@ File open_module_file(std::string_view path);
 // Takes the bias and the build id, which is kept in `notes`, from the file: another thread may be unloading the
 // mapping.
 void read_elf_file(Module& module, std::span<std::uint8_t> notes);
-// The same from memory, which is right even if the file has been replaced. False if the mapping is no ELF file's.
+// The same from memory, which is right even if the file has been replaced. Returns false if the mapping is no ELF
+// file's.
 bool read_elf_image(Module& module, std::span<std::uint8_t> notes, OwnMemory& memory);
 
 class ModuleList {
  public:
   void rewind();
-  // Valid until the next call.
+  // The result is valid until the next call.
   std::optional<Module> next();
   // The same without `bias` and `build_id`, so that it cannot fault; and with the mappings that have no file.
   std::optional<Module> next_mapping();

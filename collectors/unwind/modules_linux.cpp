@@ -30,7 +30,8 @@ Bytes build_id_in(Bytes notes, std::size_t alignment) {
 }
 
 // Fills in what the program headers say. `read(file_offset, address, into)` copies bytes that are at that offset in the
-// file and at that address in memory, and returns how many it got. False if this is not the code of an ELF file.
+// file and at that address in memory, and returns how many it got. Returns false if this is not the code of an ELF
+// file.
 template <class Read>
 bool read_headers(Module& module, std::span<std::uint8_t> notes, const Read& read) {
   const auto read_struct = [&](std::uint64_t offset, auto& into) {

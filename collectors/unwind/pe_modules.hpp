@@ -1,4 +1,4 @@
-// The modules that a Windows process has loaded, then and since, each with the PDB that it was linked with.
+// Lists the modules of a Windows process, including those that it loads later, each with the identity of its PDB.
 #pragma once
 
 #include <cstdint>

@@ -26,17 +26,17 @@ using Notify = void CALLBACK(ULONG, const LoadNotice*, void*);
 constinit Mutex adding;                            // takes no other lock
 constinit std::atomic<Findings*> known = nullptr;  // publishes it
 
-struct Entry : ModuleAt {
+struct ModuleRange : ModuleAt {
   std::uint64_t end = 0;
 };
 
 // The latest module that has had any of these addresses.
-std::optional<Entry> latest_in(std::uint64_t begin, std::uint64_t end) {
-  std::optional<Entry> latest;
+std::optional<ModuleRange> latest_in(std::uint64_t begin, std::uint64_t end) {
+  std::optional<ModuleRange> latest;
   for (ByteReader in(watched_module_records()); in.left() > 0;) {
     std::array<std::string_view, 10> strings;
     for (std::string_view& text : std::span(strings).first(in.varint(strings.size()))) text = in.string();
-    Entry entry{{strings[1], strings[2]}};
+    ModuleRange entry{{strings[1], strings[2]}};
     parse_number(strings[3], entry.base);
     parse_number(strings[4], entry.end);
     if (entry.base < end && begin < entry.end) latest = entry;
@@ -52,7 +52,7 @@ void add(std::wstring_view wide_path, Bytes image, Nanos time) {
   const std::string_view path = to_utf8(wide_path, room);
   const PdbIdentity pdb = pdb_of_image(image);
   const auto begin = reinterpret_cast<std::uint64_t>(image.data());
-  const std::optional<Entry> before = latest_in(begin, begin + image.size());
+  const std::optional<ModuleRange> before = latest_in(begin, begin + image.size());
   if (before && before->base == begin && before->path == path && before->build_id == pdb.build_id.view()) return;
   known.load()->add("module", path, pdb.build_id, begin, begin + image.size(), begin, time, pdb.name, pdb.guid,
                     pdb.guid.empty() ? "" : FixedText<16>::of(pdb.age).view());

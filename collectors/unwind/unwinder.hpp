@@ -3,7 +3,7 @@
 // It is safe whatever the program is doing. It uses no heap and takes no lock. It reads the program's memory only
 // through OwnMemory, so an unloaded module or a stack of garbage shortens the result and cannot fault.
 //
-// One thread at a time may use it, with about 16 KiB of stack. It is large: make it with Mapped, or part of a Mapped.
+// One thread at a time may use it, with about 16 KiB of stack. It must live in a Mapped.
 #pragma once
 
 #include <array>
@@ -47,23 +47,28 @@ class Unwinder {
   // next call.
   UnwoundStack unwind(const Registers& registers, Bytes stack, Nanos time);
 
-  // The first of these addresses, a u64 each, up to one that is not in code. Where a function keeps something else in
-  // the frame pointer's register, a chain of frame pointers goes on through the program's data.
+  // Returns the longest prefix of these 64-bit addresses that are all in code. A chain of frame pointers wanders into
+  // the program's data where a function uses that register for something else.
   Bytes leading_code_addresses(Bytes addresses);
 
   // Closes its descriptors, which only the thread that opened them can do. It keeps none in the program's table.
   void close() { memory_.close(); }
 
-  // For a caller that learns of every module as it is loaded, and calls this at the start and for each. That caller
-  // adds them to modules(), and unwind() no longer does.
+  // For a caller that learns of every module as it is loaded: call this at the start and for each. That caller must add
+  // the modules to modules() itself, since unwind() then no longer does.
   void notice_new_module() {
     logs_modules_ = false;
     code_.notice_new_mapping(monotonic_now());
   }
+  // Writes the `module` records for a blocked thread's stack, also if notice_new_module() has been called.
+  void log_modules_of(Bytes addresses, Nanos time) {
+    for (ByteReader in(addresses); in.left() > 0;) code_.log(in.fixed<std::uint64_t>(), time);
+    if (!keeps_descriptors_) close();
+  }
   ModuleLog& modules() { return modules_; }
 
   // Names the JIT code in the stacks so far. unwind() does so too, but not at every call.
-  void name_jit_code(bool now_or_never) { jit_names_.look_up(now_or_never); }
+  void name_jit_code(bool force) { jit_names_.look_up(force); }
 
  private:
   struct Frame {

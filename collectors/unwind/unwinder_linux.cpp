@@ -1,6 +1,5 @@
 #include "collectors/unwind/machine_code.hpp"
 #include "collectors/unwind/unwinder.hpp"
-#include "platform/clock.hpp"
 
 namespace tacho {
 namespace {
@@ -59,8 +58,8 @@ bool Unwinder::is_return_address(std::optional<std::uint64_t> address) {
   return rule != nullptr && rule->is_signal;
 }
 
-// The kernel does not tell a blocked thread's frame pointer. Searching the stack for something that looks like a frame
-// would find those of calls that have returned, so a candidate needs evidence that it is this function's.
+// The kernel does not report a blocked thread's frame pointer. A plain search of the stack would also find the frames
+// of calls that have returned, so a candidate needs evidence that it belongs to this function.
 std::optional<std::uint64_t> Unwinder::infer_frame_pointer(const Frame& frame, const FrameRule& rule) {
   if (rule.cfa.loads || rule.cfa.offset != kFramePointerRule.cfa.offset) return std::nullopt;
   const FrameSize size = frame_size_at(memory_, rule, frame.registers.instruction_pointer);

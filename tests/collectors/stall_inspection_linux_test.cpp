@@ -45,7 +45,7 @@ TEST_CASE("reading memory stops at a page that is unmapped or not in memory, and
   CHECK(resident == 0);
 
   SECTION("a stack has zeroes there") {
-    REQUIRE(memory.read_stack(address_of(pages.data()) + 10, copy) == copy.size());
+    REQUIRE(memory.read(address_of(pages.data()) + 10, copy, ResidentMemory::Gaps::zeroes) == copy.size());
     CHECK(std::ranges::equal(copy, pages.bytes().subspan(10)));
   }
   SECTION("a bad address gives nothing") {
@@ -64,7 +64,7 @@ TEST_CASE("the copy of a stack ends where a file is mapped after it") {
   REQUIRE(mmap(pages.data() + page, page, PROT_READ, MAP_PRIVATE | MAP_FIXED, file.descriptor(), 0) != MAP_FAILED);
   REQUIRE(pages.data()[page] == 'x');
   std::vector<std::uint8_t> copy(2 * page);
-  CHECK(ResidentMemory().read_stack(address_of(pages.data()), copy) == page);
+  CHECK(ResidentMemory().read(address_of(pages.data()), copy, ResidentMemory::Gaps::zeroes) == page);
   CHECK(ResidentMemory().read(address_of(pages.data()), copy) == 2 * page);
 }
 

@@ -21,7 +21,7 @@ class Simulation {
     now_ += run + wait;
     bool caught = false;
     for (; look_ < now_; last_look_ = std::exchange(look_, next_look_)) {
-      next_look_ = look_ + kLookInterval;
+      next_look_ = look_ + kCheckInterval;
       if (thread_.last_event != event_) thread_.note_event(event_, last_look_);
       if (caught) continue;
       const WatchedThread::Step step = next_step();
@@ -107,10 +107,10 @@ TEST_CASE("a wait that may be a hang is inspected however usual it is") {
 }
 
 TEST_CASE("an allowance grows back at its share of the time, up to its capacity") {
-  CpuAllowance allowance(1000);
+  CpuBudget allowance(1000);
   allowance.refill(100 * kSecond);
   CHECK(allowance.shortage() == 0);
-  allowance.spend(CpuAllowance::kCapacity + kMillisecond);
+  allowance.spend(CpuBudget::kCapacity + kMillisecond);
   allowance.refill(101 * kSecond);
   CHECK(allowance.is_spent());
   allowance.refill(102 * kSecond);

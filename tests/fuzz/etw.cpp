@@ -2,7 +2,7 @@
 // collect for the whole system, and then events: header and payload, schema, traits, stack and TDH's description.
 #include <memory>
 
-#include "collectors/etw/collector.hpp"
+#include "collectors/etw/recording/collector.hpp"
 #include "tests/collectors/etw/fake_etw.hpp"
 #include "tests/fuzz/sink.hpp"
 #include "tests/fuzz/target.hpp"
@@ -19,7 +19,7 @@ Selection selection_of(const std::string& more) {
 }
 
 void deliver(std::string_view input, etw::Consumer& consumer) {
-  Logged event{take<etw::Header>(input)};
+  Logged event{take<etw::EtwHeader>(input)};
   std::vector<Piece> parts = split(input, kPartMark);
   parts.resize(5);
   const auto part = [&](std::size_t index) { return as_bytes(text_of(parts[index])); };
@@ -32,8 +32,8 @@ std::size_t collect(std::string_view input) {
   CheckingSink sink;
   FakeEtw fake;
   const auto findings = Mapped<Findings>::make();
-  const auto collector =
-      Mapped<etw::Collector>::make(sink, *findings, fake, selections[take<std::uint8_t>(input) % 2], std::uint64_t{1});
+  const auto collector = Mapped<etw::EtwCollector>::make(sink, *findings, fake,
+                                                         selections[take<std::uint8_t>(input) % 2], std::uint64_t{1});
   for (const Piece& event : split(input, kRecordMark)) {
     fake.advance_to(fake.now() + 100 * kMillisecond);
     deliver(text_of(event), *fake.session().consumer);

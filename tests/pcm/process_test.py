@@ -25,7 +25,7 @@ def are_gone(pids: list[str]) -> bool:
 
 
 def running(bed: Bed, script: str, first: str = "tick", **settings: str) -> tuple[Host, list[str]]:
-    """With the pids of the minder and of all that the tool has started."""
+    """With the pids of the supervisor and of all that the tool has started."""
     bed.fake("memory", script)
     host = bed.start("pcm:memory", **settings)
     host.do(first)
@@ -116,15 +116,15 @@ def isolation(bed: Bed) -> None:
         assert not any(variable.startswith("TACHO_") for variable in variables)
         assert not re.search(r"/dev/zero|\.tacho", bed.left("memory.files"))
         tool = bed.left("memory.pid")
-        minder = status_of(tool, "PPid")
-        assert len(os.listdir(f"/proc/{minder}/fd")) <= 5
-        eventually(lambda: int(status_of(minder, "VmRSS")) < 64 << 10)
+        supervisor = status_of(tool, "PPid")
+        assert len(os.listdir(f"/proc/{supervisor}/fd")) <= 5
+        eventually(lambda: int(status_of(supervisor, "VmRSS")) < 64 << 10)
 
         os.kill(int(tool), signal.SIGKILL)
-        eventually(lambda: are_gone([minder]))
+        eventually(lambda: are_gone([supervisor]))
         assert host.do("wait") == 0
         host.until(lambda: not host.source("memory")["available"])
-        assert status_of(minder, "State") == "" and host.do("signals") == 0
+        assert status_of(supervisor, "State") == "" and host.do("signals") == 0
         host.end()
 
         host, pids = running(bed, TIDY, TACHO_WRITER=writer)

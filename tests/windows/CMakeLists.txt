@@ -25,8 +25,8 @@ add_library(plugin MODULE plugin.cpp)
 add_executable(plugin_host plugin_host.cpp)
 add_executable(etw_program etw_program.cpp)
 add_executable(etw_calls etw_calls.cpp $<TARGET_OBJECTS:tacho_platform>
-  ../../collectors/etw/api_windows.cpp ../../collectors/etw/consumer_windows.cpp
-  ../../collectors/etw/privilege_windows.cpp ../../collectors/etw/guid.cpp)
+  ../../collectors/etw/native_api_windows.cpp ../../collectors/etw/consumer_windows.cpp
+  ../../collectors/etw/guid.cpp)
 foreach(name scenarios plugin plugin_host etw_program etw_calls)
   tacho_windows_test_program(${name})
 endforeach()

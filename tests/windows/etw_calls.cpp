@@ -51,7 +51,7 @@ void check_record() {
   record.ExtendedData = items.data();
   record.ExtendedDataCount = 3;
 
-  const tacho::etw::Event event = tacho::etw::event_of(record);
+  const tacho::etw::EtwEvent event = tacho::etw::event_of(record);
   expect(event.header.cpu == 300 && event.header.pointer_size() == 4, "a record gives its CPU and its pointers' size");
   expect(tacho::as_text(event.schema) == "schema" && tacho::as_text(event.traits) == "traits", "and its metadata");
   expect(event.frame_size == 4 && event.stack.size() == 8 && event.stack[0] == 0x11, "and its stack");

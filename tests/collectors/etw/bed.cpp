@@ -11,7 +11,7 @@ void Bed::start(const std::string& list, std::uint64_t recording) {
   collector = {};
   findings_ = Mapped<Findings>::make();
   selection_ = std::make_unique<Selection>(Selection::parse(list).value());
-  collector = Mapped<etw::Collector>::make(static_cast<EventSink&>(*this), *findings_, etw, *selection_, recording);
+  collector = Mapped<etw::EtwCollector>::make(static_cast<EventSink&>(*this), *findings_, etw, *selection_, recording);
 }
 
 void Bed::run_until(Nanos time) {

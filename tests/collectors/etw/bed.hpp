@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "collectors/etw/collector.hpp"
+#include "collectors/etw/recording/collector.hpp"
 #include "tests/collectors/etw/fake_etw.hpp"
 #include "tests/tools/fixture.hpp"
 
@@ -39,7 +39,7 @@ class Bed final : private EventSink {
   [[nodiscard]] std::vector<std::vector<std::uint64_t>> stacks(const std::string& type) const;
 
   FakeEtw etw;
-  Mapped<etw::Collector> collector;
+  Mapped<etw::EtwCollector> collector;
   TraceBuilder builder{kPid};
   TempDir folder;
   std::size_t batch_room = 1000;

@@ -204,7 +204,7 @@ etw::Status FakeEtw::consume(const etw::SessionName& name, etw::Consumer& consum
 
 void FakeEtw::close(etw::Consumer& /*consumer*/) { call("close"); }
 
-Bytes FakeEtw::describe(const etw::Event& event, std::span<std::uint8_t> room) {
+Bytes FakeEtw::describe(const etw::EtwEvent& event, std::span<std::uint8_t> room) {
   call("describe");
   return copied(static_cast<const Logged*>(event.native)->info, room);
 }

@@ -68,7 +68,7 @@ class FakeEtw final : public etw::Api {
   void disable(etw::Handle session, const etw::Guid& provider) override;
   etw::Status consume(const etw::SessionName& name, etw::Consumer& consumer) override;
   void close(etw::Consumer& consumer) override;
-  Bytes describe(const etw::Event& event, std::span<std::uint8_t> room) override;
+  Bytes describe(const etw::EtwEvent& event, std::span<std::uint8_t> room) override;
 
   // The machine.
   bool real = true;

@@ -203,9 +203,9 @@ TEST_CASE("an event without a description keeps its payload") {
   Bed bed;
   bed.start("etw:*A");
   Logged wpp = provider_event(ms(2), kDxgi, 12, Payload().u32(0x04030201));
-  wpp.header.flags |= etw::Header::kWpp;
+  wpp.header.flags |= etw::EtwHeader::kWpp;
   Logged text = provider_event(ms(3), kDxgi, 0, Payload().wide("hello"));
-  text.header.flags |= etw::Header::kStringOnly;
+  text.header.flags |= etw::EtwHeader::kStringOnly;
   bed.log({provider_event(ms(1), kDxgi, 9, Payload().raw(std::string(65400, 'a'))), wpp, text});
   const std::vector<Json> dumped = bed.dumped("kernel");
   REQUIRE(dumped.size() == 3);

@@ -55,7 +55,7 @@ struct Payload {
 };
 
 struct Logged {
-  etw::Header header = {};
+  etw::EtwHeader header = {};
   std::string payload = {};
   std::string schema = {};
   std::string traits = {};
@@ -72,7 +72,7 @@ struct Logged {
     header.cpu = cpu;
     return *this;
   }
-  [[nodiscard]] etw::Event view() const {
+  [[nodiscard]] etw::EtwEvent view() const {
     return {header, as_bytes(payload), as_bytes(schema), as_bytes(traits), as_bytes(stack), 8, this};
   }
 };

@@ -271,13 +271,13 @@ TEST_CASE("an inbox carries every event from one thread to another, in order") {
   for (bool ended = false; !ended; std::this_thread::yield()) {
     ended = inbox->has_ended();
     inbox->take([&](Bytes bytes) {
-      whole &= as_text(etw::Letter(bytes).first) ==
+      whole &= as_text(etw::InboxEntry(bytes).first) ==
                context_switch(0, 0, next, next).payload + std::string(next % 1500, static_cast<char>(next));
       ++next;
     });
   }
   CHECK((whole && next == kEvents));
-  inbox->leave();
+  inbox->release_user();
 }
 
 }  // namespace
