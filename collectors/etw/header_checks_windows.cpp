@@ -72,7 +72,7 @@ static_assert(offsetof(tdh::Property, length) == offsetof(EVENT_PROPERTY_INFO, l
 static_assert(+tdh::Property::kStruct == +PropertyStruct && +tdh::Property::kLengthInField == +PropertyParamLength);
 static_assert(+tdh::Property::kCountInField == +PropertyParamCount);
 static_assert(+tdh::Property::kFixedLength == +PropertyParamFixedLength);
-static_assert(ProfileSource::kNameAt == offsetof(PROFILE_SOURCE_INFO, EventDescription));
+static_assert(ProfileSource::kNameAt == offsetof(PROFILE_SOURCE_INFO, Description));
 static_assert(InstalledProvider::kFirstAt == offsetof(PROVIDER_ENUMERATION_INFO, TraceProviderInfoArray));
 static_assert(InstalledProvider::kSize == sizeof(TRACE_PROVIDER_INFO));
 
