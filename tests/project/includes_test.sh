@@ -2,7 +2,7 @@
 # Gives scripts/check-includes small repositories.
 # shellcheck source=tests/project/common.sh
 source "$(dirname "$0")/common.sh"
-need git python3
+need git
 git init --quiet
 
 # check FILE=HEADER...: checks a repository in which each file includes its header.

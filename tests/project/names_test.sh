@@ -2,7 +2,7 @@
 # Gives scripts/check-names small repositories.
 # shellcheck source=tests/project/common.sh
 source "$(dirname "$0")/common.sh"
-need git python3
+need git
 git init --quiet
 mkdir sdk tools tests
 
