@@ -8,7 +8,7 @@
 
 #include "formats/write/trace_file.hpp"
 #include "platform/text.hpp"
-#include "tools/output/text.hpp"
+#include "analysis/wording/text.hpp"
 
 namespace tacho {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <random>
 
-#include "tools/editing/cut.hpp"
-#include "tools/output/text.hpp"
+#include "analysis/edit/cut.hpp"
+#include "analysis/wording/text.hpp"
 
 namespace tacho {
 

@@ -7,11 +7,11 @@
 #include <map>
 
 #include "tools/command.hpp"
-#include "tools/output/largest.hpp"
-#include "tools/output/text.hpp"
-#include "tools/output/units.hpp"
+#include "analysis/summary/largest.hpp"
+#include "analysis/wording/text.hpp"
+#include "analysis/wording/units.hpp"
 #include "tools/system/piped_input.hpp"
-#include "tools/system/symbols.hpp"
+#include "analysis/symbols/symbols.hpp"
 
 namespace tacho {
 namespace {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "formats/read/trace_reader.hpp"
-#include "tools/analysis/thread_clock.hpp"
+#include "analysis/model/thread_clock.hpp"
 #include "tools/command.hpp"
 #include "tools/output/json_writer.hpp"
 #include "tools/output/progress_bar.hpp"

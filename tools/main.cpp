@@ -7,7 +7,7 @@
 
 #include "tools/command.hpp"
 #include "tools/command_hint.hpp"
-#include "tools/output/text.hpp"
+#include "analysis/wording/text.hpp"
 
 namespace tacho {
 namespace {

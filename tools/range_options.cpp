@@ -9,7 +9,7 @@
 #include "platform/quantity.hpp"
 #include "platform/text.hpp"
 #include "tools/input.hpp"
-#include "tools/output/units.hpp"
+#include "analysis/wording/units.hpp"
 
 namespace tacho {
 namespace {

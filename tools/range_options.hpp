@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "formats/read/recording.hpp"
-#include "tools/analysis/thread_clock.hpp"
+#include "analysis/model/thread_clock.hpp"
 #include "tools/command.hpp"
 
 namespace tacho {

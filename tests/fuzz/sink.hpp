@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "collectors/common/sink.hpp"
-#include "tools/kernel/etw_format.hpp"
-#include "tools/kernel/tracepoint_format.hpp"
-#include "tools/kernel/tracepoint_text.hpp"
+#include "analysis/kernel/etw_format.hpp"
+#include "analysis/kernel/tracepoint_format.hpp"
+#include "analysis/kernel/tracepoint_text.hpp"
 
 namespace tacho::test {
 

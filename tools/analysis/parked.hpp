@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "tools/analysis/links.hpp"
+#include "analysis/model/links.hpp"
 
 namespace tacho {
 

@@ -3,11 +3,11 @@
 #include <array>
 #include <stdexcept>
 
-#include "tools/gates/checking.hpp"
-#include "tools/gates/gate.hpp"
-#include "tools/gates/numbers.hpp"
-#include "tools/output/text.hpp"
-#include "tools/output/units.hpp"
+#include "analysis/gates/checking.hpp"
+#include "tools/text/gate.hpp"
+#include "analysis/gates/numbers.hpp"
+#include "analysis/wording/text.hpp"
+#include "analysis/wording/units.hpp"
 
 namespace tacho {
 namespace {

@@ -2,8 +2,8 @@
 #include "tools/command.hpp"
 #include "tools/config/config_file.hpp"
 #include "tools/output/answer.hpp"
-#include "tools/output/gator_counters.hpp"
-#include "tools/output/profiles.hpp"
+#include "tools/text/gator_counters.hpp"
+#include "tools/text/profiles.hpp"
 
 namespace tacho {
 namespace {

@@ -1,9 +1,9 @@
 // tacho cut: a range of a trace as a trace of its own.
-#include "tools/editing/cut.hpp"
+#include "analysis/edit/cut.hpp"
 
 #include "tools/command.hpp"
 #include "tools/output/progress_bar.hpp"
-#include "tools/output/text.hpp"
+#include "analysis/wording/text.hpp"
 #include "tools/output/trace_output.hpp"
 #include "tools/range_options.hpp"
 

@@ -9,10 +9,10 @@
 
 #include "formats/write/trace_file.hpp"
 #include "platform/quantity.hpp"
-#include "tools/gates/comparison.hpp"
-#include "tools/gates/comparison_output.hpp"
-#include "tools/gates/name_hints.hpp"
-#include "tools/gates/numbers.hpp"
+#include "analysis/gates/comparison.hpp"
+#include "tools/text/comparison_output.hpp"
+#include "analysis/gates/name_hints.hpp"
+#include "analysis/gates/numbers.hpp"
 
 namespace tacho {
 namespace {

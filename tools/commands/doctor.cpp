@@ -9,8 +9,8 @@
 #include "platform/quantity.hpp"
 #include "tools/command.hpp"
 #include "tools/output/answer.hpp"
-#include "tools/output/text.hpp"
-#include "tools/output/units.hpp"
+#include "analysis/wording/text.hpp"
+#include "analysis/wording/units.hpp"
 #include "tools/system/buffers.hpp"
 #include "tools/system/host.hpp"
 

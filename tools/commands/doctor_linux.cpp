@@ -18,7 +18,7 @@
 #include "platform/clock.hpp"
 #include "platform/sandbox.hpp"
 #include "tools/commands/doctor.hpp"
-#include "tools/output/units.hpp"
+#include "analysis/wording/units.hpp"
 #include "tools/system/perf_request.hpp"
 
 namespace tacho {

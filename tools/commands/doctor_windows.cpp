@@ -6,7 +6,7 @@
 #include "collectors/etw/reasons.hpp"
 #include "platform/clock.hpp"
 #include "tools/commands/doctor.hpp"
-#include "tools/output/units.hpp"
+#include "analysis/wording/units.hpp"
 
 namespace tacho {
 namespace {

@@ -1,9 +1,9 @@
 // tacho dump: every event as a line of JSON.
-#include "tools/output/dump.hpp"
+#include "tools/text/dump.hpp"
 
 #include "tools/command.hpp"
 #include "tools/input.hpp"
-#include "tools/output/text.hpp"
+#include "analysis/wording/text.hpp"
 
 namespace tacho {
 namespace {

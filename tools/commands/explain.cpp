@@ -1,11 +1,11 @@
 // tacho explain: why the slowest frames, spans or scopes were slow.
-#include "tools/output/explain.hpp"
+#include "tools/text/explain.hpp"
 
 #include <stdexcept>
 
 #include "tools/command.hpp"
 #include "tools/input.hpp"
-#include "tools/output/text.hpp"
+#include "analysis/wording/text.hpp"
 #include "tools/range_options.hpp"
 
 namespace tacho {

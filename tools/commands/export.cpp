@@ -5,7 +5,7 @@
 
 #include "tools/command.hpp"
 #include "tools/excerpt.hpp"
-#include "tools/exporters/exporters.hpp"
+#include "tools/export/exporters.hpp"
 
 namespace tacho {
 namespace {

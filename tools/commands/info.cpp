@@ -1,6 +1,6 @@
 // tacho info: what was recorded, how it ended, and what is missing.
-#include "tools/output/info.hpp"
-#include "tools/analysis/summary.hpp"
+#include "tools/text/info.hpp"
+#include "analysis/summary/inventory.hpp"
 #include "tools/command.hpp"
 #include "tools/input.hpp"
 

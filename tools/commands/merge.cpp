@@ -1,9 +1,9 @@
 // tacho merge: several processes on one timeline.
-#include "tools/editing/merge.hpp"
+#include "analysis/edit/merge.hpp"
 
 #include "tools/command.hpp"
 #include "tools/output/progress_bar.hpp"
-#include "tools/output/text.hpp"
+#include "analysis/wording/text.hpp"
 #include "tools/output/trace_output.hpp"
 
 namespace tacho {

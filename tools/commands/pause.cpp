@@ -2,7 +2,7 @@
 #include <fmt/core.h>
 
 #include "tools/command.hpp"
-#include "tools/output/text.hpp"
+#include "analysis/wording/text.hpp"
 #include "tools/system/buffers.hpp"
 
 namespace tacho {

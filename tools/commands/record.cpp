@@ -9,7 +9,7 @@
 #include "formats/write/trace_file.hpp"
 #include "tools/command.hpp"
 #include "tools/config/config_file.hpp"
-#include "tools/output/text.hpp"
+#include "analysis/wording/text.hpp"
 #include "tools/output/trace_output.hpp"
 #include "tools/system/buffers.hpp"
 #include "tools/system/child.hpp"

@@ -6,9 +6,9 @@
 #include "collectors/os_collectors.hpp"
 #include "tools/command.hpp"
 #include "tools/input.hpp"
-#include "tools/output/text.hpp"
+#include "analysis/wording/text.hpp"
 #include "tools/output/trace_output.hpp"
-#include "tools/output/units.hpp"
+#include "analysis/wording/units.hpp"
 #include "tools/system/buffers.hpp"
 #include "tools/system/core_file.hpp"
 

@@ -1,5 +1,5 @@
 // tacho report: statistics by scope, frame, counter and thread.
-#include "tools/output/report.hpp"
+#include "tools/text/report.hpp"
 
 #include <fmt/format.h>
 

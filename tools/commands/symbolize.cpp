@@ -1,9 +1,9 @@
 // tacho symbolize: a copy of a trace that carries the names of its stacks' functions.
-#include "tools/editing/symbolize.hpp"
+#include "analysis/edit/symbolize.hpp"
 
 #include "tools/command.hpp"
 #include "tools/input.hpp"
-#include "tools/output/text.hpp"
+#include "analysis/wording/text.hpp"
 #include "tools/output/trace_output.hpp"
 
 namespace tacho {

@@ -7,7 +7,7 @@
 #include "collectors/perf/perf_consent.hpp"
 #include "collectors/selection/selection.hpp"
 #include "platform/file.hpp"
-#include "tools/output/text.hpp"
+#include "analysis/wording/text.hpp"
 #include "tools/system/host.hpp"
 
 namespace tacho {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "tools/config/profile.hpp"
-#include "tools/kernel/gator_file.hpp"
+#include "tools/config/gator_file.hpp"
 
 namespace tacho {
 

@@ -5,7 +5,7 @@
 #include <cctype>
 
 #include "platform/text.hpp"
-#include "tools/output/text.hpp"
+#include "analysis/wording/text.hpp"
 
 namespace tacho {
 namespace {

@@ -8,8 +8,8 @@
 
 #include "formats/write/trace_file.hpp"
 #include "tools/output/output.hpp"
-#include "tools/output/text.hpp"
-#include "tools/output/units.hpp"
+#include "analysis/wording/text.hpp"
+#include "analysis/wording/units.hpp"
 #include "tools/system/host.hpp"
 
 namespace tacho {

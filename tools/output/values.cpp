@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "tools/output/text.hpp"
+#include "analysis/wording/text.hpp"
 
 namespace tacho {
 namespace {

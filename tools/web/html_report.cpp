@@ -8,9 +8,9 @@
 #include <span>
 #include <stdexcept>
 
-#include "tools/output/explain.hpp"
-#include "tools/output/text.hpp"
-#include "tools/output/units.hpp"
+#include "tools/text/explain.hpp"
+#include "analysis/wording/text.hpp"
+#include "analysis/wording/units.hpp"
 #include "tools/web/assets.hpp"
 #include "tools/web/page.hpp"
 #include "tools/web/slowest.hpp"

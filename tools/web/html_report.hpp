@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "tools/output/report.hpp"
+#include "tools/text/report.hpp"
 
 namespace tacho {
 

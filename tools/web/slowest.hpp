@@ -1,8 +1,8 @@
 // What the HTML report takes from `tacho explain`.
 #pragma once
 
-#include "tools/explain/explanation.hpp"
-#include "tools/output/report.hpp"
+#include "analysis/explain/explanation.hpp"
+#include "tools/text/report.hpp"
 
 namespace tacho {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "tools/analysis/frames.hpp"
-#include "tools/analysis/scope_walker.hpp"
+#include "analysis/model/frames.hpp"
+#include "analysis/model/scope_walker.hpp"
 
 namespace tacho {
 namespace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "formats/read/trace_reader.hpp"
-#include "tools/analysis/thread_clock.hpp"
+#include "analysis/model/thread_clock.hpp"
 
 namespace tacho {
 

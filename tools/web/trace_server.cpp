@@ -19,8 +19,8 @@ void tacho::serve_once(const Offer& /*offer*/, const std::function<void(const st
 #include <thread>
 
 #include "tools/output/json_writer.hpp"
-#include "tools/output/text.hpp"
-#include "tools/output/units.hpp"
+#include "analysis/wording/text.hpp"
+#include "analysis/wording/units.hpp"
 #include "tools/web/assets.hpp"
 #include "tools/web/desktop.hpp"
 #include "tools/web/page.hpp"

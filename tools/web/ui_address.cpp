@@ -7,7 +7,7 @@
 #include <stdexcept>
 
 #include "platform/text.hpp"
-#include "tools/output/text.hpp"
+#include "analysis/wording/text.hpp"
 
 namespace tacho {
 namespace {

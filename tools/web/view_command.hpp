@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "tools/analysis/thread_clock.hpp"
+#include "analysis/model/thread_clock.hpp"
 
 namespace tacho {
 

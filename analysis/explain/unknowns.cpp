@@ -1,0 +1,115 @@
+#include "analysis/explain/unknowns.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace tacho {
+namespace {
+
+bool ends_unexplained(const Cause& cause, TimeKind kind) {
+  if (cause.chain.empty()) return cause.cell.kind == kind;
+  const Link& last = cause.chain.back();
+  return last.relation != Link::Relation::cpu && !last.meanwhile.empty() && last.meanwhile.front().kind == kind;
+}
+
+bool lost_cpu_to_strangers(const Explanation& /*slow*/, const Cause& cause) {
+  return std::ranges::any_of(cause.chain, [](const Link& link) {
+    return link.relation == Link::Relation::cpu && 2 * link.in_trace < link.waited;
+  });
+}
+
+bool lost_cpu_to_the_nameless(const Explanation& slow, const Cause& cause) {
+  return lost_cpu_to_strangers(slow, cause) && cause.chain.back().name.empty();
+}
+
+bool slept_for_no_reason(const Explanation& /*slow*/, const Cause& cause) {
+  return ends_unexplained(cause, TimeKind::blocked) &&
+         (cause.chain.empty() ? cause.cell : cause.chain.back().meanwhile.front()).stalls.empty();
+}
+
+bool ran_longer(const Explanation& /*slow*/, const Cause& cause) {
+  return !cause.more_often && ends_unexplained(cause, TimeKind::running);
+}
+
+bool is_undivided(const Explanation& slow, const Cause& cause) {
+  return !slow.subject.given && cause.cell.kind == TimeKind::unknown;
+}
+
+struct Gap {
+  bool (*applies)(const Explanation&, const Cause&);
+  std::string_view source;  // a prefix of the name of the one that would fill it, if any does
+  std::string_view sentence;
+  std::optional<std::string_view> on_windows = {};  // where that differs; empty if it does not apply
+  std::string_view other_source = {};
+};
+
+constexpr std::array<Gap, 13> kGaps = {{
+    {is_undivided, "THREAD_TIMES",
+     "For that time, running, waiting for a CPU and sleeping look alike. THREAD_TIMES tells them apart. It needs no "
+     "permission, and is on unless TACHO_COLLECT removes it."},
+    {[](const Explanation& slow, const Cause& cause) { return slow.subject.open && is_undivided(slow, cause); },
+     "CSWITCH",
+     "A thread's time is divided at its next event, and this one made no more. Context switches need none: `tacho "
+     "doctor` says how to allow them."},
+    {[](const Explanation& /*slow*/, const Cause& cause) { return ends_unexplained(cause, TimeKind::off_cpu); },
+     "CSWITCH",
+     "This trace does not tell being blocked from waiting for a CPU. Context switches do: `tacho doctor` says how to "
+     "allow them."},
+    {[](const Explanation& /*slow*/, const Cause& cause) { return cause.cell.kind == TimeKind::preempted; }, "CSWITCH",
+     "Whether this program's own threads took the CPU is not recorded. Context switches show it: `tacho doctor` says "
+     "how to allow them."},
+    {[](const Explanation& slow, const Cause& /*cause*/) { return slow.subject.given; }, "",
+     "A span with given times has nothing inside it. Name a frame or scope of the thread that made the work."},
+    {ran_longer, "PROFILE", "Which functions ran is not recorded: TACHO_COLLECT=PROFILE samples them."},
+    {ran_longer, "THREAD_TIMES", "Whether page faults slowed it is not recorded: THREAD_TIMES counts them.", "",
+     "count:page-faults"},
+    {ran_longer, "count:cache-misses",
+     "Whether cache misses slowed it is not recorded: TACHO_COLLECT=count:cache-misses counts them.", ""},
+    {slept_for_no_reason, "DISPATCHER",
+     "What a blocked thread was waiting for is not recorded. tacho::TracedLock and TRACE_FLOW_BEGIN name locks and "
+     "jobs; as root, TACHO_COLLECT=DISPATCHER+SYSCALL+stack:CSWITCH gives the waker, I/O and the call.",
+     "What a blocked thread was waiting for is not recorded. tacho::TracedLock and TRACE_FLOW_BEGIN name locks and "
+     "jobs; TACHO_COLLECT=DISPATCHER+stack:CSWITCH gives the waker and the call."},
+    {lost_cpu_to_the_nameless, "DISPATCHER",
+     "Which other process took the CPU is not recorded: as root, TACHO_COLLECT=DISPATCHER names it.", ""},
+    {lost_cpu_to_strangers, "cgroup_throttled",
+     "A cgroup's CPU quota would look the same, and its throttling is not recorded: `tacho doctor` says whether it can "
+     "be.",
+     ""},
+    {[](const Explanation& slow, const Cause& cause) {
+       return slow.subject.kind == OccurrenceKind::span && cause.cell.kind == TimeKind::suspended &&
+              (cause.chain.empty() || cause.cell.longest.ended_by_other);
+     },
+     "",
+     "No thread is known to have worked for the span in that time. Mark the work that is done for it with "
+     "TRACE_ASYNC_SCOPE."},
+    {[](const Explanation& /*slow*/, const Cause& cause) { return cause.cell.kind == TimeKind::tracer; }, "",
+     "Tacho's own time comes from a full buffer or TACHO_WRITER=none: raise TACHO_BUFFER, or set TACHO_OVERFLOW=drop."},
+}};
+
+bool has_source(const TraceReader& reader, std::string_view prefix) {
+  return !prefix.empty() && std::ranges::any_of(reader.recordings(), [&](const Recording& recording) {
+    return std::ranges::any_of(
+        recording.sources, [&](const Source& source) { return source.available && source.name.starts_with(prefix); });
+  });
+}
+
+}  // namespace
+
+std::vector<std::string> unknowns_of(const std::vector<Explanation>& slowest, const TraceReader& reader) {
+  const bool windows = reader.recordings().front().system == "windows";
+  std::vector<std::string> sentences;
+  for (const Gap& gap : kGaps) {
+    const auto applies = [&](const Explanation& slow) {
+      return (&slow == slowest.data() || slow.stands_out()) && !slow.causes.empty() &&
+             gap.applies(slow, slow.causes.front());
+    };
+    const std::string_view sentence = windows ? gap.on_windows.value_or(gap.sentence) : gap.sentence;
+    if (!sentence.empty() && !has_source(reader, gap.source) && !has_source(reader, gap.other_source) &&
+        std::ranges::any_of(slowest, applies))
+      sentences.emplace_back(sentence);
+  }
+  return sentences;
+}
+
+}  // namespace tacho

@@ -1,0 +1,123 @@
+#include "analysis/gates/confidence.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "analysis/gates/numbers.hpp"
+
+namespace tacho {
+namespace {
+
+// With this many runs on each side, the runs themselves show how much runs differ.
+constexpr std::size_t kEnoughRuns = 5;
+
+// Values that are too few to show their own scatter are taken to be right within this factor.
+constexpr Number kFactorOfFewValues = 2;
+// No interval is wider than this factor, so that a tenfold change is always clear.
+constexpr Number kWidestFactor = 3;
+
+// What page faults, interrupts and late wake-ups may add to one time; and the same with waits for a CPU that the trace
+// does not show, which include those of whatever a blocked scope waited for.
+constexpr Number kLongestDelay = 2 * kMillisecond;
+constexpr Number kLongestDelayWithCpuWaits = 10 * kMillisecond;
+
+// What it can cost to wake on another CPU, or on one that has been idle, and to fill its caches again.
+constexpr Number kLongestCacheRefill = 35 * kMicrosecond;
+
+// The standard error of a median of n normal values is this many median absolute deviations, over the root of n.
+constexpr Number kMedianErrorPerDeviation = 1.86;
+
+template <class Pick>
+Number median_of(const std::vector<Estimate>& runs, Pick pick) {
+  std::vector<Number> values;
+  std::ranges::transform(runs, std::back_inserter(values), pick);
+  std::ranges::sort(values);
+  const Number lower = values[(values.size() - 1) / 2];
+  const Number upper = values[values.size() / 2];
+  return lower == upper ? lower : lower / 2 + upper / 2;
+}
+
+void widen(Estimate& estimate, Number low, Number high) {
+  estimate.low = std::min(estimate.low, low);
+  estimate.high = std::max(estimate.high, high);
+}
+
+// The median deviation keeps one stray run of three from either raising an alarm or hiding one. The error shrinks only
+// with the smaller side's runs, since one run is as far from the median of a hundred as it is from that of three.
+void cover_differences_of_runs(const Sample& sample, Estimate& estimate) {
+  const Number centre = estimate.value;
+  const Number deviation = median_of(
+      sample.runs, [centre](const Estimate& run) { return run.value == centre ? 0 : std::abs(run.value - centre); });
+  const std::size_t runs = std::max<std::size_t>(std::min(sample.runs.size(), sample.runs_to_compare), 3);
+  const Number error = kStandardErrors * kMedianErrorPerDeviation * deviation / std::sqrt(static_cast<Number>(runs));
+  widen(estimate, centre - error, centre + error);
+
+  // On a machine with two speeds that deviation is 0, so the interval also reaches the runs beside the median.
+  if (sample.runs.size() < kEnoughRuns) return;
+  std::vector<Estimate> sorted = sample.runs;
+  std::ranges::sort(sorted, {}, &Estimate::value);
+  const std::size_t outside = (sorted.size() - 1) / 2 - 1;
+  widen(estimate, sorted[outside].value, sorted[sorted.size() - 1 - outside].value);
+}
+
+// Code that runs just after a sleep takes as long as the machine's state makes it, and that state lasts for seconds.
+// The median of the next run may lie anywhere within a standard deviation of this run's values, and other statistics
+// move in proportion.
+void cover_state_of_machine(const Distribution& values, const Statistic& statistic, Estimate& estimate) {
+  const Number median = Statistic().of(values).value;
+  if (median <= 0) return;
+  const Number most = kLongestCacheRefill * (statistic.kind() == Statistic::Kind::total ? values.count() : 1);
+  const auto moved_like = [&](double percent) {
+    const Number moved = estimate.value * Statistic::at_percent(percent).of(values).value / median;
+    return std::clamp(moved, estimate.value - most, estimate.value + most);
+  };
+  widen(estimate, moved_like(16), moved_like(84));
+}
+
+// The interval from `factor` below a value to `factor` above it, with room for a delay and for a count's Poisson error.
+Estimate within_factor(const Sample& sample, Number value, Number factor, Number delay_above) {
+  const Number size = std::abs(value);
+  const Number chance = sample.is_count ? kStandardErrors * std::sqrt(size + 1) : 0;
+  const Number least = std::max<Number>(size - sample.longest_delay, 0) / factor - chance;
+  const Number most = size * factor + delay_above + chance;
+  return value < 0 ? Estimate{value, -most, -least} : Estimate{value, least, most};
+}
+
+}  // namespace
+
+void Sample::add(const Subject& subject, const Measure& measure) {
+  std::optional<Estimate> estimate = measure.estimate(statistic);
+  if (!estimate || std::isnan(estimate->value)) return;
+  const bool is_time = measure.unit == kNanoseconds && statistic.kind() != Statistic::Kind::count;
+  values += static_cast<std::uint64_t>(std::round(measure.distinct_calls()));
+  is_count = measure.is_whole && !is_time;
+  if (is_time)
+    longest_delay = std::max(longest_delay, subject.knows_cpu_waits ? kLongestDelay : kLongestDelayWithCpuWaits);
+
+  if (is_time && subject.often_follows_sleep && !measure.total && runs_to_compare < kEnoughRuns)
+    cover_state_of_machine(measure.values, statistic, *estimate);
+  runs.push_back(*estimate);
+}
+
+std::optional<Estimate> confidence_interval(const Sample& sample) {
+  if (sample.runs.empty()) return std::nullopt;
+  Estimate estimate{median_of(sample.runs, &Estimate::value), median_of(sample.runs, &Estimate::low),
+                    median_of(sample.runs, &Estimate::high)};
+  if (!std::isfinite(estimate.value)) return Estimate{estimate.value, estimate.value, estimate.value};
+  cover_differences_of_runs(sample, estimate);
+  if (sample.values < sample.statistic.values_needed()) {
+    const Estimate assumed = within_factor(sample, estimate.value, kFactorOfFewValues, 0);
+    widen(estimate, assumed.low, assumed.high);
+  }
+  const Estimate widest = within_factor(sample, estimate.value, kWidestFactor, sample.longest_delay);
+  return Estimate{estimate.value, std::max(estimate.low, widest.low), std::min(estimate.high, widest.high)};
+}
+
+Estimate difference(const Estimate& before, const Estimate& after) {
+  const Number value = before.value == after.value ? 0 : after.value - before.value;
+  if (std::isinf(before.value) || std::isinf(after.value)) return {value, value, value};
+  return {value, value - std::hypot(after.value - after.low, before.high - before.value),
+          value + std::hypot(after.high - after.value, before.value - before.low)};
+}
+
+}  // namespace tacho

@@ -1,0 +1,46 @@
+#include "analysis/gates/name_hints.hpp"
+
+#include <fmt/format.h>
+
+#include <vector>
+
+#include "platform/text.hpp"
+#include "analysis/wording/text.hpp"
+#include "analysis/wording/units.hpp"
+
+namespace tacho {
+namespace {
+
+template <class Test>
+std::string list_names(const Run& run, const Test& test) {
+  constexpr std::size_t kMostNames = 8;
+  std::vector<std::string> names;
+  for (const auto& [key, subject] : run.subjects) {
+    if (test(key.name)) names.push_back(label(subject.label));
+  }
+  if (names.empty()) return "";
+  const std::string more = names.size() > kMostNames ? " and " + show_count(names.size() - kMostNames) + " more" : "";
+  if (!more.empty()) names.resize(kMostNames);
+  return fmt::format("The trace has {}{}.", fmt::join(names, ", "), more);
+}
+
+}  // namespace
+
+std::string hint_of_qualified_names(const Run& run, std::string_view typed) {
+  if (typed.find('*') != std::string_view::npos) return "";
+  const std::string name(typed);
+  const std::string list = list_names(run, [&](std::string_view other) {
+    return other.ends_with("::" + name) || other.starts_with(name + "<") || matches("*::" + name + "<*>", other) ||
+           (name == "operator()" && matches("*lambda*", other));
+  });
+  return list.empty() ? ""
+                      : list + " TRACE_SCOPE() names a function with its class and template arguments; * is any text.";
+}
+
+std::string hint_for(const Run& run, std::string_view typed) {
+  if (std::string hint = hint_of_qualified_names(run, typed); !hint.empty()) return hint;
+  const std::string pattern = fmt::format("*{}*", typed);
+  return list_names(run, [&](std::string_view name) { return matches(pattern, name); });
+}
+
+}  // namespace tacho

@@ -1,0 +1,19 @@
+// What to suggest when a name that a user typed is not, or not all, that they may have meant.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "analysis/gates/run.hpp"
+
+namespace tacho {
+
+// Each returns a sentence or two, or nothing.
+
+// For "update", names such as Physics::update; for "load", load<Audio>; and for "operator()", lambdas.
+std::string hint_of_qualified_names(const Run& run, std::string_view typed);
+
+// Those, or else the names that contain what was typed.
+std::string hint_for(const Run& run, std::string_view typed);
+
+}  // namespace tacho

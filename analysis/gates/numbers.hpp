@@ -1,0 +1,28 @@
+// The gates' values, as people type and read them.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "analysis/gates/distribution.hpp"
+#include "tools/output/json_writer.hpp"
+
+namespace tacho {
+
+constexpr std::string_view kNanoseconds = "ns";
+
+// A finite number, such as "-1.5" or "2e6".
+std::optional<double> parse_real(std::string_view text);
+
+// A number in `unit`, from one that is typed in that unit or in another of time or size. A number of nanoseconds must
+// have its unit, since nobody means them by a bare number.
+std::optional<Number> parse_in_unit(std::string_view text, std::string_view unit);
+
+// Printable, and "-" for a value that was not measured.
+std::string show_in_unit(std::optional<Number> value, std::string_view unit);
+
+// Nanoseconds and whole numbers are written as integers.
+void write_in_unit(JsonWriter& json, std::string_view key, std::optional<Number> value, std::string_view unit);
+
+}  // namespace tacho

@@ -1,0 +1,95 @@
+#include "analysis/gates/statistic.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "platform/text.hpp"
+#include "analysis/gates/numbers.hpp"
+
+namespace tacho {
+namespace {
+
+using enum Statistic::Kind;
+
+// The first for a kind is its name.
+constexpr std::array<std::pair<std::string_view, Statistic::Kind>, 12> kNames = {{
+    {"min", min},
+    {"max", max},
+    {"mean", mean},
+    {"total", total},
+    {"count", count},
+    {"last", last},
+    {"median", percentile},
+    {"p0", min},
+    {"p100", max},
+    {"avg", mean},
+    {"average", mean},
+    {"sum", total},
+}};
+
+Estimate exactly(Number value) { return {value, value, value}; }
+
+}  // namespace
+
+Statistic Statistic::at_percent(double percent) {
+  Statistic statistic;
+  statistic.share_ = static_cast<std::uint64_t>(std::llround(percent * kWhole / 100));
+  return statistic;
+}
+
+std::optional<Statistic> Statistic::parse(std::string_view text) {
+  text = trim(text);
+  if (text.ends_with("_ns")) text.remove_suffix(3);  // as report's JSON has them
+  for (const auto& [name, kind] : kNames) {
+    if (equal_ignoring_case(text, name)) return Statistic(kind);
+  }
+  const std::optional<double> percent =
+      !text.empty() && lower(text.front()) == 'p' ? parse_real(text.substr(1)) : std::nullopt;
+  if (!percent || *percent < 0.0001 || *percent > 99.9999) return std::nullopt;
+  return at_percent(*percent);
+}
+
+std::string Statistic::name() const {
+  if (kind_ == percentile) return fmt::format("p{:g}", 100.0 * static_cast<double>(share_) / kWhole);
+  return std::string(std::ranges::find(kNames, kind_, &std::pair<std::string_view, Kind>::second)->first);
+}
+
+Estimate Statistic::of(const Distribution& values) const {
+  const std::uint64_t all = values.count();
+  const auto size = static_cast<Number>(all);
+  switch (kind_) {
+    case min:
+      return values.at_rank(1);
+    case max:
+      return values.at_rank(all);
+    case count:
+      return exactly(size);
+    case last:
+      return exactly(values.last());
+    case mean:
+    case total: {
+      const Number value = kind_ == mean ? values.mean() : values.total();
+      const Number error = kStandardErrors * values.deviation() / std::sqrt(size) * (kind_ == mean ? 1 : size);
+      return std::isfinite(error) ? Estimate{value, value - error, value + error} : exactly(value);
+    }
+    case percentile:
+      break;
+  }
+  // How many values fall below the true percentile is binomial, whatever their distribution.
+  const std::uint64_t rank = all / kWhole * share_ + (all % kWhole * share_ + kWhole - 1) / kWhole;
+  const double share = static_cast<double>(share_) / kWhole;
+  const auto reach = static_cast<std::uint64_t>(std::ceil(kStandardErrors * std::sqrt(size * share * (1 - share))));
+  return {values.at_rank(rank).value, values.at_rank(rank - std::min(rank, reach)).low,
+          values.at_rank(rank + reach).high};
+}
+
+std::uint64_t Statistic::values_needed() const {
+  constexpr std::uint64_t kFew = 5;
+  if (kind_ == count || kind_ == last) return 1;
+  return kind_ == percentile ? kFew * kWhole / 2 / std::min(share_, kWhole - share_) : kFew;
+}
+
+}  // namespace tacho

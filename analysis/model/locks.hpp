@@ -1,0 +1,99 @@
+// Who holds each lock, and who waits for it.
+#pragma once
+
+#include <list>
+#include <map>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "formats/read/trace_reader.hpp"
+#include "analysis/model/links.hpp"
+#include "analysis/summary/scope_stats.hpp"
+
+namespace tacho {
+
+// What holds a lock or waits for one: a fiber, which takes both along to other threads, or else a thread.
+struct LockUser {
+  std::uint64_t recording = 0;  // its id
+  bool is_fiber = false;
+  std::uint64_t id = 0;  // of the fiber, or the thread's serial
+
+  static LockUser of(const Thread& thread) {
+    return {thread.recording->id, thread.fiber.has_value(), thread.fiber ? thread.fiber->id : thread.serial};
+  }
+  auto operator<=>(const LockUser&) const = default;  // NOLINT(modernize-use-nullptr)
+};
+
+struct LockHold {
+  Origin thread;
+  std::optional<std::uint64_t> fiber;
+  std::optional<NameId> scope;  // the innermost when it was taken
+  Nanos from = 0;
+  Nanos to = 0;
+};
+
+struct LockWait {
+  NameId name = 0;
+  Nanos from = 0;
+  Nanos to = 0;
+  std::optional<LockHold> behind;  // the hold that covers most of the wait, cut to it
+  std::uint64_t holds = 0;         // how many ended during it
+};
+
+class Locks {
+ public:
+  struct Outcome {
+    std::optional<LockWait> wait;  // that the event ends
+    std::optional<Nanos> held;     // for the release of a whole hold; those inside a recursive one have none
+  };
+
+  explicit Locks(const TraceReader& reader) : reader_(reader) {}
+
+  static bool follows(const Event& event) {
+    return event.id && event.type >= EventType::lock_wait && event.type <= EventType::lock_released;
+  }
+  Outcome add(const Event& event);
+  void thread_done(const Thread& thread);
+
+  [[nodiscard]] std::optional<Nanos> waiting_since(const LockUser& user) const;
+  // The wait so far, with the present holders counted.
+  [[nodiscard]] std::optional<LockWait> wait_of(const LockUser& user, Nanos time) const;
+  [[nodiscard]] std::vector<LockWait> open_waits(const Recording& recording, Nanos time) const;
+
+ private:
+  struct Hold : LockHold {
+    std::uint64_t depth = 0;
+  };
+  struct Waiting {
+    LinkKey key;
+    LockWait wait;
+    std::uint64_t interruptions = 0;
+  };
+  struct Lock {
+    std::list<Hold> holds;  // oldest first
+    std::map<LockUser, std::list<Hold>::iterator> hold_of;
+    std::set<LockUser> waiters;
+    std::uint64_t interruptions = 0;
+  };
+
+  std::optional<Nanos> release(const Event& event, Lock& lock);
+  void stop_waiting(const LockUser& user);
+
+  const TraceReader& reader_;
+  ByLink<Lock> locks_;  // only those that are held or waited for
+  std::map<LockUser, Waiting> waits_;
+};
+
+// Of all the locks with one name.
+struct LockStats {
+  std::uint64_t acquired = 0;
+  std::uint64_t gave_up = 0;
+  ScopeStats waits;
+  ScopeStats holds;
+  std::map<std::optional<NameId>, Nanos> waited_behind;  // the time of the waits, by the scope of their main holder
+
+  void add(const Event& event, const Locks::Outcome& outcome);
+};
+
+}  // namespace tacho

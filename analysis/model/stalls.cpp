@@ -1,0 +1,139 @@
+#include "analysis/model/stalls.hpp"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "analysis/model/scope.hpp"
+#include "tools/input.hpp"
+#include "tools/kernel/fields.hpp"
+
+namespace tacho {
+
+Stall Stall::of(const Event& event) {
+  Stall stall;
+  stall.recording = event.recording->id;
+  stall.pid = event.recording->pid;
+  if (event.thread != nullptr) {
+    stall.tid = event.thread->tid;
+    stall.thread = event.thread->serial;
+    stall.thread_name = event.thread->name;
+    if (!event.thread->open.empty()) stall.scope = event.thread->open.back().name;
+  }
+  stall.from = std::min(field_of(event, "earliest"), event.time);
+  stall.to = stall.seen_at = event.time;
+  stall.call = text_of(event, "call");
+  stall.object = text_of(event, "object");
+  stall.object_name = text_of(event, "object_name");
+  if (const Argument* id = event.find("object_id")) stall.object_id = id->bits;
+  stall.addresses = text_of(event, "addresses");
+  if (const std::uint32_t holder = id_of(event, "holder"); holder != 0) stall.holds.push_back({holder, stall.from, ""});
+  stall.holder_is_gone = id_of(event, "holder_gone") != 0;
+  return stall;
+}
+
+std::optional<std::uint32_t> Stall::awaited_tid() const {
+  if (object == "join") return static_cast<std::uint32_t>(object_id);
+  return holds.empty() ? std::nullopt : std::optional(holds.back().tid);
+}
+
+const Stall* StallTracker::follow(const Event& event) {
+  if (event.type == EventType::stall_end) {
+    const Thread* thread = thread_of(reader_, event);
+    return thread != nullptr ? end(threads_[*thread], event.time, false) : nullptr;
+  }
+  if (event.thread == nullptr) return nullptr;
+  State& state = threads_[*event.thread];
+  switch (event.type) {
+    case EventType::stall:
+      return begin(event, state);
+    case EventType::switch_out:
+      // One that a cut has carried over is not at its own time.
+      state.asleep_from = id_of(event, "preempted") != 0 || event.restored ? std::nullopt : std::optional(event.time);
+      return nullptr;
+    case EventType::wake_up:
+    case EventType::switch_in:
+      state.asleep_from.reset();
+      return end(state, event.time - field_of(event, "waited_ns"), true);
+    case EventType::thread_exit: {
+      const Stall* ended = end(state, event.time, false);
+      threads_.erase(*event.thread);
+      return ended;
+    }
+    default:
+      return is_the_programs(event.type) && !event.restored ? end(state, event.time, false) : nullptr;
+  }
+}
+
+const Stall* StallTracker::begin(const Event& event, State& state) {
+  Stall stall = Stall::of(event);
+  for (Stall::Hold& hold : stall.holds) {
+    if (const Thread* holder = reader_.find_thread(*event.recording, hold.tid)) hold.thread_name = holder->name;
+  }
+  // The recorder writes a stall again before a ring overwrites it, and when its mutex has another holder.
+  if (state.stall && state.recorded_from == stall.from) {
+    state.stall->to = event.time;
+    state.stall->holder_is_gone = stall.holder_is_gone;
+    if (!stall.holds.empty() && stall.awaited_tid() != state.stall->awaited_tid()) {
+      stall.holds.front().from = event.time;
+      state.stall->holds.push_back(std::move(stall.holds.front()));
+    }
+    return nullptr;
+  }
+
+  const Stall* ended = end(state, stall.from, false);
+  state.recorded_from = stall.from;
+  // A switch from before the recorder's bounds is the last before a gap in the switches.
+  state.has_exact_start = state.asleep_from && *state.asleep_from >= stall.from - kMillisecond;
+  if (state.has_exact_start) stall.from = *state.asleep_from;
+  if (!stall.holds.empty()) stall.holds.front().from = stall.from;
+  state.stall = std::move(stall);
+  return ended;
+}
+
+const Stall* StallTracker::end(State& state, Nanos time, bool by_switch) {
+  if (!state.stall) return nullptr;
+  ended_ = *std::exchange(state.stall, std::nullopt);
+  ended_.to = std::max(ended_.to, time);
+  ended_.exact = state.has_exact_start && by_switch;
+  return &ended_;
+}
+
+std::vector<Stall> StallTracker::ongoing() {
+  std::vector<Stall> stalls;
+  threads_.each([&](const Thread& thread, const State& state) {
+    if (!state.stall) return;
+    Stall& stall = stalls.emplace_back(*state.stall);
+    stall.to = std::max(stall.to, end_of(*thread.recording));
+    stall.thread_name = thread.name;
+    stall.ongoing = true;
+    // A holder that records nothing gets its name with its own stall, which may come later than its waiter's.
+    for (Stall::Hold& hold : stall.holds) {
+      if (const Thread* holder = reader_.find_thread(*thread.recording, hold.tid)) hold.thread_name = holder->name;
+    }
+  });
+  std::ranges::sort(stalls, {}, &Stall::thread);
+  return stalls;
+}
+
+std::vector<std::vector<const Stall*>> find_deadlocks(const std::vector<Stall>& stalls) {
+  std::map<std::pair<std::uint64_t, std::uint32_t>, const Stall*> unvisited;
+  for (const Stall& stall : stalls) unvisited[{stall.recording, stall.tid}] = &stall;
+
+  std::vector<std::vector<const Stall*>> circles;
+  for (const Stall& first : stalls) {
+    std::vector<const Stall*> path;
+    std::optional<std::uint32_t> next = first.tid;
+    while (next) {
+      const auto found = unvisited.extract({first.recording, *next});
+      if (!found) break;
+      path.push_back(found.mapped());
+      next = path.back()->awaited_tid();
+    }
+    const auto start = std::ranges::find_if(path, [&](const Stall* any) { return any->tid == next; });
+    if (start != path.end()) circles.emplace_back(start, path.end());
+  }
+  return circles;
+}
+
+}  // namespace tacho

@@ -1,0 +1,87 @@
+// Joins the events about each long wait of a thread into one Stall, with the best times that the trace has for it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "formats/read/trace_reader.hpp"
+#include "analysis/model/by_thread.hpp"
+
+namespace tacho {
+
+struct Stall {
+  // From a `stall` event alone, as far as it is known at that event.
+  static Stall of(const Event& event);
+
+  [[nodiscard]] Nanos duration() const { return to - from; }
+  // The thread that must act for the wait to end: a mutex's holder, or one that is being joined.
+  [[nodiscard]] std::optional<std::uint32_t> awaited_tid() const;
+
+  std::uint64_t recording = 0;  // its id
+  std::uint32_t pid = 0;
+  std::uint32_t tid = 0;
+  std::uint64_t thread = 0;  // its serial
+  std::string thread_name;
+  std::optional<NameId> scope;  // the innermost open one
+
+  // Without context switches these are the earliest and the latest times that it can have had.
+  Nanos from = 0;
+  Nanos to = 0;
+  Nanos seen_at = 0;     // when its stack was taken
+  bool exact = false;    // context switches gave both
+  bool ongoing = false;  // the trace ends in it
+
+  // The fields of the `stall` event, as docs/format.md has them.
+  std::string call;
+  std::string object;
+  std::string object_name;
+  std::uint64_t object_id = 0;
+  std::string addresses;
+
+  // The threads that were seen to hold the mutex, in order.
+  struct Hold {
+    std::uint32_t tid = 0;
+    Nanos from = 0;
+    std::string thread_name;
+  };
+  std::vector<Hold> holds;
+  bool holder_is_gone = false;  // the last of them has ended, or is in another process
+};
+
+class StallTracker {
+ public:
+  explicit StallTracker(const TraceReader& reader) : reader_(reader) {}
+
+  // For each event that TraceReader::next() gives. Returns the stall that it ends, which is valid until the next call.
+  const Stall* add(const Event& event) {
+    if (event.type <= EventType::end && !in_stall(*event.thread)) return nullptr;
+    return follow(event);
+  }
+
+  // After the last event: the stalls that the trace ends in.
+  std::vector<Stall> ongoing();
+
+ private:
+  struct State {
+    std::optional<Stall> stall;
+    Nanos recorded_from = 0;  // the recorder's `earliest`, which tells one stall of the thread from the next
+    bool has_exact_start = false;
+    std::optional<Nanos> asleep_from;  // by context switches
+  };
+
+  bool in_stall(const Thread& thread) { return threads_[thread].stall.has_value(); }
+  const Stall* follow(const Event& event);
+  const Stall* begin(const Event& event, State& state);
+  const Stall* end(State& state, Nanos time, bool by_switch);
+
+  const TraceReader& reader_;
+  ByThread<State> threads_;
+  Stall ended_;
+};
+
+// The threads of `stalls` that wait for each other in a circle, each for the next. Each circle is given once.
+std::vector<std::vector<const Stall*>> find_deadlocks(const std::vector<Stall>& stalls);
+
+}  // namespace tacho

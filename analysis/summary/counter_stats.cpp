@@ -1,0 +1,61 @@
+#include "analysis/summary/counter_stats.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "tools/input.hpp"
+#include "tools/kernel/fields.hpp"
+
+namespace tacho {
+
+void CounterStats::add(const Event& event, const Argument& value, bool counted) {
+  const Argument* cpu = event.type == EventType::counter ? event.find("cpu") : nullptr;
+  std::optional<Standing>& standing = standing_[{event.recording, cpu != nullptr ? cpu->bits : 0}];
+  if (standing) weigh(*standing, event.time);
+  standing.reset();
+  if (!counted) return;
+
+  ++count;
+  last = {.key = {}, .type = value.type, .bits = value.bits, .bytes = {}};
+  const long double number = number_of(value);
+  if (std::isnan(number)) return;
+  all_integers_ &= storage_of(value.type) == FieldStorage::integer;
+  if (!least && all_integers_) origin_ = number;
+  if (!least || number < number_of(*least)) least = last;
+  if (!greatest || number > number_of(*greatest)) greatest = last;
+  sum += number;
+  by_count_.sum += number - origin_;
+  ++by_count_.weight;
+  standing = {event.time, number};
+}
+
+void CounterStats::weigh(const Standing& standing, Nanos until) {
+  const Nanos weight = additive ? 1 : until - standing.since;
+  if (plot) plot->add(standing.since, static_cast<double>(standing.value), static_cast<double>(weight));
+  if (weight <= 0) return;
+  by_time_.sum += (standing.value - origin_) * static_cast<long double>(weight);
+  by_time_.weight += static_cast<long double>(weight);
+}
+
+void CounterStats::finish(Nanos until) {
+  for (const auto& [source, standing] : std::exchange(standing_, {})) {
+    if (standing) weigh(*standing, std::min(until, watched_until(*source.first)));
+  }
+}
+
+std::optional<Argument> CounterStats::mean() const {
+  constexpr long double kLargestExactDouble = 0x1p53L;
+  if (!least || !greatest) return std::nullopt;
+  const WeightedSum& weighted = by_time_.weight > 0 ? by_time_ : by_count_;
+  const long double mean = origin_ + weighted.sum / weighted.weight;
+  if (!all_integers_ || std::abs(mean) < kLargestExactDouble)
+    return Argument{{}, FieldType::real, std::bit_cast<std::uint64_t>(static_cast<double>(mean)), {}};
+  if (mean <= number_of(*least)) return least;
+  if (mean >= number_of(*greatest)) return greatest;
+  const long double whole = std::round(mean);
+  if (whole > 0) return Argument{{}, FieldType::unsigned_integer, static_cast<std::uint64_t>(whole), {}};
+  return Argument{{}, FieldType::signed_integer, static_cast<std::uint64_t>(static_cast<std::int64_t>(whole)), {}};
+}
+
+}  // namespace tacho

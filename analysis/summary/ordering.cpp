@@ -1,0 +1,158 @@
+#include "analysis/summary/ordering.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <stdexcept>
+#include <tuple>
+#include <utility>
+
+#include "platform/text.hpp"
+#include "tools/command.hpp"
+
+namespace tacho {
+namespace {
+
+struct SortKey {
+  const char* name;
+  Nanos (*measure)(const ScopeStats&);
+};
+
+template <unsigned kPercent>
+Nanos percentile(const ScopeStats& stats) {
+  return stats.percentile(kPercent).value_or(-1);
+}
+
+constexpr std::array<SortKey, 15> kSortKeys = {{
+    {"total", [](const ScopeStats& stats) { return stats.total; }},
+    {"self", [](const ScopeStats& stats) { return stats.self; }},
+    {"count", [](const ScopeStats& stats) { return static_cast<Nanos>(stats.count); }},
+    {"open", [](const ScopeStats& stats) { return static_cast<Nanos>(stats.open); }},
+    {"mean", [](const ScopeStats& stats) { return stats.mean().value_or(-1); }},
+    {"min", percentile<0>},
+    {"p50", percentile<50>},
+    {"p99", percentile<99>},
+    {"max", percentile<100>},
+    {"running", [](const ScopeStats& stats) { return stats.total - stats.off.total(); }},
+    {"preempted", [](const ScopeStats& stats) { return stats.off.preempted; }},
+    {"blocked", [](const ScopeStats& stats) { return stats.off.blocked; }},
+    {"suspended", [](const ScopeStats& stats) { return stats.off.suspended; }},
+    {"unknown", [](const ScopeStats& stats) { return stats.off.unknown; }},
+    {"name", [](const ScopeStats& /*stats*/) { return Nanos{0}; }},  // ties go by name
+}};
+
+using NamedMeasure = std::pair<std::string, Ordering::Measure>;
+
+// What was not measured comes last, the longest first.
+double unmeasured(const ScopeStats& stats) { return -1 / (1 + static_cast<double>(stats.total)); }
+
+std::vector<NamedMeasure> counter_measures(const Report& report) {
+  const ScopeCounters& counters = report.scope_counters;
+  std::vector<NamedMeasure> measures;
+  for (std::size_t index = 0; index < counters.counters().size(); ++index) {
+    const std::string& name = counters.counters()[index].name;
+    measures.emplace_back(name, [&counters, index](NameId /*scope*/, const ScopeStats& stats) {
+      const CounterFigures figures = counters.figures(stats, index);
+      return figures.counted > 0 ? static_cast<double>(figures.total.value_or(figures.at_least)) : unmeasured(stats);
+    });
+    measures.emplace_back(name + "/call", [&counters, index](NameId /*scope*/, const ScopeStats& stats) {
+      return counters.figures(stats, index).per_call.value_or(unmeasured(stats));
+    });
+  }
+  for (const ScopeCounters::Ratio& ratio : counters.ratios()) {
+    measures.emplace_back(ratio.name, [&counters, &ratio](NameId /*scope*/, const ScopeStats& stats) {
+      return counters.figure(stats, ratio).value.value_or(unmeasured(stats));
+    });
+  }
+  const auto add_sampled = [&](const std::string& name) {
+    measures.emplace_back("sample:" + name, [&report, &name](NameId scope, const ScopeStats& /*stats*/) {
+      return static_cast<double>(report.kernel.of_scope(scope).samples_of(name));
+    });
+  };
+  for (const auto& entry : report.kernel.sampled) add_sampled(entry.first);
+  for (const auto& entry : report.kernel.whole.samples) {
+    if (!report.kernel.sampled.contains(entry.first)) add_sampled(entry.first);
+  }
+  for (const auto& entry : report.kernel.whole.derived) {
+    measures.emplace_back(entry.first, [&report, &entry](NameId scope, const ScopeStats& /*stats*/) {
+      const ByName<long double>& totals = report.kernel.of_scope(scope).derived;
+      const auto found = totals.find(entry.first);
+      return found != totals.end() && !std::isnan(found->second) ? static_cast<double>(found->second) : 0;
+    });
+  }
+  return measures;
+}
+
+// What the key may stand for, the likeliest first: a counter has several spellings, and may be counted or sampled.
+std::vector<std::string> meanings_of(std::string_view key) {
+  const std::string typed(key);
+  if (matches("sample:*", key)) return {typed, "sample:" + counter_name(key.substr(key.find(':') + 1))};
+  if (matches("count:*", key)) key.remove_prefix(key.find(':') + 1);
+  if (matches("*/call", key)) return {typed, counter_name(key.substr(0, key.rfind('/'))) + "/call"};
+  return {typed, counter_name(key), "sample:" + counter_name(key)};
+}
+
+}  // namespace
+
+std::vector<std::string> sort_keys() { return names_of(kSortKeys); }
+
+Ordering::Ordering(const TraceReader& reader, const Report& report, const std::string& key) : reader_(reader) {
+  std::vector<NamedMeasure> measures = counter_measures(report);
+  for (const SortKey& each : kSortKeys) {
+    measures.emplace_back(each.name, [&each](NameId /*scope*/, const ScopeStats& stats) {
+      return static_cast<double>(each.measure(stats));
+    });
+  }
+  for (const std::string& meaning : meanings_of(trim(key))) {
+    for (const auto& [name, measure] : measures) {
+      if (!equal_ignoring_case(meaning, name) && !equal_ignoring_case(meaning, name + "_ns")) continue;
+      measure_ = measure;
+      return;
+    }
+  }
+  std::string known;
+  std::rotate(measures.begin(), measures.end() - kSortKeys.size(), measures.end());
+  for (const NamedMeasure& each : measures) known += (known.empty() ? "" : ", ") + each.first;
+  throw std::runtime_error("--sort: '" + key + "' is not one of " + known);
+}
+
+std::vector<OrderedRow> Ordering::rows(const CallTree<ScopeStats>& tree) const {
+  constexpr std::uint32_t kRoot = CallTree<ScopeStats>::kRoot;
+  struct Entry {
+    std::uint32_t parent;
+    double measure;
+    Name name;
+    std::uint32_t node;
+  };
+  const auto& nodes = tree.nodes();
+  std::vector<bool> needed(nodes.size());
+  std::vector<Entry> entries;
+  for (auto node = static_cast<std::uint32_t>(nodes.size()); node-- > 0;) {
+    const auto& [parent, name, stats] = nodes[node];
+    if (!needed[node] && stats.count + stats.open == 0) continue;
+    if (parent != kRoot) needed[parent] = true;
+    entries.push_back({parent, measure_(name, stats), reader_.full_name(name), node});
+  }
+  // Siblings are neighbours, and the last of them is the first to be shown.
+  std::sort(entries.begin(), entries.end(), [](const Entry& a, const Entry& b) {
+    return std::tie(a.parent, a.measure, b.name) < std::tie(b.parent, b.measure, a.name);
+  });
+
+  // No recursion, since a tree may be a million deep.
+  std::vector<std::pair<const Entry*, std::size_t>> pending;
+  const auto queue_children = [&](std::uint32_t parent, std::size_t depth) {
+    auto at = std::partition_point(entries.begin(), entries.end(), [&](const Entry& e) { return e.parent < parent; });
+    for (; at != entries.end() && at->parent == parent; ++at) pending.emplace_back(&*at, depth);
+  };
+  std::vector<OrderedRow> rows;
+  for (queue_children(kRoot, 0); !pending.empty();) {
+    const auto [entry, depth] = pending.back();
+    pending.pop_back();
+    const auto& node = nodes[entry->node];
+    rows.push_back({node.name, reader_.label(node.name), depth, &node.value});
+    if (needed[entry->node]) queue_children(entry->node, depth + 1);
+  }
+  return rows;
+}
+
+}  // namespace tacho

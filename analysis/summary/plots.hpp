@@ -1,0 +1,34 @@
+// What a report keeps for plots. Past a number of names, further ones get none.
+#pragma once
+
+#include <map>
+
+#include "formats/read/event.hpp"
+#include "analysis/summary/series.hpp"
+
+namespace tacho {
+
+// Of each kind.
+constexpr std::size_t kMostPlots = 200;
+
+class SeriesByName {
+ public:
+  void add(NameId key, Nanos time, double value) {
+    auto found = series_.find(key);
+    if (found == series_.end() && series_.size() < kMostPlots) found = series_.try_emplace(key).first;
+    if (found != series_.end()) found->second.add(time, value);
+  }
+
+  [[nodiscard]] const std::map<NameId, Series>& all() const { return series_; }
+
+ private:
+  std::map<NameId, Series> series_;
+};
+
+struct Plots {
+  SeriesByName frames;  // durations, by begin
+  SeriesByName spans;   // the same
+  SeriesByName pools;   // live bytes
+};
+
+}  // namespace tacho

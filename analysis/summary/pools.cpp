@@ -1,0 +1,55 @@
+#include "analysis/summary/pools.hpp"
+
+#include <utility>
+
+#include "analysis/model/scope.hpp"
+
+namespace tacho {
+
+std::uint64_t Pools::add(const Event& event, bool counted) {
+  PoolStats& pool = pools_[event.name];
+  std::uint64_t& in_process = in_process_[{event.recording, event.name, {}}];
+  // As with malloc() and free(), a null pointer is no allocation. In a pool of offsets, it is one like any other.
+  if (event.id == Id() && !event.site->fields.empty() && event.site->fields.front().type == FieldType::pointer) {
+    return in_process;
+  }
+
+  // An allocation at a live address replaces it, as after realloc() or an arena's reset.
+  const auto earlier = live_.extract(LinkKey(event));
+  if (earlier) {
+    for (std::uint64_t* live : {&pool.live_bytes, &earlier.mapped().scope->live_bytes, &in_process})
+      *live -= earlier.mapped().size;
+    --pool.live_allocations;
+  }
+  const std::uint64_t count = counted ? 1 : 0;
+  if (event.type == EventType::free) {
+    (earlier ? pool.frees : pool.unmatched_frees) += count;
+    return in_process;
+  }
+
+  const auto size = static_cast<std::uint64_t>(field_of(event, "size"));
+  const std::vector<OpenScope>& open = event.thread->open;
+  PoolUse& scope = pool.scopes[open.empty() ? std::nullopt : std::optional(open.back().name)];
+  live_[LinkKey(event)] = {size, &scope};
+  ++pool.live_allocations;
+  for (PoolUse* use : {static_cast<PoolUse*>(&pool), &scope}) {
+    use->allocations += count;
+    use->bytes += count * size;
+    use->live_bytes += size;
+  }
+  if (pool.live_bytes > pool.peak_bytes) {
+    pool.peak_bytes = pool.live_bytes;
+    pool.peak_time = event.time;
+  }
+  return in_process += size;
+}
+
+std::map<NameId, PoolStats> Pools::finish(const TraceReader& reader) {
+  for (const auto& [key, bytes] : in_process_) {
+    const Recording& recording = *key.recording;
+    if (recording.lacks_start() || reader.interruptions(recording) > 0) pools_[key.name].live_is_known = false;
+  }
+  return std::move(pools_);
+}
+
+}  // namespace tacho

@@ -1,0 +1,65 @@
+// Names the addresses of samples and stacks.
+#pragma once
+
+#include <map>
+#include <string>
+#include <unordered_set>
+#include <vector>
+
+#include "formats/read/trace_reader.hpp"
+#include "tools/kernel/fields.hpp"
+#include "analysis/symbols/symbols.hpp"
+
+namespace tacho {
+
+struct SourceLine {
+  auto operator<=>(const SourceLine&) const = default;  // NOLINT(modernize-use-nullptr)
+
+  std::string function;
+  std::string file;  // empty without debug information
+  int line = 0;
+};
+
+struct CallStack {
+  std::vector<std::string_view> functions;  // innermost first, inlined ones too; never empty
+  bool cut_short = false;                   // it does not reach the start of its thread
+  // Where the thread was outside the kernel: for code inlined from a system header, the line that uses it.
+  const SourceLine* line = nullptr;
+};
+
+class CallStacks {
+ public:
+  // For a `sample` or a `stack`. The stack is valid until the next call, and its names as long as this object.
+  const CallStack& of(const Event& event);
+
+  Symbols& symbols() { return symbols_; }
+
+  // A sentence for each thing that is wrong with the stacks so far.
+  [[nodiscard]] std::vector<std::string> problems() const;
+
+ private:
+  struct Place {
+    std::vector<std::string_view> functions;
+    SourceLine line;
+    bool starts_thread = false;
+    bool in_runtime = false;  // a part of the system's libraries that has no name here
+  };
+
+  const Place& place_of(const Recording& recording, const LoadedModule& module, std::uint64_t address);
+
+  const Place& place_of(const JitFunction& function);
+
+  Symbols symbols_;
+  std::unordered_set<std::string> names_;
+  std::map<std::pair<const LoadedModule*, std::uint64_t>, Place> places_;
+  std::map<const JitFunction*, Place> jit_places_;
+  CallStack stack_;
+  std::uint64_t stacks_ = 0;
+  std::uint64_t cut_short_ = 0;
+};
+
+// The samples that make a trace's flame graph: PROFILE's, or else those of the first sample: item. Empty if there are
+// none.
+std::string_view profiled_counter(const TraceReader& reader);
+
+}  // namespace tacho

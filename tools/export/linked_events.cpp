@@ -1,0 +1,166 @@
+#include "tools/export/linked_events.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+
+#include "analysis/model/async_spans.hpp"
+#include "tools/output/values.hpp"
+
+namespace tacho {
+namespace {
+
+// A fiber that has no open scope may never run again.
+constexpr std::size_t kMostFiberNames = 100'000;
+
+LinkKey fiber_key(const Event& event) { return {event.recording, kEmptyName, event.id.value_or(Id())}; }
+
+Argument thread_argument(std::string_view key, std::uint32_t tid) {
+  return {key, FieldType::unsigned_integer, tid, {}};
+}
+
+}  // namespace
+
+const Track& LinkedEvents::scope_track(const Thread& thread, const Track& own) {
+  const std::optional<Track>& fiber = threads_[thread].fiber;
+  return fiber ? *fiber : own;
+}
+
+Mark LinkedEvents::with_id(const Event& event, Mark mark) {
+  if (!event.id) return mark;
+  id_ = hex(*event.id);
+  arguments_ = {{"id", FieldType::string, 0, id_}};
+  arguments_.insert(arguments_.end(), mark.args.begin(), mark.args.end());
+  mark.args = arguments_;
+  return mark;
+}
+
+void LinkedEvents::add(const Event& event, const Track& own) {
+  const Mark mark{event.time, reader_.name(event.name), event.args, event.site};
+  if (event.type == EventType::fiber_enter) return enter_fiber(event, own);
+  if (event.type == EventType::fiber_leave) return leave_fiber(event, own);
+  if (event.type == EventType::span) return add_span(event, mark);
+  if (event.type == EventType::async_begin || event.type == EventType::async_end) return add_async(event, mark);
+  Locks::follows(event) ? add_lock(event, own) : add_flow(event, own, mark);
+}
+
+void LinkedEvents::end_lost(const Track& track, std::size_t slices, Nanos time) {
+  if (slices > 0) timeline_.instant(track, {time, "tacho:end lost"});
+  for (; slices > 0; --slices) timeline_.end(track, {time});
+}
+
+// The thread's track shows when it ran the fiber, and the fiber's track has its scopes.
+void LinkedEvents::enter_fiber(const Event& event, const Track& own) {
+  if (fiber_names_.size() == kMostFiberNames) fiber_names_.clear();
+  NameId& name = fiber_names_[fiber_key(event)];
+  if (event.name != kEmptyName) name = event.name;
+  timeline_.begin(own, with_id(event, {event.time, name == kEmptyName ? "fiber" : reader_.name(name), {}, event.site}));
+  note_step(event);
+
+  auto parked = parked_.extract(fiber_key(event));
+  if (parked && parked.mapped().scopes != event.moved)
+    end_lost(parked.mapped().track, parked.mapped().scopes, event.time);
+  const std::string title = name == kEmptyName ? "Fibers" : fmt::format("Fiber {}", reader_.name(name));
+  threads_[*event.thread].fiber = parked ? std::move(parked.mapped().track) : lanes_.take(*event.recording, title);
+}
+
+void LinkedEvents::leave_fiber(const Event& event, const Track& own) {
+  note_step(event);
+  std::optional<Track> track = std::exchange(threads_[*event.thread].fiber, std::nullopt);
+  if (!track) {
+    // Its entry is not in the trace, so its scopes were shown on the thread. They go on from here.
+    for (std::size_t i = 0; i < event.moved; ++i) timeline_.end(own, {event.time});
+    if (!event.id || event.moved == 0) return;
+    track = lanes_.take(*event.recording, "Fibers");
+    for (std::size_t i = 0; i < event.moved; ++i) timeline_.begin(*track, {event.time, "tacho:continued"});
+  } else {
+    timeline_.end(own, {event.time});
+  }
+  if (!event.id) end_lost(*track, event.moved, event.time);
+  if (!event.id || event.moved == 0) return lanes_.give_back(*event.recording, std::move(*track));
+  parked_[fiber_key(event)] = {std::move(*track), event.moved};
+}
+
+void LinkedEvents::add_async(const Event& event, const Mark& mark) {
+  auto earlier = spans_.extract(LinkKey(event));
+  if (earlier) {
+    event.type == EventType::async_end ? timeline_.end(earlier.mapped(), mark)
+                                       : end_lost(earlier.mapped(), 1, event.time);
+    lanes_.give_back(*event.recording, std::move(earlier.mapped()));
+  }
+  if (event.type == EventType::async_end) return;
+  timeline_.begin(spans_[LinkKey(event)] = lanes_.take(*event.recording, reader_.label(event.name)),
+                  with_id(event, mark));
+}
+
+void LinkedEvents::add_span(const Event& event, Mark mark) {
+  const std::optional<LooseScope> span = given_span(event);
+  if (!span) return;
+  const Nanos end = span->begin + span->duration;
+  const Track& track = lanes_.place(*event.recording, bytes_text(event.args.front()), span->begin, end);
+  mark.time = span->begin;
+  mark.args = mark.args.subspan(kSpanFields);
+  timeline_.begin(track, mark);
+  timeline_.end(track, {end, mark.name});
+}
+
+void LinkedEvents::add_flow(const Event& event, const Track& own, const Mark& mark) {
+  const bool ends = event.type == EventType::flow_end;
+  const auto [entry, is_new] = flows_.try_emplace(LinkKey(event));
+  const bool starts = is_new || event.type == EventType::flow_begin;
+  if (starts) entry->second = ++flow_count_;
+  const Flow flow{entry->second, starts ? Flow::Step::first : ends ? Flow::Step::last : Flow::Step::middle};
+  if (ends) flows_.erase(entry);
+
+  // An arrow needs a slice at each end.
+  const Thread& thread = *event.thread;
+  const Track& track = scope_track(thread, own);
+  const bool in_scope = thread.open.size() > (thread.fiber ? thread.fiber->base : 0);
+  if (!in_scope) timeline_.begin(track, with_id(event, mark));
+  if (!(starts && ends)) timeline_.flow(track, own, {event.time, mark.name}, flow);
+  if (!in_scope) timeline_.end(track, {event.time, mark.name});
+  if (in_scope && !mark.args.empty()) timeline_.instant(track, with_id(event, mark));
+}
+
+const Track& LinkedEvents::lane_for_wait(const Recording& recording, const LockWait& wait) {
+  return lanes_.place(recording, fmt::format("Waits for {}", reader_.label(wait.name)), wait.from, wait.to);
+}
+
+const Track& LinkedEvents::track_for_wait(const Thread& thread, const Track& own, const LockWait& wait) {
+  const bool nests = threads_[thread].last_step <= wait.from;
+  return nests ? scope_track(thread, own) : lane_for_wait(*thread.recording, wait);
+}
+
+// Returns the track, on which the caller ends the slice if the wait has ended.
+const Track& LinkedEvents::begin_wait(const Track& track, const LockWait& wait) {
+  const std::array arguments = {thread_argument("held by", wait.behind ? wait.behind->thread.tid : 0)};
+  id_ = fmt::format("wait for {}", reader_.label(wait.name));
+  timeline_.begin(track, {wait.from, id_, std::span(arguments).first(wait.behind ? 1 : 0)});
+  return track;
+}
+
+void LinkedEvents::add_lock(const Event& event, const Track& own) {
+  const Locks::Outcome outcome = locks_.add(event);
+  if (outcome.wait)
+    timeline_.end(begin_wait(track_for_wait(*event.thread, own, *outcome.wait), *outcome.wait), {event.time, id_});
+  if (!outcome.held) return;
+  const std::string name = reader_.label(event.name);
+  const Nanos begin = event.time - *outcome.held;
+  const Track& track = lanes_.place(*event.recording, fmt::format("Lock {}", name), begin, event.time);
+  const Argument holder = thread_argument("tid", event.thread->tid);
+  timeline_.begin(track, with_id(event, {begin, name, {&holder, 1}}));
+  timeline_.end(track, {event.time, name});
+}
+
+void LinkedEvents::thread_done(const Thread& thread, const Track& own, Nanos time) {
+  if (const std::optional<LockWait> wait = locks_.wait_of(LockUser::of(thread), time))
+    begin_wait(track_for_wait(thread, own, *wait), *wait);
+  locks_.thread_done(thread);
+  threads_.erase(thread);
+}
+
+void LinkedEvents::recording_done(const Recording& recording, Nanos time) {
+  for (const LockWait& wait : locks_.open_waits(recording, time)) begin_wait(lane_for_wait(recording, wait), wait);
+}
+
+}  // namespace tacho

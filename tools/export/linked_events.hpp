@@ -1,0 +1,65 @@
+// Puts fibers, spans, flows and locks on a timeline.
+#pragma once
+
+#include "analysis/model/by_thread.hpp"
+#include "analysis/model/locks.hpp"
+#include "tools/export/lanes.hpp"
+
+namespace tacho {
+
+class LinkedEvents {
+ public:
+  LinkedEvents(const TraceReader& reader, Timeline& timeline, Lanes::MakeTrack make)
+      : reader_(reader), timeline_(timeline), lanes_(std::move(make)), locks_(reader) {}
+
+  // The track for a thread's scopes and instants: its fiber's, or else `own`.
+  const Track& scope_track(const Thread& thread, const Track& own);
+
+  // For a begin or an end.
+  void note_step(const Event& event) { threads_[*event.thread].last_step = event.time; }
+
+  // For an event with an id, a `span` or a `fiber_leave`. `own` is the thread's track.
+  void add(const Event& event, const Track& own);
+  void thread_done(const Thread& thread, const Track& own, Nanos time);
+  // Shows the waits of the fibers that are still parked when their recording ends.
+  void recording_done(const Recording& recording, Nanos time);
+
+  // `mark` with the event's id as its first argument. Valid until the next call.
+  Mark with_id(const Event& event, Mark mark);
+
+ private:
+  struct FiberTrack {
+    Track track;
+    std::size_t scopes = 0;  // that are open on it while it is parked
+  };
+  struct ThreadState {
+    std::optional<Track> fiber;
+    Nanos last_step = 0;
+  };
+
+  void enter_fiber(const Event& event, const Track& own);
+  void leave_fiber(const Event& event, const Track& own);
+  void end_lost(const Track& track, std::size_t slices, Nanos time);
+  void add_async(const Event& event, const Mark& mark);
+  void add_span(const Event& event, Mark mark);
+  void add_flow(const Event& event, const Track& own, const Mark& mark);
+  void add_lock(const Event& event, const Track& own);
+  const Track& track_for_wait(const Thread& thread, const Track& own, const LockWait& wait);
+  const Track& lane_for_wait(const Recording& recording, const LockWait& wait);
+  const Track& begin_wait(const Track& track, const LockWait& wait);
+
+  const TraceReader& reader_;
+  Timeline& timeline_;
+  Lanes lanes_;
+  Locks locks_;
+  ByThread<ThreadState> threads_;
+  ByLink<FiberTrack> parked_;
+  ByLink<NameId> fiber_names_;
+  ByLink<Track> spans_;
+  ByLink<std::uint64_t> flows_;
+  std::uint64_t flow_count_ = 0;
+  std::string id_;
+  std::vector<Argument> arguments_;
+};
+
+}  // namespace tacho

@@ -1,0 +1,145 @@
+#include "tools/text/gate.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "tools/output/markdown.hpp"
+#include "analysis/wording/text.hpp"
+#include "analysis/wording/units.hpp"
+
+namespace tacho {
+namespace {
+
+constexpr std::size_t kDefaultRows = 50;
+
+// What all runs share is said once.
+std::vector<std::string> notes_of(std::span<const Run> runs) {
+  std::vector<std::string> notes;
+  for (const Run& run : runs) {
+    for (const std::string& note : run.notes) {
+      const auto has_it = [&](const Run& other) { return std::ranges::find(other.notes, note) != other.notes.end(); };
+      if (!std::ranges::all_of(runs, has_it)) {
+        notes.push_back(run.path + ": " + note);
+      } else if (&run == runs.data()) {
+        notes.push_back(note);
+      }
+    }
+  }
+  return notes;
+}
+
+void print_text(Output& out, const GateResult& result) {
+  out.print("{}\n", printable(result.method));
+  Table table(result.headings);
+  for (const Table::Cells& row : result.rows) table.add(row);
+  table.print(out);
+  if (!result.notes.empty()) out.write('\n');
+  for (const std::string& note : result.notes) out.print("{}\n", printable(note));
+  out.print("\n{}: {}.\n", result.passed ? "Passed" : "FAILED", printable(result.summary));
+}
+
+void print_markdown(Output& out, std::string_view command, const GateResult& result) {
+  out.print("### tacho {} {}: {}\n\n{}\n", command, result.passed ? "passed" : "failed", markdown(result.summary),
+            markdown(result.method));
+  print_markdown_table(out, result.headings, result.rows);
+  if (!result.notes.empty()) out.write('\n');
+  for (const std::string& note : result.notes) out.print("- {}\n", markdown(note));
+}
+
+void write_runs(JsonWriter& json, std::span<const Run> runs) {
+  std::uint64_t lost = 0;
+  json.array("damage", [&] {
+    for (const Run& run : runs) {
+      lost += run.lost;
+      for (const std::string& damage : run.damage) json.value(run.path + ": " + damage);
+    }
+  });
+  json.member("lost", std::ranges::all_of(runs, &Run::knows_losses) ? std::optional(lost) : std::nullopt);
+}
+
+}  // namespace
+
+std::string more_rows(std::size_t hidden) { return fmt::format("and {} more (--top 0 shows all)", show_count(hidden)); }
+
+std::vector<Option> Gate::with_options(std::vector<Option> own) {
+  own.insert(own.end(),
+             {{"--warmup,--warm-up,--skip", &warmup_text_,
+               "Leave out the first 2s, the first 100frames, or the first 10 of each name", "AMOUNT"},
+              {"--allow-lost", &allow_lost_, "Pass although a trace has lost events, or holds only part of its run"},
+              json_option(json_),
+              {"--markdown", &markdown_, "Print Markdown, for a pull request"},
+              {"--format", &format_, "The same as those two", "FORMAT", false, {"text", "json", "markdown"}},
+              {"--top", &top_, "Rows to show; 0 is all (default 50, and all in JSON)", "N"},
+              optional_output_option(output_)});
+  return own;
+}
+
+Warmup Gate::prepare() {
+  json_ |= format_ == "json";
+  markdown_ |= format_ == "markdown";
+  if (json_ && markdown_) throw std::runtime_error("choose either JSON or Markdown");
+  return warmup_ = Warmup::parse(warmup_text_);
+}
+
+std::size_t Gate::shown_of(std::size_t rows) const {
+  const std::size_t most = top_ != kUnset ? top_ : json_ ? 0 : kDefaultRows;
+  return most == 0 ? rows : std::min(rows, most);
+}
+
+std::vector<std::string> Gate::problems_of(std::span<const Run> runs, GateResult& result) const {
+  std::vector<std::string> problems;
+  for (const Run& run : runs) {
+    for (const std::string& damage : run.damage)
+      problems.push_back(fmt::format("{} is damaged: {}.", run.path, damage));
+    if (allow_lost_) continue;
+    for (const std::string& part : run.absent_parts) {
+      problems.push_back(
+          fmt::format("{} lacks {}, so the worst values may be missing; --allow-lost accepts that.", run.path, part));
+    }
+    if (run.lost == 0 && run.knows_losses) continue;
+    problems.push_back(fmt::format("{} has lost {}, so its figures may be wrong; --allow-lost accepts that.", run.path,
+                                   run.lost > 0 ? show_count(run.lost, "event") : "an unknown number of events"));
+  }
+  if (problems.empty()) return problems;
+  result.passed = false;
+  const bool damaged = std::ranges::any_of(runs, [](const Run& run) { return !run.damage.empty(); });
+  const bool lost = std::ranges::any_of(runs, [](const Run& run) { return run.lost > 0 || !run.knows_losses; });
+  result.summary = (damaged ? "a trace is damaged; "
+                    : lost  ? "events were lost; "
+                            : "a trace is incomplete; ") +
+                   result.summary;
+  return problems;
+}
+
+int Gate::conclude(std::string_view command, GateResult result, std::span<const Run> runs) {
+  const std::vector<std::string> problems = problems_of(runs, result);
+  std::ranges::move(notes_of(runs), std::back_inserter(result.notes));
+  if (warmup_.any()) result.method += fmt::format(" Left out as a warm-up: {}.", warmup_.shown());
+
+  Output out(output_, runs.front().path);
+  if (json_) {
+    JsonWriter json(out);
+    json.object([&] {
+      json.member("passed", result.passed);
+      json.member("summary", result.summary);
+      json.member("method", result.method);
+      result.write_members(json);
+      write_runs(json, runs);
+      json.values("problems", problems);
+      json.values("notes", result.notes);
+    });
+    json.end_line();
+  } else {
+    result.notes.insert(result.notes.end(), problems.begin(), problems.end());
+    markdown_ ? print_markdown(out, command, result) : print_text(out, result);
+  }
+  out.finish();
+
+  // A job's log says why it failed, wherever the result goes.
+  if (!result.passed && (json_ || markdown_ || output_ != "-"))
+    tell(fmt::format("{} failed: {}", command, result.summary));
+  if (std::ranges::any_of(runs, [](const Run& run) { return !run.damage.empty(); })) return kExitDamaged;
+  return result.passed ? kExitDone : kExitFailed;
+}
+
+}  // namespace tacho

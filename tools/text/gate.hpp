@@ -1,0 +1,59 @@
+// What diff and check share: their options, what they make of an incomplete trace, and how they show a result.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "tools/command.hpp"
+#include "analysis/gates/run.hpp"
+#include "tools/output/json_writer.hpp"
+#include "tools/output/table.hpp"
+
+namespace tacho {
+
+// All text is plain, and is escaped for its format when it is written.
+struct GateResult {
+  bool passed = true;
+  std::string summary;  // such as "2 of 14 are worse"
+  std::string method;   // a sentence
+  Table::Cells headings;
+  std::vector<Table::Cells> rows;  // printable
+  std::vector<std::string> notes;
+  std::function<void(JsonWriter&)> write_members;
+};
+
+// The note under a table that is cut short.
+std::string more_rows(std::size_t hidden);
+
+class Gate {
+ public:
+  // Adds the shared options to a command's own.
+  std::vector<Option> with_options(std::vector<Option> own);
+
+  // Throws if the options are wrong. Call it before anything is read.
+  Warmup prepare();
+
+  // How many of this many rows to show.
+  [[nodiscard]] std::size_t shown_of(std::size_t rows) const;
+
+  // Writes the result with all that the runs lack, which may fail it, and returns the exit status.
+  int conclude(std::string_view command, GateResult result, std::span<const Run> runs);
+
+ private:
+  static constexpr std::size_t kUnset = SIZE_MAX;
+
+  std::vector<std::string> problems_of(std::span<const Run> runs, GateResult& result) const;
+
+  std::string format_ = "text";
+  bool json_ = false;
+  bool markdown_ = false;
+  bool allow_lost_ = false;
+  std::string output_ = "-";
+  std::string warmup_text_ = "0";
+  Warmup warmup_;
+  std::size_t top_ = kUnset;
+};
+
+}  // namespace tacho

@@ -1,0 +1,13 @@
+// The two forms of `tacho info`.
+#pragma once
+
+#include "analysis/summary/inventory.hpp"
+#include "tools/input.hpp"
+#include "tools/output/output.hpp"
+
+namespace tacho {
+
+void print_info(Output& out, Input& input, Summary& summary);
+void write_info_json(Output& out, Input& input, Summary& summary);
+
+}  // namespace tacho

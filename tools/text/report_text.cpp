@@ -1,0 +1,191 @@
+#include <algorithm>
+
+#include "tools/text/counter_report.hpp"
+#include "tools/text/kernel_report.hpp"
+#include "tools/text/report.hpp"
+#include "tools/text/resources.hpp"
+#include "tools/text/stalls.hpp"
+#include "tools/output/table.hpp"
+#include "analysis/wording/text.hpp"
+#include "analysis/wording/units.hpp"
+#include "tools/output/values.hpp"
+
+namespace tacho {
+namespace {
+
+constexpr std::size_t kDeepestIndent = 16;
+
+std::string show_name(const OrderedRow& row) {
+  std::string indent(2 * std::min(row.depth, kDeepestIndent), ' ');
+  if (row.depth > kDeepestIndent) indent += fmt::format("[{}] ", row.depth);
+  return indent + label(row.label);
+}
+
+std::string show_thread(const ThreadRow& thread) {
+  return thread.folded > 0 ? show_count(thread.folded, "more finished thread") : label(thread.name);
+}
+
+class ReportPrinter {
+ public:
+  ReportPrinter(Output& out, const ReportView& view)
+      : out_(out), view_(view), report_(view.report), reader_(view.input.reader()), counters_(report_.scope_counters) {}
+
+  void print() {
+    print_heading();
+    if (view_.options.by_thread) {
+      for (const ThreadRow& thread : report_.threads) {
+        const std::string tid = thread.folded > 0 ? "" : fmt::format(" ({})", thread.tid);
+        print_scopes(show_thread(thread) + tid + (shows_pid(thread) ? fmt::format(" of pid {}", thread.pid) : ""),
+                     thread.scopes, true);
+      }
+    } else {
+      print_scopes("Scope", view_.options.tree ? report_.tree : report_.scopes, true);
+    }
+    print_scopes("Frame", report_.frames, false);
+    print_stall_rows(out_, reader_, report_.stalls, view_.most_rows);
+    print_resources(out_, view_);
+    print_counters();
+    print_threads();
+    print_kernel_figures(out_, report_.kernel, view_.ordering.rows(report_.scopes), view_.most_rows);
+    print_notes();
+  }
+
+ private:
+  [[nodiscard]] bool shows_pid(const ThreadRow& thread) const {
+    return thread.folded == 0 && reader_.recordings().size() > 1;
+  }
+
+  void print_heading() {
+    for (const Recording& recording : reader_.recordings()) {
+      out_.print("{}, {}, ending: {}\n", label(process_label(recording)),
+                 show_duration(end_of(recording) - start_of(recording)),
+                 recording.ending.empty() ? "unknown" : label(recording.ending));
+    }
+    if (report_.scopes.nodes().empty()) out_.write("\nNo scopes.\n");
+  }
+
+  template <class Rows, class Cells>
+  void print_table(Table::Cells headings, const Rows& rows, Cells cells) {
+    Table table(std::move(headings));
+    std::size_t shown = 0;
+    for (auto row = rows.begin(); row != rows.end() && shown < view_.most_rows; ++row, ++shown) table.add(cells(*row));
+    table.print(out_);
+    if (shown < rows.size()) out_.print("and {} more (--top 0 shows all)\n", show_count(rows.size() - shown));
+  }
+
+  void add_parts(Table::Cells& cells, const TimeParts& parts) {
+    const bool splits = report_.known.splits();
+    const auto show = [&](std::optional<Nanos> part, bool has_column) {
+      if (!part) return std::string(has_column ? "-" : "");
+      return *part == 0 ? "0" : show_duration(part);
+    };
+    const auto if_any = [](Nanos part) { return part > 0 ? show_duration(part) : ""; };
+    const auto marked = [&](std::optional<Nanos> part, const std::string& text) {
+      return (parts.estimated && part > 0 ? "~" : "") + text;
+    };
+    estimated_ |= parts.estimated;
+    cells.insert(cells.end(),
+                 {show(parts.running, report_.known.any()), marked(parts.preempted, show(parts.preempted, splits)),
+                  marked(report_.known.switches ? 0 : parts.blocked, show(parts.blocked, splits)),
+                  marked(parts.off_cpu, if_any(parts.off_cpu)), if_any(parts.suspended),
+                  report_.known.any() ? if_any(parts.unknown - parts.off_cpu) : "",
+                  parts.page_faults > 0 ? show_count(static_cast<std::uint64_t>(*parts.page_faults)) : ""});
+  }
+
+  void print_scopes(const std::string& title, const CallTree<ScopeStats>& tree, bool scopes) {
+    Table::Cells headings = {title,     "Count",     "Open",    "Total",   "Self",      "p50",     "p99",   "Max",
+                             "Running", "Preempted", "Blocked", "Off CPU", "Suspended", "Unknown", "Faults"};
+    // Where nothing else divides the time, a counted clock stands in for the running time.
+    const std::vector<ScopeCounters::Counter>& counters = report_.scope_counters.counters();
+    const auto clock = std::ranges::find(counters, true, &ScopeCounters::Counter::is_time);
+    const bool shows_clock = scopes && !report_.known.any() && clock != counters.end();
+    if (shows_clock) headings.push_back(fmt::format("Running ({})", label(clock->name)));
+    const std::vector<OrderedRow> rows = view_.ordering.rows(tree);
+    print_table(headings, rows, [&](const OrderedRow& row) {
+      const ScopeStats& stats = *row.stats;
+      restored_ |= stats.restored > 0;
+      const auto if_any = [&](Nanos sum) { return stats.count > 0 ? show_duration(sum) : "-"; };
+      Table::Cells cells = {show_name(row),
+                            show_count(stats.count),
+                            scopes && stats.open > 0 ? show_count(stats.open) : "",
+                            if_any(stats.total),
+                            scopes ? (stats.restored > 0 ? "<" : "") + if_any(stats.self) : "",
+                            show_duration(stats.percentile(50)),
+                            show_duration(stats.percentile(99)),
+                            show_duration(stats.percentile(100))};
+      add_parts(cells, stats.count > 0 ? parts_of(stats.total, stats.off, report_.known) : TimeParts());
+      if (shows_clock) cells.push_back(counters_.show_total(stats, static_cast<std::size_t>(clock - counters.begin())));
+      return cells;
+    });
+    if (scopes) counters_.print(out_, rows, view_.most_rows, show_name);
+  }
+
+  void print_counters() {
+    const auto show = [](const std::optional<Argument>& value) {
+      if (!value) return std::string("-");
+      return storage_of(value->type) == FieldStorage::fixed ? fmt::format("{:.6g}", value->as_double())
+                                                            : show_value(*value);
+    };
+    print_table({"Counter", "Values", "Min", "Mean", "Max", "Last", "Total", "Unit"}, report_.counters,
+                [&](const CounterRow& row) {
+                  const CounterStats& stats = row.stats;
+                  return Table::Cells{label(row.label),
+                                      show_count(stats.count),
+                                      show(stats.least),
+                                      show(stats.mean()),
+                                      show(stats.greatest),
+                                      show(stats.last),
+                                      stats.additive ? show_amount(stats.sum) : "",
+                                      row.name.variant.empty() ? "" : label(row.name.variant)};
+                });
+    print_table({"Instant", "Count"}, report_.instants, [&](const auto& entry) {
+      return Table::Cells{label(reader_.label(entry.first)), show_count(entry.second)};
+    });
+  }
+
+  void print_threads() {
+    const Table::Cells headings = {"Thread",  "Pid",       "Tid",     "Scopes", "Running",     "Preempted", "Blocked",
+                                   "Off CPU", "Suspended", "Unknown", "Faults", "Preemptions", "Sleeps"};
+    print_table(headings, report_.threads, [&](const ThreadRow& thread) {
+      const TimeParts parts = thread.parts(report_.known);
+      Table::Cells cells = {show_thread(thread), shows_pid(thread) ? std::to_string(thread.pid) : "",
+                            thread.folded > 0 ? "" : std::to_string(thread.tid), show_count(thread.scope_count)};
+      add_parts(cells, parts);
+      if (parts.blocked)
+        cells.insert(cells.end(), {show_count(thread.time.preemptions), show_count(thread.time.sleeps)});
+      return cells;
+    });
+  }
+
+  void print_notes() {
+    std::vector<std::string> notes;
+    if (estimated_)
+      notes.emplace_back("~ includes an estimate: how much of the threads' measured waiting fell in these scopes.");
+    notes.insert(notes.end(), counters_.notes().begin(), counters_.notes().end());
+    if (restored_) notes.emplace_back("< includes inner scopes that are no longer in the trace.");
+    for (const std::string& damage : reader_.damage()) notes.push_back("The file is damaged: " + damage);
+    for (std::string& caveat : view_.input.caveats()) notes.push_back(std::move(caveat));
+    notes.insert(notes.end(), report_.kernel.problems.begin(), report_.kernel.problems.end());
+    if (!report_.known.any() && report_.scope_counters.counters().empty()) {
+      notes.emplace_back(
+          "Running and waiting time are not recorded. THREAD_TIMES, which is on unless TACHO_COLLECT removes it, gives "
+          "them.");
+    }
+    if (!notes.empty()) out_.write('\n');
+    for (const std::string& note : notes) out_.print("{}\n", printable(note));
+  }
+
+  Output& out_;
+  const ReportView& view_;
+  const Report& report_;
+  const TraceReader& reader_;
+  CounterPrinter counters_;
+  bool estimated_ = false;
+  bool restored_ = false;
+};
+
+}  // namespace
+
+void print_report(Output& out, const ReportView& view) { ReportPrinter(out, view).print(); }
+
+}  // namespace tacho
