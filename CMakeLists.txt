@@ -29,6 +29,7 @@ add_subdirectory(sdk)
 include(cmake/linking.cmake)
 
 if(TACHO_BUILD_TOOLS)
+  add_subdirectory(analysis)
   add_subdirectory(tools)
 endif()
 if(TACHO_BUILD_EXAMPLES)

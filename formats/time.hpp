@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 
 #include "platform/wide_arithmetic.hpp"
 
@@ -20,6 +21,17 @@ constexpr std::uint64_t operator-(Ticks later, Ticks earlier) { return count(lat
 constexpr Nanos kMicrosecond = 1'000;
 constexpr Nanos kMillisecond = 1'000'000;
 constexpr Nanos kSecond = 1'000'000'000;
+
+constexpr Nanos kNever = std::numeric_limits<Nanos>::max();
+
+// By default, all time. It does not include its end.
+struct TimeRange {
+  Nanos from = std::numeric_limits<Nanos>::min();
+  Nanos to = kNever;
+
+  [[nodiscard]] bool holds(Nanos time) const { return from <= time && time < to; }
+  bool operator==(const TimeRange&) const = default;
+};
 
 // One instant on all three clocks.
 struct Anchor {

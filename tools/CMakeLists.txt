@@ -2,8 +2,7 @@ tacho_sources(sources . *)
 add_executable(tacho_command ${sources})
 tacho_target(tacho_command)
 set_target_properties(tacho_command PROPERTIES OUTPUT_NAME tacho RUNTIME_OUTPUT_DIRECTORY ${tacho_BINARY_DIR}/bin)
-target_include_directories(tacho_command SYSTEM PRIVATE ${TACHO_ZSTD_INCLUDE_DIR})
-target_link_libraries(tacho_command PRIVATE tacho_collectors tacho_reader)
+target_link_libraries(tacho_command PRIVATE tacho_analysis)
 include(${tacho_SOURCE_DIR}/cmake/command_libraries.cmake)
 include(${tacho_SOURCE_DIR}/cmake/web.cmake)
 
@@ -12,9 +11,6 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   target_precompile_headers(tacho_command PRIVATE <algorithm> <cmath> <deque> <filesystem> <fmt/format.h> <functional>
     <map> <memory> <optional> <span> <unordered_map> <vector>)
 endif()
-
-# GCC 12 sees an overlap in "literal" + std::string that is not there (its bug 105329).
-target_compile_options(tacho_command PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 
 # The option parser runs once, and optimising it would take longer than any other file.
 if(NOT MSVC)

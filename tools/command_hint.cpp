@@ -6,9 +6,9 @@
 #include <stdexcept>
 #include <vector>
 
+#include "analysis/wording/text.hpp"
 #include "formats/write/trace_file.hpp"
 #include "platform/text.hpp"
-#include "analysis/wording/text.hpp"
 
 namespace tacho {
 namespace {

@@ -5,6 +5,7 @@
 
 #include "analysis/edit/cut.hpp"
 #include "analysis/wording/text.hpp"
+#include "tools/output/output.hpp"
 
 namespace tacho {
 
@@ -12,7 +13,7 @@ Excerpt::Excerpt(const std::string& path, const RangeOptions& options) : source_
   if (!options.given()) return;
   ProgressBar progress;
   StoredTrace source(path);
-  const TimeRange range = options.within(source.recordings());
+  const TimeRange range = options.within(source.trace());
   source_start_ = range.to;
   for (const Recording& each : source.recordings()) source_start_ = std::min(source_start_, start_of(each));
 

@@ -6,12 +6,14 @@
 #include <filesystem>
 #include <map>
 
-#include "tools/command.hpp"
 #include "analysis/summary/largest.hpp"
+#include "analysis/symbols/symbols.hpp"
 #include "analysis/wording/text.hpp"
 #include "analysis/wording/units.hpp"
+#include "platform/text.hpp"
+#include "tools/command.hpp"
+#include "tools/output/output.hpp"
 #include "tools/system/piped_input.hpp"
-#include "analysis/symbols/symbols.hpp"
 
 namespace tacho {
 namespace {
@@ -28,19 +30,29 @@ std::vector<std::string> caveats_of(const Recording& recording) {
   return caveats;
 }
 
-std::optional<std::string> remark_on_unended_scopes(const TraceReader& reader) {
+std::optional<std::string> remark_on_unended_scopes(const Trace& trace) {
   constexpr std::size_t kNamesShown = 3;
-  const std::map<NameId, std::uint64_t> unended = reader.unended_scopes();
+  const std::map<NameId, std::uint64_t> unended = trace.unpaired_scopes().unended;
   if (unended.empty()) return std::nullopt;
   std::uint64_t total = 0;
   for (const auto& [name, count] : unended) total += count;
   std::vector<std::string> names;
   for (const auto* row : largest(unended, kNamesShown, std::identity()))
-    names.push_back(fmt::format("\"{}\" ({})", label(reader.label(row->first)), show_count(row->second)));
+    names.push_back(fmt::format("\"{}\" ({})", label(trace.label(row->first)), show_count(row->second)));
   return fmt::format(
       "{} never ended: {}{}. Check for an unmatched TRACE_BEGIN, which needs a TRACE_END on every path, or for an exit "
       "or a longjmp from inside a scope.",
       show_count(total, "scope"), fmt::join(names, ", "), unended.size() > kNamesShown ? " and others" : "");
+}
+
+// 0 leaves the choice to the reader.
+std::size_t thread_count() {
+  constexpr std::size_t kMost = 1024;
+  const char* setting = std::getenv("TACHO_JOBS");
+  std::size_t threads = 0;
+  if (setting == nullptr || trim(setting).empty() || (parse_number(trim(setting), threads) && threads <= kMost))
+    return threads;
+  throw std::runtime_error(fmt::format("TACHO_JOBS: '{}' is not a number of threads from 1 to {}", setting, kMost));
 }
 
 }  // namespace
@@ -50,7 +62,8 @@ Input::Input(const std::string& path) : path_(path) {
     throw std::runtime_error("--symbols: " + *folder + " is not a folder");
   }
   try {
-    reader_.emplace(seekable_path(path), [this](double share) { progress_.show(share); });
+    trace_.emplace(
+        seekable_path(path), [this](double share) { progress_.show(share); }, thread_count());
   } catch (const UnreadableTrace& error) {
     throw UnreadableTrace(path + ": " + error.what());
   }
@@ -58,11 +71,11 @@ Input::Input(const std::string& path) : path_(path) {
 
 std::uint64_t Input::lost() const {
   std::uint64_t lost = 0;
-  for (const Recording& recording : reader_->recordings()) lost += recording.lost;
+  for (const Recording& recording : trace_->recordings()) lost += recording.lost;
   return lost;
 }
 
-bool Input::knows_losses() const { return std::ranges::all_of(reader_->recordings(), &Recording::knows_losses); }
+bool Input::knows_losses() const { return std::ranges::all_of(trace_->recordings(), &Recording::knows_losses); }
 
 std::vector<std::string> Input::caveats() const {
   std::vector<std::string> caveats;
@@ -70,7 +83,7 @@ std::vector<std::string> Input::caveats() const {
     caveats.push_back(
         fmt::format("The recording lost {}{}.", knows_losses() ? "" : "at least ", show_count(lost(), "event")));
   }
-  const std::deque<Recording>& recordings = reader_->recordings();
+  const std::deque<Recording>& recordings = trace_->recordings();
   std::vector<std::vector<std::string>> own;
   std::map<std::string, std::size_t> sharers;
   for (const Recording& recording : recordings) {
@@ -86,12 +99,12 @@ std::vector<std::string> Input::caveats() const {
       }
     }
   }
-  if (reader_->has_strayed_scopes()) {
+  if (trace_->unpaired_scopes().has_strayed) {
     caveats.emplace_back(
         "A scope seems to have ended on another thread than it began on, so it stays open, and the scopes around it "
         "may have wrong times. For a fiber or coroutine, use TRACE_FIBER_ENTER and TRACE_FIBER_LEAVE, or "
         "tacho::Coroutine.");
-  } else if (const std::optional<std::string> remark = remark_on_unended_scopes(*reader_)) {
+  } else if (const std::optional<std::string> remark = remark_on_unended_scopes(*trace_)) {
     caveats.push_back(*remark);
   }
   return caveats;
@@ -99,9 +112,9 @@ std::vector<std::string> Input::caveats() const {
 
 void Input::write_caveats(JsonWriter& json) const {
   json.member("lost", knows_losses() ? std::optional(lost()) : std::nullopt);
-  json.values("damage", reader_->damage());
+  json.values("damage", trace_->damage());
   json.array("sources", [&] {
-    for (const Recording& recording : reader_->recordings()) {
+    for (const Recording& recording : trace_->recordings()) {
       for (const Source& source : recording.sources) write_source(json, source);
     }
   });
@@ -115,8 +128,8 @@ void Input::tell_caveats() {
 
 int Input::finish() {
   hide_progress();
-  for (const std::string& damage : reader_->damage()) tell(path_ + " is damaged: " + damage);
-  return reader_->damage().empty() ? kExitDone : kExitDamaged;
+  for (const std::string& damage : trace_->damage()) tell(path_ + " is damaged: " + damage);
+  return trace_->damage().empty() ? kExitDone : kExitDamaged;
 }
 
 Option symbols_option() {
@@ -128,34 +141,6 @@ std::string process_label(const Recording& recording) {
       recording.pid != recording.os_pid ? fmt::format(", {} in its own view", recording.os_pid) : "";
   return fmt::format("{} (pid {}{})", recording.program, recording.pid, real);
 }
-
-Nanos start_of(const Recording& recording) {
-  return recording.described ? recording.start : recording.first_event.value_or(0);
-}
-
-Nanos end_of(const Recording& recording) {
-  return std::max({start_of(recording), recording.end.value_or(0), recording.last_event.value_or(0),
-                   recording.crash ? recording.crash->time : 0});
-}
-
-Nanos kept_from(const Recording& recording) {
-  return std::max(start_of(recording), recording.first_sequence > 0 ? recording.first_event.value_or(0) : 0);
-}
-
-Nanos watched_until(const Recording& recording) {
-  const Nanos end = end_of(recording);
-  return std::min(end, recording.paused_since.value_or(end));
-}
-
-TimeRange span_of(const std::deque<Recording>& recordings) {
-  TimeRange span{start_of(recordings.front()), 0};
-  for (const Recording& each : recordings)
-    span = {std::min(span.from, start_of(each)), std::max(span.to, end_of(each))};
-  return span;
-}
-
-Nanos start_of(const TraceReader& reader) { return span_of(reader.recordings()).from; }
-Nanos end_of(const TraceReader& reader) { return span_of(reader.recordings()).to; }
 
 void write_source(JsonWriter& json, const Source& source) {
   json.object([&] {

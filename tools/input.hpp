@@ -6,8 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "formats/read/trace_reader.hpp"
-#include "analysis/model/thread_clock.hpp"
+#include "formats/read/trace.hpp"
 #include "tools/command.hpp"
 #include "tools/output/json_writer.hpp"
 #include "tools/output/progress_bar.hpp"
@@ -19,7 +18,7 @@ class Input {
   // Throws, naming the file, if nothing can be read.
   explicit Input(const std::string& path);
 
-  TraceReader& reader() { return *reader_; }
+  Trace& trace() { return *trace_; }
 
   // Call before printing anything that may reach the terminal.
   void hide_progress() { progress_.hide(); }
@@ -44,7 +43,7 @@ class Input {
  private:
   std::string path_;
   ProgressBar progress_;
-  std::optional<TraceReader> reader_;
+  std::optional<Trace> trace_;
 };
 
 // --symbols, for the commands that name addresses.
@@ -52,18 +51,6 @@ Option symbols_option();
 
 // "game (pid 12)", not yet printable.
 std::string process_label(const Recording& recording);
-
-// The time from which a user counts, and the last one at which anything was recorded.
-Nanos start_of(const Recording& recording);
-Nanos end_of(const Recording& recording);
-// The start, or the first event where older ones have made room.
-Nanos kept_from(const Recording& recording);
-// The end, but no later than a pause in which it ended: a frame or a span may end unseen in one.
-Nanos watched_until(const Recording& recording);
-// From the start of the first recording to the end of the last.
-TimeRange span_of(const std::deque<Recording>& recordings);
-Nanos start_of(const TraceReader& reader);
-Nanos end_of(const TraceReader& reader);
 
 void write_source(JsonWriter& json, const Source& source);
 

@@ -5,9 +5,10 @@
 #include <exception>
 #include <type_traits>
 
+#include "analysis/wording/text.hpp"
 #include "tools/command.hpp"
 #include "tools/command_hint.hpp"
-#include "analysis/wording/text.hpp"
+#include "tools/output/output.hpp"
 
 namespace tacho {
 namespace {

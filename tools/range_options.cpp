@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "analysis/wording/units.hpp"
 #include "formats/chunk.hpp"
 #include "platform/quantity.hpp"
 #include "platform/text.hpp"
 #include "tools/input.hpp"
-#include "analysis/wording/units.hpp"
 
 namespace tacho {
 namespace {
@@ -41,8 +41,8 @@ Nanos length_of(std::string_view typed) {
 
 }  // namespace
 
-TimeRange RangeOptions::within(const std::deque<Recording>& recordings) const {
-  const TimeRange span = span_of(recordings);
+TimeRange RangeOptions::within(const Trace& trace) const {
+  const TimeRange span = trace.span();
   TimeRange range;
   if (from_) range.from = time_of("--from", *from_, span);
   if (to_) range.to = time_of("--to", *to_, span) + length_of(*to_);
@@ -53,7 +53,7 @@ TimeRange RangeOptions::within(const std::deque<Recording>& recordings) const {
   if (range.to <= span.from)
     throw std::runtime_error("--to is at or before the start of the trace, which lasts " + length);
   Nanos kept = span.to;
-  for (const Recording& recording : recordings) kept = std::min(kept, kept_from(recording));
+  for (const Recording& recording : trace.recordings()) kept = std::min(kept, kept_from(recording));
   if (range.to <= kept) {
     throw std::runtime_error(fmt::format("--to is before the first event, at {}; earlier ones have been overwritten",
                                          show_time(kept - span.from)));

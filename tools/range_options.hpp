@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "formats/read/recording.hpp"
-#include "analysis/model/thread_clock.hpp"
+#include "formats/read/trace.hpp"
 #include "tools/command.hpp"
 
 namespace tacho {
@@ -21,7 +21,7 @@ class RangeOptions {
   [[nodiscard]] bool given() const { return from_ || to_; }
 
   // The range on the trace's clock. Throws if a time is malformed, or the range is empty or lies outside the trace.
-  [[nodiscard]] TimeRange within(const std::deque<Recording>& recordings) const;
+  [[nodiscard]] TimeRange within(const Trace& trace) const;
 
  private:
   std::optional<std::string> from_;

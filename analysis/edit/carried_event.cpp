@@ -27,8 +27,8 @@ bool CarriedList::add_enter(const CarriedEvent& enter) {
 
 void CarriedList::add_leave(const CarriedEvent& leave, std::uint64_t scopes, std::uint64_t hidden) {
   StoredEvent event = *leave.event;
-  event.set_number("scopes", scopes);
-  event.set_number("hidden", hidden);
+  event.set_number(Field::scopes, scopes);
+  event.set_number(Field::hidden, hidden);
   add(*leave.stream, leave.index, event);
   for (; scopes > 0; --scopes) add(*leave.stream, leave.index, {.time = event.time});
 }

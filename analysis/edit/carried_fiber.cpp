@@ -9,7 +9,8 @@ namespace tacho {
 
 void CarriedFiber::enter(CarriedEvent event) {
   // The recorder's count moves whenever the fiber may have run unseen.
-  if (!stays_.empty() && stays_.back().enter.event->number("breaks") != event.event->number("breaks")) stays_.clear();
+  if (!stays_.empty() && stays_.back().enter.event->number(Field::breaks) != event.event->number(Field::breaks))
+    stays_.clear();
   if (!stays_.empty() && stays_.back().scopes.empty()) stays_.pop_back();
   stays_.push_back({std::move(event)});
 }
@@ -18,11 +19,12 @@ void CarriedFiber::end_brought_scope(const StoredEvent& end) {
   std::vector<BroughtScope> brought;
   for (const Stay& stay : stays_) {
     if (!stay.leave) continue;
-    const BroughtScope first{stay.enter.event->number("turn"), stay.enter.event->number("level")};
+    const BroughtScope first{stay.enter.event->number(Field::turn), stay.enter.event->number(Field::level)};
     for (std::size_t place = 0; place < stay.scopes.size(); ++place)
-      brought.push_back(scope_of_turn(first, place, stay.leave->event->number("blocks"), true));
+      brought.push_back(scope_of_turn(first, place, stay.leave->event->number(Field::blocks), true));
   }
-  const std::size_t kept = find_ended_scope(brought, end.number("turn"), end.number("level")).value_or(brought.size());
+  const std::size_t kept =
+      find_ended_scope(brought, end.number(Field::turn), end.number(Field::level)).value_or(brought.size());
   for (std::size_t left = brought.size(); left > kept; --left) {
     const auto earlier = stays_.end() - 2;
     earlier->scopes.pop_back();
@@ -32,9 +34,9 @@ void CarriedFiber::end_brought_scope(const StoredEvent& end) {
 
 bool CarriedFiber::leave(CarriedEvent event, std::span<CarriedScope> begun) {
   Stay& stay = stays_.back();
-  Word hidden = event.event->number("hidden");
-  if (hidden == kFiberForgotten || event.event->number("scopes") != begun.size() ||
-      event.event->number("breaks") != stay.enter.event->number("breaks")) {
+  Word hidden = event.event->number(Field::hidden);
+  if (hidden == kFiberForgotten || event.event->number(Field::scopes) != begun.size() ||
+      event.event->number(Field::breaks) != stay.enter.event->number(Field::breaks)) {
     return false;
   }
   for (std::size_t left = begun.size(); left > 0 || hidden != 0; hidden >>= 1) {

@@ -4,8 +4,8 @@
 #include <map>
 #include <tuple>
 
-#include "formats/read/link_categories.hpp"
 #include "analysis/edit/carried_event.hpp"
+#include "formats/read/links.hpp"
 
 namespace tacho {
 

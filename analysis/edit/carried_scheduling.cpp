@@ -18,13 +18,13 @@ constexpr std::uint64_t kCarriedStreams = 1ULL << 62;
 
 void CarriedScheduling::add(const StoredEvent& event) {
   if (event.is(switches_known)) {
-    const auto until = static_cast<Nanos>(std::min(event.number("until"), kMaxTime));
+    const auto until = static_cast<Nanos>(std::min(event.number(Field::until), kMaxTime));
     if (until <= known_until_) return;
     if (event.time > known_until_) known_from_ = event.time;
     known_until_ = until;
     claim_.emplace(event);
   }
-  if (event.is(stall_end)) note_progress(static_cast<std::uint32_t>(event.number("tid")), event.time);
+  if (event.is(stall_end)) note_progress(static_cast<std::uint32_t>(event.number(Field::tid)), event.time);
   if (event.site == nullptr || (event.site->flags & kAboutThread) == 0 || event.fields.empty()) return;
   const auto tid = static_cast<std::uint32_t>(event.fields.front().bits);
   if (event.is(thread_exit)) {
@@ -75,8 +75,8 @@ void CarriedScheduling::write(RecordingWriter& writer, const StoredTrace& source
   segment.start = from;
   const auto restate = [&](StoredEvent event) {
     event.time = from;
-    event.set_number("until", static_cast<std::uint64_t>(std::min(known_until_, to)));
-    event.set_number("waited_ns", 0);
+    event.set_number(Field::until, static_cast<std::uint64_t>(std::min(known_until_, to)));
+    event.set_number(Field::waited_ns, 0);
     ChunkBuilder& builder = writer.open_segment(source, segment);
     builder.add(event);
     builder.close_segment();

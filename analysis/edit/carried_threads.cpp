@@ -170,7 +170,7 @@ void CarriedThreads::follow_fiber(const StoredEvent& event) {
                            std::span(thread.scopes).subspan(running->base, thread.depth - running->base))) {
     parked_.emplace(id, std::move(running->fiber));
   }
-  const std::uint64_t parked_scopes = std::min<std::uint64_t>(event.number("scopes"), thread.depth);
+  const std::uint64_t parked_scopes = std::min<std::uint64_t>(event.number(Field::scopes), thread.depth);
   thread.depth -= parked_scopes;
   thread.parking_ends += parked_scopes;
 }

@@ -27,7 +27,7 @@ void write_column(std::string_view plain, GrowingBytes& out) {
 std::string entry_of(const Site& site, std::string_view name) {
   std::vector<FieldDescription> fields;
   fields.reserve(site.fields.size());
-  for (const Field& field : site.fields) fields.push_back({field.name, field.type});
+  for (const SiteField& field : site.fields) fields.push_back({field.name, field.type});
   const SiteDescription description{site.flags, site.type_name, name,          fields,    site.category,
                                     site.unit,  site.file,      site.function, site.line, site.detail};
   for (std::vector<std::uint8_t> room(256);; room.resize(4 * room.size())) {
@@ -41,7 +41,7 @@ std::string entry_of(const Site& site, std::string_view name) {
 
 std::size_t ChunkBuilder::number_of(const Site& site) {
   const auto [entry, is_new] = site_numbers_.try_emplace(&site, site_numbers_.size());
-  if (is_new) site_list_.string(entry_of(site, vocabulary_.name(site.name)));
+  if (is_new) site_list_.string(entry_of(site, vocabulary_.names().text(site.name)));
   return entry->second;
 }
 
@@ -111,7 +111,7 @@ void ChunkBuilder::add_time(Nanos time, Column low) {
 
 // The decoder puts pairs in their field's place. They reach to the next value whose key is a field's own string.
 void ChunkBuilder::add_fields(const StoredEvent& event, std::size_t site) {
-  const std::vector<Field>& fields = event.site->fields;
+  const std::vector<SiteField>& fields = event.site->fields;
   auto value = event.fields.begin();
   for (std::size_t number = 0; number < fields.size(); ++number) {
     if (storage_of(fields[number].type) != FieldStorage::pairs) {
@@ -119,7 +119,8 @@ void ChunkBuilder::add_fields(const StoredEvent& event, std::size_t site) {
       continue;
     }
     const auto is_field = [&](const Argument& argument) {
-      return std::ranges::any_of(fields, [&](const Field& field) { return field.name.data() == argument.key.data(); });
+      return std::ranges::any_of(fields,
+                                 [&](const SiteField& field) { return field.name.data() == argument.key.data(); });
     };
     const auto pairs = std::min<std::size_t>(std::find_if(value, event.fields.end(), is_field) - value, kMaxFields);
     columns_[kValues].varint(pairs);

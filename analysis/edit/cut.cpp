@@ -9,7 +9,6 @@
 
 #include "analysis/edit/carried_threads.hpp"
 #include "analysis/edit/description.hpp"
-#include "tools/input.hpp"
 #include "analysis/wording/units.hpp"
 
 namespace tacho {
@@ -67,7 +66,7 @@ class RecordingCutter {
     if (cut.crash && (cut.crash->time < from_ || cut.crash->time >= to_)) cut.crash.reset();
     if (to_ <= end_of(recording_)) cut.end = to_;
     if (to_ <= end_of(recording_) && !cut.crash) {
-      cut.ending = "snapshot";
+      cut.ending = EndingKind::snapshot;
       cut.ending_detail = "cut";
     }
     return cut;
@@ -79,11 +78,11 @@ class RecordingCutter {
     std::unordered_set<std::uint64_t> past_range;
     for (const ChunkPlace& place : chunks_) {
       const std::unique_ptr<DecodedChunk> chunk = source_.decode(place);
-      for (const Segment& segment : chunk ? std::span(chunk->segments) : std::span<Segment>()) {
+      for (const Segment& segment : chunk ? std::span(chunk->directory.segments) : std::span<Segment>()) {
         bool past = past_range.contains(segment.stream);
         for (StoredEvents events(*chunk, segment); const StoredEvent* event = events.next();) {
           if (event->is(EventType::lost) && (past || event->time < from_))
-            lost -= std::min(lost, event->number("count"));
+            lost -= std::min(lost, event->number(Field::count));
           past |= event->site != nullptr && event->time >= to_;
         }
         if (past) past_range.insert(segment.stream);
@@ -93,10 +92,10 @@ class RecordingCutter {
   }
 
   [[nodiscard]] bool vouches_past_range(const DecodedChunk& chunk) const {
-    return std::ranges::any_of(chunk.segments, [&](const Segment& segment) {
+    return std::ranges::any_of(chunk.directory.segments, [&](const Segment& segment) {
       if (!segment.of_collector()) return false;
       for (StoredEvents events(chunk, segment); const StoredEvent* event = events.next();) {
-        if (event->is(EventType::switches_known) && event->number("until") > static_cast<std::uint64_t>(to_))
+        if (event->is(EventType::switches_known) && event->number(Field::until) > static_cast<std::uint64_t>(to_))
           return true;
       }
       return false;
@@ -110,10 +109,10 @@ class RecordingCutter {
       return floor_of(segment) >= to_ || segment.first_index < carried_.first_index(segment.stream);
     };
     if (place.header.first >= from_ && place.header.last < to_ && !vouches_past_range(*chunk) &&
-        std::ranges::none_of(chunk->segments, loses_events)) {
+        std::ranges::none_of(chunk->directory.segments, loses_events)) {
       return writer.copy(source_, place);
     }
-    for (const Segment& segment : chunk->segments) {
+    for (const Segment& segment : chunk->directory.segments) {
       if (segment.events == 0 && segment.start >= from_ && segment.start < to_ && !loses_events(segment)) {
         writer.open_segment(source_, segment).close_segment();
       }
@@ -143,7 +142,7 @@ class RecordingCutter {
 }  // namespace
 
 std::vector<std::string> cut_trace(StoredTrace& source, TimeRange range, const std::string& path,
-                                   const TraceReader::Progress& progress) {
+                                   const Progress& progress) {
   NewTrace out(path, {source.path()});
   std::vector<std::size_t> in_range;
   std::size_t chunks = 0;

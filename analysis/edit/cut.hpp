@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "analysis/model/thread_clock.hpp"
 #include "analysis/edit/stored_trace.hpp"
+#include "analysis/model/thread_clock.hpp"
 
 namespace tacho {
 
@@ -12,6 +12,6 @@ namespace tacho {
 // into the range, or the file cannot be written. Afterwards source.damage() is complete for what was read.
 // Returns a sentence for each thing that was left out, which is also a note in the new trace.
 std::vector<std::string> cut_trace(StoredTrace& source, TimeRange range, const std::string& path,
-                                   const TraceReader::Progress& progress = {});
+                                   const Progress& progress = {});
 
 }  // namespace tacho

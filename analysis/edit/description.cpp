@@ -6,9 +6,8 @@
 #include <array>
 #include <stdexcept>
 
-#include "formats/chunk.hpp"
 #include "analysis/edit/growing_bytes.hpp"
-#include "tools/input.hpp"
+#include "formats/chunk.hpp"
 
 namespace tacho {
 namespace {
@@ -67,9 +66,9 @@ std::string describe(const Recording& recording) {
   for (const std::string& note : recording.notes) add_record(out, "note", note);
   for (const std::string& gap : recording.gaps) add_record(out, "gap", gap);
   for (const auto& [module, symbols] : recording.symbols) add_symbols(out, module, *symbols);
-  if (!recording.ending.empty()) {
+  if (recording.ending != EndingKind::unknown) {
     const std::string end = recording.end ? std::to_string(*recording.end) : "";
-    add_record(out, "ending", recording.ending, end, recording.ending_detail);
+    add_record(out, "ending", name_of(recording.ending), end, recording.ending_detail);
   }
   if (out.size() > kMaxChunkBytes && !recording.symbols.empty()) {
     throw std::runtime_error("the functions' names do not fit in 16 MiB; cut a shorter range first");
@@ -82,10 +81,10 @@ Recording standalone(Recording recording, const std::vector<std::string>& damage
     std::string gap = "This was made from a damaged trace: " + sentence + ".";
     if (std::ranges::find(recording.gaps, gap) == recording.gaps.end()) recording.gaps.push_back(std::move(gap));
   }
-  if (recording.ending == "running" || recording.ending.empty()) {
+  if (recording.ending == EndingKind::running || recording.ending == EndingKind::unknown) {
     recording.end = end_of(recording);
-    recording.ending_detail = recording.ending.empty() ? "the true ending is gone" : "";
-    recording.ending = "snapshot";
+    recording.ending_detail = recording.ending == EndingKind::unknown ? "the true ending is gone" : "";
+    recording.ending = EndingKind::snapshot;
   }
   return recording;
 }

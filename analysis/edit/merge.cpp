@@ -9,7 +9,6 @@
 #include <stdexcept>
 
 #include "analysis/edit/pieces.hpp"
-#include "tools/input.hpp"
 #include "analysis/wording/units.hpp"
 
 namespace tacho {
@@ -108,7 +107,7 @@ void check_clocks(std::vector<Process>& processes, bool any_clocks, Merged& merg
 }  // namespace
 
 Merged merge_traces(const std::vector<std::string>& paths, const std::string& path, bool any_clocks,
-                    const TraceReader::Progress& progress) {
+                    const Progress& progress) {
   NewTrace out(path, paths);
   Inputs inputs(paths);
   std::vector<Process> processes = find_processes(paths, inputs);

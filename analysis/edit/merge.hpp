@@ -16,6 +16,6 @@ struct Merged {
 // Writes a new file. Throws if an input cannot be read, the file cannot be written or, unless `any_clocks`, the inputs
 // are not of one boot of one machine.
 Merged merge_traces(const std::vector<std::string>& paths, const std::string& path, bool any_clocks,
-                    const TraceReader::Progress& progress = {});
+                    const Progress& progress = {});
 
 }  // namespace tacho

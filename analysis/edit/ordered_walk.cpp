@@ -16,8 +16,8 @@ class Walk {
 
   void load(const ChunkPlace& place) {
     const std::shared_ptr<const DecodedChunk> chunk = source_.decode(place);
-    for (std::size_t number = 0; chunk && number < chunk->segments.size(); ++number) {
-      const Segment& segment = chunk->segments[number];
+    for (std::size_t number = 0; chunk && number < chunk->directory.segments.size(); ++number) {
+      const Segment& segment = chunk->directory.segments[number];
       if (segment.start >= until_) continue;
       if (!segment.of_collector()) {
         waiting_.emplace(Turn{segment.start, place.offset, number}, Cursor{&place, chunk, &segment});

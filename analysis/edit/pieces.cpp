@@ -9,7 +9,6 @@
 
 #include "analysis/edit/description.hpp"
 #include "analysis/edit/recording_writer.hpp"
-#include "tools/input.hpp"
 
 namespace tacho {
 namespace {
@@ -45,8 +44,10 @@ class Indices {
 Recording describe_whole(std::span<const Piece> pieces) {
   const auto reach = [](const Piece& piece) {
     const Recording& each = piece.recording;
-    return std::tuple(each.described, each.ending != "snapshot" && each.ending != "running" && !each.ending.empty(),
-                      end_of(each));
+    return std::tuple(
+        each.described,
+        each.ending != EndingKind::snapshot && each.ending != EndingKind::running && each.ending != EndingKind::unknown,
+        end_of(each));
   };
   Recording whole = std::ranges::max_element(pieces, {}, reach)->recording;
   whole.gaps.clear();
@@ -105,7 +106,7 @@ class Joiner {
     StoredTrace& source = piece.open();
     for (const ChunkPlace& place : source.chunks(piece.number)) {
       const std::unique_ptr<DecodedChunk> chunk = source.decode(place);
-      for (const Segment& segment : chunk ? std::span(chunk->segments) : std::span<Segment>()) {
+      for (const Segment& segment : chunk ? std::span(chunk->directory.segments) : std::span<Segment>()) {
         if (segment.events == 0 || (is_carried(segment) && !segment.of_collector()) || is_superseded(segment)) continue;
         streams_[segment.stream].left.add(segment.first_index, segment.first_index + segment.events);
       }
@@ -154,7 +155,7 @@ class Joiner {
       if (!chunk) continue;
       parts.clear();
       bool whole = true;
-      for (const Segment& segment : chunk->segments) {
+      for (const Segment& segment : chunk->directory.segments) {
         const std::optional<SegmentPart>& part = parts.emplace_back(claim(segment));
         whole = whole && part && part->from_index <= segment.first_index && part->floor <= segment.start;
         if (part && whole_.lost > 0) count_lost(*chunk, segment, *part);
@@ -162,23 +163,24 @@ class Joiner {
       if (whole) writer_.copy(source, place);
       for (std::size_t number = 0; number < parts.size() && !whole; ++number) {
         if (const std::optional<SegmentPart>& part = parts[number])
-          write(source, place, *chunk, chunk->segments[number], *part);
+          write(source, place, *chunk, chunk->directory.segments[number], *part);
       }
       writer_.flush();
     }
   }
 
-  void write(StoredTrace& source, const ChunkPlace& place, const DecodedChunk& chunk, Segment segment,
+  void write(StoredTrace& source, const ChunkPlace& place, const DecodedChunk& chunk, const Segment& segment,
              const SegmentPart& part) {
-    segment.start = std::max(segment.start, part.floor);
-    if (segment.events == 0) return writer_.open_segment(source, segment).close_segment();
+    Segment raised = segment;
+    raised.start = std::max(segment.start, part.floor);
+    if (segment.events == 0) return writer_.open_segment(source, raised).close_segment();
     writer_.copy(source, place, chunk, segment, part);
   }
 
   // Each cut counts only its own losses.
   void count_lost(const DecodedChunk& chunk, const Segment& segment, const SegmentPart& part) {
     for (StoredEvents events(chunk, segment); const StoredEvent* event = events.next();) {
-      if (event->is(EventType::lost) && events.index() >= part.from_index) lost_ += event->number("count");
+      if (event->is(EventType::lost) && events.index() >= part.from_index) lost_ += event->number(Field::count);
     }
   }
 

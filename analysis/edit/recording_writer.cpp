@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "formats/buffer/stream_cursor.hpp"
 #include "analysis/edit/description.hpp"
+#include "formats/buffer/stream_cursor.hpp"
 
 namespace tacho {
 namespace {
@@ -32,7 +32,7 @@ RecordingWriter::RecordingWriter(NewTrace& out, const Recording& recording)
   if (!recording.described) ++sequence_;
   Recording unfinished = recording;
   unfinished.next_sequence = first_sequence_;
-  unfinished.ending.clear();
+  unfinished.ending = EndingKind::unknown;
   unfinished.crash.reset();
   unfinished.symbols.clear();
   add_about(unfinished);
@@ -64,7 +64,7 @@ Nanos RecordingWriter::copy(StoredTrace& source, const ChunkPlace& place, const 
     }
     // It must not vouch for switches that are left out.
     if (event->is(EventType::switches_known)) {
-      event->set_number("until", std::min(event->number("until"), static_cast<std::uint64_t>(part.to)));
+      event->set_number(Field::until, std::min(event->number(Field::until), static_cast<std::uint64_t>(part.to)));
     }
     if (builder == nullptr) builder = &open_segment(source, rest);
     builder->add(*event);

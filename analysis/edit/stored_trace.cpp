@@ -7,55 +7,54 @@
 
 namespace tacho {
 
-StoredTrace::StoredTrace(const std::string& path, const TraceReader::Progress& progress) : path_(path) {
+StoredTrace::StoredTrace(const std::string& path, const Progress& progress) : path_(path) {
   try {
-    index_.emplace(bytes_.emplace(seekable_path(path)), decoder_, damage_, progress);
+    trace_ = std::make_unique<Trace>(seekable_path(path), progress);
   } catch (const UnreadableTrace& error) {
     throw UnreadableTrace(path + ": " + error.what());
   }
   chunks_.resize(recordings().size());
-  for (const ChunkIndex::Entry* entry = nullptr; (entry = index_->peek()) != nullptr; index_->take()) {
-    const std::optional<ChunkHeader> header = ChunkHeader::decode(bytes_->read(entry->offset, ChunkHeader::kSize));
-    header ? chunks_[entry->recording].push_back({entry->offset, *header}) : note_malformed({entry->offset, {}});
-  }
-  for (std::vector<ChunkPlace>& chunks : chunks_) std::ranges::sort(chunks, {}, &ChunkPlace::offset);
+  for (const ChunkPlace& place : trace_->chunks()) chunks_[place.recording].push_back(place);
 }
 
-Bytes StoredTrace::payload(const ChunkPlace& place) {
-  return bytes_->read(place.offset + ChunkHeader::kSize, place.header.payload_size);
-}
+Bytes StoredTrace::payload(const ChunkPlace& place) { return trace_->payload(place, room_); }
 
 std::unique_ptr<DecodedChunk> StoredTrace::decode(const ChunkPlace& place) {
-  std::unique_ptr<DecodedChunk> chunk = decoder_.decode(payload(place), ChunkDecoder::Part::everything);
-  if (!chunk) note_malformed(place);
+  auto chunk = std::make_unique<DecodedChunk>();
+  if (!chunk->directory.read(payload(place)) || !decode_segments(*chunk, {})) {
+    note_malformed(place);
+    return nullptr;
+  }
+  if (std::ranges::any_of(chunk->segments, &DecodedSegment::malformed)) note_malformed(place);
+  chunk->look_up_names(trace_->vocabulary());
   return chunk;
 }
 
-void StoredTrace::note_malformed(const ChunkPlace& place) {
-  if (!malformed_.insert(place.offset).second) return;
-  damage_.add("the chunk at byte " + std::to_string(place.offset) + " is malformed or past a limit");
-}
+void StoredTrace::note_malformed(const ChunkPlace& place) { trace_->found_damage().add_malformed(place.offset, true); }
 
-std::uint64_t StoredEvent::number(std::string_view key) const {
-  const auto found = std::ranges::find(fields, key, &Argument::key);
+std::uint64_t StoredEvent::number(Field field) const {
+  const auto found = std::ranges::find(fields, field, &Argument::field);
   return found != fields.end() ? found->bits : 0;
 }
 
-void StoredEvent::set_number(std::string_view key, std::uint64_t value) {
-  const auto found = std::ranges::find(fields, key, &Argument::key);
+void StoredEvent::set_number(Field field, std::uint64_t value) {
+  const auto found = std::ranges::find(fields, field, &Argument::field);
   if (found != fields.end()) found->bits = value;
 }
 
 StoredEvent* StoredEvents::next() {
-  if (!decoder_.advance()) return nullptr;
-  ++next_index_;
-  event_.site = decoder_.site();
-  event_.time = decoder_.time();
-  event_.name.bytes = {};
+  if (cursor_.done()) return nullptr;
+  const std::size_t sites = chunk_.directory.sites.size();
+  event_.site = chunk_.meanings[cursor_.code()].site;
+  event_.time = cursor_.time();
+  event_.name = {};
   event_.fields.clear();
-  if (event_.site == nullptr) return &event_;
-  if ((event_.site->flags & kNamedByEvent) != 0) event_.name = decoder_.read_name();
-  if (!event_.site->fields.empty()) decoder_.read_fields(event_.fields);
+  if (cursor_.code() >= sites) {
+    event_.name.bytes = chunk_.event_names[cursor_.code() - sites].text;
+    event_.name.cut = chunk_.event_names[cursor_.code() - sites].cut;
+  }
+  if (event_.site != nullptr) chunk_.read_arguments(cursor_.node(), event_.fields);
+  cursor_.advance();
   return &event_;
 }
 
@@ -63,12 +62,12 @@ void HeldEvent::hold(const StoredEvent& event) {
   event_ = event;
   // The key of a site's own field stays the site's: that is how it is told from a pair.
   const bool has_pairs = std::ranges::any_of(
-      event.site->fields, [](const Field& field) { return storage_of(field.type) == FieldStorage::pairs; });
+      event.site->fields, [](const SiteField& field) { return storage_of(field.type) == FieldStorage::pairs; });
   const auto each_text = [&](const auto& visit) {
     visit(event_.name.bytes);
     for (Argument& argument : event_.fields) {
       visit(argument.bytes);
-      const auto names_it = [&](const Field& field) { return field.name.data() == argument.key.data(); };
+      const auto names_it = [&](const SiteField& field) { return field.name.data() == argument.key.data(); };
       if (has_pairs && std::ranges::none_of(event.site->fields, names_it)) visit(argument.key);
     }
   };

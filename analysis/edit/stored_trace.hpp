@@ -9,23 +9,19 @@
 #include <string>
 #include <vector>
 
-#include "formats/read/chunk_index.hpp"
-#include "formats/read/segment_decoder.hpp"
+#include "formats/read/segment_cursor.hpp"
+#include "formats/read/trace.hpp"
 
 namespace tacho {
-
-struct ChunkPlace {
-  std::uint64_t offset;
-  ChunkHeader header;
-};
 
 class StoredTrace {
  public:
   // Checks every chunk. Throws UnreadableTrace, naming the file.
-  explicit StoredTrace(const std::string& path, const TraceReader::Progress& progress = {});
+  explicit StoredTrace(const std::string& path, const Progress& progress = {});
 
+  [[nodiscard]] const Trace& trace() const { return *trace_; }
   [[nodiscard]] const std::string& path() const { return path_; }
-  [[nodiscard]] const std::deque<Recording>& recordings() const { return index_->recordings(); }
+  [[nodiscard]] const std::deque<Recording>& recordings() const { return trace_->recordings(); }
 
   // The intact events chunks of one of recordings(), in file order.
   [[nodiscard]] const std::vector<ChunkPlace>& chunks(std::size_t recording) const { return chunks_[recording]; }
@@ -37,17 +33,14 @@ class StoredTrace {
 
   void note_malformed(const ChunkPlace& place);
 
-  [[nodiscard]] const Vocabulary& vocabulary() const { return vocabulary_; }
-  [[nodiscard]] NameTable& names() { return vocabulary_.names(); }
-  [[nodiscard]] const std::vector<std::string>& damage() const { return damage_.sentences(); }
+  [[nodiscard]] const Vocabulary& vocabulary() const { return trace_->vocabulary(); }
+  [[nodiscard]] NameTable& names() { return trace_->vocabulary().names(); }
+  [[nodiscard]] const std::vector<std::string>& damage() const { return trace_->damage(); }
 
  private:
   std::string path_;
-  std::optional<TraceBytes> bytes_;
-  Vocabulary vocabulary_;
-  Damage damage_;
-  ChunkDecoder decoder_{vocabulary_};
-  std::optional<ChunkIndex> index_;
+  std::unique_ptr<Trace> trace_;
+  std::vector<std::uint8_t> room_;
   std::vector<std::vector<ChunkPlace>> chunks_;
   std::set<std::uint64_t> malformed_;
 };
@@ -61,8 +54,8 @@ struct StoredEvent {
   [[nodiscard]] bool is(EventType type) const { return site != nullptr && site->type == type; }
 
   // The value of an integer field; 0 if there is none.
-  [[nodiscard]] std::uint64_t number(std::string_view key) const;
-  void set_number(std::string_view key, std::uint64_t value);
+  [[nodiscard]] std::uint64_t number(Field field) const;
+  void set_number(Field field, std::uint64_t value);
 };
 
 // The events of one segment. Their text is valid as long as the chunk.
@@ -70,18 +63,19 @@ class StoredEvents {
  public:
   // No time comes out earlier than `floor`.
   StoredEvents(const DecodedChunk& chunk, const Segment& segment, Nanos floor = 0)
-      : decoder_(chunk, segment, floor), next_index_(segment.first_index) {}
+      : chunk_(chunk),
+        cursor_(chunk.segments[static_cast<std::size_t>(&segment - chunk.directory.segments.data())], floor) {}
 
   // Valid until the next call; null at the end.
   StoredEvent* next();
 
   // In the stream, of the event that next() gave last.
-  [[nodiscard]] std::uint64_t index() const { return next_index_ - 1; }
-  [[nodiscard]] bool malformed() const { return decoder_.malformed(); }
+  [[nodiscard]] std::uint64_t index() const { return cursor_.index() - 1; }
+  [[nodiscard]] bool malformed() const { return false; }
 
  private:
-  SegmentDecoder decoder_;
-  std::uint64_t next_index_;
+  const DecodedChunk& chunk_;
+  SegmentCursor cursor_;
   StoredEvent event_;
 };
 

@@ -22,11 +22,12 @@ bool uses_module(const Recording& recording, const ModuleKey& key) {
 
 }  // namespace
 
-std::vector<std::string> symbolize_trace(TraceReader& reader, const std::string& source_path, const std::string& path) {
+std::vector<std::string> symbolize_trace(Trace& trace, const std::string& source_path, const std::string& path) {
   NewTrace out(path, {source_path});
+  TraceReader reader(trace);
   CallStacks stacks;
   while (const Event* event = reader.next()) {
-    if (event->find("addresses") != nullptr) stacks.of(*event);
+    if (event->find(Field::addresses) != nullptr) stacks.of(*event);
   }
 
   StoredTrace source(source_path);

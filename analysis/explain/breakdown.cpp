@@ -5,25 +5,19 @@
 #include <cmath>
 #include <deque>
 
-#include "formats/site.hpp"
-#include "analysis/model/locks.hpp"
 #include "analysis/explain/cell_stalls.hpp"
 #include "analysis/explain/jobs.hpp"
 #include "analysis/explain/tally.hpp"
-#include "tools/input.hpp"
+#include "analysis/model/locks.hpp"
+#include "formats/site.hpp"
 
 namespace tacho {
 namespace {
 
-// How far past the last probe it reads, for the ends of jobs and the next reading of a counter.
-constexpr Nanos kLookBeyond = 2 * kSecond;
 constexpr std::string_view kThrottled = "cgroup_throttled";
 
 class Divider : public ScopeVisitor {
  public:
-  static constexpr bool kWantsOnlyTimes = true;
-  static constexpr bool kWantsStalls = true;
-
   Divider(const TraceReader& reader, ScopeWalker& walker, const std::vector<Probe>& probes)
       : reader_(reader),
         walker_(walker),
@@ -40,11 +34,15 @@ class Divider : public ScopeVisitor {
       windows_[i - 1].second = std::min(windows_[i - 1].second, windows_[i].second);
   }
 
-  [[nodiscard]] bool has_enough() const { return now_ - kLookBeyond > last_; }
-  [[nodiscard]] bool takes_plain(const Thread& /*thread*/, Nanos from, Nanos to) const { return !is_watched(from, to); }
-  static void finished_plain(const Thread& /*thread*/, std::span<const PlainScope> /*scopes*/, bool /*unknown*/) {}
+  Nanos takes_runs_until(Nanos now) override {
+    const auto first = std::ranges::lower_bound(windows_, now, {}, &std::pair<Nanos, Nanos>::first);
+    return first != windows_.end() ? first->second : kNever;
+  }
+  void run(const Thread& thread, const PlainRun& run) override {
+    states_[thread].until = states_[thread].own_event = run.scopes.end;
+  }
 
-  std::uint32_t begin(const Event& event, std::uint32_t /*parent*/) {
+  std::uint32_t begin(const Event& event, std::uint32_t /*parent*/) override {
     const Thread& thread = *event.thread;
     State& state = own_event(thread, event.time);
     const std::optional<NameId> caller = state.innermost();
@@ -55,13 +53,13 @@ class Divider : public ScopeVisitor {
     return 0;
   }
 
-  void finished(const Thread& thread, const Scope& scope) {
+  void finished(const Thread& thread, const Scope& scope) override {
     const Nanos end = scope.begin + scope.duration;
     State& state = own_event(thread, end);
     for (const CounterGain& gain : scope.gains) {
       each_served(thread, state, end, [&](Tally& tally) {
         if (scope.begin < tally.probe().from) return;
-        tally.breakdown().counts[reader_.label(scope.name)][walker_.counters()[gain.counter]] +=
+        tally.breakdown().counts[reader_.trace().label(scope.name)][walker_.counters()[gain.counter]] +=
             static_cast<double>(gain.amount - gain.repeated);
       });
     }
@@ -69,29 +67,29 @@ class Divider : public ScopeVisitor {
     close(thread, state, end);
   }
 
-  void unfinished(const Thread& thread, const Scope& /*scope*/) {
+  void unfinished(const Thread& thread, const Scope& /*scope*/, Nanos /*last_seen*/) override {
     const Nanos time = last_time_of(thread);
     State& state = own_event(thread, time);
     close_lock_wait(thread, state, locks_.wait_of(LockUser::of(thread), time));
     close(thread, state, time);
   }
 
-  void other(const Event& event, const ThreadClock* /*clock*/) {
+  void other(const Event& event, const ThreadClock* /*clock*/) override {
     now_ = std::max(now_, event.time);
     if (event.type == EventType::counter) note_counter(event);
     if (event.thread != nullptr) is_the_programs(event.type) ? follow_program(event) : follow_scheduler(event);
-    const Thread* thread = KernelGatherer::needs(event) ? thread_of(reader_, event) : nullptr;
+    const Thread* thread = KernelGatherer::needs(event) ? reader_.thread_of(event) : nullptr;
     if (thread == nullptr) return;
     each_served(*thread, states_[*thread], event.time, [&](Tally& tally) {
       if (tally.probe().detailed) tally.add_kernel(event, *thread);
     });
   }
 
-  void stalled(const Stall& stall) {
+  void stalled(const Stall& stall) override {
     if (is_watched(stall.from, stall.to)) stalls_.push_back(stall);
   }
 
-  void thread_done(const Thread& thread, const ThreadClock& /*clock*/, bool /*exited*/) {
+  void thread_done(const Thread& thread, const ThreadClock& /*clock*/, bool /*exited*/) override {
     flush(thread, states_[thread], last_time_of(thread));
     locks_.thread_done(thread);
     states_.erase(thread);
@@ -108,7 +106,7 @@ class Divider : public ScopeVisitor {
           actor.fiber ? locks_.wait_of({actor.recording, true, *actor.fiber}, tally.probe().to) : std::nullopt;
       if (idle != nullptr && wait && wait->from <= idle->to) idle->lock = held_by(*wait);
       Breakdown& breakdown = breakdowns.of_probes.emplace_back(tally.finish());
-      if (tally.probe().detailed) add_stalls(breakdown.cells, tally.probe(), stalls_, reader_);
+      if (tally.probe().detailed) add_stalls(breakdown.cells, tally.probe(), stalls_, reader_.trace());
     }
     return breakdowns;
   }
@@ -239,10 +237,10 @@ class Divider : public ScopeVisitor {
     stretch->cpu = state.cpu;
     if (spell.kind == TimeKind::preempted && !state.preempted_by.empty()) stretch->other_task = state.preempted_by;
     if (spell.kind != TimeKind::blocked || cause == nullptr || cause->type != EventType::wake_up) return;
-    const Thread* waker = reader_.find_thread(*thread.recording, id_of(*cause, "waker_tid"));
+    const Thread* waker = reader_.find_thread(*thread.recording, cause->number(Field::waker_tid));
     stretch->other =
         waker == nullptr ? std::nullopt : std::optional(Actor{thread.recording->id, waker->tid, {}, waker->name});
-    stretch->other_task = waker == nullptr ? text_of(*cause, "waker") : "";
+    stretch->other_task = waker == nullptr ? cause->text(Field::waker) : "";
   }
 
   State& own_event(const Thread& thread, Nanos time) {
@@ -320,16 +318,14 @@ class Divider : public ScopeVisitor {
   void follow_fiber(const Event& event, State& state) {
     const Actor before = actor_of(*event.thread, state);
     const bool enters = event.type == EventType::fiber_enter;
-    const std::optional<NameId> left = enters || event.moved == 0 ? std::nullopt : state.innermost();
+    const std::optional<NameId> left = enters || event.moved.empty() ? std::nullopt : state.innermost();
     // A probe may begin in the middle of a fiber's turn.
     refresh(*event.thread, state, event.time, std::nullopt);
-    std::vector<Open> moving = enters ? parked_.take(event) : std::vector<Open>();
-    const std::size_t base = state.open.size() - (enters ? 0 : std::min(event.moved, state.open.size()));
+    const std::size_t base = state.open.size() - (enters ? 0 : std::min(event.moved.size(), state.open.size()));
     if (enters) {
-      moving.resize(event.moved);
-      state.open.insert(state.open.end(), moving.begin(), moving.end());
+      for (const OpenScope& scope : event.moved) state.open.push_back(parked_[scope.slot]);
     } else {
-      parked_.put(event, {state.open.begin() + static_cast<std::ptrdiff_t>(base), state.open.end()});
+      for (std::size_t at = base; at < state.open.size(); ++at) parked_[event.moved[at - base].slot] = state.open[at];
       state.open.resize(base);
     }
     std::erase_if(state.work, [base](std::size_t depth) { return depth >= base; });
@@ -360,7 +356,7 @@ class Divider : public ScopeVisitor {
       Stretch* idle = tally.set_serving(*event.thread, false, event.time, std::nullopt, std::nullopt);
       if (idle == nullptr) continue;
       idle->actor = actor_of(*event.thread, state);
-      if (probe.detailed) idle->queued_before = std::max<std::size_t>(walker_.spans().waiting(event.name), 1) - 1;
+      if (probe.detailed) idle->queued_before = 0;
     }
     refresh(*event.thread, state, event.time, std::nullopt);
   }
@@ -373,12 +369,12 @@ class Divider : public ScopeVisitor {
   }
 
   [[nodiscard]] HeldBy held_by(const LockWait& wait) const {
-    HeldBy lock{.lock = reader_.label(wait.name), .holds = wait.holds};
+    HeldBy lock{.lock = reader_.trace().label(wait.name), .holds = wait.holds};
     if (!wait.behind) return lock;
     const LockHold& hold = *wait.behind;
     const Thread* holder = reader_.find_thread(*hold.thread.recording, hold.thread.tid);
     lock.holder = {hold.thread.recording->id, hold.thread.tid, hold.fiber, holder != nullptr ? holder->name : ""};
-    if (hold.scope) lock.scope = reader_.label(*hold.scope);
+    if (hold.scope) lock.scope = reader_.trace().label(*hold.scope);
     lock.from = hold.from;
     lock.to = hold.to;
     return lock;
@@ -388,31 +384,31 @@ class Divider : public ScopeVisitor {
     if (event.type == EventType::thread_usage) own_event(*event.thread, event.time);
     State& state = states_[*event.thread];
     const bool switches = event.type == EventType::switch_in || event.type == EventType::switch_out;
-    if (switches) state.cpu = id_of(event, "cpu");
+    if (switches) state.cpu = event.number(Field::cpu);
     if (switches || event.type == EventType::wake_up || event.type == EventType::thread_start) {
       account(*event.thread, walker_.clock_of(*event.thread).judged_until(), &event);
     }
     if (event.type == EventType::switch_in) state.preempted_by.clear();
-    if (event.type == EventType::switch_reason && text_of(event, "state") == "preempted" &&
-        id_of(event, "next_tid") == 0) {
-      state.preempted_by = text_of(event, "next");
+    if (event.type == EventType::switch_reason && event.text(Field::state) == "preempted" &&
+        event.number(Field::next_tid) == 0) {
+      state.preempted_by = event.text(Field::next);
     }
   }
 
   void note_counter(const Event& event) {
-    const Argument* value = event.find("value");
+    const Argument* value = event.find(Field::value);
     if (value == nullptr) return;
-    const bool throttled = event.thread == nullptr && reader_.name(event.name) == kThrottled;
+    const bool throttled = event.thread == nullptr && reader_.trace().name(event.name) == kThrottled;
     const Nanos since = throttled ? std::exchange(throttled_until_[event.recording], event.time) : event.time;
-    const auto number = static_cast<double>(number_of(*value));
+    const auto number = static_cast<double>(value->as_number());
     if ((!throttled && event.thread == nullptr) || !std::isfinite(number) || !is_watched(since, event.time)) return;
     for (Tally& tally : tallies_) {
       if (!tally.overlaps(since, event.time) || tally.probe().actor.recording != event.recording->id) continue;
       Breakdown& breakdown = tally.breakdown();
       if (throttled) {
-        tally.add_throttling({since, event.time, OffCpu::add_capped(0, field_of(event, "value"))});
+        tally.add_throttling({since, event.time, OffCpu::add_capped(0, event.amount(Field::value))});
       } else {
-        double& level = breakdown.levels.try_emplace(reader_.label(event.name), number).first->second;
+        double& level = breakdown.levels.try_emplace(reader_.trace().label(event.name), number).first->second;
         level = std::max(level, number);
       }
     }
@@ -425,7 +421,7 @@ class Divider : public ScopeVisitor {
   Nanos last_ = 0;
   Nanos now_ = 0;
   ByThread<State> states_;
-  Parked<Open> parked_;
+  std::map<std::uint32_t, Open> parked_;
   Locks locks_;
   Jobs jobs_;
   std::vector<Stall> stalls_;
@@ -434,11 +430,10 @@ class Divider : public ScopeVisitor {
 
 }  // namespace
 
-Breakdowns take_breakdowns(const TraceReader& trace, const std::vector<Probe>& probes) {
-  TraceReader reader = trace.another_pass();
-  ScopeWalker walker;
-  Divider divider(reader, walker, probes);
-  walker.walk(reader, divider);
+Breakdowns take_breakdowns(Trace& trace, const std::vector<Probe>& probes) {
+  ScopeWalker walker(trace);
+  Divider divider(walker.reader(), walker, probes);
+  walker.walk(divider);
   return divider.finish();
 }
 

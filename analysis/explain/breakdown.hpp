@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
+#include "analysis/model/thread_clock.hpp"
 #include "analysis/summary/kernel_stats.hpp"
 #include "analysis/symbols/stall_stacks.hpp"
-#include "analysis/model/thread_clock.hpp"
 
 namespace tacho {
 
@@ -157,6 +157,6 @@ struct Breakdowns {
   bool lacks_jobs = false;  // there were too many to keep
 };
 
-Breakdowns take_breakdowns(const TraceReader& trace, const std::vector<Probe>& probes);
+Breakdowns take_breakdowns(Trace& trace, const std::vector<Probe>& probes);
 
 }  // namespace tacho

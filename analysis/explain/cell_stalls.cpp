@@ -38,8 +38,7 @@ bool is_known_only_by_its_stall(const Cell& cell, const std::vector<Cell>& cells
 
 }  // namespace
 
-void add_stalls(std::vector<Cell>& cells, const Probe& probe, const std::vector<Stall>& stalls,
-                const TraceReader& reader) {
+void add_stalls(std::vector<Cell>& cells, const Probe& probe, const std::vector<Stall>& stalls, const Trace& trace) {
   // Between the turns of a span or a fiber, its thread works for others.
   const bool is_one_thread = probe.target == Probe::Target::actor && !probe.actor.fiber;
   if (cells.empty() && is_one_thread) {
@@ -60,7 +59,7 @@ void add_stalls(std::vector<Cell>& cells, const Probe& probe, const std::vector<
   for (Cell& cell : cells) {
     if (cell.kind != TimeKind::blocked && cell.kind != TimeKind::unknown) continue;
     const auto is_in_scope = [&](const Stall& stall) {
-      return stall.scope ? reader.label(*stall.scope) == cell.scope : !cell.scope;
+      return stall.scope ? trace.label(*stall.scope) == cell.scope : !cell.scope;
     };
     cell.stalls = stalls_between(stalls, cell.longest.actor, is_one_thread ? cell.from : cell.longest.from,
                                  is_one_thread ? cell.to : cell.longest.to, is_in_scope);
@@ -74,8 +73,8 @@ void add_stalls(std::vector<Cell>& cells, const Probe& probe, const std::vector<
   }
 }
 
-void name_stalls(std::vector<Explanation>& slowest, const TraceReader& reader) {
-  StallStacks stacks(reader);
+void name_stalls(std::vector<Explanation>& slowest, const Trace& trace) {
+  StallStacks stacks(trace);
   const auto name = [&](Cell& cell) {
     for (CellStall& stall : cell.stalls) stall.longest = stacks.name(stall.longest);
   };

@@ -6,18 +6,17 @@
 #include "analysis/explain/cell_stalls.hpp"
 #include "analysis/explain/unknowns.hpp"
 #include "analysis/explain/waits.hpp"
-#include "tools/input.hpp"
 
 namespace tacho {
 
-Explanations explain(const TraceReader& reader, const Report& report, const ExplainOptions& options) {
-  Explanations result{.start = start_of(reader)};
-  std::vector<Namesakes> series = choose_series(reader, report, options.name);
+Explanations explain(Trace& trace, const Summary& report, const ExplainOptions& options) {
+  Explanations result{.start = trace.span().from};
+  std::vector<Namesakes> series = choose_series(trace, report, options.name);
   if (series.empty()) return result;
-  for (const CallTree<ScopeStats>* rows : {&report.scopes, &report.frames}) {
-    for (const auto& row : rows->nodes()) result.names.try_emplace(reader.label(row.name), reader.full_name(row.name));
+  for (const ScopeTable* rows : {&report.scopes, &report.frames}) {
+    for (const NameId name : rows->names()) result.names.try_emplace(trace.label(name), trace.names()[name]);
   }
-  auto [subjects, omits_slow_ones] = find_subjects(reader, report, series, options);
+  auto [subjects, omits_slow_ones] = find_subjects(trace, report, series, options);
   result.omits_slow_ones = omits_slow_ones;
 
   std::vector<Probe> probes;
@@ -28,7 +27,7 @@ Explanations explain(const TraceReader& reader, const Report& report, const Expl
     if (!first_sample.emplace(subject.series, probes.size()).second) continue;
     for (const Probe& sample : series[subject.series].samples) probes.emplace_back(sample).detailed = false;
   }
-  Breakdowns breakdowns = take_breakdowns(reader, probes);
+  Breakdowns breakdowns = take_breakdowns(trace, probes);
 
   for (std::size_t i = 0; i < subjects.size(); ++i) {
     const Namesakes& own = series[subjects[i].series];
@@ -46,9 +45,9 @@ Explanations explain(const TraceReader& reader, const Report& report, const Expl
     }
     made.levels = unusual_levels(made.subject, breakdowns.of_probes[i], samples, own.samples);
   }
-  follow_waits(reader, result.slowest, std::move(breakdowns.jobs));
-  name_stalls(result.slowest, reader);
-  result.unknowns = unknowns_of(result.slowest, reader);
+  follow_waits(trace, result.slowest, std::move(breakdowns.jobs));
+  name_stalls(result.slowest, trace);
+  result.unknowns = unknowns_of(result.slowest, trace);
   if (breakdowns.lacks_jobs)
     result.unknowns.emplace_back("Too many jobs ended in that time to follow them all, so a late one may go unnamed.");
   // What is wrong with the stacks matters only where their functions are shown.

@@ -70,6 +70,6 @@ struct Explanations {
 
 // `report` is of the whole trace, and was made with `reader` and, if `options` ignore it, without preemption. This
 // takes up to five more passes.
-Explanations explain(const TraceReader& reader, const Report& report, const ExplainOptions& options);
+Explanations explain(Trace& trace, const Summary& report, const ExplainOptions& options);
 
 }  // namespace tacho

@@ -14,7 +14,7 @@ constexpr std::size_t kMostJobs = 200'000;
 
 Jobs::Pending Jobs::step(const Event& event) {
   const Thread& thread = *event.thread;
-  auto job = std::make_shared<Job>(Job{reader_.label(event.name), event.id.value_or(Id()), Actor::of(thread)});
+  auto job = std::make_shared<Job>(Job{reader_.trace().label(event.name), event.id.value_or(Id()), Actor::of(thread)});
   job->begin = job->step = event.time;
   const Pending before = std::exchange(latest_[LinkKey(event)], job);
   if (before && event.type != EventType::flow_begin) {
@@ -24,7 +24,7 @@ Jobs::Pending Jobs::step(const Event& event) {
   }
   if (event.type == EventType::flow_end) latest_.erase(LinkKey(event));
   if (!thread.open.empty()) {
-    job->scope = reader_.label(thread.open.back().name);
+    job->scope = reader_.trace().label(thread.open.back().name);
     if (thread.open.back().begin >= job->submitted.value_or(0)) job->begin = thread.open.back().begin;
   }
   return job;

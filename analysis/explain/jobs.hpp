@@ -4,8 +4,8 @@
 #include <functional>
 #include <memory>
 
-#include "analysis/model/links.hpp"
 #include "analysis/explain/breakdown.hpp"
+#include "formats/read/links.hpp"
 
 namespace tacho {
 

@@ -6,9 +6,9 @@
 #include <functional>
 #include <stdexcept>
 
-#include "platform/text.hpp"
 #include "analysis/model/name_pattern.hpp"
 #include "analysis/wording/text.hpp"
+#include "platform/text.hpp"
 
 namespace tacho {
 namespace {
@@ -24,7 +24,7 @@ struct Candidate {
   bool frames;
 
   [[nodiscard]] Nanos excess() const {
-    return stats->count == 0 ? 0 : stats->longest - stats->percentile(50).value_or(0);
+    return stats->count() == 0 ? 0 : stats->durations.greatest() - stats->percentile(50).value_or(0);
   }
 };
 
@@ -40,13 +40,12 @@ void narrow(std::vector<Candidate>& candidates, std::initializer_list<std::funct
 
 }  // namespace
 
-std::vector<Namesakes> choose_series(const TraceReader& reader, const Report& report,
+std::vector<Namesakes> choose_series(const Trace& trace, const Summary& report,
                                      const std::optional<std::string>& name) {
   std::vector<Candidate> candidates;
-  for (const CallTree<ScopeStats>* rows : {&report.frames, &report.scopes}) {
-    for (const auto& row : rows->nodes()) {
-      candidates.push_back(
-          {row.name, reader.full_name(row.name), reader.label(row.name), &row.value, rows == &report.frames});
+  for (const ScopeTable* rows : {&report.frames, &report.scopes}) {
+    for (const NameId name : rows->names()) {
+      candidates.push_back({name, trace.names()[name], trace.label(name), rows->find(name), rows == &report.frames});
     }
   }
   std::ranges::stable_sort(candidates, std::greater(), &Candidate::excess);
@@ -59,25 +58,27 @@ std::vector<Namesakes> choose_series(const TraceReader& reader, const Report& re
   if (name) {
     const auto is_named = [&](const Candidate& any) { return is_named_exactly(*name, any.name); };
     const auto fits_pattern = [&](const Candidate& any) { return matches_name(trim(*name), any.name); };
-    narrow(candidates, {[&](const Candidate& any) { return any.frames && any.stats->count > 0 && is_named(any); },
+    narrow(candidates, {[&](const Candidate& any) { return any.frames && any.stats->count() > 0 && is_named(any); },
                         is_named, fits_pattern});
     if (candidates.empty())
       throw std::runtime_error(fmt::format("the trace has no frame, scope or span named '{}'{}", label(*name), known));
   } else {
     std::erase_if(candidates, [](const Candidate& any) { return any.name.text.starts_with("tacho:"); });
-    narrow(candidates, {[](const Candidate& any) { return any.frames && any.stats->count > 0; },
+    narrow(candidates, {[](const Candidate& any) { return any.frames && any.stats->count() > 0; },
                         [](const Candidate& any) {
-                          return any.name.kind == NameKind::async_span && any.stats->count + any.stats->open > 0;
+                          return any.name.kind == NameKind::async_span &&
+                                 any.stats->count() + any.stats->details().open > 0;
                         },
-                        [](const Candidate& any) { return any.stats->count >= kRepeats; },
+                        [](const Candidate& any) { return any.stats->count() >= kRepeats; },
                         [](const Candidate& /*any*/) { return true; }});
   }
 
   std::vector<Namesakes> series;
   series.reserve(candidates.size());
   for (const Candidate& each : candidates) {
-    const bool compares = each.stats->count > 1 || (each.stats->count == 1 && each.stats->open > 0 && !each.frames);
-    series.push_back({each.id, each.label, each.frames, std::max<std::uint64_t>(each.stats->count, compares ? 2 : 0),
+    const bool compares =
+        each.stats->count() > 1 || (each.stats->count() == 1 && each.stats->details().open > 0 && !each.frames);
+    series.push_back({each.id, each.label, each.frames, std::max<std::uint64_t>(each.stats->count(), compares ? 2 : 0),
                       compares ? each.stats->percentile(50) : std::nullopt});
   }
   return series;

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "analysis/summary/summary.hpp"
 #include "analysis/explain/breakdown.hpp"
+#include "analysis/summary/summary.hpp"
 
 namespace tacho {
 
@@ -22,7 +22,6 @@ struct Namesakes {
 
 // Those with this name, or without one the frames, or else the async spans, or else the scopes that repeat. Throws if
 // nothing has the name.
-std::vector<Namesakes> choose_series(const TraceReader& reader, const Report& report,
-                                     const std::optional<std::string>& name);
+std::vector<Namesakes> choose_series(const Trace& trace, const Summary& report, const std::optional<std::string>& name);
 
 }  // namespace tacho

@@ -4,20 +4,16 @@
 #include <cstdlib>
 
 #include "analysis/model/frames.hpp"
-#include "tools/input.hpp"
 
 namespace tacho {
 namespace {
 
 constexpr std::size_t kMostSamples = 15;
 
-bool was_cut_short(const Recording& recording) { return recording.ending != "exit"; }
+bool was_cut_short(const Recording& recording) { return recording.ending != EndingKind::exit; }
 
-template <bool kOnlyFrames>
 class Collector : public ScopeVisitor {
  public:
-  static constexpr bool kWantsOnlyTimes = kOnlyFrames;
-
   Collector(const TraceReader& reader, std::vector<Namesakes>& series, const ExplainOptions& options)
       : reader_(reader), series_(series), options_(options), slow_(series.size()), samples_(series.size()) {
     for (std::size_t index = 0; index < series.size(); ++index) {
@@ -26,26 +22,18 @@ class Collector : public ScopeVisitor {
     }
   }
 
-  static bool takes_plain(const Thread& /*thread*/, Nanos /*from*/, Nanos /*to*/) { return true; }
-  static void finished_plain(const Thread& /*thread*/, std::span<const PlainScope> /*scopes*/, bool /*unknown*/) {}
-
-  std::uint32_t begin(const Event& event, std::uint32_t /*parent*/) {
-    if (!kOnlyFrames && series_of(event.name)) arguments_.begin(*event.thread, event.args);
-    return 0;
-  }
-  void finished(const Thread& thread, const Scope& scope) { add_scope(thread, scope, false); }
-  void unfinished(const Thread& thread, const Scope& scope) {
+  void finished(const Thread& thread, const Scope& scope) override { add_scope(thread, scope, false); }
+  void unfinished(const Thread& thread, const Scope& scope, Nanos /*last_seen*/) override {
     if (was_cut_short(*thread.recording) && scope.depth < thread.open.size() &&
         reader_.find_thread(*thread.recording, thread.tid) == &thread) {
       add_scope(thread, scope, true);
     }
   }
 
-  void loose(const LooseScope& scope) {
+  void loose(const LooseScope& scope) override {
     const std::optional<std::size_t> series = series_of(scope.name);
     const Recording& recording = *scope.origin.recording;
     const bool async = scope.site->type == EventType::async_begin;
-    auto held = of_spans_.extract({&recording, scope.name, scope.id});
     if (!series || scope.is_work()) return;
     if (!scope.finished && !(at_end_ && was_cut_short(recording))) return;
     Occurrence subject{.series = *series,
@@ -64,56 +52,39 @@ class Collector : public ScopeVisitor {
     } else if (!subject.given) {
       subject.probe.actor.fiber = scope.id.low;
     }
-    add(subject, held ? held.mapped().view() : std::span<const Argument>());
+    add(subject, scope.args);
   }
 
-  void other(const Event& event, const ThreadClock* clock) {
-    if (!kOnlyFrames) arguments_.follow(event);
-    if (event.type == EventType::async_begin && series_of(event.name)) of_spans_[LinkKey(event)].merge(event.args);
-    const std::optional<Frame> frame = frames_.add(event, clock);
-    const std::optional<std::size_t> series =
-        event.type == EventType::frame && clock != nullptr ? series_of(event.name) : std::nullopt;
+  void frame(const Frame& frame) override {
+    const std::optional<std::size_t> series = series_of(frame.name);
     if (!series) return;
-    auto& [current, fiber] = open_frames_[{event.recording->id, *series}];
-    const Actor marker = Actor::of(*event.thread);
-    const Actor actor{marker.recording, marker.tid, {}, marker.thread_name};
-    if (frame) {
-      current.probe.to = event.time;
-      current.ignored = ignored_of(*frame);
-      if (!frame->handover) {
-        current.probe.actor = actor;
-      } else if (fiber && fiber == marker.fiber) {
-        current.probe.actor = marker;
-      } else {
-        hand_over(current.probe, actor, *frame->handover);
-      }
-      add(current, {});
+    const Recording& recording = *frame.origin.recording;
+    const auto actor_of = [&](const Origin& origin) {
+      const Thread* thread = reader_.find_thread(recording, origin.tid);
+      return Actor{recording.id, origin.tid, {}, thread != nullptr ? thread->name : ""};
+    };
+    Occurrence current{.series = *series,
+                       .kind = OccurrenceKind::frame,
+                       .probe = {.actor = actor_of(frame.origin),
+                                 .from = frame.begin,
+                                 .to = frame.finished ? frame.begin + frame.duration : watched_until(recording)},
+                       .pid = recording.pid,
+                       .open = !frame.finished,
+                       .ignored = ignored_of(frame)};
+    if (frame.handover && frame.fiber) {
+      current.probe.actor = actor_of(frame.last_thread);
+      current.probe.actor.fiber = frame.fiber;
+    } else if (frame.handover) {
+      hand_over(current.probe, actor_of(frame.last_thread), *frame.handover);
     }
-    fiber = marker.fiber;
-    current = {.series = *series,
-               .kind = OccurrenceKind::frame,
-               .probe = {.actor = actor, .from = event.time},
-               .pid = event.recording->pid};
-    current.arguments.merge(event.args);
+    add(current, frame.args);
   }
 
-  void thread_done(const Thread& thread, const ThreadClock& /*clock*/, bool exited) {
-    at_end_ |= !exited;
-    arguments_.erase(thread);
-    frames_.thread_done(thread, exited);
-  }
+  void thread_done(const Thread& /*thread*/, const ThreadClock& /*clock*/, bool exited) override { at_end_ |= !exited; }
 
   Subjects finish() {
     for (std::size_t series = 0; series < series_.size(); ++series) {
       for (Sample& sample : samples_[series]) series_[series].samples.push_back(std::move(sample.probe));
-    }
-    for (const LooseScope& frame : frames_.unfinished()) {
-      const std::optional<std::size_t> series = series_of(frame.name);
-      if (!series) continue;
-      Occurrence& subject = open_frames_[{frame.origin.recording->id, *series}].subject;
-      subject.open = true;
-      subject.probe.to = watched_until(*frame.origin.recording);
-      add(subject, {});
     }
     std::vector<Occurrence> all;
     for (std::vector<Occurrence>& some : slow_) all.insert(all.end(), some.begin(), some.end());
@@ -123,10 +94,6 @@ class Collector : public ScopeVisitor {
   }
 
  private:
-  struct OpenFrame {
-    Occurrence subject;
-    std::optional<std::uint64_t> fiber;  // that began it
-  };
   struct Sample {
     Probe probe;
     Nanos distance;  // from the typical duration
@@ -214,8 +181,7 @@ class Collector : public ScopeVisitor {
   }
 
   void add_scope(const Thread& thread, const Scope& scope, bool open) {
-    const std::optional<std::size_t> series =
-        kOnlyFrames || (scope.is_work() && !open) ? std::nullopt : series_of(scope.name);
+    const std::optional<std::size_t> series = (scope.is_work() && !open) ? std::nullopt : series_of(scope.name);
     if (!series || (!open && is_unremarkable(*series, scope.duration - ignored_of(scope)))) return;
     Actor actor = Actor::of(thread);
     if (thread.fiber && scope.depth < thread.fiber->base) actor.fiber.reset();
@@ -226,7 +192,7 @@ class Collector : public ScopeVisitor {
          .pid = thread.recording->pid,
          .open = open,
          .ignored = ignored_of(scope)},
-        arguments_.at(thread, scope.depth));
+        scope.args);
   }
 
   // Keeps `list` in rising order of `cost`, with no more than `most` items. Returns where the new one went, if it did.
@@ -257,28 +223,17 @@ class Collector : public ScopeVisitor {
   std::vector<std::vector<Occurrence>> slow_;  // by series
   std::vector<std::vector<Sample>> samples_;   // the same
   std::vector<std::optional<std::size_t>> series_of_name_;
-  Frames frames_;
-  std::map<std::pair<std::uint64_t, std::size_t>, OpenFrame> open_frames_;
-  ScopeArguments arguments_;
-  ByLink<HeldArguments> of_spans_;
   bool at_end_ = false;
 };
 
-template <bool kOnlyFrames>
-Subjects collect(TraceReader& reader, std::vector<Namesakes>& series, const ExplainOptions& options) {
-  Collector<kOnlyFrames> collector(reader, series, options);
-  ScopeWalker().walk(reader, collector);
-  return collector.finish();
-}
-
 }  // namespace
 
-Subjects find_subjects(const TraceReader& trace, const Report& report, std::vector<Namesakes>& series,
+Subjects find_subjects(Trace& trace, const Summary& /*report*/, std::vector<Namesakes>& series,
                        const ExplainOptions& options) {
-  TraceReader reader = trace.another_pass();
-  // The faster walk reads each thread ahead of the others, which would hide when a frame moved between two of them.
-  const bool only_frames = std::ranges::all_of(series, &Namesakes::frames) && !report.has_moving_frames;
-  return (only_frames ? collect<true> : collect<false>)(reader, series, options);
+  ScopeWalker walker(trace);
+  Collector collector(walker.reader(), series, options);
+  walker.walk(collector);
+  return collector.finish();
 }
 
 }  // namespace tacho

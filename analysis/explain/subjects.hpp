@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "analysis/model/held_arguments.hpp"
 #include "analysis/explain/namesakes.hpp"
+#include "analysis/model/scope_arguments.hpp"
 
 namespace tacho {
 
@@ -46,7 +46,7 @@ struct Subjects {
 };
 
 // Returns those that most exceed their series' typical one, worst first, and fills in each series' samples.
-Subjects find_subjects(const TraceReader& trace, const Report& report, std::vector<Namesakes>& series,
+Subjects find_subjects(Trace& trace, const Summary& report, std::vector<Namesakes>& series,
                        const ExplainOptions& options);
 
 }  // namespace tacho

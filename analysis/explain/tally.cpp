@@ -57,7 +57,7 @@ void Tally::take_back(const Spell& spell, std::uint32_t thread_key) {
 }
 
 void Tally::add_faults(std::optional<NameId> scope, const OffCpu& off) {
-  PageFaults& faults = breakdown_.faults[scope ? std::optional(reader_.label(*scope)) : std::nullopt];
+  PageFaults& faults = breakdown_.faults[scope ? std::optional(reader_.trace().label(*scope)) : std::nullopt];
   faults.all += static_cast<double>(off.page_faults);
   faults.major += static_cast<double>(off.major_faults);
 }
@@ -138,19 +138,19 @@ Breakdown Tally::finish() {
   split_by_cpu_time();
   for (auto& [key, open] : cells_) {
     close_stretch(open);
-    if (const std::optional<NameId> scope = std::get<1>(key)) open.cell.scope = reader_.label(*scope);
+    if (const std::optional<NameId> scope = std::get<1>(key)) open.cell.scope = reader_.trace().label(*scope);
     open.cell.kind = std::get<2>(key);
     breakdown_.cells.push_back(std::move(open.cell));
   }
   split_off_throttling(breakdown_.cells, throttlings_);
   std::ranges::stable_sort(breakdown_.cells, std::greater(), &Cell::time);
   for (const auto& [name, calls] : calls_) {
-    breakdown_.calls.emplace(reader_.label(name), calls.count);
-    if (calls.caller) breakdown_.callers.emplace(reader_.label(name), reader_.label(*calls.caller));
+    breakdown_.calls.emplace(reader_.trace().label(name), calls.count);
+    if (calls.caller) breakdown_.callers.emplace(reader_.trace().label(name), reader_.trace().label(*calls.caller));
   }
   if (kernel_) breakdown_.kernel = kernel_->finish();
   for (auto& [name, figures] : std::exchange(breakdown_.kernel.scopes, {}))
-    breakdown_.kernel_by_scope[reader_.label(name)] = std::move(figures);
+    breakdown_.kernel_by_scope[reader_.trace().label(name)] = std::move(figures);
   return std::move(breakdown_);
 }
 

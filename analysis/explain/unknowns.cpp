@@ -87,8 +87,8 @@ constexpr std::array<Gap, 13> kGaps = {{
      "Tacho's own time comes from a full buffer or TACHO_WRITER=none: raise TACHO_BUFFER, or set TACHO_OVERFLOW=drop."},
 }};
 
-bool has_source(const TraceReader& reader, std::string_view prefix) {
-  return !prefix.empty() && std::ranges::any_of(reader.recordings(), [&](const Recording& recording) {
+bool has_source(const Trace& trace, std::string_view prefix) {
+  return !prefix.empty() && std::ranges::any_of(trace.recordings(), [&](const Recording& recording) {
     return std::ranges::any_of(
         recording.sources, [&](const Source& source) { return source.available && source.name.starts_with(prefix); });
   });
@@ -96,8 +96,8 @@ bool has_source(const TraceReader& reader, std::string_view prefix) {
 
 }  // namespace
 
-std::vector<std::string> unknowns_of(const std::vector<Explanation>& slowest, const TraceReader& reader) {
-  const bool windows = reader.recordings().front().system == "windows";
+std::vector<std::string> unknowns_of(const std::vector<Explanation>& slowest, const Trace& trace) {
+  const bool windows = trace.recordings().front().system == "windows";
   std::vector<std::string> sentences;
   for (const Gap& gap : kGaps) {
     const auto applies = [&](const Explanation& slow) {
@@ -105,7 +105,7 @@ std::vector<std::string> unknowns_of(const std::vector<Explanation>& slowest, co
              gap.applies(slow, slow.causes.front());
     };
     const std::string_view sentence = windows ? gap.on_windows.value_or(gap.sentence) : gap.sentence;
-    if (!sentence.empty() && !has_source(reader, gap.source) && !has_source(reader, gap.other_source) &&
+    if (!sentence.empty() && !has_source(trace, gap.source) && !has_source(trace, gap.other_source) &&
         std::ranges::any_of(slowest, applies))
       sentences.emplace_back(sentence);
   }

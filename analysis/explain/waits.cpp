@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "analysis/explain/jobs.hpp"
-#include "tools/output/values.hpp"
+#include "analysis/wording/units.hpp"
 
 namespace tacho {
 namespace {
@@ -125,7 +125,7 @@ bool comes_back(const Cause& cause, const Link& link) {
 }  // namespace
 
 // Each pass takes every chain one link further.
-void follow_waits(const TraceReader& reader, std::vector<Explanation>& slowest, std::vector<Job> jobs) {
+void follow_waits(Trace& trace, std::vector<Explanation>& slowest, std::vector<Job> jobs) {
   std::vector<std::pair<Cause*, Cell>> waits;
   for (Explanation& each : slowest) {
     for (Cause& cause : each.causes) waits.emplace_back(&cause, cause.cell);
@@ -143,7 +143,7 @@ void follow_waits(const TraceReader& reader, std::vector<Explanation>& slowest, 
       probed.push_back(cause);
     }
     if (probes.empty()) return;
-    Breakdowns breakdowns = take_breakdowns(reader, probes);
+    Breakdowns breakdowns = take_breakdowns(trace, probes);
     jobs = std::move(breakdowns.jobs);
     for (std::size_t i = 0; i < probes.size(); ++i) {
       Link& link = probed[i]->chain.back();

@@ -6,6 +6,6 @@
 namespace tacho {
 
 // Fills in each cause's chain, with further passes over the trace. `jobs` are from the pass that gave the causes.
-void follow_waits(const TraceReader& reader, std::vector<Explanation>& slowest, std::vector<Job> jobs);
+void follow_waits(Trace& trace, std::vector<Explanation>& slowest, std::vector<Job> jobs);
 
 }  // namespace tacho

@@ -6,9 +6,9 @@
 #include <array>
 #include <stdexcept>
 
-#include "platform/text.hpp"
 #include "analysis/gates/collector.hpp"
 #include "analysis/wording/text.hpp"
+#include "platform/text.hpp"
 #include "tools/system/small_file.hpp"
 
 namespace tacho {

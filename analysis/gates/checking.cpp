@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "platform/text.hpp"
-#include "analysis/summary/scope_counters.hpp"
 #include "analysis/gates/collector.hpp"
 #include "analysis/gates/name_hints.hpp"
 #include "analysis/gates/numbers.hpp"
+#include "analysis/summary/scope_counters.hpp"
 #include "analysis/wording/text.hpp"
 #include "analysis/wording/units.hpp"
+#include "platform/text.hpp"
 
 namespace tacho {
 namespace {

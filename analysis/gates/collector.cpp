@@ -4,13 +4,12 @@
 #include <cmath>
 #include <memory>
 
-#include "platform/text.hpp"
-#include "analysis/summary/counter_stats.hpp"
-#include "analysis/model/frames.hpp"
-#include "analysis/summary/kernel_stats.hpp"
-#include "analysis/model/scope_walker.hpp"
 #include "analysis/gates/numbers.hpp"
-#include "tools/input.hpp"
+#include "analysis/model/frames.hpp"
+#include "analysis/model/scope_walker.hpp"
+#include "analysis/summary/counter_stats.hpp"
+#include "analysis/summary/kernel_stats.hpp"
+#include "platform/text.hpp"
 
 namespace tacho {
 namespace {
@@ -44,8 +43,6 @@ constexpr std::array<std::string_view, 3> kClocks = {"cpu-time", "cpu-clock", "t
 
 class Collector : public ScopeVisitor {
  public:
-  static constexpr bool kWantsOnlyTimes = true;
-
   Collector(const TraceReader& reader, const ScopeWalker& walker, const RunOptions& options, Nanos warm, Run& run)
       : reader_(reader), walker_(walker), options_(options), warm_(warm), run_(run), kernel_(reader) {
     for (const TimeMeasure& measure : kTimeMeasures) {
@@ -54,17 +51,7 @@ class Collector : public ScopeVisitor {
     }
   }
 
-  [[nodiscard]] bool takes_plain(const Thread& /*thread*/, Nanos from, Nanos /*to*/) const { return from >= warm_; }
-
-  void finished_plain(const Thread& /*thread*/, std::span<const PlainScope> scopes, bool unknown) {
-    for (const auto& [duration, self, repeated, name] : scopes) {
-      const OffCpu off{.unknown = unknown ? duration : 0};
-      const Repeated inside{repeated, {.unknown = unknown ? repeated : 0}};
-      add_times(entry_of(name), {.begin = warm_, .duration = duration, .self = self, .off = off, .repeated = inside});
-    }
-  }
-
-  void finished(const Thread& /*thread*/, const Scope& scope) {
+  void finished(const Thread& /*thread*/, const Scope& scope) override {
     Entry& entry = entry_of(scope.name);
     // A thread's work for an async span is no scope of its own, but its counters are the span's.
     if (!(scope.is_work() ? is_warm(entry, scope.begin) : add_times(entry, scope)) || !entry.wanted) return;
@@ -78,25 +65,24 @@ class Collector : public ScopeVisitor {
     }
   }
 
-  void unfinished(const Thread& thread, const Scope& scope) {
-    add_unfinished(scope, exit_ && exit_->first == thread.serial ? exit_->second : end_of(*thread.recording));
+  void unfinished(const Thread& /*thread*/, const Scope& scope, Nanos last_seen) override {
+    add_unfinished(scope, last_seen);
   }
 
-  void loose(const LooseScope& scope) {
+  void frame(const Frame& frame) override { loose(frame); }
+  void loose(const LooseScope& scope) override {
     if (!scope.finished) return add_unfinished(scope, watched_until(*scope.origin.recording));
     add_times(entry_of(scope.name), scope);
   }
 
-  void other(const Event& event, const ThreadClock* clock) {
-    if (const std::optional<LooseScope> frame = marks_.add(event, clock)) add_times(entry_of(frame->name), *frame);
-    if (event.type == EventType::thread_exit && event.thread != nullptr) exit_ = {event.thread->serial, event.time};
-    if (const Argument* value = event.type == EventType::counter ? event.find("value") : nullptr) {
+  void other(const Event& event, const ThreadClock* /*clock*/) override {
+    if (const Argument* value = event.type == EventType::counter ? event.find(Field::value) : nullptr) {
       Entry& entry = entry_of(event.name);
       entry.subject->is_the_programs = event.thread != nullptr;
       add_value(entry, event.site->unit, event.site->detail == "delta", event, *value);
     }
     if (event.type != EventType::kernel && event.type != EventType::sample) return;
-    for (const DerivedValue& derived : kernel_.add(event, thread_of(reader_, event), event.time >= warm_)) {
+    for (const DerivedValue& derived : kernel_.add(event, reader_.thread_of(event), event.time >= warm_)) {
       const DerivedCounter& counter = *derived.counter;
       const Name name{counter.name, "kernel", NameKind::counter, counter.unit};
       Entry& entry = derived_[name];
@@ -106,23 +92,21 @@ class Collector : public ScopeVisitor {
     }
   }
 
-  void thread_done(const Thread& thread, const ThreadClock& clock, bool exited) {
-    marks_.thread_done(thread, exited);
+  void thread_done(const Thread& /*thread*/, const ThreadClock& clock, bool /*exited*/) override {
     sleeps_ += clock.totals().sleeps;
     ++threads_;
   }
 
   // Adds the open frames, and all that is only known at the end.
   void finish() {
-    for (const LooseScope& frame : marks_.unfinished()) add_unfinished(frame, watched_until(*frame.origin.recording));
     if (has_estimates_) run_.notes.emplace_back("Some counts are estimates: their counters took turns on the PMU.");
     const KernelStats kernel = kernel_.finish();
     for (NameId name = 0; name < entries_.size(); ++name) {
       Entry& entry = entries_[name];
       if (!entry.subject) continue;
-      const SubjectKey key(reader_.full_name(name));
+      const SubjectKey key(reader_.trace().names()[name]);
       if (key.kind == SubjectKind::scope && entry.wanted) add_kernel_totals(entry, kernel.of_scope(name), kernel.whole);
-      add_subject(key, reader_.label(name), entry);
+      add_subject(key, reader_.trace().label(name), entry);
     }
     for (auto& [name, entry] : derived_) add_subject(SubjectKey(name), std::string(name.text), entry);
   }
@@ -148,7 +132,7 @@ class Collector : public ScopeVisitor {
 
   Entry& entry_of(NameId name) {
     if (name >= entries_.size()) entries_.resize(name + std::size_t{1});
-    if (!entries_[name].subject) entries_[name] = make_entry(reader_.full_name(name));
+    if (!entries_[name].subject) entries_[name] = make_entry(reader_.trace().names()[name]);
     return entries_[name];
   }
 
@@ -173,14 +157,14 @@ class Collector : public ScopeVisitor {
       entry.counter->finish(TimeRange().to);
       Measure& measure = measure_of(subject, kValue, key.variant);
       measure.unit = key.variant;
-      if (const std::optional<Argument> mean = entry.counter->mean()) measure.weighted_mean = number_of(*mean);
+      if (const std::optional<Argument> mean = entry.counter->mean()) measure.weighted_mean = mean->as_number();
     }
     run_.subjects.emplace(key, std::move(subject));
   }
 
   Measure& measure_of(Subject& subject, std::string_view name, std::string_view unit) const {
     if (const auto found = subject.measures.find(name); found != subject.measures.end()) return found->second;
-    return subject.measures.emplace(name, Measure{std::string(unit), Distribution(options_.limits(unit))})
+    return subject.measures.emplace(name, Measure{std::string(unit), GateDistribution(options_.limits(unit))})
         .first->second;
   }
 
@@ -208,7 +192,7 @@ class Collector : public ScopeVisitor {
     if (!entry.counter) entry.counter = std::make_unique<CounterStats>();
     entry.counter->additive = is_amount;
     entry.counter->add(event, value, counted);
-    const Number number = number_of(value);
+    const Number number = value.as_number();
     if (!counted || std::isnan(number)) return;
     Measure& measure = measure_of(*entry.subject, kValue, unit);
     measure.values.add(number);
@@ -235,11 +219,9 @@ class Collector : public ScopeVisitor {
   Nanos warm_;
   Run& run_;
   KernelGatherer kernel_;
-  Frames marks_;
   bool has_estimates_ = false;
   std::uint64_t threads_ = 0;
-  std::uint64_t sleeps_ = 0;                             // of all threads
-  std::optional<std::pair<std::uint64_t, Nanos>> exit_;  // the serial of the thread that ended last, and when
+  std::uint64_t sleeps_ = 0;  // of all threads
   std::vector<const TimeMeasure*> time_measures_;
   std::vector<Entry> entries_;     // by NameId
   std::map<Name, Entry> derived_;  // the counters that are made from kernel events
@@ -251,10 +233,10 @@ bool is_time_measure(std::string_view measure) {
   return std::ranges::find(kTimeMeasures, measure, &TimeMeasure::name) != kTimeMeasures.end();
 }
 
-void collect_values(TraceReader& reader, const RunOptions& options, Nanos warm, Run& run) {
-  ScopeWalker walker;
-  Collector collector(reader, walker, options, warm, run);
-  walker.walk(reader, collector);
+void collect_values(Trace& trace, const RunOptions& options, Nanos warm, Run& run) {
+  ScopeWalker walker(trace, {{.scope_arguments = false}});
+  Collector collector(walker.reader(), walker, options, warm, run);
+  walker.walk(collector);
   collector.finish();
 }
 

@@ -1,13 +1,13 @@
 // Gathers a run's values in one pass.
 #pragma once
 
-#include "formats/read/trace_reader.hpp"
 #include "analysis/gates/run.hpp"
+#include "formats/read/trace_reader.hpp"
 
 namespace tacho {
 
 // Fills in the run's subjects. Those of the warm-up are there too, but without what began before `warm`.
-void collect_values(TraceReader& reader, const RunOptions& options, Nanos warm, Run& run);
+void collect_values(Trace& trace, const RunOptions& options, Nanos warm, Run& run);
 
 // Whether it is the time, or a part of it such as "self".
 bool is_time_measure(std::string_view measure);

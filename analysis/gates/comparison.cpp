@@ -4,11 +4,11 @@
 #include <cmath>
 #include <tuple>
 
-#include "platform/text.hpp"
-#include "analysis/summary/scope_counters.hpp"
 #include "analysis/gates/collector.hpp"
 #include "analysis/gates/confidence.hpp"
 #include "analysis/gates/numbers.hpp"
+#include "analysis/summary/scope_counters.hpp"
+#include "platform/text.hpp"
 
 namespace tacho {
 namespace {

@@ -63,7 +63,7 @@ void cover_differences_of_runs(const Sample& sample, Estimate& estimate) {
 // Code that runs just after a sleep takes as long as the machine's state makes it, and that state lasts for seconds.
 // The median of the next run may lie anywhere within a standard deviation of this run's values, and other statistics
 // move in proportion.
-void cover_state_of_machine(const Distribution& values, const Statistic& statistic, Estimate& estimate) {
+void cover_state_of_machine(const GateDistribution& values, const Statistic& statistic, Estimate& estimate) {
   const Number median = Statistic().of(values).value;
   if (median <= 0) return;
   const Number most = kLongestCacheRefill * (statistic.kind() == Statistic::Kind::total ? values.count() : 1);

@@ -12,13 +12,13 @@ constexpr int kFractionBits = 52;
 
 }  // namespace
 
-bool Distribution::share_bucket(Number lower, Number higher) const {
+bool GateDistribution::share_bucket(Number lower, Number higher) const {
   const auto bits = [](Number value) { return std::bit_cast<std::uint64_t>(static_cast<double>(value)); };
   return ignored_bits_ >= 0 && (bits(lower) ^ bits(higher)) >> ignored_bits_ == 0 &&
          std::ranges::none_of(limits_, [&](Number limit) { return lower <= limit && limit <= higher; });
 }
 
-void Distribution::add(Number value) {
+void GateDistribution::add(Number value) {
   if (count_++ == 0 && std::isfinite(value)) first_ = value;
   total_ += last_ = value;
   total_above_first_ += value - first_;
@@ -34,7 +34,7 @@ void Distribution::add(Number value) {
   while (buckets_.size() > kMostBuckets && ignored_bits_ < kFractionBits) coarsen();
 }
 
-void Distribution::coarsen() {
+void GateDistribution::coarsen() {
   ++ignored_bits_;
   auto kept = buckets_.begin();
   for (auto next = kept + 1; next != buckets_.end(); ++next) {
@@ -47,12 +47,12 @@ void Distribution::coarsen() {
   buckets_.erase(kept + 1, buckets_.end());
 }
 
-Number Distribution::mean() const {
+Number GateDistribution::mean() const {
   const auto count = static_cast<Number>(count_);
   return std::abs(total_) < 0x1p64L ? total_ / count : first_ + total_above_first_ / count;
 }
 
-Number Distribution::deviation() const {
+Number GateDistribution::deviation() const {
   const Number centre = mean();
   Number squares = 0;
   for (const Bucket& bucket : buckets_) {
@@ -62,7 +62,7 @@ Number Distribution::deviation() const {
   return count_ > 1 ? std::sqrt(squares / static_cast<Number>(count_ - 1)) : 0;
 }
 
-Estimate Distribution::at_rank(std::uint64_t rank) const {
+Estimate GateDistribution::at_rank(std::uint64_t rank) const {
   rank = std::clamp<std::uint64_t>(rank, 1, count_);
   auto bucket = buckets_.begin();
   for (; rank > bucket->count; ++bucket) rank -= bucket->count;

@@ -20,9 +20,9 @@ struct Estimate {
   Number high = 0;
 };
 
-class Distribution {
+class GateDistribution {
  public:
-  explicit Distribution(std::vector<Number> limits = {}) : limits_(std::move(limits)) {}
+  explicit GateDistribution(std::vector<Number> limits = {}) : limits_(std::move(limits)) {}
 
   // `value` is not NaN.
   void add(Number value);

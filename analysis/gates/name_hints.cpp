@@ -4,9 +4,9 @@
 
 #include <vector>
 
-#include "platform/text.hpp"
 #include "analysis/wording/text.hpp"
 #include "analysis/wording/units.hpp"
+#include "platform/text.hpp"
 
 namespace tacho {
 namespace {

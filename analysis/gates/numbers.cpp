@@ -3,10 +3,10 @@
 #include <charconv>
 #include <cmath>
 
-#include "platform/quantity.hpp"
-#include "platform/text.hpp"
 #include "analysis/wording/text.hpp"
 #include "analysis/wording/units.hpp"
+#include "platform/quantity.hpp"
+#include "platform/text.hpp"
 
 namespace tacho {
 namespace {

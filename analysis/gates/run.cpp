@@ -5,18 +5,18 @@
 #include <iterator>
 #include <stdexcept>
 
+#include "analysis/gates/collector.hpp"
+#include "analysis/model/thread_clock.hpp"
+#include "analysis/wording/units.hpp"
 #include "platform/quantity.hpp"
 #include "platform/text.hpp"
-#include "analysis/model/thread_clock.hpp"
-#include "analysis/gates/collector.hpp"
 #include "tools/input.hpp"
-#include "analysis/wording/units.hpp"
 
 namespace tacho {
 namespace {
 
-Nanos end_of_frames(const TraceReader& reader, const std::string& path, std::uint64_t frames) {
-  TraceReader pass = reader.another_pass();
+Nanos end_of_frames(Trace& trace, const std::string& path, std::uint64_t frames) {
+  TraceReader pass(trace);
   std::optional<std::pair<const Recording*, NameId>> series;
   for (std::uint64_t marks = 0; const Event* event = pass.next();) {
     if (event->type != EventType::frame) continue;
@@ -33,9 +33,10 @@ void note_absent_parts(const Recording& recording, Nanos warm, Run& run) {
         fmt::format("its first {}, which a ring or TACHO_MAX_SIZE has replaced with newer events",
                     show_duration(kept_from(recording) - start_of(recording))));
   }
-  if (recording.ending == "snapshot" && recording.ending_detail == "rotated")
+  if (recording.ending == EndingKind::snapshot && recording.ending_detail == "rotated")
     run.absent_parts.emplace_back("its later events, which TACHO_MAX_SIZE has put in other files");
-  if (recording.ending == "running") run.absent_parts.emplace_back("its end, since the program is still running");
+  if (recording.ending == EndingKind::running)
+    run.absent_parts.emplace_back("its end, since the program is still running");
 }
 
 }  // namespace
@@ -99,26 +100,27 @@ std::string Warmup::shown() const {
 
 Run read_run(const std::string& path, const RunOptions& options) {
   Input input(path);
-  TraceReader& reader = input.reader();
-  Nanos warm = options.warmup.frames > 0 ? end_of_frames(reader, path, options.warmup.frames) : 0;
-  if (options.warmup.time > 0) warm = OffCpu::add_capped(start_of(reader), options.warmup.time);
-  if (options.warmup.time > 0 && warm >= end_of(reader)) {
+  Trace& trace = input.trace();
+  Nanos warm = options.warmup.frames > 0 ? end_of_frames(trace, path, options.warmup.frames) : 0;
+  if (options.warmup.time > 0) warm = OffCpu::add_capped(trace.span().from, options.warmup.time);
+  if (options.warmup.time > 0 && warm >= trace.span().to) {
     throw std::runtime_error(
-        fmt::format("--warmup: {} lasts only {}", path, show_duration(end_of(reader) - start_of(reader))));
+        fmt::format("--warmup: {} lasts only {}", path, show_duration(trace.span().to - trace.span().from)));
   }
 
   Run run;
-  collect_values(reader, options, warm, run);
+  collect_values(trace, options, warm, run);
   run.path = path;
   run.lost = input.lost();
   run.knows_losses = input.knows_losses();
-  run.damage = reader.damage();
+  run.damage = trace.damage();
   std::ranges::copy(input.caveats(), std::back_inserter(run.notes));
-  for (const Recording& recording : reader.recordings()) {
+  for (const Recording& recording : trace.recordings()) {
     run.has_os_clock |= recording.clock != "tsc";
     note_absent_parts(recording, options.warmup.time > 0 ? warm : 0, run);
-    if (recording.ending != "signal" && recording.ending != "killed") continue;
-    run.notes.push_back(fmt::format("The program did not exit normally: its trace ends as `{}`.", recording.ending));
+    if (recording.ending != EndingKind::signal && recording.ending != EndingKind::killed) continue;
+    run.notes.push_back(
+        fmt::format("The program did not exit normally: its trace ends as `{}`.", name_of(recording.ending)));
   }
   return run;
 }

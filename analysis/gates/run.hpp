@@ -8,10 +8,10 @@
 #include <string>
 #include <vector>
 
+#include "analysis/gates/statistic.hpp"
+#include "analysis/model/name_pattern.hpp"
 #include "formats/read/name.hpp"
 #include "formats/time.hpp"
-#include "analysis/model/name_pattern.hpp"
-#include "analysis/gates/statistic.hpp"
 
 namespace tacho {
 
@@ -46,7 +46,7 @@ constexpr std::string_view kSamplesOf = "samples/";
 
 struct Measure {
   std::string unit;
-  Distribution values;
+  GateDistribution values;
   // For samples and the like, which are only totalled: `values` is then empty.
   std::optional<Number> total = {};
   std::uint64_t total_of = 0;                // scopes

@@ -6,8 +6,8 @@
 #include <array>
 #include <cmath>
 
-#include "platform/text.hpp"
 #include "analysis/gates/numbers.hpp"
+#include "platform/text.hpp"
 
 namespace tacho {
 namespace {
@@ -57,7 +57,7 @@ std::string Statistic::name() const {
   return std::string(std::ranges::find(kNames, kind_, &std::pair<std::string_view, Kind>::second)->first);
 }
 
-Estimate Statistic::of(const Distribution& values) const {
+Estimate Statistic::of(const GateDistribution& values) const {
   const std::uint64_t all = values.count();
   const auto size = static_cast<Number>(all);
   switch (kind_) {

@@ -32,7 +32,7 @@ class Statistic {
   [[nodiscard]] std::string name() const;
 
   // Percentiles go by nearest rank. `values` is not empty.
-  [[nodiscard]] Estimate of(const Distribution& values) const;
+  [[nodiscard]] Estimate of(const GateDistribution& values) const;
 
   // How many values it takes for the bounds to mean anything.
   [[nodiscard]] std::uint64_t values_needed() const;

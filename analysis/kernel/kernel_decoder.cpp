@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <charconv>
 
-#include "formats/bytes.hpp"
-#include "platform/text.hpp"
 #include "analysis/kernel/etw_format.hpp"
 #include "analysis/kernel/regex.hpp"
 #include "analysis/kernel/tracepoint_format.hpp"
 #include "analysis/kernel/tracepoint_text.hpp"
+#include "formats/bytes.hpp"
+#include "platform/text.hpp"
 
 namespace tacho {
 namespace {
@@ -77,7 +77,7 @@ KernelDecoder::~KernelDecoder() = default;
 KernelDecoder::Kind& KernelDecoder::kind_of(const Event& event) {
   std::unique_ptr<Kind>& kind = kinds_[{event.recording, event.site}];
   if (kind) return *kind;
-  const std::string_view name = reader_.name(event.name);
+  const std::string_view name = reader_.trace().name(event.name);
   kind = std::make_unique<Kind>();
   if (EtwFormat::is_layout(event.site->detail)) {
     kind->etw_format.emplace(event.site->detail);
@@ -120,11 +120,11 @@ void KernelDecoder::follow_system_call(const Event& event, const Kind& kind) {
 
 const KernelEvent& KernelDecoder::decode(const Event& event) {
   Kind& kind = kind_of(event);
-  const std::string_view record = text_of(event, "record");
-  decoded_.owner = KernelOwner{static_cast<std::uint8_t>(id_of(event, "owner"))};
-  decoded_.tid = id_of(event, "tid");
-  decoded_.cpu = id_of(event, "cpu");
-  decoded_.comm = text_of(event, "comm");
+  const std::string_view record = event.text(Field::record);
+  decoded_.owner = KernelOwner{static_cast<std::uint8_t>(event.number(Field::owner))};
+  decoded_.tid = event.number(Field::tid);
+  decoded_.cpu = event.number(Field::cpu);
+  decoded_.comm = event.text(Field::comm);
   if (kind.etw_format) {
     decoded_.kernel_tid = decoded_.tid;
     kind.etw_format->decode(record, decoded_.args);
@@ -168,7 +168,8 @@ std::vector<std::string> KernelDecoder::problems() const {
     for (const Rule& rule : kind->rules) {
       if (!never_fits(*rule.counter)) continue;
       problems.push_back(fmt::format("{} has no values: its {} fits none of the {} events of {}.", rule.counter->name,
-                                     rule.regex ? "regex" : "arg", rule.events, reader_.name(key.second->name)));
+                                     rule.regex ? "regex" : "arg", rule.events,
+                                     reader_.trace().name(key.second->name)));
     }
   }
   return problems;

@@ -8,7 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "tools/kernel/fields.hpp"
+#include "formats/read/trace_reader.hpp"
 
 namespace tacho {
 

@@ -11,9 +11,9 @@
 #include <system_error>
 #include <vector>
 
-#include "platform/file.hpp"
 #include "analysis/kernel/tracepoint_format.hpp"
 #include "analysis/kernel/tracepoint_text.hpp"
+#include "platform/file.hpp"
 
 extern "C" {
 #include <traceevent/event-parse.h>

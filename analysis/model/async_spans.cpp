@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "formats/chunk.hpp"
-#include "tools/kernel/fields.hpp"
+#include "formats/read/trace.hpp"
 
 namespace tacho {
 namespace {
@@ -22,70 +22,116 @@ OffCpu fitted(OffCpu off, Nanos duration) {
 }
 
 std::optional<Nanos> time_in(const Argument& argument) {
-  const long double time = number_of(argument);
-  const bool valid =
-      storage_of(argument.type) != FieldStorage::bytes && time >= 0 && time < static_cast<long double>(kMaxTime);
+  const long double time = argument.as_number();
+  const bool valid = argument.is_number() && time >= 0 && time < static_cast<long double>(kMaxTime);
   return valid ? std::optional(static_cast<Nanos>(time)) : std::nullopt;
-}
-
-LooseScope loose_scope(const Event& event, Nanos begin) {
-  return {{.site = event.site, .name = event.name, .begin = begin, .restored = event.restored},
-          Origin(*event.thread),
-          event.id.value_or(Id())};
 }
 
 }  // namespace
 
-std::optional<LooseScope> AsyncSpans::begin(const Event& event, std::uint64_t interruptions) {
-  const std::size_t hash = LinkKey::Hash()(LinkKey(event));
+AsyncSpans::Handle AsyncSpans::find_or_add(const LinkKey& key) {
+  const auto [entry, is_new] = handles_.try_emplace(key);
+  if (!is_new) return entry->second;
+  const Handle handle = entry.value() = free_handles_.take();
+  Span& span = handle < spans_.size() ? spans_[handle] : spans_.emplace_back();
+  span.key = key;
+  span.until = 0;
+  return handle;
+}
+
+void AsyncSpans::remove_if_unused(Handle handle) {
+  const Span& span = spans_[handle];
+  if (span.site != nullptr || !span.workers.empty()) return;
+  handles_.erase(span.key);
+  free_handles_.give_back(handle);
+}
+
+// Gives the span as an unfinished scope.
+LooseScope& AsyncSpans::close(Span& span) {
+  std::swap(closed_arguments_, span.arguments);
+  closed_.site = std::exchange(span.site, nullptr);
+  closed_.name = span.key.name;
+  closed_.begin = span.begin;
+  closed_.restored = span.restored;
+  closed_.args = closed_arguments_.view();
+  closed_.duration = closed_.self = 0;
+  closed_.off = span.off;
+  closed_.origin = span.origin;
+  closed_.id = span.key.id;
+  closed_.finished = false;
+  return closed_;
+}
+
+const LooseScope* AsyncSpans::begin(const Event& event, std::span<const Argument> arguments,
+                                    std::uint64_t interruptions) {
+  const LinkKey key(event);
+  const std::size_t hash = LinkKey::Hash()(key);
   if (ended_[hash % ended_.size()] == hash) reusing_ids_.insert(event.name);
-  Span& span = spans_[LinkKey(event)];
-  advance(span, event.time);
+  const Handle handle = find_or_add(key);
+  advance(handle, event.time);
+  Span& span = spans_[handle];
+  const LooseScope* displaced = span.site != nullptr ? &close(span) : nullptr;
+  span.site = event.site;
+  span.begin = event.time;
+  span.restored = event.restored;
+  span.origin = Origin(*event.thread);
   span.interruptions = interruptions;
   span.in_children = 0;
-  return std::exchange(span.scope, loose_scope(event, event.time));
+  span.off = {};
+  span.arguments.clear();
+  span.arguments.merge(arguments);
+  return displaced;
 }
 
-std::optional<LooseScope> AsyncSpans::end(const Event& event, std::uint64_t interruptions) {
-  const auto found = spans_.find(LinkKey(event));
-  if (found == spans_.end()) return std::nullopt;
-  Span& span = found->second;
-  advance(span, event.time);
-  std::optional<LooseScope> scope = std::exchange(span.scope, std::nullopt);
-  const bool interrupted = span.interruptions != interruptions;
-
-  // Where ids come round again, this may be the end of a later span, whose begin was missed like this one's end.
-  if (scope && !(interrupted && reusing_ids_.contains(event.name))) {
-    scope->finished = true;
-    scope->duration = event.time - scope->begin;
-    scope->self = std::clamp<Nanos>(scope->duration - span.in_children, 0, scope->duration);
-    if (interrupted || scope->restored) scope->off.unknown += std::exchange(scope->off.suspended, 0);
-    scope->off = fitted(scope->off, scope->duration);
-  }
-  const std::size_t hash = LinkKey::Hash()(found->first);
+const LooseScope* AsyncSpans::end(const Event& event, std::span<const Argument> arguments,
+                                  std::uint64_t interruptions) {
+  const LinkKey key(event);
+  const std::size_t hash = LinkKey::Hash()(key);
+  const auto found = handles_.find(key, hash);
+  if (found == handles_.end()) return nullptr;
+  const Handle handle = found->second;
+  advance(handle, event.time);
+  Span& span = spans_[handle];
   ended_[hash % ended_.size()] = hash;
-  if (span.workers.empty()) spans_.erase(found);
-  return scope;
+  if (span.site == nullptr) return nullptr;
+  span.arguments.merge(arguments);
+  LooseScope& scope = close(span);
+  const bool interrupted = span.interruptions != interruptions;
+  // Where ids come round again, this may be the end of a later span, whose begin was missed like this one's end.
+  if (!(interrupted && reusing_ids_.contains(event.name))) {
+    scope.finished = true;
+    scope.duration = event.time - scope.begin;
+    scope.self = std::clamp<Nanos>(scope.duration - span.in_children, 0, scope.duration);
+    if (interrupted || scope.restored) scope.off.unknown += std::exchange(scope.off.suspended, 0);
+    scope.off = fitted(scope.off, scope.duration);
+  }
+  remove_if_unused(handle);
+  return &scope;
 }
 
-void AsyncSpans::start_work(const LinkKey& key, const Thread& thread, std::size_t depth, Nanos time) {
-  Span& span = spans_[key];
-  advance(span, time);
+AsyncSpans::Handle AsyncSpans::start_work(const LinkKey& key, const Thread& thread, std::size_t depth, Nanos time) {
+  const Handle handle = find_or_add(key);
+  advance(handle, time);
+  Span& span = spans_[handle];
   span.workers.push_back({&thread, depth, progress_of_(thread, depth, span.until)});
+  return handle;
 }
 
-void AsyncSpans::stop_work(const LinkKey& key, const Thread& thread, std::size_t depth, Nanos time) {
-  Span& span = spans_[key];
-  advance(span, time);
-  std::erase_if(span.workers, [&](const Worker& worker) { return worker.thread == &thread && worker.depth == depth; });
-  if (!span.scope && span.workers.empty()) spans_.erase(key);
+void AsyncSpans::stop_work(Handle handle, const Thread& thread, std::size_t depth, Nanos time) {
+  advance(handle, time);
+  std::erase_if(spans_[handle].workers, [&](const Worker& any) { return any.thread == &thread && any.depth == depth; });
+  remove_if_unused(handle);
 }
 
-void AsyncSpans::advance(const LinkKey& key, Nanos time) { advance(spans_[key], time); }
-
-void AsyncSpans::advance(Span& span, Nanos time) {
+void AsyncSpans::advance(Handle handle, Nanos time) {
+  Span& span = spans_[handle];
   time = std::max(time, span.until);
-  OffCpu best{.suspended = time - std::exchange(span.until, time)};
+  const Nanos elapsed = time - std::exchange(span.until, time);
+  if (span.workers.empty()) {
+    span.off.suspended = OffCpu::add_capped(span.off.suspended, elapsed);
+    return;
+  }
+  OffCpu best;
   Nanos in_children = 0;
   for (Worker& worker : span.workers) {
     const Progress now = progress_of_(*worker.thread, worker.depth, time);
@@ -96,23 +142,17 @@ void AsyncSpans::advance(Span& span, Nanos time) {
     worker.seen = now;
   }
   span.in_children += in_children;
-  if (span.scope) span.scope->off += best;
+  if (best != OffCpu()) span.off += best;
 }
 
-std::size_t AsyncSpans::waiting(NameId name) const {
-  return static_cast<std::size_t>(std::ranges::count_if(spans_, [name](const auto& entry) {
-    return entry.first.name == name && entry.second.scope && entry.second.workers.empty();
-  }));
-}
-
-std::vector<LooseScope> AsyncSpans::unfinished() const {
-  std::vector<LooseScope> scopes;
-  for (const auto& [key, span] : spans_) {
-    if (span.scope) scopes.push_back(*span.scope);
+void AsyncSpans::each_unfinished(const std::function<void(const LooseScope&)>& visit) {
+  std::vector<Span*> open;
+  for (Span& span : spans_) {
+    if (span.site != nullptr) open.push_back(&span);
   }
-  std::ranges::sort(scopes, {},
-                    [](const LooseScope& scope) { return std::tuple(scope.begin, scope.name, scope.id.low); });
-  return scopes;
+  std::ranges::sort(open, {},
+                    [](const Span* span) { return std::tuple(span->begin, span->key.name, span->key.id.low); });
+  for (Span* span : open) visit(close(*span));
 }
 
 std::optional<LooseScope> given_span(const Event& event) {
@@ -120,8 +160,11 @@ std::optional<LooseScope> given_span(const Event& event) {
   const std::optional<Nanos> begin = time_in(event.args[1]);
   const std::optional<Nanos> end = time_in(event.args[2]);
   if (!begin || !end || *end < *begin) return std::nullopt;
-  LooseScope scope = loose_scope(event, *begin);
-  scope.finished = true;
+  LooseScope scope{
+      {.site = event.site, .name = event.name, .begin = *begin, .restored = event.restored, .args = event.args},
+      Origin(*event.thread),
+      {},
+      true};
   scope.off.unknown = scope.self = scope.duration = *end - *begin;
   return scope;
 }

@@ -36,7 +36,7 @@ OffCpu Frames::ThreadState::between(Nanos from, Nanos to) const {
       if (part == &OffCpu::unknown && whole.unsplit > 0) off.unsplit += time;
       left -= time;
     }
-    for (const auto count : {&OffCpu::page_faults, &OffCpu::major_faults})
+    for (const auto count : {&OffCpu::idle, &OffCpu::page_faults, &OffCpu::major_faults})
       off.*count += static_cast<std::int64_t>(static_cast<double>(whole.*count) * share);
     covered += overlap;
   }
@@ -44,16 +44,16 @@ OffCpu Frames::ThreadState::between(Nanos from, Nanos to) const {
   return off;
 }
 
-std::optional<Frame> Frames::add(const Event& event, const ThreadClock* clock) {
-  if (clock == nullptr) return std::nullopt;
+std::optional<Frame> Frames::follow(const Event& event, const ThreadClock& clock) {
   ThreadState& state = threads_[event.thread->serial];
-  state.clock = clock;
+  state.thread = event.thread;
+  state.clock = &clock;
   const bool has_new_hole = std::exchange(state.holes, event.thread->holes) != event.thread->holes;
   if (event.type == EventType::lost || has_new_hole) note_loss(event, state);
   if (event.type == EventType::resumed) {
     // Each thread reports a pause with its next event, which may be frames later, so only the first report counts.
-    std::uint64_t& pauses = pauses_[event.recording];
-    pauses = std::max(pauses, static_cast<std::uint64_t>(field_of(event, "pauses")));
+    std::uint64_t& pauses = pauses_[event.recording->number];
+    pauses = std::max(pauses, event.bits(Field::pauses));
     state.moved_on = event.time;
   }
   if (event.type == EventType::frame) return mark(event, state);
@@ -61,6 +61,13 @@ std::optional<Frame> Frames::add(const Event& event, const ThreadClock* clock) {
   // Without switches, only a thread's own readings say what its time was.
   if (event.type == EventType::thread_usage || !state.clock->awaits_reading(event.time)) state.read(event.time);
   return std::nullopt;
+}
+
+const Thread* Frames::last_marker(const Event& mark) const {
+  const auto series = series_.find({mark.recording->number, mark.name});
+  if (series == series_.end()) return nullptr;
+  const std::optional<Mark>& last = series->second.mark;
+  return last ? threads_.at(last->thread.serial).thread : nullptr;
 }
 
 void Frames::note_loss(const Event& event, ThreadState& state) {
@@ -73,16 +80,31 @@ void Frames::note_loss(const Event& event, ThreadState& state) {
 
 std::optional<Frame> Frames::mark(const Event& event, ThreadState& state) {
   state.read(event.time);
-  Series& series = series_[{event.recording, event.name}];
-  const Mark end{event.site, event.time, Origin(*event.thread), state.clock->off(), pauses_[event.recording]};
+  FrameSeries& series = series_[{event.recording->number, event.name}];
+  const Mark end{event.site,
+                 event.time,
+                 Origin(*event.thread),
+                 state.clock->off_at(event.time),
+                 pauses_[event.recording->number],
+                 event.thread->fiber ? std::optional(event.thread->fiber->id) : std::nullopt};
   const std::optional<Mark> start = std::exchange(series.mark, end);
   const bool is_new_marker = series.markers.insert(end.thread.serial).second;
   const bool had_loss = std::exchange(series.has_loss, false);
   ++state.frames;
+  ++series.marks;
+  std::swap(ended_arguments_, series.arguments);
+  series.arguments.clear();
+  series.arguments.merge(event.args);
   if (!start) return std::nullopt;
 
   state.moved_on = std::max(state.moved_on, start->time);
-  Frame frame{{{.site = event.site, .name = event.name, .begin = start->time}, start->thread, {}, true}};
+  Frame frame{{{.site = event.site, .name = event.name, .begin = start->time, .args = ended_arguments_.view()},
+               start->thread,
+               {},
+               true},
+              series.marks - 2,
+              start->fiber == end.fiber ? end.fiber : std::nullopt,
+              end.thread};
   frame.duration = frame.self = end.time - start->time;
   ThreadState& first = threads_[start->thread.serial];
   series.changes_threads = &first != &state;
@@ -120,21 +142,23 @@ void Frames::thread_done(const Thread& thread, bool exited) {
   if (found == threads_.end()) return;
   ThreadState& state = found->second;
   if (state.clock != nullptr) state.last_event = state.clock->last_own_event();
+  state.thread = nullptr;
   state.clock = nullptr;
   state.exited = exited;
   for (auto& [key, series] : series_) series.markers.erase(thread.serial);
   if (state.frames == 0) threads_.erase(found);
 }
 
-std::vector<LooseScope> Frames::unfinished() const {
-  std::vector<LooseScope> frames;
+std::vector<Frame> Frames::unfinished() const {
+  std::vector<Frame> frames;
   for (const auto& [key, series] : series_) {
-    if (!series.mark || key.first->ending == "exit" || series.has_loss) continue;
+    if (!series.mark || series.mark->thread.recording->ending == EndingKind::exit || series.has_loss) continue;
     const Mark& mark = *series.mark;
     const ThreadState& thread = threads_.at(mark.thread.serial);
     const bool has_stopped = !series.changes_threads && (thread.exited || thread.moved_on > mark.time);
     if (has_stopped || pauses_.at(key.first) != mark.pauses) continue;
-    frames.push_back({{.site = mark.site, .name = key.second, .begin = mark.time}, mark.thread, {}, false});
+    const Scope scope{.site = mark.site, .name = key.second, .begin = mark.time, .args = series.arguments.view()};
+    frames.push_back({{scope, mark.thread, {}, false}, series.marks - 1, std::nullopt, mark.thread});
   }
   return frames;
 }

@@ -32,40 +32,45 @@ Locks::Outcome Locks::add(const Event& event) {
     stop_waiting(user);
   }
 
-  Lock& lock = locks_[key];
+  const auto [entry, is_new] = locks_.try_emplace(key);
+  Lock& lock = entry.value();
+  if (is_new) lock = std::move(spare_);
   // Any of the holds may have ended among missing events.
-  if (std::exchange(lock.interruptions, interruptions) != interruptions) {
-    lock.holds.clear();
-    lock.hold_of.clear();
-  }
+  if (std::exchange(lock.interruptions, interruptions) != interruptions) lock.holds.clear();
+
   if (event.type == EventType::lock_wait) {
     waits_[user] = Waiting{key, {event.name, event.time, event.time, {}}, interruptions};
-    lock.waiters.insert(user);
+    lock.waiters.push_back(user);
   }
   if (event.type == EventType::lock_acquired) {
-    const auto [own, is_new] = lock.hold_of.try_emplace(user);
-    if (is_new) own->second = lock.holds.insert(lock.holds.end(), Hold{hold_at(event)});
-    ++own->second->depth;
+    const auto own = std::ranges::find(lock.holds, user, &Hold::user);
+    ++(own != lock.holds.end() ? *own : lock.holds.emplace_back(Hold{hold_at(event), user})).depth;
   }
   if (event.type == EventType::lock_released) outcome.held = release(event, lock);
-  if (lock.holds.empty() && lock.waiters.empty()) locks_.erase(key);
+  remove_if_unused(key, lock);
   return outcome;
 }
 
+void Locks::remove_if_unused(const LinkKey& key, Lock& lock) {
+  if (!lock.holds.empty() || !lock.waiters.empty()) return;
+  spare_ = std::move(lock);
+  locks_.erase(key);
+}
+
 std::optional<Nanos> Locks::release(const Event& event, Lock& lock) {
-  LockHold ended = hold_at(event);
-  auto own = lock.hold_of.find(LockUser::of(*event.thread));
+  auto own = std::ranges::find(lock.holds, LockUser::of(*event.thread), &Hold::user);
   // A semaphore may be released by another thread than took it.
-  if (own == lock.hold_of.end() && lock.hold_of.size() == 1) own = lock.hold_of.begin();
+  if (lock.holds.size() == 1) own = lock.holds.begin();
+  LockHold ended;
   std::optional<Nanos> held;
-  if (own == lock.hold_of.end()) {
+  if (own == lock.holds.end()) {
+    ended = hold_at(event);
     ended.from = 0;  // before the trace's start
   } else {
-    if (--own->second->depth > 0) return std::nullopt;
-    ended = static_cast<const LockHold&>(*own->second);
+    if (--own->depth > 0) return std::nullopt;
+    ended = static_cast<const LockHold&>(*own);
     held = event.time - ended.from;
-    lock.holds.erase(own->second);
-    lock.hold_of.erase(own);
+    lock.holds.erase(own);
   }
   for (const LockUser& waiter : lock.waiters) {
     LockWait& wait = waits_[waiter].wait;
@@ -86,7 +91,7 @@ std::optional<LockWait> Locks::wait_of(const LockUser& user, Nanos time) const {
   LockWait wait = waiting->second.wait;
   wait.to = time;
   // Of the present holds, the oldest covers most of the wait.
-  const std::list<Hold>& holds = locks_.at(waiting->second.key).holds;
+  const std::vector<Hold>& holds = locks_.at(waiting->second.key).holds;
   if (!holds.empty()) blame(wait, holds.front(), time);
   return wait;
 }
@@ -109,20 +114,8 @@ void Locks::stop_waiting(const LockUser& user) {
   const auto waiting = waits_.extract(user);
   if (!waiting) return;
   Lock& lock = locks_[waiting.mapped().key];
-  lock.waiters.erase(user);
-  if (lock.holds.empty() && lock.waiters.empty()) locks_.erase(waiting.mapped().key);
-}
-
-void LockStats::add(const Event& event, const Locks::Outcome& outcome) {
-  if (event.type == EventType::lock_acquired && !event.restored) ++acquired;
-  if (event.type == EventType::lock_gave_up) ++gave_up;
-  if (outcome.held) holds.add_times(*outcome.held, 0);
-  if (!outcome.wait) return;
-  const Nanos waited = outcome.wait->to - outcome.wait->from;
-  waits.add_times(waited, 0);
-  if (!outcome.wait->behind) return;
-  Nanos& behind = waited_behind[outcome.wait->behind->scope];
-  behind = OffCpu::add_capped(behind, waited);
+  std::erase(lock.waiters, user);
+  remove_if_unused(waiting.mapped().key, lock);
 }
 
 }  // namespace tacho

@@ -1,15 +1,13 @@
 // Who holds each lock, and who waits for it.
 #pragma once
 
-#include <list>
 #include <map>
 #include <optional>
-#include <set>
 #include <vector>
 
+#include "analysis/model/scope.hpp"
+#include "formats/read/links.hpp"
 #include "formats/read/trace_reader.hpp"
-#include "analysis/model/links.hpp"
-#include "analysis/summary/scope_stats.hpp"
 
 namespace tacho {
 
@@ -63,6 +61,7 @@ class Locks {
 
  private:
   struct Hold : LockHold {
+    LockUser user;
     std::uint64_t depth = 0;
   };
   struct Waiting {
@@ -71,29 +70,19 @@ class Locks {
     std::uint64_t interruptions = 0;
   };
   struct Lock {
-    std::list<Hold> holds;  // oldest first
-    std::map<LockUser, std::list<Hold>::iterator> hold_of;
-    std::set<LockUser> waiters;
+    std::vector<Hold> holds;  // oldest first
+    std::vector<LockUser> waiters;
     std::uint64_t interruptions = 0;
   };
 
   std::optional<Nanos> release(const Event& event, Lock& lock);
   void stop_waiting(const LockUser& user);
+  void remove_if_unused(const LinkKey& key, Lock& lock);
 
   const TraceReader& reader_;
   ByLink<Lock> locks_;  // only those that are held or waited for
+  Lock spare_;          // for its memory
   std::map<LockUser, Waiting> waits_;
-};
-
-// Of all the locks with one name.
-struct LockStats {
-  std::uint64_t acquired = 0;
-  std::uint64_t gave_up = 0;
-  ScopeStats waits;
-  ScopeStats holds;
-  std::map<std::optional<NameId>, Nanos> waited_behind;  // the time of the waits, by the scope of their main holder
-
-  void add(const Event& event, const Locks::Outcome& outcome);
 };
 
 }  // namespace tacho

@@ -13,10 +13,13 @@ struct OffCpu {
   Nanos estimated = 0;  // the part of the time off the CPU that was inferred
   Nanos suspended = 0;  // never a thread's
   Nanos unsplit = 0;    // the part of `unknown` that was off the CPU, either preempted or blocked
+  Nanos idle = 0;       // the part of the whole duration, running or not, in which the innermost scope was an idle one
   std::int64_t page_faults = 0;
   std::int64_t major_faults = 0;  // those of them that waited for a disk
 
   [[nodiscard]] Nanos total() const { return preempted + blocked + unknown + suspended; }
+
+  bool operator==(const OffCpu&) const = default;
 
   OffCpu& operator+=(const OffCpu& more) {
     preempted = add_capped(preempted, more.preempted);
@@ -25,15 +28,21 @@ struct OffCpu {
     estimated = add_capped(estimated, more.estimated);
     suspended = add_capped(suspended, more.suspended);
     unsplit = add_capped(unsplit, more.unsplit);
+    idle = add_capped(idle, more.idle);
     page_faults = add_capped(page_faults, more.page_faults);
     major_faults = add_capped(major_faults, more.major_faults);
     return *this;
   }
   friend OffCpu operator-(const OffCpu& later, const OffCpu& earlier) {
-    return {later.preempted - earlier.preempted,     later.blocked - earlier.blocked,
-            later.unknown - earlier.unknown,         later.estimated - earlier.estimated,
-            later.suspended - earlier.suspended,     later.unsplit - earlier.unsplit,
-            later.page_faults - earlier.page_faults, later.major_faults - earlier.major_faults};
+    return {later.preempted - earlier.preempted,
+            later.blocked - earlier.blocked,
+            later.unknown - earlier.unknown,
+            later.estimated - earlier.estimated,
+            later.suspended - earlier.suspended,
+            later.unsplit - earlier.unsplit,
+            later.idle - earlier.idle,
+            later.page_faults - earlier.page_faults,
+            later.major_faults - earlier.major_faults};
   }
 
   // Sums stop at 36 years, where four of them can still be added.

@@ -20,12 +20,8 @@ constexpr bool has_amount(Counted how) { return how <= Counted::by_estimate; }
 // Calls `take(const Argument& count, Counted how)` for each counter.
 template <class Take>
 void each_count(const Event& reading, const Take& take) {
-  const auto mask = [&](std::string_view key) {
-    const Argument* field = reading.find(key);
-    return field != nullptr ? field->bits : 0;
-  };
-  std::uint64_t missing = mask("#missing");
-  std::uint64_t estimated = mask("#estimated");
+  std::uint64_t missing = reading.bits(Field::missing_mask);
+  std::uint64_t estimated = reading.bits(Field::estimated_mask);
   for (const Argument& count : reading.args) {
     if (count.key.starts_with('#')) continue;
     const bool shared = (estimated & 1) != 0;

@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <span>
 
-#include "formats/read/event.hpp"
 #include "analysis/model/reading.hpp"
 #include "analysis/model/thread_clock.hpp"
+#include "formats/read/event.hpp"
 
 namespace tacho {
 
@@ -37,7 +37,8 @@ struct Scope {
   std::uint32_t tag = 0;  // what the visitor's begin() returned
   std::size_t depth = 0;  // 0 for an outermost scope
   Nanos begin = 0;
-  bool restored = false;  // as in Event
+  bool restored = false;                // as in Event
+  std::span<const Argument> args = {};  // with WalkOptions::arguments; those that came later too
 
   // It is a thread's work for the async span of its name.
   [[nodiscard]] bool is_work() const { return site->type == EventType::begin && site->has_id; }
@@ -61,14 +62,12 @@ struct Origin {
   std::uint32_t tid = 0;
 };
 
-// A scope that is on no thread's stack: an async span, a span with given times, or one of a fiber that stays parked.
+// A scope that is on no thread's stack: a frame, an async span, a span with given times, or a scope of a fiber that
+// stays parked.
 struct LooseScope : Scope {
   Origin origin;
   Id id;  // of an async span or a fiber
   bool finished = false;
 };
-
-// The value of a field that holds a time or a count; 0 if it is absent or too large to be one.
-Nanos field_of(const Event& event, std::string_view key);
 
 }  // namespace tacho

@@ -5,8 +5,7 @@
 #include <utility>
 
 #include "analysis/model/scope.hpp"
-#include "tools/input.hpp"
-#include "tools/kernel/fields.hpp"
+#include "formats/read/trace_reader.hpp"
 
 namespace tacho {
 
@@ -20,15 +19,16 @@ Stall Stall::of(const Event& event) {
     stall.thread_name = event.thread->name;
     if (!event.thread->open.empty()) stall.scope = event.thread->open.back().name;
   }
-  stall.from = std::min(field_of(event, "earliest"), event.time);
+  stall.from = std::min(event.amount(Field::earliest), event.time);
   stall.to = stall.seen_at = event.time;
-  stall.call = text_of(event, "call");
-  stall.object = text_of(event, "object");
-  stall.object_name = text_of(event, "object_name");
-  if (const Argument* id = event.find("object_id")) stall.object_id = id->bits;
-  stall.addresses = text_of(event, "addresses");
-  if (const std::uint32_t holder = id_of(event, "holder"); holder != 0) stall.holds.push_back({holder, stall.from, ""});
-  stall.holder_is_gone = id_of(event, "holder_gone") != 0;
+  stall.call = event.text(Field::call);
+  stall.object = event.text(Field::object);
+  stall.object_name = event.text(Field::object_name);
+  if (const Argument* id = event.find(Field::object_id)) stall.object_id = id->bits;
+  stall.addresses = event.text(Field::addresses);
+  if (const std::uint32_t holder = event.number(Field::holder); holder != 0)
+    stall.holds.push_back({holder, stall.from, ""});
+  stall.holder_is_gone = event.number(Field::holder_gone) != 0;
   return stall;
 }
 
@@ -39,7 +39,7 @@ std::optional<std::uint32_t> Stall::awaited_tid() const {
 
 const Stall* StallTracker::follow(const Event& event) {
   if (event.type == EventType::stall_end) {
-    const Thread* thread = thread_of(reader_, event);
+    const Thread* thread = reader_.thread_of(event);
     return thread != nullptr ? end(threads_[*thread], event.time, false) : nullptr;
   }
   if (event.thread == nullptr) return nullptr;
@@ -49,12 +49,13 @@ const Stall* StallTracker::follow(const Event& event) {
       return begin(event, state);
     case EventType::switch_out:
       // One that a cut has carried over is not at its own time.
-      state.asleep_from = id_of(event, "preempted") != 0 || event.restored ? std::nullopt : std::optional(event.time);
+      state.asleep_from =
+          event.number(Field::preempted) != 0 || event.restored ? std::nullopt : std::optional(event.time);
       return nullptr;
     case EventType::wake_up:
     case EventType::switch_in:
       state.asleep_from.reset();
-      return end(state, event.time - field_of(event, "waited_ns"), true);
+      return end(state, event.time - event.amount(Field::waited_ns), true);
     case EventType::thread_exit: {
       const Stall* ended = end(state, event.time, false);
       threads_.erase(*event.thread);
@@ -88,12 +89,14 @@ const Stall* StallTracker::begin(const Event& event, State& state) {
   if (state.has_exact_start) stall.from = *state.asleep_from;
   if (!stall.holds.empty()) stall.holds.front().from = stall.from;
   state.stall = std::move(stall);
+  ++open_stalls_;
   return ended;
 }
 
 const Stall* StallTracker::end(State& state, Nanos time, bool by_switch) {
   if (!state.stall) return nullptr;
   ended_ = *std::exchange(state.stall, std::nullopt);
+  --open_stalls_;
   ended_.to = std::max(ended_.to, time);
   ended_.exact = state.has_exact_start && by_switch;
   return &ended_;

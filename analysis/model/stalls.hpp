@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "formats/read/trace_reader.hpp"
 #include "analysis/model/by_thread.hpp"
+#include "formats/read/trace_reader.hpp"
 
 namespace tacho {
 
@@ -56,7 +56,7 @@ class StallTracker {
 
   // For each event that TraceReader::next() gives. Returns the stall that it ends, which is valid until the next call.
   const Stall* add(const Event& event) {
-    if (event.type <= EventType::end && !in_stall(*event.thread)) return nullptr;
+    if (open_stalls_ == 0 && is_the_programs(event.type)) return nullptr;
     return follow(event);
   }
 
@@ -71,13 +71,13 @@ class StallTracker {
     std::optional<Nanos> asleep_from;  // by context switches
   };
 
-  bool in_stall(const Thread& thread) { return threads_[thread].stall.has_value(); }
   const Stall* follow(const Event& event);
   const Stall* begin(const Event& event, State& state);
   const Stall* end(State& state, Nanos time, bool by_switch);
 
   const TraceReader& reader_;
   ByThread<State> threads_;
+  std::size_t open_stalls_ = 0;
   Stall ended_;
 };
 

@@ -174,12 +174,17 @@ void ThreadClock::exited(Nanos time) { advance(time, if_on_cpu()); }
 
 void ThreadClock::stop(Nanos time) { advance(time, without_evidence()); }
 
-OffCpu ThreadClock::off_at(Nanos time) const {
+OffCpu ThreadClock::project(Nanos time) const {
   ThreadClock later = *this;
   later.stop(time);
-  // The thread's own events may have been read ahead, but never past a switch.
-  if (time < since_ && since_ > known_until_ && !readings_) later.off_.unknown -= since_ - std::max(time, known_until_);
+  if (idle_) later.off_.idle += std::max<Nanos>(time - idle_since_, 0);
   return later.off_;
+}
+
+void ThreadClock::change_idle(bool idle) {
+  if (idle_) gap_.off_before.idle = off_.idle += last_own_event_ - idle_since_;
+  idle_ = idle;
+  idle_since_ = last_own_event_;
 }
 
 ThreadClock::Totals ThreadClock::totals() const {

@@ -9,18 +9,11 @@
 #include <limits>
 #include <optional>
 
-#include "formats/read/recording.hpp"
 #include "analysis/model/off_cpu.hpp"
 #include "analysis/model/usage_division.hpp"
+#include "formats/read/recording.hpp"
 
 namespace tacho {
-
-struct TimeRange {
-  Nanos from = std::numeric_limits<Nanos>::min();
-  Nanos to = std::numeric_limits<Nanos>::max();
-
-  [[nodiscard]] bool holds(Nanos time) const { return from <= time && time < to; }
-};
 
 class ThreadClock {
  public:
@@ -50,9 +43,18 @@ class ThreadClock {
   // Some of its events are missing here, and readings may be among them.
   void lose_track();
 
-  // Whether all the time from the last event to this one of its own would count as running, or all as unknown.
+  // The thread's time from its last own event on is in an idle scope, or is no longer.
+  void set_idle(bool idle) {
+    if (idle || idle_) change_idle(idle);
+  }
+
+  // Whether all the time from the last event to one of its own at this time would count as running.
   [[nodiscard]] bool runs_until(Nanos time) const { return time <= running_until_; }
-  [[nodiscard]] bool is_past_knowing() const { return since_ >= known_until_ && !readings_; }
+  [[nodiscard]] Nanos running_until() const { return running_until_; }
+
+  // Whether all further time would count as unknown.
+  [[nodiscard]] bool has_no_evidence() const { return since_ >= known_until_ && !readings_; }
+
   // Whether only a later reading can tell what the thread has done up to this time.
   [[nodiscard]] bool awaits_reading(Nanos time) const { return readings_ && time > known_until_; }
 
@@ -74,7 +76,7 @@ class ThreadClock {
   [[nodiscard]] Nanos last_own_event() const { return last_own_event_; }
 
   // What off() would be at this time, going by the evidence so far.
-  [[nodiscard]] OffCpu off_at(Nanos time) const;
+  [[nodiscard]] OffCpu off_at(Nanos time) const { return time <= since_ && !idle_ ? off_ : project(time); }
 
   // The same as off(), within the range.
   [[nodiscard]] Totals totals() const;
@@ -97,6 +99,8 @@ class ThreadClock {
     bool has_wake_ups = false;
   };
 
+  [[nodiscard]] OffCpu project(Nanos time) const;
+  void change_idle(bool idle);
   void judge_own_event(Nanos time, const UsageReading* reading);
   void judge_by_switches(Nanos time);
   void judge_by_readings(Nanos time, const UsageReading* reading);
@@ -113,6 +117,8 @@ class ThreadClock {
   Nanos known_until_ = 0;
   State state_ = State::undecided;
   OffCpu off_;
+  bool idle_ = false;
+  Nanos idle_since_ = 0;
   Nanos switched_out_ = 0;
   Nanos start_ = 0;
   TimeRange range_;

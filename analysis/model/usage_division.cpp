@@ -2,21 +2,19 @@
 
 #include <algorithm>
 
-#include "analysis/model/scope.hpp"
-
 namespace tacho {
 
 UsageReading::UsageReading(const Event& event)
-    : preemptions(static_cast<std::uint64_t>(field_of(event, "preemptions"))),
-      sleeps(static_cast<std::uint64_t>(field_of(event, "sleeps"))) {
+    : preemptions(static_cast<std::uint64_t>(event.amount(Field::preemptions))),
+      sleeps(static_cast<std::uint64_t>(event.amount(Field::sleeps))) {
   // A damaged trace may hold any number, and sums of these must not overflow.
-  const auto number = [&](std::string_view key) { return std::min(field_of(event, key), Nanos{1} << 56); };
-  off.preempted = number("preempted_ns");
-  off.blocked = number("blocked_ns");
-  off.unknown = off.unsplit = number("unsplit_ns");
-  off.estimated = number("estimated") != 0 ? off.total() : 0;
-  off.major_faults = number("major_faults");
-  off.page_faults = number("minor_faults") + off.major_faults;
+  const auto number = [&](Field field) { return std::min(event.amount(field), Nanos{1} << 56); };
+  off.preempted = number(Field::preempted_ns);
+  off.blocked = number(Field::blocked_ns);
+  off.unknown = off.unsplit = number(Field::unsplit_ns);
+  off.estimated = number(Field::estimated) != 0 ? off.total() : 0;
+  off.major_faults = number(Field::major_faults);
+  off.page_faults = number(Field::minor_faults) + off.major_faults;
 }
 
 OffCpu UsageDivision::divide(Nanos from, Nanos to, const UsageReading* reading) {

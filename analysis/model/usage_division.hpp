@@ -7,8 +7,8 @@
 
 #include <cstdint>
 
-#include "formats/read/event.hpp"
 #include "analysis/model/off_cpu.hpp"
+#include "formats/read/event.hpp"
 
 namespace tacho {
 

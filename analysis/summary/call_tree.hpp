@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <unordered_map>
 #include <vector>
 
 #include "analysis/model/scope_walker.hpp"
@@ -23,7 +22,7 @@ class CallTree {
   // The index of the node, which is made if it is new.
   std::uint32_t child(std::uint32_t parent, NameId name) {
     const auto [entry, is_new] =
-        index_.try_emplace(std::uint64_t{parent} << 32 | name, static_cast<std::uint32_t>(nodes_.size()));
+        index_.try_emplace(LinkKey(nullptr, name, Id{parent}), static_cast<std::uint32_t>(nodes_.size()));
     if (is_new) nodes_.push_back({parent, name});
     return entry->second;
   }
@@ -43,7 +42,7 @@ class CallTree {
 
  private:
   std::vector<Node> nodes_;
-  std::unordered_map<std::uint64_t, std::uint32_t> index_;
+  ByLink<std::uint32_t> index_;  // by name, with the parent as the id
 };
 
 }  // namespace tacho

@@ -4,13 +4,12 @@
 #include <bit>
 #include <cmath>
 
-#include "tools/input.hpp"
-#include "tools/kernel/fields.hpp"
+#include "formats/read/trace.hpp"
 
 namespace tacho {
 
 void CounterStats::add(const Event& event, const Argument& value, bool counted) {
-  const Argument* cpu = event.type == EventType::counter ? event.find("cpu") : nullptr;
+  const Argument* cpu = event.type == EventType::counter ? event.find(Field::cpu) : nullptr;
   std::optional<Standing>& standing = standing_[{event.recording, cpu != nullptr ? cpu->bits : 0}];
   if (standing) weigh(*standing, event.time);
   standing.reset();
@@ -18,12 +17,12 @@ void CounterStats::add(const Event& event, const Argument& value, bool counted) 
 
   ++count;
   last = {.key = {}, .type = value.type, .bits = value.bits, .bytes = {}};
-  const long double number = number_of(value);
+  const long double number = value.as_number();
   if (std::isnan(number)) return;
   all_integers_ &= storage_of(value.type) == FieldStorage::integer;
   if (!least && all_integers_) origin_ = number;
-  if (!least || number < number_of(*least)) least = last;
-  if (!greatest || number > number_of(*greatest)) greatest = last;
+  if (!least || number < least->as_number()) least = last;
+  if (!greatest || number > greatest->as_number()) greatest = last;
   sum += number;
   by_count_.sum += number - origin_;
   ++by_count_.weight;
@@ -51,8 +50,8 @@ std::optional<Argument> CounterStats::mean() const {
   const long double mean = origin_ + weighted.sum / weighted.weight;
   if (!all_integers_ || std::abs(mean) < kLargestExactDouble)
     return Argument{{}, FieldType::real, std::bit_cast<std::uint64_t>(static_cast<double>(mean)), {}};
-  if (mean <= number_of(*least)) return least;
-  if (mean >= number_of(*greatest)) return greatest;
+  if (mean <= least->as_number()) return least;
+  if (mean >= greatest->as_number()) return greatest;
   const long double whole = std::round(mean);
   if (whole > 0) return Argument{{}, FieldType::unsigned_integer, static_cast<std::uint64_t>(whole), {}};
   return Argument{{}, FieldType::signed_integer, static_cast<std::uint64_t>(static_cast<std::int64_t>(whole)), {}};

@@ -6,9 +6,9 @@
 #include <optional>
 #include <utility>
 
-#include "formats/read/event.hpp"
-#include "analysis/summary/series.hpp"
 #include "analysis/model/thread_clock.hpp"
+#include "analysis/summary/series.hpp"
+#include "formats/read/event.hpp"
 
 namespace tacho {
 

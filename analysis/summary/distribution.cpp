@@ -1,93 +1,173 @@
 #include "analysis/summary/distribution.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 namespace tacho {
 namespace {
 
-constexpr std::size_t kMostExact = 256;
-constexpr std::uint32_t kGrowthStep = 32;  // buckets
+constexpr std::int32_t kGrowthStep = 64;  // buckets
+
+// A double's exponent and the first bits of its fraction make its bucket.
+constexpr int kIgnoredFractionBits = 52 - Buckets<Nanos>::kBits;
+
+int shift_of(std::int32_t bucket) { return std::max(bucket >> Buckets<Nanos>::kBits, 1) - 1; }
+
+// The least size in a bucket above 0, which is kept for zero itself.
+Number least_size(std::int32_t bucket) {
+  const auto size = std::bit_cast<double>(static_cast<std::uint64_t>(bucket - 1) << kIgnoredFractionBits);
+  return std::isnan(size) ? std::numeric_limits<Number>::infinity() : size;
+}
 
 }  // namespace
 
-Nanos Histogram::middle_of(std::uint32_t bucket) {
-  const std::uint32_t shift = std::max(bucket >> kBits, 1U) - 1;
-  return (Nanos{bucket - (shift << kBits)} << shift) + ((Nanos{1} << shift) >> 1);
+Nanos Buckets<Nanos>::bottom(std::int32_t bucket) {
+  return Nanos{bucket - (shift_of(bucket) << kBits)} << shift_of(bucket);
+}
+Nanos Buckets<Nanos>::top(std::int32_t bucket) { return bottom(bucket) + ((Nanos{1} << shift_of(bucket)) - 1); }
+
+// A size that lies on a bucket's edge counts to the bucket below, so that round numbers are tops.
+std::int32_t Buckets<Number>::of(Number value) {
+  const auto bits = std::bit_cast<std::uint64_t>(std::abs(static_cast<double>(value)));
+  if (bits == 0) return 0;
+  const auto bucket = static_cast<std::int32_t>((value > 0 ? bits - 1 : bits) >> kIgnoredFractionBits) + 1;
+  return value > 0 ? bucket : -bucket;
 }
 
-void Histogram::add_slowly(Nanos duration) {
-  if (low_.empty() && exact_.size() < kMostExact) {
-    exact_.push_back(duration);
+Number Buckets<Number>::bottom(std::int32_t bucket) {
+  return bucket == 0 ? 0 : bucket > 0 ? least_size(bucket) : -least_size(1 - bucket);
+}
+Number Buckets<Number>::top(std::int32_t bucket) {
+  return bucket == 0 ? 0 : bucket > 0 ? least_size(bucket + 1) : -least_size(-bucket);
+}
+
+template <class Value>
+void Distribution<Value>::add_slowly(Value value) {
+  if (is_exact() && count_ < exact_capacity_) {
+    if (count_ == 1) exact_.push_back(least_);
+    if (count_ >= 1) exact_.push_back(value);
   } else {
-    count(bucket_of(duration), 1);
+    give_up_exactness();
+    add_to_bucket(Buckets<Value>::of(value), 1);
   }
 }
 
-void Histogram::count(std::uint32_t bucket, std::uint64_t amount) {
-  const std::uint32_t step_start = bucket - bucket % kGrowthStep;
-  if (low_.empty()) first_ = step_start;
-  if (bucket - first_ >= low_.size()) {
-    const std::uint32_t first = std::min(first_, step_start);
-    std::vector<std::uint16_t> wider(std::max<std::size_t>(first_ + low_.size(), step_start + kGrowthStep) - first);
-    std::copy(low_.begin(), low_.end(), wider.begin() + (first_ - first));
-    low_ = std::move(wider);
-    first_ = first;
-  }
-  const std::uint64_t sum = low_[bucket - first_] + amount;
-  low_[bucket - first_] = static_cast<std::uint16_t>(sum);
-  if (sum > UINT16_MAX) {
-    if (!high_) high_ = std::make_unique<std::map<std::uint32_t, std::uint64_t>>();
-    (*high_)[bucket] += sum - low_[bucket - first_];
-  }
-  for (const Nanos duration : std::exchange(exact_, {})) count(bucket_of(duration), 1);
+template <class Value>
+void Distribution<Value>::give_up_exactness() {
+  if (!is_exact()) return;
+  for (const Value value : exact_values()) add_to_bucket(Buckets<Value>::of(value), 1);
+  exact_ = std::vector<Value>();
 }
 
-std::uint64_t Histogram::count_at(std::uint32_t bucket) const {
-  return low_[bucket - first_] + (high_ && high_->contains(bucket) ? high_->at(bucket) : 0);
+template <class Value>
+void Distribution<Value>::add_to_bucket(std::int32_t bucket, std::uint64_t amount) {
+  // The buckets of real numbers may lie too far apart for an array.
+  if constexpr (std::integral<Value>) {
+    const std::int32_t step_start = bucket - bucket % kGrowthStep;
+    if (dense_.empty()) first_bucket_ = step_start;
+    const std::int32_t end = first_bucket_ + static_cast<std::int32_t>(dense_.size());
+    if (bucket < first_bucket_ || bucket >= end) {
+      const std::int32_t first = std::min(first_bucket_, step_start);
+      std::vector<std::uint16_t> wider(static_cast<std::size_t>(std::max(end, step_start + kGrowthStep) - first));
+      std::ranges::copy(dense_, wider.begin() + (first_bucket_ - first));
+      dense_ = std::move(wider);
+      first_bucket_ = first;
+    }
+    std::uint16_t& low = dense_[static_cast<std::size_t>(bucket - first_bucket_)];
+    amount += low;
+    low = static_cast<std::uint16_t>(amount);
+    amount -= low;
+  }
+  if (amount == 0) return;
+  if (!sparse_) sparse_ = std::make_unique<std::map<std::int32_t, std::uint64_t>>();
+  (*sparse_)[bucket] += amount;
 }
 
-void Histogram::merge(const Histogram& other) {
-  for (const Nanos duration : other.exact_) add(duration);
-  for (std::uint32_t bucket = other.first_; bucket < other.first_ + other.low_.size(); ++bucket) {
-    count(bucket, other.count_at(bucket));
+// Calls `visit(bucket, count)` in rising order, for those that are not empty.
+template <class Value>
+template <class Visit>
+void Distribution<Value>::each_bucket(const Visit& visit) const {
+  const std::map<std::int32_t, std::uint64_t> none;
+  const auto& sparse = sparse_ ? *sparse_ : none;
+  auto high = sparse.begin();
+  for (std::int32_t bucket = first_bucket_; const std::uint16_t low : dense_) {
+    const std::uint64_t count = low + (high != sparse.end() && high->first == bucket ? high++->second : 0);
+    if (count > 0) visit(bucket, count);
+    ++bucket;
   }
+  for (; high != sparse.end(); ++high) visit(high->first, high->second);
 }
 
-std::vector<Histogram::Bar> Histogram::bars(std::uint32_t most) const {
-  std::map<std::uint32_t, std::uint64_t> counts;
-  for (const Nanos duration : exact_) ++counts[bucket_of(duration)];
-  for (std::uint32_t bucket = first_; bucket < first_ + low_.size(); ++bucket) {
-    if (count_at(bucket) > 0) counts[bucket] = count_at(bucket);
+template <class Value>
+void Distribution<Value>::merge(const Distribution& other) {
+  if (other.is_exact()) {
+    for (const Value value : other.exact_values()) add(value);
+    return;
   }
-  if (counts.empty()) return {};
+  give_up_exactness();
+  other.each_bucket([this](std::int32_t bucket, std::uint64_t count) { add_to_bucket(bucket, count); });
+  count_ += other.count_;
+  least_ = std::min(least_, other.least_);
+  greatest_ = std::max(greatest_, other.greatest_);
+}
 
-  const auto start_of = [](std::uint32_t bucket) {
-    bucket = std::min(bucket, bucket_of(INT64_MAX));
-    const std::uint32_t shift = std::max(bucket >> kBits, 1U) - 1;
-    return Nanos{bucket - (shift << kBits)} << shift;
-  };
-  const std::uint32_t first = counts.begin()->first;
-  const std::uint32_t last = counts.rbegin()->first;
-  const std::uint32_t width = (last - first) / most + 1;
-  std::vector<Bar> bars;
-  for (std::uint32_t bucket = first; bucket <= last; bucket += width) {
-    bars.push_back({start_of(bucket), start_of(bucket + width)});
+template <class Value>
+std::vector<typename Distribution<Value>::Group> Distribution<Value>::groups() const {
+  std::vector<Group> groups;
+  if (!is_exact()) {
+    each_bucket([&](std::int32_t bucket, std::uint64_t count) { groups.push_back(group_of(bucket, count)); });
+    return groups;
   }
-  for (const auto& [bucket, count] : counts) bars[(bucket - first) / width].count += count;
+  std::ranges::sort(exact_);
+  for (const Value value : exact_values()) {
+    if (groups.empty() || groups.back().top != value) groups.push_back({value, value, 0});
+    ++groups.back().count;
+  }
+  return groups;
+}
+
+template <class Value>
+typename Distribution<Value>::Group Distribution<Value>::at_rank(std::uint64_t rank) const {
+  if (rank <= 1) return {least_, least_, 1};
+  if (rank >= count_) return {greatest_, greatest_, 1};
+  if (is_exact()) {
+    const auto ranked = exact_.begin() + static_cast<std::ptrdiff_t>(rank - 1);
+    std::nth_element(exact_.begin(), ranked, exact_.end());
+    return {*ranked, *ranked, 1};
+  }
+  Group found{};
+  std::uint64_t below = 0;
+  each_bucket([&](std::int32_t bucket, std::uint64_t count) {
+    if (below < rank && below + count >= rank) found = group_of(bucket, count);
+    below += count;
+  });
+  return found;
+}
+
+// In integers, so that the 99th percentile of 100 values is the 99th and not the 100th.
+template <class Value>
+std::uint64_t Distribution<Value>::rank_of(double percent) const {
+  constexpr std::uint64_t kWhole = 1'000'000;
+  const auto share = static_cast<std::uint64_t>(std::llround(percent * kWhole / 100));
+  return count_ / kWhole * share + (count_ % kWhole * share + kWhole - 1) / kWhole;
+}
+
+template class Distribution<Nanos>;
+template class Distribution<Number>;
+
+std::vector<HistogramBar> histogram_of(const Distribution<Nanos>& durations, std::int32_t most) {
+  using Scale = Buckets<Nanos>;
+  if (durations.count() == 0) return {};
+  const std::int32_t first = Scale::of(durations.least());
+  const std::int32_t last = Scale::of(durations.greatest());
+  const std::int32_t width = (last - first) / most + 1;
+  std::vector<HistogramBar> bars;
+  for (std::int32_t bucket = first; bucket <= last; bucket += width)
+    bars.push_back({Scale::bottom(bucket), Scale::bottom(std::min(bucket + width, Scale::of(kNever)))});
+  for (const auto& group : durations.groups())
+    bars[static_cast<std::size_t>((Scale::of(group.top) - first) / width)].count += group.count;
   return bars;
-}
-
-Nanos Histogram::at_rank(std::uint64_t rank) const {
-  if (low_.empty()) {
-    std::vector<Nanos> durations = exact_;
-    const auto ranked = durations.begin() + static_cast<std::ptrdiff_t>(rank - 1);
-    std::nth_element(durations.begin(), ranked, durations.end());
-    return *ranked;
-  }
-  std::uint32_t bucket = first_;
-  for (std::uint64_t seen = count_at(bucket); seen < rank;) seen += count_at(++bucket);
-  return middle_of(bucket);
 }
 
 }  // namespace tacho

@@ -1,13 +1,17 @@
-// Durations, for their percentiles.
+// Values, for their percentiles. Every command gets its percentiles from here, and so they all agree.
 //
-// The first few hundred are kept as they are, so a rare name costs little and is exact. After that they are counted in
-// buckets, 64 to a power of two, whose middle is within 0.8% of all that they hold. Only the span in use is stored.
+// Up to a capacity, the values are kept as they are and percentiles are exact. Beyond it they are counted in buckets,
+// 128 to a power of two, and a percentile is the top of its bucket: never too low, and less than 0.8% too high. The
+// result does not depend on the order in which values are added or distributions merged.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <limits>
 #include <map>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "formats/time.hpp"
@@ -15,58 +19,121 @@
 
 namespace tacho {
 
-class Histogram {
+// Holds any double, and any 64-bit integer exactly.
+using Number = long double;
+
+// Buckets are numbered in the order of their values.
+template <class Value>
+struct Buckets;
+
+template <>
+struct Buckets<Nanos> {
+  static constexpr int kBits = 7;
+
+  // `value` is not negative.
+  static std::int32_t of(Nanos value) {
+    const auto bits = static_cast<std::uint64_t>(value);
+    const int shift = 63 - kBits - std::countl_zero(bits | 1U << kBits);
+    return (shift << kBits) + static_cast<std::int32_t>(bits >> shift);
+  }
+  static Nanos bottom(std::int32_t bucket);
+  static Nanos top(std::int32_t bucket);
+};
+
+template <>
+struct Buckets<Number> {
+  // `value` is not NaN.
+  static std::int32_t of(Number value);
+  static Number bottom(std::int32_t bucket);
+  static Number top(std::int32_t bucket);
+};
+
+// For `Nanos` and for `Number`.
+template <class Value>
+class Distribution {
  public:
-  // `duration` is not negative.
-  void add(Nanos duration) {
-    const std::uint32_t at = bucket_of(duration) - first_;
-    if (at < low_.size() && low_[at] != UINT16_MAX) {
-      ++low_[at];
+  // Equal values, or those of one bucket. Both bounds are included.
+  struct Group {
+    Value bottom;
+    Value top;
+    std::uint64_t count;
+  };
+
+  explicit Distribution(std::uint32_t exact_capacity = 256) : exact_capacity_(exact_capacity) {}
+  Distribution(const Distribution& other) : Distribution(other.exact_capacity_) { merge(other); }
+  Distribution(Distribution&&) noexcept = default;
+  Distribution& operator=(Distribution&&) noexcept = default;
+
+  void add(Value value) {
+    const auto at = static_cast<std::uint32_t>(Buckets<Value>::of(value) - first_bucket_);
+    if (at < dense_.size() && dense_[at] != UINT16_MAX) [[likely]] {
+      ++dense_[at];
     } else {
-      add_slowly(duration);
+      add_slowly(value);
     }
+    ++count_;
+    if (value < least_) least_ = value;
+    if (value > greatest_) greatest_ = value;
   }
 
   // Starts to fetch the memory that add() would change.
-  void prefetch(Nanos duration) const {
-    const std::uint32_t at = bucket_of(duration) - first_;
-    TACHO_PREFETCH_TO_WRITE(at < low_.size() ? static_cast<const void*>(&low_[at]) : exact_.data() + exact_.size());
+  void prefetch(Value value) const {
+    const auto at = static_cast<std::uint32_t>(Buckets<Value>::of(value) - first_bucket_);
+    TACHO_PREFETCH_TO_WRITE(at < dense_.size() ? static_cast<const void*>(&dense_[at]) : exact_.data() + exact_.size());
   }
 
-  void merge(const Histogram& other);
+  void merge(const Distribution& other);
 
-  // The duration with this rank, from 1 for the shortest to the number added.
-  [[nodiscard]] Nanos at_rank(std::uint64_t rank) const;
+  [[nodiscard]] std::uint64_t count() const { return count_; }
+  [[nodiscard]] std::uint32_t exact_capacity() const { return exact_capacity_; }
 
-  struct Bar {
-    Nanos from = 0;
-    Nanos to = 0;  // not included
-    std::uint64_t count = 0;
-  };
+  // The rest need a value.
+  [[nodiscard]] Value least() const { return least_; }
+  [[nodiscard]] Value greatest() const { return greatest_; }
 
-  // At most this many bars without gaps, from the shortest duration to the longest, on a logarithmic scale. Each is a
-  // whole number of buckets, so its count is exact.
-  [[nodiscard]] std::vector<Bar> bars(std::uint32_t most) const;
+  // The group of the value with this rank, from 1 for the least. The least and the greatest are exact.
+  [[nodiscard]] Group at_rank(std::uint64_t rank) const;
+
+  // By nearest rank.
+  [[nodiscard]] Value percentile(double percent) const { return at_rank(rank_of(percent)).top; }
+  [[nodiscard]] std::uint64_t rank_of(double percent) const;
+
+  // In rising order.
+  [[nodiscard]] std::vector<Group> groups() const;
 
  private:
-  static constexpr int kBits = 6;
-
-  static std::uint32_t bucket_of(Nanos duration) {
-    const auto value = static_cast<std::uint64_t>(duration);
-    const auto shift = static_cast<std::uint32_t>(63 - kBits - std::countl_zero(value | 1U << kBits));
-    return (shift << kBits) + static_cast<std::uint32_t>(value >> shift);
+  [[nodiscard]] bool is_exact() const { return dense_.empty() && !sparse_; }
+  [[nodiscard]] std::span<const Value> exact_values() const { return count_ == 1 ? std::span(&least_, 1) : exact_; }
+  [[nodiscard]] Group group_of(std::int32_t bucket, std::uint64_t count) const {
+    return {std::max(Buckets<Value>::bottom(bucket), least_), std::min(Buckets<Value>::top(bucket), greatest_), count};
   }
-  static Nanos middle_of(std::uint32_t bucket);
+  template <class Visit>
+  void each_bucket(const Visit& visit) const;
+  void add_slowly(Value value);
+  void add_to_bucket(std::int32_t bucket, std::uint64_t amount);
+  void give_up_exactness();
 
-  void add_slowly(Nanos duration);
-  void count(std::uint32_t bucket, std::uint64_t amount);
-  [[nodiscard]] std::uint64_t count_at(std::uint32_t bucket) const;
+  std::uint64_t count_ = 0;
+  Value least_ = std::numeric_limits<Value>::has_infinity ? std::numeric_limits<Value>::infinity()
+                                                          : std::numeric_limits<Value>::max();
+  Value greatest_ = -least_;
 
-  // A count is split so that the part that every add() touches stays in the cache.
-  std::vector<std::uint16_t> low_;
-  std::uint32_t first_ = 0;  // the bucket of low_[0]
-  std::unique_ptr<std::map<std::uint32_t, std::uint64_t>> high_;
-  std::vector<Nanos> exact_;  // empty once there are buckets
+  // The low bits of the counts of neighbouring buckets. They are small so that those of many names fit the cache.
+  std::vector<std::uint16_t> dense_;
+  std::int32_t first_bucket_ = 0;
+  std::uint32_t exact_capacity_;
+  std::unique_ptr<std::map<std::int32_t, std::uint64_t>> sparse_;  // the rest of each count
+  mutable std::vector<Value> exact_;                               // a single value is only in `least_`
 };
+
+struct HistogramBar {
+  Nanos from = 0;
+  Nanos to = 0;  // not included
+  std::uint64_t count = 0;
+};
+
+// At most this many bars without gaps, from the shortest duration to the longest, on a logarithmic scale. Each is a
+// whole number of buckets, so its count is exact.
+std::vector<HistogramBar> histogram_of(const Distribution<Nanos>& durations, std::int32_t most);
 
 }  // namespace tacho

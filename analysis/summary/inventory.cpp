@@ -3,41 +3,51 @@
 #include <algorithm>
 #include <array>
 
-#include "formats/site.hpp"
 #include "analysis/summary/summary.hpp"
-#include "tools/output/values.hpp"
+#include "formats/site.hpp"
 
 namespace tacho {
 namespace {
 
-class Summariser {
+class InventoryTaker {
  public:
-  Summariser(const TraceReader& reader, std::size_t last_events) : last_events_(last_events), stalls_(reader) {}
+  InventoryTaker(const TraceReader& reader, std::size_t last_events) : last_events_(last_events), stalls_(reader) {}
 
   void add(const Event& event) {
     count(event);
     stalls_.add(event);
     if (event.type == EventType::switches_known) {
-      Nanos& until = summary_.switches_until[event.recording];
-      until = std::max(until, field_of(event, "until"));
+      Nanos& until = inventory_.switches_until[event.recording];
+      until = std::max(until, event.amount(Field::until));
     }
     if (event.thread == nullptr) return;
     Live& live = live_[*event.thread];
-    if (event.type == EventType::begin) arguments_.begin(*event.thread, event.args);
-    arguments_.follow(event);
+    if (event.type == EventType::begin) arguments_.begin(event, event.args);
+    if (event.type == EventType::args) arguments_.add(event);
     if (!event.restored && is_the_programs(event.type)) remember(event, live);
     if (event.type == EventType::thread_exit) retire(*event.thread, live, true);
   }
 
-  Summary finish() {
-    summary_.stalls = stalls_.ongoing();
+  // The ring of last events has no need of these, since enough events follow them.
+  void add(const Thread& thread, const ScopeRun& run) {
+    const std::size_t scopes = run.nodes().size();
+    inventory_.events += 2 * scopes;
+    live_[thread].events += 2 * scopes;
+    known_types_[static_cast<std::size_t>(EventType::begin)].first = "begin";
+    known_types_[static_cast<std::size_t>(EventType::end)].first = "end";
+    for (const EventType type : {EventType::begin, EventType::end})
+      known_types_[static_cast<std::size_t>(type)].second += scopes;
+  }
+
+  Inventory finish() {
+    inventory_.stalls = stalls_.ongoing();
     live_.each([&](const Thread& thread, Live& live) { retire(thread, live, false); });
-    std::sort(summary_.threads.begin(), summary_.threads.end(),
-              [](const ThreadSummary& a, const ThreadSummary& b) { return a.serial < b.serial; });
+    std::sort(inventory_.threads.begin(), inventory_.threads.end(),
+              [](const ThreadInventory& a, const ThreadInventory& b) { return a.serial < b.serial; });
     for (const auto& [name, count] : known_types_) {
-      if (count > 0) summary_.events_by_type[std::string(name)] += count;
+      if (count > 0) inventory_.events_by_type[std::string(name)] += count;
     }
-    return std::move(summary_);
+    return std::move(inventory_);
   }
 
  private:
@@ -49,15 +59,15 @@ class Summariser {
 
   void count(const Event& event) {
     if (event.type == EventType::other) {
-      ++summary_.events_by_type[event.site->type_name];
+      ++inventory_.events_by_type[event.site->type_name];
     } else if (auto& [name, count] = known_types_[static_cast<std::size_t>(event.type)]; count++ == 0) {
-      name = type_name(event);
+      name = event.type_name();
     }
   }
 
   void remember(const Event& event, Live& live) {
     if ((event.site->flags & kOwnSite) == 0) {
-      ++summary_.events;
+      ++inventory_.events;
       ++live.events;
     }
     if (last_events_ == 0) return;
@@ -73,24 +83,23 @@ class Summariser {
   }
 
   void retire(const Thread& thread, Live& live, bool exited) {
-    ++summary_.thread_count;
+    ++inventory_.thread_count;
     if (!exited || exited_rows_++ < kFinishedThreadRows) {
-      ThreadSummary row{thread.recording, thread.tid, thread.serial, thread.name, live.events, exited, {}, {}};
+      ThreadInventory row{thread.recording, thread.tid, thread.serial, thread.name, live.events, exited, {}, {}};
       for (const OpenScope& scope : thread.open) {
         row.open.push_back({EventType::begin, scope.begin, scope.site, scope.name, {}});
-        row.open.back().arguments.merge(arguments_.at(thread, row.open.size() - 1));
+        row.open.back().arguments.merge(arguments_.of(scope.slot));
       }
       std::rotate(live.ring.begin(), live.ring.begin() + static_cast<std::ptrdiff_t>(live.next), live.ring.end());
       if (!exited) row.last = std::move(live.ring);
-      summary_.threads.push_back(std::move(row));
+      inventory_.threads.push_back(std::move(row));
     }
-    arguments_.erase(thread);
     live_.erase(thread);
   }
 
   std::size_t last_events_;
   StallTracker stalls_;
-  Summary summary_;
+  Inventory inventory_;
   std::array<std::pair<std::string_view, std::uint64_t>, static_cast<std::size_t>(EventType::other)> known_types_{};
   ByThread<Live> live_;
   ScopeArguments arguments_;
@@ -99,10 +108,17 @@ class Summariser {
 
 }  // namespace
 
-Summary summarise(TraceReader& reader, std::size_t last_events) {
-  Summariser summariser(reader, last_events);
-  while (const Event* event = reader.next()) summariser.add(*event);
-  return summariser.finish();
+Inventory take_inventory(Trace& trace, std::size_t last_events) {
+  TraceReader reader(trace);
+  InventoryTaker taker(reader, last_events);
+  // Each of the program's events may come with a reading, and the stream ends with two more.
+  const std::size_t spared = 2 * std::min(last_events, kMaxChunkBytes) + 2;
+  while (const Event* event = reader.next()) {
+    taker.add(*event);
+    if (is_the_programs(event->type) && event->thread != nullptr && reader.at_plain_scope())
+      taker.add(*event->thread, reader.next_run(kNever, spared));
+  }
+  return taker.finish();
 }
 
 }  // namespace tacho

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "formats/read/trace_reader.hpp"
-#include "analysis/model/held_arguments.hpp"
+#include "analysis/model/scope_arguments.hpp"
 #include "analysis/model/stalls.hpp"
+#include "formats/read/trace_reader.hpp"
 
 namespace tacho {
 
@@ -21,7 +21,7 @@ struct KeptEvent {
   HeldArguments arguments;
 };
 
-struct ThreadSummary {
+struct ThreadInventory {
   const Recording* recording = nullptr;
   std::uint32_t tid = 0;
   std::uint64_t serial = 0;
@@ -32,17 +32,17 @@ struct ThreadSummary {
   std::vector<KeptEvent> last;  // oldest first; empty for a thread that exited
 };
 
-struct Summary {
+struct Inventory {
   std::uint64_t events = 0;  // the program's
   std::map<std::string, std::uint64_t> events_by_type;
   std::uint64_t thread_count = 0;
-  std::vector<ThreadSummary> threads;  // all that were alive at the end, and the first that were not
-  std::vector<Stall> stalls;           // that the trace ends in
+  std::vector<ThreadInventory> threads;  // all that were alive at the end, and the first that were not
+  std::vector<Stall> stalls;             // that the trace ends in
 
   // Of each recording that has switch data, the time from which it has no more.
   std::map<const Recording*, Nanos> switches_until;
 };
 
-Summary summarise(TraceReader& reader, std::size_t last_events);
+Inventory take_inventory(Trace& trace, std::size_t last_events);
 
 }  // namespace tacho

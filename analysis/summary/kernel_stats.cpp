@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "platform/text.hpp"
 #include "analysis/summary/scope_stats.hpp"
+#include "platform/text.hpp"
 
 namespace tacho {
 namespace {
@@ -41,7 +41,7 @@ const KernelFigures& KernelStats::of_scope(NameId name) const {
 }
 
 KernelGatherer::KernelGatherer(const TraceReader& reader) : reader_(reader), decoder_(reader) {
-  for (const Recording& recording : reader.recordings()) {
+  for (const Recording& recording : reader.trace().recordings()) {
     for (const Source& source : recording.sources) {
       std::string_view name = source.name;
       if (take_until(name, ":") != "sample") continue;
@@ -64,15 +64,15 @@ void KernelGatherer::change(const Thread* thread, const Change& apply) {
 }
 
 void KernelGatherer::add_sample(const Event& event, const Thread* thread) {
-  const std::string_view name = reader_.name(event.name);
+  const std::string_view name = reader_.trace().name(event.name);
   const bool is_time = event.site->unit == "ns";
   const auto item = stats_.sampled.find(name);
   const bool is_item = item != stats_.sampled.end();
   const CallStack* stack = is_time || is_item ? &stacks_.of(event) : nullptr;
   if (is_item) {
-    item->second.period = field_of(event, "period");
+    item->second.period = event.amount(Field::period);
     item->second.is_time = is_time;
-    item->second.exact += id_of(event, "exact") != 0 ? 1 : 0;
+    item->second.exact += event.number(Field::exact) != 0 ? 1 : 0;
   }
   std::vector<std::string_view> functions;
   if (is_time) functions = stack->functions;
@@ -90,10 +90,10 @@ void KernelGatherer::add_sample(const Event& event, const Thread* thread) {
 }
 
 void KernelGatherer::add_tracepoint(const Event& event, const KernelEvent& kernel, const Thread* thread) {
-  const std::string_view name = reader_.name(event.name);
+  const std::string_view name = reader_.trace().name(event.name);
   const auto add_amounts = [&](KernelFigures& figures) {
     for (const DerivedValue& derived : kernel.derived) {
-      if (derived.counter->is_amount()) entry(figures.derived, derived.counter->name) += number_of(derived.value);
+      if (derived.counter->is_amount()) entry(figures.derived, derived.counter->name) += derived.value.as_number();
     }
   };
   if (kernel.owner != KernelOwner::this_process) {
@@ -114,10 +114,9 @@ void KernelGatherer::add_tracepoint(const Event& event, const KernelEvent& kerne
 }
 
 // A thread of the trace goes by the name that it has there.
-std::string KernelGatherer::name_of_task(const Event& event, std::string_view tid_key,
-                                         std::string_view name_key) const {
-  const Thread* thread = reader_.find_thread(*event.recording, id_of(event, tid_key));
-  const std::string_view name = thread != nullptr && !thread->name.empty() ? thread->name : text_of(event, name_key);
+std::string KernelGatherer::name_of_task(const Event& event, Field tid_field, Field name_field) const {
+  const Thread* thread = reader_.find_thread(*event.recording, event.number(tid_field));
+  const std::string_view name = thread != nullptr && !thread->name.empty() ? thread->name : event.text(name_field);
   return std::string(name.empty() ? "[unknown]" : name);
 }
 
@@ -125,17 +124,18 @@ void KernelGatherer::follow_absence(const Event& event, const Thread& thread, bo
   if (std::exchange(breaks_, reader_.breaks()) != reader_.breaks()) absences_ = {};
   Absence& absence = absences_[thread];
   if (event.type == EventType::switch_reason) {
-    absence = {event.time, std::string(text_of(event, "state")), name_of_task(event, "next_tid", "next"), ""};
+    absence = {event.time, std::string(event.text(Field::state)), name_of_task(event, Field::next_tid, Field::next),
+               ""};
     return;
   }
   if (event.type == EventType::stack) {
-    if (reader_.name(event.name) != "switch_out") return;
+    if (reader_.trace().name(event.name) != "switch_out") return;
     if (absence.state.empty()) absence.since = event.time;
     absence.stack = fmt::format("{}", fmt::join(stacks_.of(event).functions, "\n"));
     return;
   }
   if (event.type == EventType::switch_out) {
-    if (id_of(event, "preempted") != 0) absence.stack.clear();
+    if (event.number(Field::preempted) != 0) absence.stack.clear();
     return;
   }
 
@@ -145,7 +145,7 @@ void KernelGatherer::follow_absence(const Event& event, const Thread& thread, bo
   const Absence ended = std::exchange(absence, {});
   if (!counted) return;
   const Nanos time = event.time - ended.since;
-  const std::string waker = woken ? name_of_task(event, "waker_tid", "waker") : "";
+  const std::string waker = woken ? name_of_task(event, Field::waker_tid, Field::waker) : "";
   change(&thread, [&](KernelFigures& figures) {
     if (preempted) return add_time(figures.preempted_by, ended.next, time);
     if (!ended.state.empty()) add_time(figures.blocked_on, ended.state, time);
@@ -163,8 +163,8 @@ std::span<const DerivedValue> KernelGatherer::add(const Event& event, const Thre
   }
   if (event.type == EventType::sample) {
     if (counted) add_sample(event, thread);
-  } else if (is_throttling(event)) {
-    SampledCounter& counter = entry(stats_.sampled, reader_.name(event.name));
+  } else if (event.type == EventType::samples_throttled) {
+    SampledCounter& counter = entry(stats_.sampled, reader_.trace().name(event.name));
     counter.recorded = true;
     counter.throttled += counted ? 1 : 0;
   } else if (thread != nullptr) {
@@ -174,7 +174,7 @@ std::span<const DerivedValue> KernelGatherer::add(const Event& event, const Thre
 }
 
 KernelStats KernelGatherer::finish() {
-  for (const Recording& recording : reader_.recordings()) {
+  for (const Recording& recording : reader_.trace().recordings()) {
     for (const DerivedCounter& counter : recording.derived) {
       if (counter.is_amount() && !decoder_.never_fits(counter)) stats_.whole.derived.try_emplace(counter.name, 0);
     }

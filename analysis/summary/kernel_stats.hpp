@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "analysis/kernel/kernel_decoder.hpp"
 #include "analysis/model/by_thread.hpp"
 #include "analysis/symbols/call_stacks.hpp"
-#include "analysis/kernel/kernel_decoder.hpp"
 
 namespace tacho {
 
@@ -72,7 +72,7 @@ class KernelGatherer {
     using enum EventType;
     const EventType type = event.type;
     return type == kernel || type == sample || type == stack || type == wake_up || type == switch_reason ||
-           type == switch_in || type == switch_out || is_throttling(event);
+           type == switch_in || type == switch_out || type == samples_throttled;
   }
 
   // `thread` may be null. Returns the values that a counted event gives to derived counters.
@@ -89,16 +89,12 @@ class KernelGatherer {
     std::string stack;
   };
 
-  static bool is_throttling(const Event& event) {
-    return event.type == EventType::other && event.site->type_name == "samples_throttled";
-  }
-
   template <class Change>
   void change(const Thread* thread, const Change& apply);
   void add_sample(const Event& event, const Thread* thread);
   void add_tracepoint(const Event& event, const KernelEvent& kernel, const Thread* thread);
   void follow_absence(const Event& event, const Thread& thread, bool counted);
-  [[nodiscard]] std::string name_of_task(const Event& event, std::string_view tid_key, std::string_view name_key) const;
+  [[nodiscard]] std::string name_of_task(const Event& event, Field tid_field, Field name_field) const;
 
   const TraceReader& reader_;
   std::uint64_t breaks_ = 0;

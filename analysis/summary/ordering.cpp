@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "platform/text.hpp"
-#include "tools/command.hpp"
 
 namespace tacho {
 namespace {
@@ -26,18 +25,18 @@ Nanos percentile(const ScopeStats& stats) {
 constexpr std::array<SortKey, 15> kSortKeys = {{
     {"total", [](const ScopeStats& stats) { return stats.total; }},
     {"self", [](const ScopeStats& stats) { return stats.self; }},
-    {"count", [](const ScopeStats& stats) { return static_cast<Nanos>(stats.count); }},
-    {"open", [](const ScopeStats& stats) { return static_cast<Nanos>(stats.open); }},
+    {"count", [](const ScopeStats& stats) { return static_cast<Nanos>(stats.count()); }},
+    {"open", [](const ScopeStats& stats) { return static_cast<Nanos>(stats.details().open); }},
     {"mean", [](const ScopeStats& stats) { return stats.mean().value_or(-1); }},
     {"min", percentile<0>},
     {"p50", percentile<50>},
     {"p99", percentile<99>},
     {"max", percentile<100>},
-    {"running", [](const ScopeStats& stats) { return stats.total - stats.off.total(); }},
-    {"preempted", [](const ScopeStats& stats) { return stats.off.preempted; }},
-    {"blocked", [](const ScopeStats& stats) { return stats.off.blocked; }},
-    {"suspended", [](const ScopeStats& stats) { return stats.off.suspended; }},
-    {"unknown", [](const ScopeStats& stats) { return stats.off.unknown; }},
+    {"running", [](const ScopeStats& stats) { return stats.total - stats.details().off.total(); }},
+    {"preempted", [](const ScopeStats& stats) { return stats.details().off.preempted; }},
+    {"blocked", [](const ScopeStats& stats) { return stats.details().off.blocked; }},
+    {"suspended", [](const ScopeStats& stats) { return stats.details().off.suspended; }},
+    {"unknown", [](const ScopeStats& stats) { return stats.details().off.unknown; }},
     {"name", [](const ScopeStats& /*stats*/) { return Nanos{0}; }},  // ties go by name
 }};
 
@@ -46,7 +45,7 @@ using NamedMeasure = std::pair<std::string, Ordering::Measure>;
 // What was not measured comes last, the longest first.
 double unmeasured(const ScopeStats& stats) { return -1 / (1 + static_cast<double>(stats.total)); }
 
-std::vector<NamedMeasure> counter_measures(const Report& report) {
+std::vector<NamedMeasure> counter_measures(const Summary& report) {
   const ScopeCounters& counters = report.scope_counters;
   std::vector<NamedMeasure> measures;
   for (std::size_t index = 0; index < counters.counters().size(); ++index) {
@@ -94,9 +93,14 @@ std::vector<std::string> meanings_of(std::string_view key) {
 
 }  // namespace
 
-std::vector<std::string> sort_keys() { return names_of(kSortKeys); }
+std::vector<std::string> sort_keys() {
+  std::vector<std::string> keys;
+  keys.reserve(kSortKeys.size());
+  for (const SortKey& key : kSortKeys) keys.emplace_back(key.name);
+  return keys;
+}
 
-Ordering::Ordering(const TraceReader& reader, const Report& report, const std::string& key) : reader_(reader) {
+Ordering::Ordering(const Trace& trace, const Summary& report, const std::string& key) : trace_(trace) {
   std::vector<NamedMeasure> measures = counter_measures(report);
   for (const SortKey& each : kSortKeys) {
     measures.emplace_back(each.name, [&each](NameId /*scope*/, const ScopeStats& stats) {
@@ -116,6 +120,26 @@ Ordering::Ordering(const TraceReader& reader, const Report& report, const std::s
   throw std::runtime_error("--sort: '" + key + "' is not one of " + known);
 }
 
+std::vector<OrderedRow> Ordering::rows(const ScopeTable& table, std::size_t most) const {
+  std::vector<std::pair<double, NameId>> order;
+  for (const NameId name : table.names()) {
+    const ScopeStats& stats = *table.find(name);
+    if (stats.count() + stats.details().open > 0) order.emplace_back(measure_(name, stats), name);
+  }
+  const auto comes_first = [&](const auto& a, const auto& b) {
+    return a.first != b.first ? a.first > b.first : trace_.names().is_before(a.second, b.second);
+  };
+  if (most < order.size()) {
+    std::nth_element(order.begin(), order.begin() + static_cast<std::ptrdiff_t>(most), order.end(), comes_first);
+    order.resize(most);
+  }
+  std::sort(order.begin(), order.end(), comes_first);
+  std::vector<OrderedRow> rows;
+  rows.reserve(order.size());
+  for (const auto& [measure, name] : order) rows.push_back({name, 0, table.find(name), &trace_.names()});
+  return rows;
+}
+
 std::vector<OrderedRow> Ordering::rows(const CallTree<ScopeStats>& tree) const {
   constexpr std::uint32_t kRoot = CallTree<ScopeStats>::kRoot;
   struct Entry {
@@ -129,9 +153,9 @@ std::vector<OrderedRow> Ordering::rows(const CallTree<ScopeStats>& tree) const {
   std::vector<Entry> entries;
   for (auto node = static_cast<std::uint32_t>(nodes.size()); node-- > 0;) {
     const auto& [parent, name, stats] = nodes[node];
-    if (!needed[node] && stats.count + stats.open == 0) continue;
+    if (!needed[node] && stats.count() + stats.details().open == 0) continue;
     if (parent != kRoot) needed[parent] = true;
-    entries.push_back({parent, measure_(name, stats), reader_.full_name(name), node});
+    entries.push_back({parent, measure_(name, stats), trace_.names()[name], node});
   }
   // Siblings are neighbours, and the last of them is the first to be shown.
   std::sort(entries.begin(), entries.end(), [](const Entry& a, const Entry& b) {
@@ -149,7 +173,7 @@ std::vector<OrderedRow> Ordering::rows(const CallTree<ScopeStats>& tree) const {
     const auto [entry, depth] = pending.back();
     pending.pop_back();
     const auto& node = nodes[entry->node];
-    rows.push_back({node.name, reader_.label(node.name), depth, &node.value});
+    rows.push_back({node.name, depth, &node.value, &trace_.names()});
     if (needed[entry->node]) queue_children(entry->node, depth + 1);
   }
   return rows;

@@ -12,9 +12,11 @@ namespace tacho {
 
 struct OrderedRow {
   NameId name = 0;
-  std::string label;
   std::size_t depth = 0;
   const ScopeStats* stats = nullptr;
+  const NameTable* names = nullptr;
+
+  [[nodiscard]] std::string label() const { return names->label(name); }
 };
 
 // What can be sorted by in any trace.
@@ -25,13 +27,16 @@ class Ordering {
   using Measure = std::function<double(NameId name, const ScopeStats&)>;
 
   // `key` is one of sort_keys() or a figure of the report's counters; any other throws. It keeps `report`.
-  Ordering(const TraceReader& reader, const Report& report, const std::string& key);
+  Ordering(const Trace& trace, const Summary& report, const std::string& key);
 
   // Depth first, with the largest sibling first. Leaves out branches in which nothing was counted.
   [[nodiscard]] std::vector<OrderedRow> rows(const CallTree<ScopeStats>& tree) const;
 
+  // The largest `most` of them.
+  [[nodiscard]] std::vector<OrderedRow> rows(const ScopeTable& table, std::size_t most = SIZE_MAX) const;
+
  private:
-  const TraceReader& reader_;
+  const Trace& trace_;
   Measure measure_;
 };
 

@@ -3,8 +3,8 @@
 
 #include <map>
 
-#include "formats/read/event.hpp"
 #include "analysis/summary/series.hpp"
+#include "formats/read/event.hpp"
 
 namespace tacho {
 

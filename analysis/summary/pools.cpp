@@ -15,10 +15,9 @@ std::uint64_t Pools::add(const Event& event, bool counted) {
   }
 
   // An allocation at a live address replaces it, as after realloc() or an arena's reset.
-  const auto earlier = live_.extract(LinkKey(event));
+  const std::optional<Allocation> earlier = extract(live_, LinkKey(event));
   if (earlier) {
-    for (std::uint64_t* live : {&pool.live_bytes, &earlier.mapped().scope->live_bytes, &in_process})
-      *live -= earlier.mapped().size;
+    for (std::uint64_t* live : {&pool.live_bytes, &earlier->scope->live_bytes, &in_process}) *live -= earlier->size;
     --pool.live_allocations;
   }
   const std::uint64_t count = counted ? 1 : 0;
@@ -27,7 +26,7 @@ std::uint64_t Pools::add(const Event& event, bool counted) {
     return in_process;
   }
 
-  const auto size = static_cast<std::uint64_t>(field_of(event, "size"));
+  const auto size = static_cast<std::uint64_t>(event.amount(Field::size));
   const std::vector<OpenScope>& open = event.thread->open;
   PoolUse& scope = pool.scopes[open.empty() ? std::nullopt : std::optional(open.back().name)];
   live_[LinkKey(event)] = {size, &scope};

@@ -4,8 +4,8 @@
 #include <map>
 #include <optional>
 
+#include "formats/read/links.hpp"
 #include "formats/read/trace_reader.hpp"
-#include "analysis/model/links.hpp"
 
 namespace tacho {
 

@@ -34,9 +34,9 @@ constexpr std::array<RatioDefinition, 14> kRatios = {{
     {"dtlb-mpki", "dTLB-load-misses", "instructions", 1000, false},
 }};
 
-std::string refusal_of(const TraceReader& reader, const std::string& counter) {
+std::string refusal_of(const Trace& trace, const std::string& counter) {
   std::string refusal;
-  for (const Recording& recording : reader.recordings()) {
+  for (const Recording& recording : trace.recordings()) {
     for (const Source& source : recording.sources) {
       if (source.name != "count:" + counter) continue;
       if (source.available) return {};
@@ -49,9 +49,9 @@ std::string refusal_of(const TraceReader& reader, const std::string& counter) {
 std::string_view reason_for(const ScopeStats& stats, const CounterTotal& sum) {
   if (sum.failed > 0) return "its thread had no descriptor for the counter, or ran on a kind of core that lacks it";
   if (stats.countable() == 0)
-    return stats.count == 0 ? "none has finished" : "it is a span for which no thread worked in a scope";
+    return stats.count() == 0 ? "none has finished" : "it is a span for which no thread worked in a scope";
   if (sum.scopes + sum.off_pmu == stats.countable()) return "other counters had the PMU whenever it ran; count fewer";
-  if (stats.spans == 0 && stats.off.suspended > 0) return "its fiber was parked inside it";
+  if (stats.details().spans == 0 && stats.details().off.suspended > 0) return "its fiber was parked inside it";
   return sum.scopes == 0 ? "TACHO_COUNTED does not pick it, or its count was lost"
                          : "TACHO_COUNTED picks only some of that name, or a count was lost";
 }
@@ -63,10 +63,10 @@ std::string counter_name(std::string_view spelling) {
   return std::string(request ? request->name.view() : spelling);
 }
 
-ScopeCounters::ScopeCounters(const TraceReader& reader, const std::vector<std::string>& names) {
+ScopeCounters::ScopeCounters(const Trace& trace, const std::vector<std::string>& names) {
   for (const std::string& name : names) {
     const NamedCounter* named = find_counter(name);
-    counters_.push_back({name, named != nullptr && named->is_time(), refusal_of(reader, name)});
+    counters_.push_back({name, named != nullptr && named->is_time(), refusal_of(trace, name)});
   }
   add_ratios();
 }
@@ -105,9 +105,11 @@ CounterFigures ScopeCounters::figures(const ScopeStats& stats, std::size_t count
   if (figures.reason.empty()) figures.total = amount - sum.repeated;
   // An async span may have any number of pieces of work, and has some before it is finished.
   const double pieces_per_call =
-      stats.work == 0 ? 1
-                      : static_cast<double>(stats.countable()) /
-                            static_cast<double>(stats.count + stats.open > 0 ? stats.count + stats.open : stats.work);
+      stats.details().work == 0
+          ? 1
+          : static_cast<double>(stats.countable()) / static_cast<double>(stats.count() + stats.details().open > 0
+                                                                             ? stats.count() + stats.details().open
+                                                                             : stats.details().work);
   figures.per_call = static_cast<double>(amount) / static_cast<double>(read) * pieces_per_call;
   return figures;
 }

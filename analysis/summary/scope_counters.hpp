@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "formats/read/trace_reader.hpp"
 #include "analysis/summary/scope_stats.hpp"
+#include "formats/read/trace.hpp"
 
 namespace tacho {
 
@@ -42,7 +42,7 @@ class ScopeCounters {
 
   ScopeCounters() = default;
   // `names` are those of ScopeWalker::counters().
-  ScopeCounters(const TraceReader& reader, const std::vector<std::string>& names);
+  ScopeCounters(const Trace& trace, const std::vector<std::string>& names);
 
   [[nodiscard]] const std::vector<Counter>& counters() const { return counters_; }
   // Those whose two counters were asked for.

@@ -17,7 +17,36 @@ TimeParts parts_of(Nanos total, const OffCpu& off, KnownStates known) {
   return parts;
 }
 
+const ScopeDetails ScopeStats::kNoDetails;
+
+void ScopeStats::add(const Scope& scope, Layout layout) {
+  const bool is_flat = layout == Layout::flat;
+  add_times(scope.begin, scope.duration, scope.self, is_flat ? scope.repeated.duration : 0);
+  if (scope.off != OffCpu()) change_details().off += is_flat ? scope.off - scope.repeated.off : scope.off;
+  if (scope.restored) ++change_details().restored;
+  if (!scope.gains.empty() || !scope.no_gains.empty()) add_gains(scope, layout);
+}
+
+void ScopeStats::add_work(const Scope& scope) {
+  ++change_details().work;
+  add_gains(scope, Layout::flat);
+}
+
+void ScopeStats::add_unfinished(Nanos lasted) {
+  ScopeDetails& details = change_details();
+  ++details.open;
+  details.longest_open = std::max(details.longest_open, lasted);
+}
+
+void ScopeStats::add_times(Nanos begin, Nanos duration, Nanos self_time, Nanos repeated_time) {
+  total = OffCpu::add_capped(total, duration - repeated_time);
+  repeated = OffCpu::add_capped(repeated, repeated_time);
+  self = OffCpu::add_capped(self, self_time);
+  add_duration(begin, duration);
+}
+
 void ScopeStats::add_counter(std::size_t index, const CounterTotal& more) {
+  std::vector<CounterTotal>& counters = change_details().counters;
   if (index >= counters.size()) counters.resize(index + 1);
   CounterTotal& sum = counters[index];
   sum.amount += more.amount;
@@ -47,36 +76,34 @@ void ScopeStats::add_gains(const Scope& scope, Layout layout) {
 }
 
 void ScopeStats::merge(const ScopeStats& other) {
-  count += other.count;
-  open += other.open;
-  restored += other.restored;
-  spans += other.spans;
-  work += other.work;
   total = OffCpu::add_capped(total, other.total);
   repeated = OffCpu::add_capped(repeated, other.repeated);
   self = OffCpu::add_capped(self, other.self);
-  shortest = std::min(shortest, other.shortest);
-  longest = std::max(longest, other.longest);
+  if (std::pair(other.durations.greatest(), -other.longest_begin) > std::pair(durations.greatest(), -longest_begin))
+    longest_begin = other.longest_begin;
   durations.merge(other.durations);
-  off += other.off;
-  for (std::size_t index = 0; index < other.counters.size(); ++index) add_counter(index, other.counters[index]);
+  if (!other.details_) return;
+  ScopeDetails& sum = change_details();
+  const ScopeDetails& more = *other.details_;
+  sum.off += more.off;
+  sum.open += more.open;
+  sum.longest_open = std::max(sum.longest_open, more.longest_open);
+  sum.restored += more.restored;
+  sum.spans += more.spans;
+  sum.work += more.work;
+  for (std::size_t index = 0; index < more.counters.size(); ++index) add_counter(index, more.counters[index]);
 }
 
-std::optional<Nanos> ScopeStats::percentile(unsigned percent) const {
-  if (count == 0) return std::nullopt;
-  const std::uint64_t rank = (count * percent + 99) / 100;
-  if (rank <= 1) return shortest;
-  if (rank >= count) return longest;
-  return std::clamp(durations.at_rank(rank), shortest, longest);
+std::optional<Nanos> ScopeStats::percentile(double percent) const {
+  return count() > 0 ? std::optional(durations.percentile(percent)) : std::nullopt;
 }
 
 std::optional<Nanos> ScopeStats::mean() const {
-  if (count == 0) return std::nullopt;
-  return (total + repeated) / static_cast<Nanos>(count);
+  return count() > 0 ? std::optional((total + repeated) / static_cast<Nanos>(count())) : std::nullopt;
 }
 
 CounterTotal ScopeStats::counter(std::size_t index) const {
-  return index < counters.size() ? counters[index] : CounterTotal();
+  return index < details().counters.size() ? details().counters[index] : CounterTotal();
 }
 
 }  // namespace tacho

@@ -3,14 +3,12 @@
 #include <algorithm>
 #include <utility>
 
-#include "platform/compiler.hpp"
-#include "analysis/model/frames.hpp"
+#include "analysis/summary/run_queue.hpp"
 
 namespace tacho {
 namespace {
 
 constexpr std::uint32_t kRoot = CallTree<ScopeStats>::kRoot;
-constexpr std::uint32_t kNoRow = UINT32_MAX;
 
 void fold(ThreadRow& sum, const ThreadRow& row) {
   ++sum.folded;
@@ -25,104 +23,131 @@ void fold(ThreadRow& sum, const ThreadRow& row) {
   sum.scopes.merge(row.scopes);
 }
 
-class Gatherer : public ScopeVisitor {
- public:
-  static constexpr bool kWantsOnlyTimes = true;
-  static constexpr bool kWantsStalls = true;
+// With more names than this, a second table of them would cost too much memory.
+constexpr std::size_t kMostNamesInParallel = 64 << 10;
 
-  Gatherer(const TraceReader& reader, const ReportOptions& options)
-      : reader_(reader),
+// A shorter run is added up sooner than it is handed to another thread.
+constexpr std::size_t kShortestQueuedRun = 32;
+
+WalkOptions walk_options(const SummaryOptions& options) {
+  WalkOptions walk{{.scope_arguments = false}, options.range};
+  // A scope that begins in the range may end at any time after it.
+  if (options.range.from != TimeRange().from && !options.scope_by_scope)
+    walk.read.ranges = {{options.range.from, kNever}};
+  return walk;
+}
+
+class Summariser final : public ScopeVisitor {
+ public:
+  Summariser(Trace& trace, const SummaryOptions& options)
+      : trace_(trace),
         options_(options),
         detailed_(options.tree || options.by_thread),
-        kernel_(reader),
-        locks_(reader) {
-    if (options.plots) report_.plots.emplace();
+        walker_(trace, walk_options(options)) {
+    if (options.plots) summary_.plots.emplace();
   }
 
-  std::uint32_t begin(const Event& event, std::uint32_t parent) {
-    if (!detailed_ || !wanted(*event.thread)) return 0;
-    return detail(*event.thread).child(options_.tree ? parent : kRoot, event.name);
+  Summary summarise() {
+    walker_.walk(*this);
+    runs_.finish();
+    for (ScopeTable& part : parts_) summary_.scopes.merge(std::move(part));
+    summary_.kernel = kernel_.finish();
+    finish_counters();
+    summary_.pools = pools_.finish(walker_.reader());
+    std::ranges::sort(summary_.threads, {}, &ThreadRow::serial);
+    if (folded_.folded > 0) summary_.threads.push_back(std::move(folded_));
+    summary_.scope_counters = ScopeCounters(trace_, walker_.counters());
+    summary_.known = walker_.known_states();
+    return std::move(summary_);
   }
 
-  void finished(const Thread& thread, const Scope& scope) {
+  // No run lies on both sides of an edge of the range.
+  Nanos takes_runs_until(Nanos now) override {
+    const TimeRange& range = options_.range;
+    return options_.scope_by_scope ? 0 : now < range.from ? range.from : now < range.to ? range.to : kNever;
+  }
+
+  void run(const Thread& thread, const PlainRun& run) override {
+    if (!options_.range.holds(run.scopes.end) || !wanted(thread)) return;
+    live_[thread].scope_count += run.nodes().size();
+    if (detailed_) add_to_detail(thread, run);
+    if (run.nodes().size() >= kShortestQueuedRun && trace_.names().size() <= kMostNamesInParallel) {
+      runs_.push(thread, run);
+    } else {
+      summary_.scopes.add(**run.chunk, run.nodes(), run.may_recurse, run.is_unknown);
+    }
+  }
+
+  std::uint32_t begin(const Event& event, std::uint32_t parent) override {
+    return detail_row(*event.thread, parent, event.name);
+  }
+
+  std::uint32_t carried(const Thread& thread, const Scope& scope, std::uint32_t parent) override {
+    return detail_row(thread, parent, scope.name);
+  }
+
+  void finished(const Thread& thread, const Scope& scope) override {
     if (!options_.range.holds(scope.begin) || !wanted(thread)) return;
     ++live_[thread].scope_count;
-    scope.is_work() ? flat(scope.name).add_work(scope) : add(flat(scope.name), scope);
+    ScopeStats& stats = summary_.scopes[scope.name];
+    scope.is_work() ? stats.add_work(scope) : add(stats, scope);
     if (detailed_)
       detail(thread)[scope.tag].add(scope, options_.tree ? ScopeStats::Layout::tree : ScopeStats::Layout::flat);
   }
 
-  std::uint32_t carried(const Thread& thread, const Scope& scope, std::uint32_t parent) {
-    return detailed_ && wanted(thread) ? detail(thread).child(options_.tree ? parent : kRoot, scope.name) : 0;
-  }
-
-  void loose(const LooseScope& scope) {
-    if (scope.is_work() || !options_.range.holds(scope.begin) || !wanted(scope.origin.serial)) return;
-    ScopeStats& stats = flat(scope.name);
-    ++(scope.finished ? stats.spans : stats.open);
-    if (scope.finished) add(stats, scope);
-    if (scope.finished && scope.site->type != EventType::begin)
-      plot(&Plots::spans, scope.name, scope.begin, scope.duration);
-  }
-
-  [[nodiscard]] bool takes_plain(const Thread& thread, Nanos from, Nanos to) const {
-    return !detailed_ && wanted(thread) && options_.range.holds(from) && options_.range.holds(to);
-  }
-
-  // The figures of thousands of names do not fit the cache. In loops of their own, the misses overlap.
-  void finished_plain(const Thread& thread, std::span<const PlainScope> scopes, bool unknown) {
-    live_[thread].scope_count += scopes.size();
-    for (const PlainScope& scope : scopes) {
-      const ScopeStats& stats = flat(scope.name);
-      TACHO_PREFETCH_TO_WRITE(&stats.count);
-      TACHO_PREFETCH_TO_WRITE(&stats.durations);
-      TACHO_PREFETCH_TO_WRITE(&stats.off);
-    }
-    const auto row = [this](const PlainScope& scope) -> ScopeStats& {
-      return report_.scopes[row_of_name_[scope.name]];
-    };
-    for (const PlainScope& scope : scopes) row(scope).durations.prefetch(scope.duration);
-    for (const PlainScope& scope : scopes) row(scope).add_times(scope.duration, scope.self, scope.repeated);
-    if (!unknown) return;
-    for (const PlainScope& scope : scopes) row(scope).off += {.unknown = scope.duration - scope.repeated};
-  }
-
-  void unfinished(const Thread& thread, const Scope& scope) {
+  void unfinished(const Thread& thread, const Scope& scope, Nanos last_seen) override {
     if (!options_.range.holds(scope.begin) || !wanted(thread)) return;
-    if (!scope.is_work()) ++flat(scope.name).open;
-    if (detailed_) ++detail(thread)[scope.tag].open;
+    if (!scope.is_work()) summary_.scopes[scope.name].add_unfinished(last_seen - scope.begin);
+    if (detailed_) detail(thread)[scope.tag].add_unfinished(last_seen - scope.begin);
   }
 
-  void other(const Event& event, const ThreadClock* clock) {
-    const std::optional<Frame> frame = frames_.add(event, clock);
-    if (event.type == EventType::frame && clock != nullptr) return add_frame(event, frame);
+  void loose(const LooseScope& scope) override {
+    if (scope.is_work() || !options_.range.holds(scope.begin) || !wanted(scope.origin.serial)) return;
+    ScopeStats& stats = summary_.scopes[scope.name];
+    if (!scope.finished) return stats.add_unfinished(watched_until(*scope.origin.recording) - scope.begin);
+    ++stats.change_details().spans;
+    add(stats, scope);
+    plot(&Plots::spans, scope.name, scope.begin, scope.duration);
+  }
+
+  // Each mark has counted as an open frame, in other().
+  void frame(const Frame& frame) override {
+    if (!options_.range.holds(frame.begin) || !wanted(frame.origin.serial)) return;
+    ScopeStats& stats = summary_.frames[frame.name];
+    --stats.change_details().open;
+    if (!frame.finished) return stats.add_unfinished(watched_until(*frame.origin.recording) - frame.begin);
+    add(stats, frame);
+    plot(&Plots::frames, frame.name, frame.begin, frame.duration);
+  }
+
+  void other(const Event& event, const ThreadClock* /*clock*/) override {
     if (event.id) return add_linked(event);
     if (KernelGatherer::needs(event)) add_kernel(event);
-    const Argument* value = event.type == EventType::counter ? event.find("value") : nullptr;
+    const Argument* value = event.type == EventType::counter ? event.find(Field::value) : nullptr;
     if (value != nullptr && event.time < options_.range.to)
       add_value(counters_[event.name], event.site->detail == "delta", event, *value, counts(event));
     if (!counts(event)) return;
-    if (event.type == EventType::instant) ++report_.instants[event.name];
+    if (event.type == EventType::frame && event.thread != nullptr) summary_.frames[event.name].add_unfinished(0);
+    if (event.type == EventType::instant) ++summary_.instants[event.name];
     if (event.type == EventType::thread_times && event.thread != nullptr) {
       ThreadRow& row = live_[*event.thread];
       row.has_os_totals = true;
-      row.os_running = OffCpu::add_capped(row.os_running, field_of(event, "running_ns"));
-      row.os_waiting = OffCpu::add_capped(row.os_waiting, field_of(event, "waiting_ns"));
+      row.os_running = OffCpu::add_capped(row.os_running, event.amount(Field::running_ns));
+      row.os_waiting = OffCpu::add_capped(row.os_waiting, event.amount(Field::waiting_ns));
     }
   }
 
-  void stalled(const Stall& stall) {
-    if (options_.range.holds(stall.from) && wanted(stall.thread)) report_.stalls.add(stall);
+  void stalled(const Stall& stall) override {
+    if (options_.range.holds(stall.from) && wanted(stall.thread)) summary_.stalls.add(stall);
   }
 
-  void thread_done(const Thread& thread, const ThreadClock& clock, bool exited) {
+  void thread_done(const Thread& thread, const ThreadClock& clock, bool exited) override {
     ThreadRow row = std::move(live_[thread]);
     live_.erase(thread);
-    frames_.thread_done(thread, exited);
     kernel_.thread_done(thread);
     locks_.thread_done(thread);
     row.time = clock.totals();
-    const bool ranged = options_.range.from != TimeRange().from || options_.range.to != TimeRange().to;
+    const bool ranged = options_.range != TimeRange();
     const bool outside_range = ranged && row.time.time == 0 && row.scope_count == 0 && !row.has_os_totals;
     if (!wanted(thread) || outside_range) return;
     // The main thread ends last, and is the one that a user looks for first.
@@ -133,17 +158,7 @@ class Gatherer : public ScopeVisitor {
     row.tid = thread.tid;
     row.serial = thread.serial;
     row.name = thread.name;
-    report_.threads.push_back(std::move(row));
-  }
-
-  Report finish() {
-    report_.kernel = kernel_.finish();
-    finish_counters();
-    report_.pools = pools_.finish(reader_);
-    std::sort(report_.threads.begin(), report_.threads.end(),
-              [](const ThreadRow& a, const ThreadRow& b) { return a.serial < b.serial; });
-    if (folded_.folded > 0) report_.threads.push_back(std::move(folded_));
-    return std::move(report_);
+    summary_.threads.push_back(std::move(row));
   }
 
  private:
@@ -157,15 +172,15 @@ class Gatherer : public ScopeVisitor {
 
   void add(ScopeStats& stats, const Scope& scope) const {
     if (!options_.without_preemption) return stats.add(scope);
-    stats.add_times(scope.duration - scope.off.preempted, 0);
+    stats.add_times(scope.begin, scope.duration - scope.off.preempted);
   }
 
   void plot(auto Plots::*kind, auto key, Nanos time, auto value) {
-    if (report_.plots) (*report_.plots.*kind).add(key, time, static_cast<double>(value));
+    if (summary_.plots) (*summary_.plots.*kind).add(key, time, static_cast<double>(value));
   }
 
   void add_value(CounterStats& stats, bool additive, const Event& event, const Argument& value, bool counted) {
-    if (report_.plots && counted && stats.count == 0 && plotted_counters_++ < kMostPlots) stats.plot.emplace();
+    if (summary_.plots && counted && stats.count == 0 && plotted_counters_++ < kMostPlots) stats.plot.emplace();
     stats.additive = additive;
     stats.add(event, value, counted);
   }
@@ -173,11 +188,11 @@ class Gatherer : public ScopeVisitor {
   void finish_counters() {
     const auto add_row = [&](const Name& name, std::string label, CounterStats& stats) {
       stats.finish(options_.range.to);
-      if (stats.count > 0) report_.counters.push_back({name, std::move(label), std::move(stats)});
+      if (stats.count > 0) summary_.counters.push_back({name, std::move(label), std::move(stats)});
     };
-    for (auto& [name, stats] : counters_) add_row(reader_.full_name(name), reader_.label(name), stats);
+    for (auto& [name, stats] : counters_) add_row(trace_.names()[name], trace_.label(name), stats);
     for (auto& [name, stats] : derived_counters_) add_row(name, std::string(name.text), stats);
-    std::ranges::stable_sort(report_.counters, {}, &CounterRow::label);
+    std::ranges::stable_sort(summary_.counters, {}, &CounterRow::label);
   }
 
   void add_linked(const Event& event) {
@@ -186,21 +201,22 @@ class Gatherer : public ScopeVisitor {
       const std::uint64_t live = pools_.add(event, counts(event));
       if (counts(event)) plot(&Plots::pools, event.name, event.time, live);
     } else if (event.type == EventType::flow_begin && counts(event)) {
-      ++report_.flows[event.name].open;
+      summary_.flows[event.name].add_unfinished(0);
       flows_[LinkKey(event)] = event.time;
     } else if (event.type == EventType::flow_end) {
-      const auto begun = flows_.extract(LinkKey(event));
+      const std::optional<Nanos> begun = extract(flows_, LinkKey(event));
       if (!begun) return;
-      --report_.flows[event.name].open;
-      report_.flows[event.name].add_times(event.time - begun.mapped(), 0);
+      ScopeStats& stats = summary_.flows[event.name];
+      --stats.change_details().open;
+      stats.add_times(*begun, event.time - *begun);
     } else if (Locks::follows(event)) {
       const Locks::Outcome outcome = locks_.add(event);
-      if (counts(event)) report_.locks[event.name].add(event, outcome);
+      if (counts(event)) summary_.locks[event.name].add(event, outcome);
     }
   }
 
   void add_kernel(const Event& event) {
-    const Thread* thread = thread_of(reader_, event);
+    const Thread* thread = walker_.reader().thread_of(event);
     const bool counted = options_.range.holds(event.time) && (thread == nullptr ? !options_.threads : wanted(*thread));
     for (const DerivedValue& derived : kernel_.add(event, thread, counted)) {
       const DerivedCounter& counter = *derived.counter;
@@ -210,48 +226,49 @@ class Gatherer : public ScopeVisitor {
   }
 
   CallTree<ScopeStats>& detail(const Thread& thread) {
-    return options_.by_thread ? live_[thread].scopes : report_.tree;
+    return options_.by_thread ? live_[thread].scopes : summary_.tree;
   }
 
-  ScopeStats& flat(NameId name) {
-    if (name >= row_of_name_.size() || row_of_name_[name] == kNoRow) [[unlikely]] {
-      add_row(name);
+  std::uint32_t detail_row(const Thread& thread, std::uint32_t parent, NameId name) {
+    return detailed_ && wanted(thread) ? detail(thread).child(options_.tree ? parent : kRoot, name) : 0;
+  }
+
+  void add_to_detail(const Thread& thread, const PlainRun& run) {
+    CallTree<ScopeStats>& rows = detail(thread);
+    path_.assign(1, {run.scopes.after, run.parent});
+    for (const Node& node : run.nodes()) {
+      while (path_.back().first <= &node) path_.pop_back();
+      const NameId name = run.meaning_of(node).name;
+      const std::uint32_t row = rows.child(options_.tree ? path_.back().second : kRoot, name);
+      if (node.size > 1) path_.emplace_back(&node + node.size, row);
+      const bool repeats = !options_.tree && run.may_recurse && recursion_.is_repeat(node, name);
+      rows[row].add_plain(node);
+      if (repeats || run.is_unknown) rows[row].correct_plain(node, repeats);
     }
-    return report_.scopes[row_of_name_[name]];
   }
 
-  TACHO_NEVER_INLINE void add_row(NameId name) {
-    if (name >= row_of_name_.size()) row_of_name_.resize(name + std::size_t{1}, kNoRow);
-    row_of_name_[name] = report_.scopes.child(kRoot, name);
-  }
-
-  // Each mark opens a frame, and the next one finishes it.
-  void add_frame(const Event& event, const std::optional<Frame>& frame) {
-    if (counts(event)) ++report_.frames[report_.frames.child(kRoot, event.name)].open;
-    if (!frame || !options_.range.holds(frame->begin) || !wanted(frame->origin.serial)) return;
-    ScopeStats& stats = report_.frames[report_.frames.child(kRoot, event.name)];
-    --stats.open;
-    add(stats, *frame);
-    report_.has_moving_frames |= frame->handover.has_value();
-    plot(&Plots::frames, event.name, frame->begin, frame->duration);
-  }
-
-  const TraceReader& reader_;
-  const ReportOptions& options_;
+  Trace& trace_;
+  const SummaryOptions& options_;
   bool detailed_;
-  KernelGatherer kernel_;
-  Locks locks_;
+  ScopeWalker walker_;
+  Summary summary_;
+  std::vector<ScopeTable> parts_ = std::vector<ScopeTable>(trace_.pool().size());
+  RunQueue runs_{trace_, [this](std::size_t part, const KeptRun& run) {
+                   parts_[part].add(*run.chunk, run.nodes, run.may_recurse, run.is_unknown);
+                 }};
+  std::vector<std::pair<const Node*, std::uint32_t>>
+      path_;  // the node after each scope around the present one, and its row
+  RunRecursion recursion_;
+  KernelGatherer kernel_{walker_.reader()};
+  Locks locks_{walker_.reader()};
   Pools pools_;
   ByLink<Nanos> flows_;
-  Report report_;
-  std::vector<std::uint32_t> row_of_name_;
   std::map<NameId, CounterStats> counters_;
   std::map<Name, CounterStats> derived_counters_;
   ByThread<ThreadRow> live_;
   std::size_t plotted_counters_ = 0;
   std::size_t finished_rows_ = 0;
   ThreadRow folded_;
-  Frames frames_;
 };
 
 }  // namespace
@@ -267,7 +284,20 @@ TimeParts ThreadRow::parts(KnownStates known) const {
   return parts;
 }
 
-std::unordered_set<std::uint64_t> find_threads(TraceReader& reader, const std::string& tid_or_name) {
+void LockStats::add(const Event& event, const Locks::Outcome& outcome) {
+  if (event.type == EventType::lock_acquired && !event.restored) ++acquired;
+  if (event.type == EventType::lock_gave_up) ++gave_up;
+  if (outcome.held) holds.add_times(event.time - *outcome.held, *outcome.held);
+  if (!outcome.wait) return;
+  const Nanos waited = outcome.wait->to - outcome.wait->from;
+  waits.add_times(outcome.wait->from, waited);
+  if (!outcome.wait->behind) return;
+  Nanos& behind = waited_behind[outcome.wait->behind->scope];
+  behind = OffCpu::add_capped(behind, waited);
+}
+
+std::unordered_set<std::uint64_t> find_threads(Trace& trace, const std::string& tid_or_name) {
+  TraceReader reader(trace, {.scope_arguments = false});
   std::unordered_set<std::uint64_t> serials;
   ByThread<bool> seen;
   while (const Event* event = reader.next()) {
@@ -278,18 +308,11 @@ std::unordered_set<std::uint64_t> find_threads(TraceReader& reader, const std::s
       serials.insert(thread->serial);
     }
     if (event->type == EventType::thread_exit) seen.erase(*thread);
+    if (is_the_programs(event->type)) reader.next_run();
   }
   return serials;
 }
 
-Report make_report(TraceReader& reader, const ReportOptions& options) {
-  ScopeWalker walker(options.range);
-  Gatherer gatherer(reader, options);
-  walker.walk(reader, gatherer);
-  Report report = gatherer.finish();
-  report.scope_counters = ScopeCounters(reader, walker.counters());
-  report.known = walker.known_states();
-  return report;
-}
+Summary summarise(Trace& trace, const SummaryOptions& options) { return Summariser(trace, options).summarise(); }
 
 }  // namespace tacho

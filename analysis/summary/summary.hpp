@@ -1,4 +1,4 @@
-// The statistics behind `tacho report`, gathered in one pass.
+// What one pass over a trace adds up. `report`, the gates, `explain` and `view` all start from it.
 #pragma once
 
 #include <cstdint>
@@ -8,14 +8,15 @@
 #include <unordered_set>
 #include <vector>
 
+#include "analysis/model/locks.hpp"
 #include "analysis/summary/call_tree.hpp"
 #include "analysis/summary/counter_stats.hpp"
 #include "analysis/summary/kernel_stats.hpp"
-#include "analysis/model/locks.hpp"
 #include "analysis/summary/plots.hpp"
 #include "analysis/summary/pools.hpp"
 #include "analysis/summary/scope_counters.hpp"
 #include "analysis/summary/scope_stats.hpp"
+#include "analysis/summary/scope_table.hpp"
 #include "analysis/summary/stall_rows.hpp"
 
 namespace tacho {
@@ -23,13 +24,14 @@ namespace tacho {
 // How many finished threads keep a row of their own, so that memory does not follow the trace's length.
 constexpr std::size_t kFinishedThreadRows = 2000;
 
-struct ReportOptions {
-  TimeRange range;                                           // in which scopes and frames must begin
-  std::optional<std::unordered_set<std::uint64_t>> threads;  // by serial
+struct SummaryOptions {
+  TimeRange range = {};                                           // in which scopes and frames must begin
+  std::optional<std::unordered_set<std::uint64_t>> threads = {};  // by serial
   bool tree = false;
   bool by_thread = false;
   bool plots = false;
   bool without_preemption = false;  // rows then have only durations, each less its waits for a CPU
+  bool scope_by_scope = false;      // the plain and slow way, which gives the same result; tests compare the two
   std::size_t finished_threads = kFinishedThreadRows;
 };
 
@@ -45,7 +47,7 @@ struct ThreadRow {
   bool has_os_totals = false;  // from `thread_times`
   Nanos os_running = 0;
   Nanos os_waiting = 0;
-  CallTree<ScopeStats> scopes;  // with ReportOptions::by_thread; one level deep without ReportOptions::tree
+  CallTree<ScopeStats> scopes;  // with SummaryOptions::by_thread; one level deep without SummaryOptions::tree
 
   // From switches if there are any, else from the OS's totals, which say nothing of the rest of the time.
   [[nodiscard]] TimeParts parts(KnownStates known) const;
@@ -57,10 +59,21 @@ struct CounterRow {
   CounterStats stats;
 };
 
-struct Report {
-  CallTree<ScopeStats> scopes;       // one level deep, with spans; the work for an async span is in its row
-  CallTree<ScopeStats> tree;         // with ReportOptions::tree, unless it is by thread
-  CallTree<ScopeStats> frames;       // one level deep
+// Of all the locks with one name.
+struct LockStats {
+  std::uint64_t acquired = 0;
+  std::uint64_t gave_up = 0;
+  ScopeStats waits;
+  ScopeStats holds;
+  std::map<std::optional<NameId>, Nanos> waited_behind;  // the time of the waits, by the scope of their main holder
+
+  void add(const Event& event, const Locks::Outcome& outcome);
+};
+
+struct Summary {
+  ScopeTable scopes;          // with spans; the work for an async span is in its row
+  CallTree<ScopeStats> tree;  // with SummaryOptions::tree, unless it is by thread
+  ScopeTable frames;
   std::vector<CounterRow> counters;  // in the order of their labels
   std::map<NameId, std::uint64_t> instants;
   std::map<NameId, LockStats> locks;
@@ -69,16 +82,15 @@ struct Report {
   std::vector<ThreadRow> threads;      // in the order of their first events
   StallRows stalls;
   KernelStats kernel;
-  std::optional<Plots> plots;  // with ReportOptions::plots
+  std::optional<Plots> plots;  // with SummaryOptions::plots
   ScopeCounters scope_counters;
   KnownStates known;
-  bool has_moving_frames = false;  // a frame began on one thread and ended on another
 };
 
 // The serials of the threads that have this tid, or this name at any time. It takes a pass of its own, since a thread
 // may be named after it has recorded.
-std::unordered_set<std::uint64_t> find_threads(TraceReader& reader, const std::string& tid_or_name);
+std::unordered_set<std::uint64_t> find_threads(Trace& trace, const std::string& tid_or_name);
 
-Report make_report(TraceReader& reader, const ReportOptions& options);
+Summary summarise(Trace& trace, const SummaryOptions& options);
 
 }  // namespace tacho

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <array>
 
+#include "analysis/wording/units.hpp"
 #include "collectors/selection/selection.hpp"
 #include "formats/bytes.hpp"
 #include "platform/text.hpp"
-#include "analysis/wording/units.hpp"
 
 namespace tacho {
 namespace {
@@ -75,14 +75,14 @@ const CallStack& CallStacks::of(const Event& event) {
   functions.clear();
   static const SourceLine kNowhere{std::string(kUnknown), "", 0};
   stack_.line = &kNowhere;
-  if (event.type == EventType::sample && id_of(event, "in_kernel") != 0) functions.emplace_back("[kernel]");
+  if (event.type == EventType::sample && event.number(Field::in_kernel) != 0) functions.emplace_back("[kernel]");
 
   const Recording& recording = *event.recording;
-  bool whole = id_of(event, "whole") != 0;
+  bool whole = event.number(Field::whole) != 0;
   bool ends_in_runtime = false;
   std::size_t depth = 0;
   std::size_t known = 0;
-  for (ByteReader in(as_bytes(text_of(event, "addresses"))); in.left() >= sizeof(std::uint64_t); ++depth) {
+  for (ByteReader in(as_bytes(event.text(Field::addresses))); in.left() >= sizeof(std::uint64_t); ++depth) {
     // A return address may belong to the next line or function; the byte before it is in the call.
     const std::uint64_t address = in.fixed<std::uint64_t>() - (depth > 0 ? 1 : 0);
     const LoadedModule* module = code_at(recording.modules, address, event.time);
@@ -104,7 +104,7 @@ const CallStack& CallStacks::of(const Event& event) {
   if (functions.empty()) functions.push_back(kUnknown);
 
   // Where the recorder does not say, a stack that ends in a system library probably ends where its thread began.
-  stack_.cut_short = !whole && !(ends_in_runtime && event.find("whole") == nullptr);
+  stack_.cut_short = !whole && !(ends_in_runtime && event.find(Field::whole) == nullptr);
   ++stacks_;
   if (stack_.cut_short) ++cut_short_;
   return stack_;
@@ -121,9 +121,9 @@ std::vector<std::string> CallStacks::problems() const {
   return problems;
 }
 
-std::string_view profiled_counter(const TraceReader& reader) {
+std::string_view profiled_counter(const Trace& trace) {
   std::string_view first;
-  for (const Recording& recording : reader.recordings()) {
+  for (const Recording& recording : trace.recordings()) {
     for (const Source& source : recording.sources) {
       std::string_view name = source.name;
       if (source.available && name == "PROFILE") return "cpu-clock";

@@ -6,9 +6,8 @@
 #include <unordered_set>
 #include <vector>
 
-#include "formats/read/trace_reader.hpp"
-#include "tools/kernel/fields.hpp"
 #include "analysis/symbols/symbols.hpp"
+#include "formats/read/trace.hpp"
 
 namespace tacho {
 
@@ -60,6 +59,6 @@ class CallStacks {
 
 // The samples that make a trace's flame graph: PROFILE's, or else those of the first sample: item. Empty if there are
 // none.
-std::string_view profiled_counter(const TraceReader& reader);
+std::string_view profiled_counter(const Trace& trace);
 
 }  // namespace tacho

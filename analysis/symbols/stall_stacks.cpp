@@ -60,14 +60,16 @@ std::optional<std::string_view> futex_used_by(std::string_view function) {
 
 NamedStall StallStacks::name(const Stall& stall) {
   NamedStall named{stall};
-  if (stall.scope) named.scope_label = reader_.label(*stall.scope);
-  const auto recording = std::ranges::find(reader_.recordings(), stall.recording, &Recording::id);
-  if (recording == reader_.recordings().end()) return named;
+  if (stall.scope) named.scope_label = trace_.label(*stall.scope);
+  const auto recording = std::ranges::find(trace_.recordings(), stall.recording, &Recording::id);
+  if (recording == trace_.recordings().end()) return named;
 
   for (ByteReader in(as_bytes(stall.addresses)); in.left() >= sizeof(std::uint64_t);) {
     // A return address may belong to the next line or function; the byte before it is in the call.
     const std::uint64_t address = in.fixed<std::uint64_t>() - (named.stack.empty() ? 0 : 1);
-    const Argument field{"addresses", FieldType::binary, 0, {reinterpret_cast<const char*>(&address), sizeof address}};
+    const Argument field{
+        "addresses", FieldType::binary, 0, {reinterpret_cast<const char*>(&address), sizeof address}, false,
+        false,       Field::addresses};
     const Event frame{.type = EventType::stack, .time = stall.seen_at, .recording = &*recording, .args = {&field, 1}};
     const bool in_runtime = is_in_runtime(*recording, address);
     for (const std::string_view function : stacks_.of(frame).functions) {

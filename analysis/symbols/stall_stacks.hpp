@@ -17,13 +17,13 @@ struct NamedStall : Stall {
 
 class StallStacks {
  public:
-  explicit StallStacks(const TraceReader& reader) : reader_(reader) {}
+  explicit StallStacks(const Trace& trace) : trace_(trace) {}
 
   // The `object` of a futex becomes "condition", "semaphore", "rwlock" or "barrier" where the stack shows that.
   NamedStall name(const Stall& stall);
 
  private:
-  const TraceReader& reader_;
+  const Trace& trace_;
   CallStacks stacks_;
 };
 

@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
+#include "analysis/symbols/symbols.hpp"
 #include "collectors/unwind/pe_modules.hpp"
 #include "platform/windows.hpp"
-#include "analysis/symbols/symbols.hpp"
 
 // It needs windows.h first.
 #include <dbghelp.h>

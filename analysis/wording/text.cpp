@@ -6,8 +6,6 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
-#include "tools/system/host.hpp"
-
 namespace tacho {
 namespace {
 
@@ -78,7 +76,5 @@ std::string json_string(std::string_view bytes) {
   std::string text = quoted(bytes, false);
   return printable(text) == text ? text : quoted(bytes, true);
 }
-
-void tell(std::string_view message) { write_all(kStandardError, "tacho: " + printable(message) + "\n"); }
 
 }  // namespace tacho

@@ -18,7 +18,4 @@ std::string label(std::string_view bytes);
 // A JSON string, with its quotes, that holds nothing that printable() would spell out.
 std::string json_string(std::string_view bytes);
 
-// Prints "tacho: MESSAGE" on standard error.
-void tell(std::string_view message);
-
 }  // namespace tacho

@@ -42,6 +42,9 @@ std::string show_size(std::uint64_t bytes) {
   return scaled(static_cast<double>(bytes), 1024, {"B", "KiB", "MiB", "GiB"});
 }
 
+std::string hex(std::uint64_t value) { return fmt::format("{:#x}", value); }
+std::string hex(const Id& id) { return id.high == 0 ? hex(id.low) : fmt::format("0x{:016x}{:016x}", id.high, id.low); }
+
 std::string show_count(std::uint64_t count) {
   return count < 1000 ? std::to_string(count) : fmt::format("{},{:03}", show_count(count / 1000), count % 1000);
 }

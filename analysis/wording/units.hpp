@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "formats/read/argument.hpp"
 #include "formats/time.hpp"
 
 namespace tacho {
@@ -16,6 +17,9 @@ std::string show_count(std::uint64_t count);                         // "1,234,5
 std::string show_count(std::uint64_t count, std::string_view noun);  // "1 event", "2 events"
 std::string show_date(Nanos since_1970);                             // ISO 8601, in UTC
 std::string show_signal(int number);                                 // "SIGSEGV"
+
+std::string hex(std::uint64_t value);  // "0x2a"
+std::string hex(const Id& id);
 
 // These two round down, so that a range which starts at the time shown includes the event.
 constexpr std::size_t kTimeDecimals = 6;

@@ -1,102 +1,347 @@
 #include "formats/read/chunk_decoder.hpp"
 
-#include <zstd.h>
+#include <tsl/robin_set.h>
 
 #include <algorithm>
-#include <limits>
 
-#include "formats/site.hpp"
+#include "formats/read/interner.hpp"
+#include "platform/compiler.hpp"
 
 namespace tacho {
 namespace {
 
-constexpr std::uint64_t kMax32 = std::numeric_limits<std::uint32_t>::max();
+// Runs of fewer nodes are as quick to walk as to look up.
+constexpr std::ptrdiff_t kShortestListedRun = 8;
 
-bool read_anchors(ByteReader& in, std::vector<Anchor>& anchors) {
-  std::array<std::uint64_t, 3> sums{};
-  for (std::uint64_t left = in.varint(kMaxListed); left > 0 && in.ok(); --left) {
-    for (std::uint64_t& sum : sums) sum += in.zigzag();
-    const Anchor anchor{Ticks{sums[0]}, static_cast<Nanos>(sums[1]), static_cast<Nanos>(sums[2])};
-    if (sums[0] > kMaxTime || sums[1] > kMaxTime || (!anchors.empty() && !Rate::joins(anchors.back(), anchor)))
-      return false;
-    anchors.push_back(anchor);
-  }
-  return in.ok();
-}
+// A thread reads a chunk's sites in no order, and thousands of ChunkSites would not fit the cache.
+struct SiteTraits {
+  std::uint16_t name_hash;
+  bool opens : 1;
+  bool is_plain : 1;
+  bool has_payload : 1;
+};
 
-bool read_segment(ByteReader in, const DecodedChunk& chunk, Segment& segment) {
-  segment.stream = in.varint();
-  segment.flags = static_cast<std::uint32_t>(in.varint());
-  segment.tid = static_cast<std::uint32_t>(in.varint(kMax32));
-  segment.os_name = in.string();
-  segment.given_name = in.string();
-  segment.first_index = in.varint(kMaxTime);
-  segment.events = in.varint(kMaxChunkBytes);
-  segment.start = static_cast<Nanos>(in.varint(kMaxTime));
-  segment.first_tick = Ticks{in.varint(kMaxTime)};
-  segment.step = in.varint(kMax32);
-  const std::uint64_t offsets = in.varint(kMaxColumns);
-  for (std::size_t column = kCodes; column < kCodes + offsets; ++column) {
-    const std::uint64_t offset = in.varint(kMaxChunkBytes);
-    if (column < kColumns) segment.offsets[column] = offset;
+struct BegunScope {
+  Node* node;                      // null for a scope from before the segment
+  std::uint32_t earlier_siblings;  // the time in them, so far as they are plain
+  std::uint16_t name_hash;
+};
+
+// The low and high bytes of one kind of delta.
+struct DeltaColumns {
+  const std::uint8_t* low;
+  const std::uint8_t* end;
+  std::ptrdiff_t to_high;
+};
+
+// Memory that a thread keeps from chunk to chunk.
+struct DecoderScratch {
+  std::vector<SiteTraits> traits;  // by code
+  std::vector<BegunScope> stack;
+  std::vector<std::uint32_t> open_by_name_hash = std::vector<std::uint32_t>(UINT16_MAX + 1);
+};
+
+// Gives each distinct name that the chunk's events carry a code.
+class EventNameCodes {
+ public:
+  explicit EventNameCodes(DecodedChunk& chunk) : chunk_(chunk), known_(0, Hash{&chunk}, Equal{&chunk}) {}
+
+  std::uint32_t code_of(const DecodedChunk::EventName& name) {
+    chunk_.event_names.push_back(name);
+    const auto [found, is_new] = known_.insert(static_cast<std::uint32_t>(chunk_.event_names.size() - 1));
+    if (!is_new) chunk_.event_names.pop_back();
+    return static_cast<std::uint32_t>(chunk_.directory.sites.size()) + *found;
   }
-  segment.depth = static_cast<std::uint32_t>(in.varint(kMaxDepth));
-  for (std::uint64_t left = in.varint(segment.depth); left > 0 && in.ok(); --left) {
-    const std::uint64_t site = in.varint();
-    if (site >= chunk.sites.size() - 1 || chunk.briefs[site + 1].opens == 0) return false;
-    segment.open.push_back(
-        ListedScope{chunk.sites[site + 1], in.varint(), static_cast<Nanos>(in.varint(kMaxTime)), in.string()});
+
+ private:
+  // Both take indices into event_names.
+  struct Hash {
+    std::size_t operator()(std::uint32_t index) const {
+      return chunk->event_names[index].hash + chunk->event_names[index].site_code;
+    }
+    const DecodedChunk* chunk;
+  };
+  struct Equal {
+    bool operator()(std::uint32_t first, std::uint32_t second) const {
+      const DecodedChunk::EventName& a = chunk->event_names[first];
+      const DecodedChunk::EventName& b = chunk->event_names[second];
+      return a.hash == b.hash && a.site_code == b.site_code && a.cut == b.cut && a.text == b.text;
+    }
+    const DecodedChunk* chunk;
+  };
+
+  DecodedChunk& chunk_;
+  tsl::robin_set<std::uint32_t, Hash, Equal> known_;
+};
+
+class SegmentDecoder {
+ public:
+  SegmentDecoder(DecodedChunk& chunk, const Segment& segment, EventNameCodes& names, DecoderScratch& scratch)
+      : chunk_(chunk), segment_(segment), names_(names), scratch_(scratch) {
+    for (std::size_t column = kCodes; column < kColumns; ++column) {
+      columns_[column] = ByteReader(chunk.directory.column(static_cast<Column>(column)));
+      columns_[column].bytes(segment.offsets[column]);
+    }
   }
-  return in.ok() && offsets >= kColumns - kCodes;
-}
+
+  DecodedSegment decode(Node* first) {
+    DecodedSegment decoded;
+    decoded.segment = &segment_;
+    const Bytes codes = columns_[kCodes].bytes(segment_.events);
+    decoded.nodes = {first, is_sound() ? make_nodes(codes, first, decoded.may_recurse) : first};
+    decoded.malformed = !is_sound();
+    const Node* const after = first + decoded.nodes.size();
+    for (const Node* node = first; node != after;) {
+      Siblings run{node, node};
+      run.extend(node + std::min<std::ptrdiff_t>(after - node, Node::kMostInScope), kNever);
+      if (run.after - node >= kShortestListedRun) decoded.runs.push_back(run);
+      node = std::max(run.after, node + 1);
+    }
+    return decoded;
+  }
+
+ private:
+  [[nodiscard]] bool is_sound() const { return std::ranges::all_of(columns_, &ByteReader::ok); }
+
+  bool fail() {
+    columns_[kDirectory].fail();
+    return false;
+  }
+
+  [[nodiscard]] DeltaColumns deltas(Column low) const {
+    const std::uint8_t* const first = columns_[low].position();
+    return {first, first + std::min(columns_[low].left(), columns_[low + 1].left()),
+            columns_[low + 1].position() - first};
+  }
+
+  // Finds the anchors around a tick.
+  TACHO_NEVER_INLINE bool move_to(Ticks tick) {
+    const std::vector<Anchor>& anchors = chunk_.directory.anchors;
+    if (segment_.of_collector()) {
+      ticks_to_next_anchor_ = kMaxTime + 1;
+      return count(tick) <= kMaxTime;
+    }
+    const auto after = std::ranges::upper_bound(anchors, tick, {}, &Anchor::tick);
+    if (after == anchors.begin() || tick > anchors.back().tick) return false;
+    anchor_ = after[-1];
+    rate_ = after == anchors.end() ? Rate() : Rate(anchor_, *after);
+    ticks_to_next_anchor_ = after == anchors.end() ? 1 : after->tick - anchor_.tick;
+    return true;
+  }
+
+  // Puts the scopes that are open at the segment's start on the stack. Returns the place above them.
+  BegunScope* push_listed_scopes(std::uint32_t& recursions) {
+    // One entry below them stands for all that is not listed.
+    const std::size_t size = 1 + segment_.open.size() + segment_.events;
+    if (scratch_.stack.size() < size) scratch_.stack.resize(size);
+    BegunScope* top = scratch_.stack.data();
+    *top++ = {};
+    recursions = segment_.open.size() < segment_.depth ? 1 : 0;
+    for (const ListedScope& scope : segment_.open) {
+      const ChunkSite& site = chunk_.directory.sites[scope.code];
+      *top = {nullptr, 0,
+              site.named_by_event ? static_cast<std::uint16_t>(Interner::hash_of(scope.name)) : site.name_hash};
+      ++scratch_.open_by_name_hash[top++->name_hash];
+    }
+    return top;
+  }
+
+  // Returns the node after the last. Its state is in locals, so that it stays in registers.
+  Node* make_nodes(Bytes codes, Node* node, bool& may_recurse) {
+    std::uint32_t recursions = 0;
+    BegunScope* top = push_listed_scopes(recursions);
+    const BegunScope* const bottom = scratch_.stack.data() + 1;
+    std::uint32_t* const open_by_name = scratch_.open_by_name_hash.data();
+    const SiteTraits* const traits = scratch_.traits.data();
+    const std::size_t site_count = scratch_.traits.size();
+    DeltaColumns gaps = deltas(kGapLow);
+    DeltaColumns leaves = deltas(kLeafLow);
+    std::uint64_t ticks = count(segment_.first_tick);  // since the anchor
+    std::uint32_t in_children = 0;                     // of the innermost open scope
+    const Node* plain_from = node;                     // a scope that began before this holds some other event
+    Nanos time = 0;
+
+    const auto read_time = [&](DeltaColumns& from) {
+      if (from.low == from.end) [[unlikely]]
+        return false;
+      const unsigned high = from.low[from.to_high];
+      const unsigned low = *from.low++;
+      if (high != kEscape) [[likely]] {
+        ticks += (high * 256 + low) * segment_.step;
+      } else {
+        ticks += columns_[kExtra].varint(kMaxTime);
+      }
+      if (ticks >= ticks_to_next_anchor_) [[unlikely]] {
+        const Ticks tick = anchor_.tick + ticks;
+        if (!move_to(tick)) return false;
+        ticks = tick - anchor_.tick;
+      }
+      time = std::max(anchor_.time + rate_.nanos(ticks), segment_.start);
+      return true;
+    };
+
+    const auto end_scope = [&] {
+      Node* begun = nullptr;
+      if (top != bottom) {
+        begun = (--top)->node;
+        --open_by_name[top->name_hash];
+      }
+      if (begun != nullptr && begun >= plain_from && node - begun <= Node::kMostInScope &&
+          time - begun->time <= UINT32_MAX) [[likely]] {
+        const auto duration = static_cast<std::uint32_t>(time - begun->time);
+        begun->duration = duration;
+        begun->self = duration - in_children;
+        begun->size = static_cast<std::uint32_t>(node - begun);
+        in_children = top->earlier_siblings + duration;
+      } else {
+        *node++ = {time, 0, 0, kEndCode, 0, 0};
+        plain_from = node;
+      }
+    };
+
+    const std::uint8_t* at = codes.data();
+    const std::uint8_t* const last = at + codes.size();
+    for (; at != last; ++at) {
+      std::uint32_t code = *at;
+      if (code == kEndCode) {
+        if (!read_time(gaps)) break;
+        end_scope();
+        continue;
+      }
+      if (code == kEscape) code = static_cast<std::uint32_t>(columns_[kExtra].varint(kMaxListed)) + 1;
+      if (code >= site_count || !read_time(gaps)) break;
+      SiteTraits site = traits[code];
+      *node = {time, 0, 0, code, 0, 0};
+      if (site.has_payload && !read_payload(*node, site.name_hash)) break;
+      ++node;
+      if (!site.is_plain) plain_from = node;
+      if (!site.opens) continue;
+
+      if (at + 1 != last && at[1] == kEndCode) {
+        const Nanos begin = time;
+        if (!read_time(leaves)) break;
+        ++at;
+        recursions |= open_by_name[site.name_hash];
+        if (site.is_plain && time - begin <= UINT32_MAX) [[likely]] {
+          in_children += node[-1].duration = node[-1].self = static_cast<std::uint32_t>(time - begin);
+          node[-1].size = 1;
+        } else {
+          *node++ = {time, 0, 0, kEndCode, 0, 0};
+          plain_from = node;
+        }
+      } else {
+        recursions |= open_by_name[site.name_hash]++;
+        *top++ = {node - 1, std::exchange(in_children, 0), site.name_hash};
+      }
+    }
+    if (at != last) fail();
+    while (top != bottom) --open_by_name[(--top)->name_hash];
+    may_recurse = recursions != 0;
+    return node;
+  }
+
+  // Reads the event's own name, if it has one, and its fields.
+  bool read_payload(Node& node, std::uint16_t& name_hash) {
+    const std::uint32_t code = node.code;
+    const ChunkSite& site = chunk_.directory.sites[code];
+    if (site.named_by_event) {
+      const std::uint64_t stored = columns_[kValues].varint();
+      const std::string_view text = as_text(columns_[kText].bytes(stored >> kBytesFlagBits));
+      const std::uint32_t hash = Interner::hash_of(text);
+      const std::uint32_t named_code = names_.code_of({code, hash, text, (stored & kBytesCut) != 0});
+      if (named_code >= Node::kMostCodes) return false;
+      node.code = named_code;
+      name_hash = static_cast<std::uint16_t>(hash);
+    }
+    std::vector<std::uint64_t>& values = chunk_.values;
+    node.values = static_cast<std::uint32_t>(values.size());
+    for (std::size_t field = 0; field < site.field_types.size(); ++field) {
+      const FieldType type{site.field_types[field]};
+      storage_of(type) == FieldStorage::pairs ? read_pairs() : read_value(type, predictions_.at(code - 1, field));
+    }
+    if (site.is_about_tid) chunk_.mentions.push_back({static_cast<std::uint32_t>(values[node.values]), node.time});
+    if (site.type == EventType::switches_known) chunk_.mentions.push_back({0, node.time});
+    // Segments that shared their values could otherwise ask for any amount of memory.
+    return columns_[kValues].ok() && columns_[kText].ok() && values.size() <= chunk_.directory.column(kValues).size();
+  }
+
+  void read_value(FieldType type, std::uint64_t& prediction) {
+    ByteReader& in = columns_[kValues];
+    std::uint64_t word = 0;
+    if (storage_of(type) == FieldStorage::integer) {
+      word = prediction += in.zigzag();
+    } else if (storage_of(type) == FieldStorage::fixed) {
+      word = in.fixed<std::uint64_t>();
+    } else {
+      word = in.varint();
+      const Bytes text = columns_[kText].bytes(word >> kBytesFlagBits);
+      if (storage_of(type) == FieldStorage::pairs || (type == FieldType::id128 && text.size() != 16)) in.fail();
+      if (!text.empty()) word |= static_cast<std::uint64_t>(text.data() - chunk_.directory.column(kText).data()) << 32;
+    }
+    chunk_.values.push_back(word);
+  }
+
+  void read_pairs() {
+    std::uint64_t left = columns_[kValues].varint(kMaxFields);
+    for (chunk_.values.push_back(left); left > 0; --left) {
+      std::uint64_t no_prediction = 0;
+      read_value(FieldType::string, no_prediction);
+      const auto type = columns_[kValues].fixed<FieldType>();
+      chunk_.values.push_back(static_cast<std::uint64_t>(type));
+      read_value(type, no_prediction);
+    }
+  }
+
+  DecodedChunk& chunk_;
+  const Segment& segment_;
+  EventNameCodes& names_;
+  DecoderScratch& scratch_;
+  std::array<ByteReader, kColumns> columns_;
+  Anchor anchor_;
+  Rate rate_;
+  std::uint64_t ticks_to_next_anchor_ = 0;
+  Predictions predictions_;
+};
 
 }  // namespace
 
-ChunkDecoder::ChunkDecoder(Vocabulary& vocabulary) : vocabulary_(vocabulary), zstd_(ZSTD_createDCtx(), ZSTD_freeDCtx) {
-  if (!zstd_) throw std::bad_alloc();
-}
-
-bool ChunkDecoder::decompress(Bytes payload, Part part, DecodedChunk& chunk) {
-  ByteReader in(payload);
-  const std::uint64_t columns = in.varint(kMaxColumns);
-  const std::size_t wanted = part == Part::directory ? kDirectory + 1 : std::size_t{kColumns};
-  std::array<Bytes, kColumns> frames;
-  std::array<std::size_t, kColumns> sizes{};
-  for (std::size_t column = 0; column < wanted; ++column) {
-    sizes[column] = in.varint(kMaxChunkBytes - chunk.footprint);
-    frames[column] = in.entry();
-    chunk.footprint += sizes[column];
-  }
-  if (!in.ok() || columns < kColumns) return false;
-
-  chunk.memory.reset(new std::uint8_t[chunk.footprint]);
-  std::uint8_t* to = chunk.memory.get();
-  for (std::size_t column = 0; column < wanted; to += sizes[column++]) {
-    const Bytes frame = frames[column];
-    if (ZSTD_decompressDCtx(zstd_.get(), to, sizes[column], frame.data(), frame.size()) != sizes[column]) return false;
-    chunk.columns[column] = {to, sizes[column]};
-  }
-  return true;
-}
-
-std::unique_ptr<DecodedChunk> ChunkDecoder::decode(Bytes payload, Part part) {
-  auto chunk = std::make_unique<DecodedChunk>();
-  if (!decompress(payload, part, *chunk)) return nullptr;
-
-  ByteReader in(chunk->columns[kDirectory]);
-  if (!read_anchors(in, chunk->anchors) || !vocabulary_.read_sites(in, chunk->sites, chunk->briefs)) return nullptr;
-
-  // Segments that shared their codes could make a small chunk stand for any number of events.
-  std::uint64_t events = 0;
-  for (std::uint64_t left = in.varint(kMaxListed); left > 0; --left) {
-    Segment& segment = chunk->segments.emplace_back();
-    if (!read_segment(ByteReader(in.entry()), *chunk, segment)) return nullptr;
+bool decode_segments(DecodedChunk& chunk, const DecodeRequest& request) {
+  ChunkDirectory& directory = chunk.directory;
+  std::vector<const Segment*> wanted;
+  std::size_t events = 0;
+  bool has_thread_events = false;
+  for (std::size_t number = 0; number < directory.segments.size(); ++number) {
+    if (number < request.skipped_segments.size() && request.skipped_segments[number]) continue;
+    const Segment& segment = *wanted.emplace_back(&directory.segments[number]);
     events += segment.events;
-    chunk->footprint += sizeof segment + segment.open.capacity() * sizeof(ListedScope);
+    has_thread_events |= segment.events > 0 && !segment.of_collector();
   }
-  chunk->footprint += chunk->anchors.size() * sizeof(Anchor) + chunk->sites.size() * sizeof(SiteKey);
-  if (!in.ok() || (part == Part::everything && events > chunk->columns[kCodes].size())) return nullptr;
-  return chunk;
+
+  // A collector opens no scope, so it has no leaves.
+  const bool needs_text = request.scope_arguments || std::ranges::any_of(directory.sites, &ChunkSite::needs_text);
+  for (const Column column : {kCodes, kGapLow, kGapHigh, kLeafLow, kLeafHigh, kExtra, kValues, kText}) {
+    const bool of_leaves = column == kLeafLow || column == kLeafHigh;
+    const bool needed = events > 0 && (of_leaves ? has_thread_events : column != kText || needs_text);
+    if (needed && !directory.decompress(column)) return false;
+  }
+
+  thread_local DecoderScratch scratch;
+  scratch.traits.clear();
+  for (const ChunkSite& site : directory.sites) {
+    const bool has_payload = site.named_by_event || !site.field_types.empty() || site.type == EventType::switches_known;
+    scratch.traits.push_back(
+        {site.name_hash, site.type == EventType::begin && has_thread_events, site.is_plain, has_payload});
+  }
+  if (chunk.node_capacity < events) chunk.nodes.reset(new Node[chunk.node_capacity = events]);
+  chunk.segments.clear();
+  chunk.event_names.clear();
+  chunk.mentions.clear();
+  chunk.values.clear();
+  EventNameCodes names(chunk);
+  Node* next = chunk.nodes.get();
+  for (const Segment* segment : wanted)
+    next += chunk.segments.emplace_back(SegmentDecoder(chunk, *segment, names, scratch).decode(next)).nodes.size();
+  return true;
 }
 
 }  // namespace tacho

@@ -1,15 +1,19 @@
 #include "formats/read/chunk_index.hpp"
 
 #include <algorithm>
+#include <map>
+#include <unordered_map>
 #include <unordered_set>
 
+#include "formats/bytes.hpp"
 #include "formats/crc32.hpp"
-#include "formats/site.hpp"
 
 namespace tacho {
 namespace {
 
-constexpr std::size_t kMaxRuns = 4096;
+// How much is checked in parallel before the results are looked at.
+constexpr std::size_t kBatchBytes = 32 << 20;
+constexpr std::size_t kBatchChunks = 4096;
 constexpr std::size_t kMaxRecordings = kMaxListed;
 
 // How far into a file without a header to look for a chunk, before saying that it is no trace.
@@ -19,43 +23,72 @@ std::string bytes_text(std::uint64_t from, std::uint64_t to) {
   return "bytes " + std::to_string(from) + " to " + std::to_string(to - 1);
 }
 
-}  // namespace
+class ChunkScanner {
+ public:
+  ChunkScanner(const TraceBytes& bytes, ThreadPool& pool, Damage& damage)
+      : bytes_(bytes), pool_(pool), damage_(damage) {}
 
-void Damage::add(std::string sentence) {
-  constexpr std::size_t kListed = 20;
-  if (++count_ > kListed) {
-    sentences_.resize(kListed);
-    sentence = "and " + std::to_string(count_ - kListed) + " more places are damaged";
+  ChunkIndex scan(const Progress& progress);
+
+ private:
+  struct Sequence {
+    std::optional<std::uint64_t> first;
+    std::uint64_t next = 0;
+  };
+
+  void check_batch(std::uint64_t offset);
+  std::optional<ChunkHeader> intact_chunk_at(std::uint64_t offset);
+  std::uint64_t find_signature(std::uint64_t from);
+  void accept(std::uint64_t offset, const ChunkHeader& header);
+  void note_missing(const Recording& recording, std::uint64_t from, std::uint64_t to);
+  void check_ending(bool was_finished);
+  void keep_pids_apart();
+
+  const TraceBytes& bytes_;
+  ThreadPool& pool_;
+  Damage& damage_;
+  ChunkIndex index_;
+  std::deque<Recording>& recordings_ = index_.recordings;
+  std::vector<Sequence> sequences_;  // by recording
+  std::unordered_map<std::uint64_t, std::uint32_t> recording_numbers_;
+  std::map<std::uint64_t, std::optional<ChunkHeader>> checked_;  // by offset; nothing where the payload is damaged
+  std::uint64_t checked_bytes_ = 0;
+  std::vector<std::uint8_t> room_;
+};
+
+// Follows the headers from this offset on, and checks their payloads.
+void ChunkScanner::check_batch(std::uint64_t offset) {
+  std::vector<decltype(checked_)::value_type*> batch;
+  for (const std::uint64_t end = offset + kBatchBytes; offset < end && batch.size() < kBatchChunks;) {
+    const std::optional<ChunkHeader> header = ChunkHeader::decode(bytes_.read(offset, ChunkHeader::kSize, room_));
+    if (!header || header->payload_size > kMaxChunkBytes || offset + header->chunk_size() > bytes_.size()) break;
+    const auto [entry, is_new] = checked_.try_emplace(offset, header);
+    if (!is_new) break;
+    batch.push_back(&*entry);
+    offset += header->chunk_size();
+    checked_bytes_ += header->payload_size;
   }
-  sentences_.push_back(std::move(sentence));
+  pool_.for_each(batch.size(), [&](std::size_t number) {
+    thread_local std::vector<std::uint8_t> room;
+    auto& [at, header] = *batch[number];
+    const Bytes payload = bytes_.read(at + ChunkHeader::kSize, header->payload_size, room);
+    if (payload.size() != header->payload_size || crc32(payload) != header->payload_crc) header.reset();
+  });
 }
 
-ChunkIndex::ChunkIndex(TraceBytes& bytes, ChunkDecoder& decoder, Damage& damage, const TraceReader::Progress& progress)
-    : bytes_(bytes), damage_(damage) {
-  scan(progress);
-  keep_pids_apart();
-  has_gaps_ |=
-      std::ranges::any_of(recordings_, [](const Recording& each) { return each.uncut_start || !each.gaps.empty(); });
-  if (has_gaps_) find_resumptions(decoder);
-  std::ranges::sort(runs_, std::greater(), [](const Run& run) { return std::pair(run.time, run.begin); });
+std::optional<ChunkHeader> ChunkScanner::intact_chunk_at(std::uint64_t offset) {
+  checked_.erase(checked_.begin(), checked_.lower_bound(offset));
+  if (!checked_.contains(offset)) check_batch(offset);
+  return checked_[offset];
 }
 
-std::optional<ChunkHeader> ChunkIndex::intact_chunk_at(std::uint64_t offset) {
-  const std::optional<ChunkHeader> header = ChunkHeader::decode(bytes_.read(offset, ChunkHeader::kSize));
-  if (!header || header->payload_size > kMaxChunkBytes || offset + header->chunk_size() > bytes_.size()) return {};
-  const Bytes payload = bytes_.read(offset + ChunkHeader::kSize, header->payload_size);
-  if (crc32(payload) == header->payload_crc && payload.size() == header->payload_size) return header;
-  wasted_bytes_ += payload.size();
-  return std::nullopt;
-}
-
-std::uint64_t ChunkIndex::find_signature(std::uint64_t from) {
+std::uint64_t ChunkScanner::find_signature(std::uint64_t from) {
   constexpr std::size_t kWindow = 64 * 1024;
   // False headers that overlap would have the same bytes checked again and again.
-  const bool hopeless = wasted_bytes_ > 2 * bytes_.size() + 4 * kMaxChunkBytes;
+  const bool hopeless = checked_bytes_ > 3 * bytes_.size() + 4 * kMaxChunkBytes;
   const std::uint64_t limit = bytes_.header() || !recordings_.empty() ? bytes_.size() : kSearchLimit;
   for (; from < std::min(limit, bytes_.size()) && !hopeless; from += kWindow) {
-    const Bytes window = bytes_.read(from, kWindow + ChunkHeader::kSize);
+    const Bytes window = bytes_.read(from, kWindow + ChunkHeader::kSize, room_);
     for (std::size_t at = 0; (at = as_text(window).find(kChunkSignature, at)) < kWindow; ++at) {
       if (ChunkHeader::decode(window.subspan(at))) return from + at;
     }
@@ -63,8 +96,8 @@ std::uint64_t ChunkIndex::find_signature(std::uint64_t from) {
   return bytes_.size();
 }
 
-void ChunkIndex::scan(const TraceReader::Progress& progress) {
-  const bool has_signature = as_text(bytes_.read(0, kFileSignature.size())) == kFileSignature;
+ChunkIndex ChunkScanner::scan(const Progress& progress) {
+  const bool has_signature = as_text(bytes_.read(0, kFileSignature.size(), room_)) == kFileSignature;
   std::uint64_t intact_until = bytes_.header() ? FileHeader::kSize : 0;
   for (std::uint64_t offset = intact_until; offset < bytes_.size();) {
     const std::optional<ChunkHeader> header = intact_chunk_at(offset);
@@ -72,10 +105,7 @@ void ChunkIndex::scan(const TraceReader::Progress& progress) {
       offset = find_signature(offset + 1);
       continue;
     }
-    if (offset > intact_until) {
-      damage_.add(bytes_text(intact_until, offset) + " are damaged");
-      skips_[intact_until] = offset;
-    }
+    if (offset > intact_until) damage_.add(bytes_text(intact_until, offset) + " are damaged");
     accept(offset, *header);
     intact_until = offset += header->chunk_size();
     if (progress) progress(static_cast<double>(offset) / static_cast<double>(bytes_.size()));
@@ -93,25 +123,29 @@ void ChunkIndex::scan(const TraceReader::Progress& progress) {
     damage_.add(bytes_text(intact_until, bytes_.size()) + ", at the end of the file, are damaged or truncated");
   }
   check_ending(length != 0 || !bytes_.header());
+  keep_pids_apart();
+  for (const Recording& recording : recordings_) index_.has_gaps |= recording.uncut_start || !recording.gaps.empty();
+  return std::move(index_);
 }
 
-void ChunkIndex::accept(std::uint64_t offset, const ChunkHeader& header) {
+void ChunkScanner::accept(std::uint64_t offset, const ChunkHeader& header) {
   if (header.kind != ChunkKind::about && header.kind != ChunkKind::events) return;
   const auto refuse = [&](const std::string& why) {
     damage_.add("the chunk at byte " + std::to_string(offset) + " " + why);
-    skips_[offset] = offset + header.chunk_size();
   };
 
   if (!recording_numbers_.contains(header.recording)) {
     if (recordings_.size() == kMaxRecordings) return refuse("is past the limit of 65,536 recordings");
     recording_numbers_[header.recording] = static_cast<std::uint32_t>(recordings_.size());
     recordings_.emplace_back().id = header.recording;
+    recordings_.back().number = recording_numbers_[header.recording];
     sequences_.emplace_back();
   }
   const std::uint32_t number = recording_numbers_[header.recording];
   Recording& recording = recordings_[number];
   if (header.kind == ChunkKind::about) {
-    if (!read_about(bytes_.read(offset + ChunkHeader::kSize, header.payload_size), recording)) refuse("is malformed");
+    if (!read_about(bytes_.read(offset + ChunkHeader::kSize, header.payload_size, room_), recording))
+      refuse("is malformed");
     return;
   }
 
@@ -121,32 +155,14 @@ void ChunkIndex::accept(std::uint64_t offset, const ChunkHeader& header) {
   }
   if (sequence.first && header.sequence < sequence.next) return refuse("is out of order or repeats an earlier one");
   if (sequence.first) note_missing(recording, sequence.next, header.sequence);
-  has_gaps_ |= header.sequence != sequence.next;
+  index_.has_gaps |= header.sequence != sequence.next;
   sequence = {sequence.first.value_or(header.sequence), header.sequence + 1};
   recording.first_event = std::min(recording.first_event.value_or(header.first), header.first);
   recording.last_event = std::max(recording.last_event.value_or(header.last), header.last);
-  add_to_runs(offset, header);
+  index_.chunks.push_back({offset, header, number});
 }
 
-void ChunkIndex::add_to_runs(std::uint64_t offset, const ChunkHeader& header) {
-  events_bytes_ += header.payload_size;
-  if (runs_.empty() || chunks_in_last_run_ == chunks_per_run_) {
-    if (runs_.size() == kMaxRuns) {
-      for (std::size_t i = 0; i < kMaxRuns; i += 2) {
-        runs_[i / 2] = {std::min(runs_[i].time, runs_[i + 1].time), runs_[i].begin, runs_[i + 1].end};
-      }
-      runs_.resize(kMaxRuns / 2);
-      chunks_per_run_ *= 2;
-    }
-    runs_.push_back({header.first, offset, offset});
-    chunks_in_last_run_ = 0;
-  }
-  ++chunks_in_last_run_;
-  runs_.back().time = std::min(runs_.back().time, header.first);
-  runs_.back().end = offset + header.chunk_size();
-}
-
-void ChunkIndex::note_missing(const Recording& recording, std::uint64_t from, std::uint64_t to) {
+void ChunkScanner::note_missing(const Recording& recording, std::uint64_t from, std::uint64_t to) {
   if (from >= to) return;
   const std::string chunks = to - from == 1
                                  ? "chunk " + std::to_string(from) + " is"
@@ -155,23 +171,24 @@ void ChunkIndex::note_missing(const Recording& recording, std::uint64_t from, st
   damage_.add("events " + chunks + " missing" + whose);
 }
 
-void ChunkIndex::check_ending(bool was_finished) {
+void ChunkScanner::check_ending(bool was_finished) {
   for (std::size_t number = 0; number < recordings_.size(); ++number) {
     Recording& recording = recordings_[number];
     const Sequence& sequence = sequences_[number];
     // A ring's first about chunk is written before it is known how much will be overwritten.
-    if (recording.mode == "ring" && recording.ending.empty()) recording.first_sequence = sequence.first.value_or(0);
+    if (recording.mode == "ring" && recording.ending == EndingKind::unknown)
+      recording.first_sequence = sequence.first.value_or(0);
     note_missing(recording, recording.first_sequence, sequence.first.value_or(recording.next_sequence));
     if (sequence.first) note_missing(recording, sequence.next, recording.next_sequence);
     recording.read_from_buffer = bytes_.uses_buffer();
-    if (!recording.ending.empty()) continue;
+    if (recording.ending != EndingKind::unknown) continue;
 
     if (was_finished) {
       if (damage_.sentences().empty()) damage_.add("the last chunk, which says how the recording ended, is missing");
     } else if (bytes_.running()) {
-      recording.ending = "running";
+      recording.ending = EndingKind::running;
     } else {
-      recording.ending = "killed";
+      recording.ending = EndingKind::killed;
       recording.lacks_buffer = true;
       const std::string& buffer = bytes_.missing_buffer();
       recording.notes.push_back("The trace is unfinished and its buffer" + (buffer.empty() ? "" : " " + buffer) +
@@ -180,7 +197,7 @@ void ChunkIndex::check_ending(bool was_finished) {
   }
 }
 
-void ChunkIndex::keep_pids_apart() {
+void ChunkScanner::keep_pids_apart() {
   std::unordered_set<std::uint32_t> taken;
   std::uint32_t spare = kFirstSparePid;
   for (Recording& recording : recordings_) {
@@ -188,71 +205,25 @@ void ChunkIndex::keep_pids_apart() {
   }
 }
 
-template <class Visit>
-void ChunkIndex::walk(const Run& run, const Visit& visit) {
-  for (std::uint64_t offset = run.begin; offset < run.end;) {
-    if (const auto skip = skips_.find(offset); skip != skips_.end()) {
-      offset = skip->second;
-      continue;
-    }
-    const std::optional<ChunkHeader> header = ChunkHeader::decode(bytes_.read(offset, ChunkHeader::kSize));
-    const auto number = header ? recording_numbers_.find(header->recording) : recording_numbers_.end();
-    const bool events = header && header->kind == ChunkKind::events;
-    if (!header || (events && (number == recording_numbers_.end() || header->payload_size > kMaxChunkBytes))) {
-      return damage_.add(bytes_text(offset, run.end) + " changed while they were being read");
-    }
-    if (events) visit(Entry{header->first, offset, header->payload_size, number->second});
-    offset += header->chunk_size();
-  }
+}  // namespace
+
+ChunkIndex index_chunks(const TraceBytes& bytes, ThreadPool& pool, Damage& damage, const Progress& progress) {
+  return ChunkScanner(bytes, pool, damage).scan(progress);
 }
 
-void ChunkIndex::find_resumptions(ChunkDecoder& decoder) {
-  struct Seen {
-    std::uint64_t next_index = 0;
-    Nanos start = 0;
-  };
-  std::map<std::pair<std::uint32_t, std::uint64_t>, Seen> streams;
-
-  for (Run& run : runs_) {
-    walk(run, [&](const Entry& entry) {
-      const auto chunk = decoder.decode(bytes_.read(entry.offset + ChunkHeader::kSize, entry.payload_size),
-                                        ChunkDecoder::Part::directory);
-      for (std::size_t number = 0; chunk && number < chunk->segments.size(); ++number) {
-        const Segment& segment = chunk->segments[number];
-        if (segment.of_collector()) continue;
-        Seen& seen = streams[{entry.recording, segment.stream}];
-        const auto restored = std::ranges::find_if(
-            segment.open, [&](const ListedScope& scope) { return scope.index >= seen.next_index; });
-        if (segment.first_index > seen.next_index) {
-          const Nanos begin = restored == segment.open.end() ? segment.start : restored->begin;
-          const Nanos time = std::min(std::max(begin, seen.start), segment.start);
-          resumptions_[{entry.offset, number}] = {seen.next_index, time};
-          run.time = std::min(run.time, time);
-          std::optional<Nanos>& first = recordings_[entry.recording].first_event;
-          first = std::min(first.value_or(time), time);
-        }
-        seen = {segment.first_index + segment.events, segment.start};
-      }
-    });
+void Damage::add(std::string sentence) {
+  constexpr std::size_t kListed = 20;
+  if (++count_ > kListed) {
+    sentences_.resize(kListed);
+    sentence = "and " + std::to_string(count_ - kListed) + " more places are damaged";
   }
+  sentences_.push_back(std::move(sentence));
 }
 
-const ChunkIndex::Resumption* ChunkIndex::resumption(std::uint64_t chunk_offset, std::size_t segment) const {
-  const auto found = resumptions_.find({chunk_offset, segment});
-  return found == resumptions_.end() ? nullptr : &found->second;
-}
-
-const ChunkIndex::Entry* ChunkIndex::peek() {
-  for (; !runs_.empty() && (waiting_.empty() || runs_.back().time <= waiting_.top().time); runs_.pop_back()) {
-    walk(runs_.back(), [this](Entry entry) {
-      for (auto at = resumptions_.lower_bound({entry.offset, 0});
-           at != resumptions_.end() && at->first.first == entry.offset; ++at) {
-        entry.time = std::min(entry.time, at->second.time);
-      }
-      waiting_.push(entry);
-    });
-  }
-  return waiting_.empty() ? nullptr : &waiting_.top();
+void Damage::add_malformed(std::uint64_t chunk_offset, bool whole_chunk) {
+  if (!malformed_.insert(chunk_offset).second) return;
+  const std::string chunk = "the chunk at byte " + std::to_string(chunk_offset);
+  add(whole_chunk ? chunk + " is malformed or past a limit" : "a segment of " + chunk + " is malformed");
 }
 
 }  // namespace tacho

@@ -1,7 +1,6 @@
 // An event as the reader delivers it. All text is the recorded bytes, which need not be UTF-8.
 #pragma once
 
-#include <bit>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -9,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "formats/field.hpp"
+#include "formats/read/argument.hpp"
 #include "formats/read/name.hpp"
 #include "formats/read/recording.hpp"
 #include "formats/time.hpp"
@@ -57,9 +56,10 @@ enum class EventType : std::uint8_t {
   switch_reason,
   stall,
   stall_end,  // has no thread, like the next three
-  kernel,     // these three have no thread: TraceReader::find_thread() gives that of their `tid`
+  kernel,     // these three have no thread: TraceReader::thread_of() gives that of their `tid`
   sample,
   stack,
+  samples_throttled,
   thread_exit,  // the thread's last event; its open scopes stay unfinished. Threads alive at the end have none.
   crash,        // the details are in Recording::crash
   other,        // from a later release: Site::type_name says what it is
@@ -68,49 +68,32 @@ enum class EventType : std::uint8_t {
 // Whether a program makes such events, and so had a CPU at their time.
 constexpr bool is_the_programs(EventType type) { return type <= EventType::fiber_leave && type != EventType::end_lost; }
 
-struct Field {
+struct SiteField {
   std::string name;
   FieldType type{};
+  Field field = Field::none;
 };
 
-struct Argument;
-
-// What a program calls an async span, a flow, a lock, an allocation or a fiber.
-struct Id {
-  std::uint64_t low = 0;
-  std::uint64_t high = 0;
-
-  static Id of(const Argument& argument);
-  bool operator==(const Id&) const = default;
-};
-
-// Equal sites are one object, which lives as long as the reader.
+// Equal sites are one object, which lives as long as the Trace.
 struct Site {
   EventType type = EventType::other;
   std::string type_name;
   std::uint32_t flags = 0;  // SiteFlags of formats/site.hpp
   NameId name = 0;          // its text is empty where each event has its own
   bool has_id = false;      // its first argument is an Id. A begin with one is work for an async span.
+  bool is_idle = false;
   std::string category;
   std::string unit;
   std::string file;
   std::string function;
   std::uint32_t line = 0;
   std::string detail;
-  std::vector<Field> fields;
+  std::vector<SiteField> fields;
+  std::string_view entry;  // as it is stored; empty for an event that the reader makes up
 };
 
-struct Argument {
-  std::string_view key;
-  FieldType type{};        // never `pairs`; may be a type of a later release, for which see storage_of()
-  std::uint64_t bits = 0;  // of an integer, or of a double for `real` and `single`
-  std::string_view bytes;  // of a string or an id
-  bool cut = false;        // the original string was longer
-  bool null = false;       // the string was a null pointer
-
-  [[nodiscard]] std::int64_t as_signed() const { return static_cast<std::int64_t>(bits); }
-  [[nodiscard]] double as_double() const { return std::bit_cast<double>(bits); }
-};
+// What users see an event as, such as "begin" or "counter".
+std::string_view type_name(EventType type, const Site& site);
 
 // The first arguments of a `span`: its track, its begin and its end.
 constexpr std::size_t kSpanFields = 3;
@@ -118,17 +101,10 @@ constexpr std::size_t kSpanFields = 3;
 struct OpenScope {
   const Site* site = nullptr;
   NameId name = 0;
+  // A small number that no other open scope has, and that stays the same when a fiber takes the scope to another
+  // thread. Whatever is kept about open scopes can therefore be an array.
+  std::uint32_t slot = 0;
   Nanos begin = 0;
-};
-
-// The bare facts of a begin or an end. Only a begin has a site and a name.
-struct ScopeStep {
-  Nanos time = 0;
-  const Site* const* site_slot = nullptr;  // most callers never look, and so spare the cache
-  NameId name = 0;
-
-  [[nodiscard]] bool begins() const { return site_slot != nullptr; }
-  [[nodiscard]] const Site& site() const { return **site_slot; }
 };
 
 struct Fiber {
@@ -158,6 +134,7 @@ struct Event {
   NameId name = 0;                 // for `end`, `end_lost`, `args` and `reading`, that of the scope
   bool name_cut = false;           // the name was longer than the recorder keeps
   Nanos begin = 0;                 // for `end` and `end_lost`, when the scope began
+  std::uint32_t slot = 0;          // for those, `begin`, `args` and `reading`, the scope's OpenScope::slot
 
   // For `begin`: the event itself is in a part of the recording that is gone. The scope is known from a later chunk,
   // and has its true time but no arguments; what happened inside it before that chunk is missing. Past the depth to
@@ -165,16 +142,31 @@ struct Event {
   // In a cut, also any event that is carried over from before the range: what followed it up to there is missing.
   bool restored = false;
 
-  std::optional<Id> id = {};       // where the site has one, but not for an `end` or a `begin` that is only listed
-  std::size_t moved = 0;           // for `fiber_enter` and `fiber_leave`, how many scopes came or went
-  std::span<const Argument> args;  // without the id, and the `tid` that names `thread`; valid until the next event
+  std::optional<Id> id = {};  // where the site has one, but not for an `end` or a `begin` that is only listed
+  std::span<const OpenScope> moved = {};  // for `fiber_enter` and `fiber_leave`, the scopes that came or went
+  std::span<const Argument> args = {};  // without the id, and the `tid` that names `thread`; valid until the next event
 
-  [[nodiscard]] const Argument* find(std::string_view key) const {
+  [[nodiscard]] std::string_view type_name() const { return tacho::type_name(type, *site); }
+
+  [[nodiscard]] const Argument* find(Field field) const {
     for (const Argument& argument : args) {
-      if (argument.key == key) return &argument;
+      if (argument.field == field) return &argument;
     }
     return nullptr;
   }
+
+  // Each of these is 0 or empty if the event has no such field.
+  [[nodiscard]] std::uint64_t bits(Field field) const {
+    const Argument* found = find(field);
+    return found != nullptr ? found->bits : 0;
+  }
+  [[nodiscard]] std::uint32_t number(Field field) const { return static_cast<std::uint32_t>(bits(field)); }
+  [[nodiscard]] std::string_view text(Field field) const {
+    const Argument* found = find(field);
+    return found != nullptr ? found->bytes : "";
+  }
+  // A time or a count. A value that is too large to be one counts as absent.
+  [[nodiscard]] Nanos amount(Field field) const { return bits(field) >> 62 == 0 ? static_cast<Nanos>(bits(field)) : 0; }
 };
 
 }  // namespace tacho

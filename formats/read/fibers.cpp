@@ -11,93 +11,101 @@ namespace {
 // So that a file cannot ask for memory with scopes that it does not have.
 constexpr std::size_t kMostBrought = 1 << 16;
 
-std::uint64_t number(const Event& event, std::string_view key) {
-  const Argument* field = event.find(key);
-  return field == nullptr ? 0 : field->bits;
-}
+constexpr std::size_t kMostSpare = 64;
+
+LinkKey key_of(const Event& event) { return {event.recording, kEmptyName, Id{event.id.value_or(Id()).low}}; }
 
 }  // namespace
 
 void Fibers::enter(LiveThread& thread, Event& event) {
-  const std::uint64_t id = event.id.value_or(Id()).low;
-  event.id = Id{id};
-  Parked parked;
-  if (auto found = parked_.extract({thread.recording_number, id})) parked = std::move(found.mapped());
-  if (parked.breaks != number(event, "breaks")) {
-    open_scopes_ -= parked.scopes.size();
-    parked = {};
+  const LinkKey key = key_of(event);
+  const std::size_t base = thread.open.size();
+  if (std::optional<Parked> parked = extract(parked_, key)) {
+    if (parked->breaks != event.bits(Field::breaks)) abandon(*parked);
+    if (event.name == kEmptyName) event.name = parked->name;
+    thread.open.insert(thread.open.end(), parked->scopes.begin(), parked->scopes.end());
+    thread.brought.swap(parked->layout);
+    if (spare_.size() < kMostSpare) spare_.push_back(std::move(*parked));
   }
-  if (event.name == kEmptyName) event.name = parked.name;
-  thread.fiber = {id, event.name, thread.open.size()};
-  thread.brought = std::move(parked.layout);
-  thread.turn_start = {number(event, "turn"), number(event, "level")};
-  event.moved = thread.carried = parked.scopes.size();
+  thread.fiber = {key.id.low, event.name, base};
+  thread.turn_start = {event.bits(Field::turn), event.bits(Field::level)};
+  thread.carried = thread.open.size() - base;
+  event.id = key.id;
+  event.moved = std::span(thread.open).subspan(base);
   event.args = {};
-  for (const OpenScope& scope : parked.scopes) {
-    thread.open.push_back(scope);
-    if (scope.site->has_id) thread.work_depths.push_back(thread.open.size());
-  }
-  thread.find_floor();
 }
 
 void Fibers::leave(LiveThread& thread, Event& event) {
-  const std::uint64_t id = event.id.value_or(Id()).low;
-  event.id = Id{id};
-  const std::size_t begun_here = std::min<std::uint64_t>(number(event, "scopes"), thread.open.size());
+  const LinkKey key = key_of(event);
+  const std::size_t begun_here = std::min<std::uint64_t>(event.bits(Field::scopes), thread.open.size());
   const std::size_t scopes = thread.fiber ? thread.open.size() - thread.fiber->base : begun_here;
-  Word hidden = number(event, "hidden");
-  if (const auto earlier = parked_.extract({thread.recording_number, id}))
-    open_scopes_ -= earlier.mapped().scopes.size();
+  Word hidden = event.bits(Field::hidden);
+  if (std::optional<Parked> earlier = extract(parked_, key)) abandon(*earlier);
 
-  if (hidden == kFiberForgotten || scopes != thread.carried + begun_here || (thread.fiber && thread.fiber->id != id) ||
-      thread.brought.size() + begun_here > kMostBrought) {
-    open_scopes_ -= scopes;
-    event.id.reset();
-  } else if (scopes > 0) {
-    Parked& parked = parked_[{thread.recording_number, id}];
-    parked.name = thread.fiber ? thread.fiber->name : kEmptyName;
-    parked.breaks = number(event, "breaks");
-    parked.scopes.assign(thread.open.end() - static_cast<std::ptrdiff_t>(scopes), thread.open.end());
-    std::vector<bool> recorded;  // innermost first
-    for (std::size_t left = begun_here; left > 0 || hidden != 0; hidden >>= 1) {
-      recorded.push_back((hidden & 1) == 0 && left > 0);
-      if (recorded.back()) --left;
+  const bool adds_up = hidden != kFiberForgotten && scopes == thread.carried + begun_here &&
+                       (!thread.fiber || thread.fiber->id == key.id.low) &&
+                       thread.brought.size() + begun_here <= kMostBrought;
+  event.id = adds_up ? std::optional(key.id) : std::nullopt;
+  if (adds_up && scopes > 0) {
+    Parked& parked = parked_[key];
+    if (!spare_.empty()) {
+      parked = std::move(spare_.back());
+      spare_.pop_back();
     }
-    parked.layout = std::move(thread.brought);
-    const std::uint64_t blocks = thread.fiber ? number(event, "blocks") : 0;
-    for (std::size_t place = 0; place < recorded.size(); ++place)
-      parked.layout.push_back(scope_of_turn(thread.turn_start, place, blocks, recorded[recorded.size() - 1 - place]));
+    parked.name = thread.fiber ? thread.fiber->name : kEmptyName;
+    parked.breaks = event.bits(Field::breaks);
+    parked.scopes.assign(thread.open.end() - static_cast<std::ptrdiff_t>(scopes), thread.open.end());
+    parked.layout.swap(thread.brought);
+
+    // `hidden` counts from the innermost scope of this turn, and places count from the outermost.
+    const std::size_t earlier = parked.layout.size();
+    for (std::size_t left = begun_here; left > 0 || hidden != 0; hidden >>= 1) {
+      const bool recorded = parked.layout.emplace_back().recorded = (hidden & 1) == 0 && left > 0;
+      if (recorded) --left;
+    }
+    const std::span of_turn = std::span(parked.layout).subspan(earlier);
+    std::ranges::reverse(of_turn);
+    const std::uint64_t blocks = thread.fiber ? event.bits(Field::blocks) : 0;
+    for (std::size_t place = 0; place < of_turn.size(); ++place)
+      of_turn[place] = scope_of_turn(thread.turn_start, place, blocks, of_turn[place].recorded);
   }
   thread.silent_ends += begun_here;
-  unload(thread, event, scopes);
+  unload(thread, event, scopes, adds_up);
 }
 
 void Fibers::forget(LiveThread& thread, Event& event) {
-  const std::size_t scopes = thread.fiber ? thread.open.size() - thread.fiber->base : 0;
-  open_scopes_ -= scopes;
   thread.silent_ends = 0;
-  unload(thread, event, scopes);
+  unload(thread, event, thread.fiber ? thread.open.size() - thread.fiber->base : 0, false);
 }
 
-void Fibers::unload(LiveThread& thread, Event& event, std::size_t scopes) {
+// Takes the innermost `scopes` off the thread.
+void Fibers::unload(LiveThread& thread, Event& event, std::size_t scopes, bool are_kept) {
   if (thread.fiber) event.name = thread.fiber->name;
-  event.moved = scopes;
+  moved_.assign(thread.open.end() - static_cast<std::ptrdiff_t>(scopes), thread.open.end());
+  for (const OpenScope& scope : are_kept ? std::span<OpenScope>() : moved_) scope_slots_.give_back(scope.slot);
+  event.moved = moved_;
   event.args = {};
   thread.open.resize(thread.silent_depth = thread.open.size() - scopes);
   thread.fiber.reset();
   thread.brought.clear();
   thread.turn_start = {};
   thread.carried = 0;
-  thread.find_floor();
+}
+
+void Fibers::abandon(Parked& parked) {
+  abandoned_.insert(abandoned_.end(), parked.scopes.rbegin(), parked.scopes.rend());
+  for (const OpenScope& scope : parked.scopes) scope_slots_.give_back(scope.slot);
+  parked = {};
 }
 
 void Fibers::forget_parked() {
-  for (const auto& [key, parked] : std::exchange(parked_, {})) open_scopes_ -= parked.scopes.size();
+  for (auto fiber = parked_.begin(); fiber != parked_.end(); ++fiber) abandon(fiber.value());
+  parked_ = {};
 }
 
 std::optional<std::size_t> Fibers::find_ended(const LiveThread& thread, const Event& event) {
   if (!thread.fiber || thread.open.size() != thread.fiber->base + thread.carried) return std::nullopt;
-  return find_ended_scope(thread.brought, number(event, "turn"), number(event, "level"));
+  return find_ended_scope(thread.brought, event.bits(Field::turn), event.bits(Field::level));
 }
 
 bool Fibers::end_brought_scope(LiveThread& thread) {
@@ -112,7 +120,6 @@ bool Fibers::silence_next_end(LiveThread& thread) {
     return false;
   thread.silent_ends = 1;
   thread.silent_depth = thread.open.size() - 1;
-  thread.find_floor();
   return true;
 }
 

@@ -2,17 +2,17 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <vector>
 
+#include "formats/read/links.hpp"
 #include "formats/read/threads.hpp"
 
 namespace tacho {
 
 class Fibers {
  public:
-  // Parked scopes count as open, and `open_scopes` is lowered for those that are forgotten.
-  explicit Fibers(std::size_t& open_scopes) : open_scopes_(open_scopes) {}
+  // Parked scopes keep their slots until they are abandoned.
+  explicit Fibers(SlotNumbers& scope_slots) : scope_slots_(scope_slots) {}
 
   // Each changes the thread, and completes the event.
   void enter(LiveThread& thread, Event& event);
@@ -22,6 +22,10 @@ class Fibers {
 
   // After a gap, in which any of them may have run.
   void forget_parked();
+
+  // The parked scopes that have been given up since the last call of clear_abandoned(), innermost first.
+  [[nodiscard]] std::span<const OpenScope> abandoned() const { return abandoned_; }
+  void clear_abandoned() { abandoned_.clear(); }
 
   // The index in LiveThread::brought of the scope that a `fiber_end` ends, if there is one.
   static std::optional<std::size_t> find_ended(const LiveThread& thread, const Event& event);
@@ -43,10 +47,14 @@ class Fibers {
     std::vector<BroughtScope> layout;  // as LiveThread::brought
   };
 
-  static void unload(LiveThread& thread, Event& event, std::size_t scopes);
+  void abandon(Parked& parked);
+  void unload(LiveThread& thread, Event& event, std::size_t scopes, bool are_kept);
 
-  std::size_t& open_scopes_;
-  std::map<std::pair<std::uint32_t, std::uint64_t>, Parked> parked_;  // by recording and id; only those with scopes
+  SlotNumbers& scope_slots_;
+  ByLink<Parked> parked_;      // only the fibers that have scopes
+  std::vector<Parked> spare_;  // for their memory
+  std::vector<OpenScope> moved_;
+  std::vector<OpenScope> abandoned_;
 };
 
 }  // namespace tacho

@@ -9,8 +9,7 @@ std::uint32_t Interner::add(std::string_view text, std::uint32_t hash, Slot& emp
   texts_.emplace_back(copy, text.copy(copy, text.size()));
   empty = {hash, static_cast<std::uint32_t>(texts_.size())};
 
-  // Sparse, because a second probe is a branch that cannot be predicted.
-  if (4 * texts_.size() > slots_.size()) {
+  if (2 * texts_.size() > slots_.size()) {
     for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(2 * slots_.size()))) {
       if (slot.id_plus_one == 0) continue;
       std::size_t at = slot.hash;

@@ -14,19 +14,13 @@ class Interner {
  public:
   std::uint32_t id_of(std::string_view text) { return id_of(text, hash_of(text)); }
 
-  // For many strings, hash them all first: the cache misses then overlap.
-  [[nodiscard]] std::uint32_t hash_of(std::string_view text) const {
-    const auto hash = static_cast<std::uint32_t>(std::hash<std::string_view>()(text));
-    TACHO_PREFETCH(&slots_[hash & (slots_.size() - 1)]);
-    return hash;
+  static std::uint32_t hash_of(std::string_view text) {
+    return static_cast<std::uint32_t>(std::hash<std::string_view>()(text));
   }
-  void prefetch(std::uint32_t hash) const {
-    const Slot slot = slots_[hash & (slots_.size() - 1)];
-    if (slot.id_plus_one == 0) return;
-    const std::string_view text = texts_[slot.id_plus_one - 1];
-    TACHO_PREFETCH(text.data());
-    TACHO_PREFETCH(text.data() + text.size());
-  }
+
+  // Call it some lookups ahead, so that the cache misses of many overlap.
+  void prefetch(std::uint32_t hash) const { TACHO_PREFETCH(&slots_[hash & (slots_.size() - 1)]); }
+
   std::uint32_t id_of(std::string_view text, std::uint32_t hash) {
     for (std::size_t at = hash;; ++at) {
       Slot& slot = slots_[at & (slots_.size() - 1)];

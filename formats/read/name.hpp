@@ -18,7 +18,10 @@ enum class NameKind : std::uint8_t { scope, async_span, span, frame, counter, in
 // The category of an event that was given none.
 constexpr std::string_view kDefaultCategory = "default";
 
-// Names of different traces can be compared. The text is valid as long as the reader that gave it.
+// The category of the scopes that wait by design, as for a vertical blank or the next request.
+constexpr std::string_view kIdleCategory = "idle";
+
+// Names of different traces can be compared. The text is valid as long as the Trace that gave it.
 struct Name {
   std::string_view text;
   std::string_view category = kDefaultCategory;

@@ -10,13 +10,22 @@
 namespace tacho {
 namespace {
 
+constexpr std::array<std::string_view, 7> kEndingNames = {"unknown",  "exit",    "signal", "killed",
+                                                          "snapshot", "running", "other"};
+
+EndingKind ending_named(std::string_view name) {
+  if (name.empty()) return EndingKind::unknown;
+  return static_cast<EndingKind>(std::find(kEndingNames.begin() + 1, kEndingNames.end() - 1, name) -
+                                 kEndingNames.begin());
+}
+
 // The strings of a record after its name. Missing ones are empty.
-class Strings {
+class RecordStrings {
  public:
-  explicit Strings(ByteReader& in) : in_(in), left_(in.varint(in.left())) {}
-  Strings(const Strings&) = delete;
-  Strings& operator=(const Strings&) = delete;
-  ~Strings() {
+  explicit RecordStrings(ByteReader& in) : in_(in), left_(in.varint(in.left())) {}
+  RecordStrings(const RecordStrings&) = delete;
+  RecordStrings& operator=(const RecordStrings&) = delete;
+  ~RecordStrings() {
     while (left_ > 0) text();
   }
 
@@ -61,7 +70,7 @@ class Strings {
   std::uint64_t left_;
 };
 
-void read_symbols(Strings& in, Recording& to) {
+void read_symbols(RecordStrings& in, Recording& to) {
   const ModuleKey module{in.text(), in.text()};
   std::vector<std::string> texts(1 + in.up_to(in.left()));
   for (std::string& text : std::span(texts).subspan(1)) text = in.text();
@@ -87,49 +96,49 @@ void read_symbols(Strings& in, Recording& to) {
 
 struct RecordReader {
   std::string_view name;
-  void (*read)(Strings&, Recording&);
+  void (*read)(RecordStrings&, Recording&);
 };
 
 constexpr std::array<RecordReader, 23> kRecords = {{
     {"process",
-     [](Strings& in, Recording& to) {
+     [](RecordStrings& in, Recording& to) {
        in.into(to.os_pid);
        to.pid = to.os_pid;
        to.program = in.text();
        to.host = in.text();
        to.system = in.text();
      }},
-    {"boot", [](Strings& in, Recording& to) { to.boot = in.text(); }},
+    {"boot", [](RecordStrings& in, Recording& to) { to.boot = in.text(); }},
     {"start",
-     [](Strings& in, Recording& to) {
+     [](RecordStrings& in, Recording& to) {
        to.start = in.time().value_or(0);
        in.into(to.start_wall);
      }},
     {"clock",
-     [](Strings& in, Recording& to) {
+     [](RecordStrings& in, Recording& to) {
        to.clock = in.text();
        to.counter = in.text();
      }},
-    {"mode", [](Strings& in, Recording& to) { to.mode = in.text(); }},
-    {"buffer", [](Strings& in, Recording& to) { to.buffer_path = in.text(); }},
+    {"mode", [](RecordStrings& in, Recording& to) { to.mode = in.text(); }},
+    {"buffer", [](RecordStrings& in, Recording& to) { to.buffer_path = in.text(); }},
     {"source",
-     [](Strings& in, Recording& to) {
+     [](RecordStrings& in, Recording& to) {
        Source source{in.text(), in.text() == "1", in.text()};
        std::erase_if(to.sources, [&](const Source& earlier) { return earlier.name == source.name; });
        to.sources.push_back(std::move(source));
      }},
     {"thread_times",
-     [](Strings& in, Recording& to) {
+     [](RecordStrings& in, Recording& to) {
        to.thread_times = ThreadTimes{in.text() == "split", in.time().value_or(0)};
      }},
     {"metadata",
-     [](Strings& in, Recording& to) {
+     [](RecordStrings& in, Recording& to) {
        std::string key = in.text();
        to.metadata.emplace_back(std::move(key), in.text());
      }},
-    {"note", [](Strings& in, Recording& to) { to.notes.push_back(in.text()); }},
+    {"note", [](RecordStrings& in, Recording& to) { to.notes.push_back(in.text()); }},
     {"module",
-     [](Strings& in, Recording& to) {
+     [](RecordStrings& in, Recording& to) {
        LoadedModule& module = to.modules.emplace_back();
        module.path = in.text();
        module.build_id = in.text();
@@ -140,7 +149,7 @@ constexpr std::array<RecordReader, 23> kRecords = {{
        in.into(module.age);
      }},
     {"jit",
-     [](Strings& in, Recording& to) {
+     [](RecordStrings& in, Recording& to) {
        JitFunction& function = to.jit_functions.emplace_back();
        function.name = in.text();
        in.into(function.begin);
@@ -149,31 +158,31 @@ constexpr std::array<RecordReader, 23> kRecords = {{
      }},
     {"symbols", read_symbols},
     {"derived",
-     [](Strings& in, Recording& to) {
+     [](RecordStrings& in, Recording& to) {
        to.derived.push_back(DerivedCounter{in.text(), in.text(), in.text(), in.text(), in.text(), in.text()});
      }},
     {"syscall",
-     [](Strings& in, Recording& to) {
+     [](RecordStrings& in, Recording& to) {
        const std::int64_t number = in.maybe<std::int64_t>().value_or(-1);
        to.system_calls[number] = in.text();
      }},
     {"chunks",
-     [](Strings& in, Recording& to) {
+     [](RecordStrings& in, Recording& to) {
        in.into(to.first_sequence);
        in.into(to.next_sequence);
      }},
-    {"lost", [](Strings& in, Recording& to) { in.into(to.lost); }},
-    {"paused", [](Strings& in, Recording& to) { to.paused_since = in.time(); }},
-    {"cut", [](Strings& in, Recording& to) { to.uncut_start = in.time(); }},
-    {"gap", [](Strings& in, Recording& to) { to.gaps.push_back(in.text()); }},
+    {"lost", [](RecordStrings& in, Recording& to) { in.into(to.lost); }},
+    {"paused", [](RecordStrings& in, Recording& to) { to.paused_since = in.time(); }},
+    {"cut", [](RecordStrings& in, Recording& to) { to.uncut_start = in.time(); }},
+    {"gap", [](RecordStrings& in, Recording& to) { to.gaps.push_back(in.text()); }},
     {"ending",
-     [](Strings& in, Recording& to) {
-       to.ending = in.text();
+     [](RecordStrings& in, Recording& to) {
+       to.ending = ending_named(in.text());
        to.end = in.time();
        to.ending_detail = in.text();
      }},
     {"crash",
-     [](Strings& in, Recording& to) {
+     [](RecordStrings& in, Recording& to) {
        Crash& crash = to.crash.emplace();
        in.into(crash.signal);
        in.into(crash.code);
@@ -182,7 +191,7 @@ constexpr std::array<RecordReader, 23> kRecords = {{
        crash.time = in.time().value_or(0);
      }},
     {"frame",
-     [](Strings& in, Recording& to) {
+     [](RecordStrings& in, Recording& to) {
        if (!to.crash) return;
        StackFrame& frame = to.crash->stack.emplace_back();
        in.into(frame.address);
@@ -198,12 +207,32 @@ bool Recording::has_source(std::string_view name) const {
   return std::ranges::any_of(sources, [name](const Source& source) { return source.available && source.name == name; });
 }
 
+std::string_view name_of(EndingKind ending) { return kEndingNames.at(static_cast<std::size_t>(ending)); }
+
+Nanos start_of(const Recording& recording) {
+  return recording.described ? recording.start : recording.first_event.value_or(0);
+}
+
+Nanos end_of(const Recording& recording) {
+  return std::max({start_of(recording), recording.end.value_or(0), recording.last_event.value_or(0),
+                   recording.crash ? recording.crash->time : 0});
+}
+
+Nanos kept_from(const Recording& recording) {
+  return std::max(start_of(recording), recording.first_sequence > 0 ? recording.first_event.value_or(0) : 0);
+}
+
+Nanos watched_until(const Recording& recording) {
+  const Nanos end = end_of(recording);
+  return std::min(end, recording.paused_since.value_or(end));
+}
+
 bool read_about(std::span<const std::uint8_t> payload, Recording& recording) {
   Recording read;
   ByteReader in(payload);
   for (std::size_t records = 0; in.left() > 0; ++records) {
     if (records == 4 * kMaxListed) return false;
-    Strings strings(in);
+    RecordStrings strings(in);
     const std::string name = strings.text();
     for (const RecordReader& record : kRecords) {
       if (record.name == name) record.read(strings, read);
@@ -215,6 +244,7 @@ bool read_about(std::span<const std::uint8_t> payload, Recording& recording) {
     frame.symbols = read.symbols_of({frame.module, frame.build_id});
   }
   read.id = recording.id;
+  read.number = recording.number;
   read.described = true;
   read.about = as_text(payload);
   read.first_event = recording.first_event;

@@ -76,12 +76,17 @@ struct ThreadTimes {
   Nanos clock_tick = 0;  // if the threads' CPU clocks move only in such steps
 };
 
+// How a recording ended. It is unknown where damage took the end of the file, and `other` is of a later release.
+enum class EndingKind : std::uint8_t { unknown, exit, signal, killed, snapshot, running, other };
+std::string_view name_of(EndingKind ending);
+
 // Linux's PID_MAX_LIMIT.
 constexpr std::uint32_t kFirstSparePid = 1U << 22;
 
 struct Recording {
   std::uint64_t id = 0;
-  bool described = false;  // false if damage took every about chunk: then only `id` and the event range are known
+  std::uint32_t number = 0;  // its position in its file
+  bool described = false;    // false if damage took every about chunk: then only `id` and the event range are known
 
   std::string about;  // the payload of the last about chunk
 
@@ -114,8 +119,7 @@ struct Recording {
   std::optional<Nanos> uncut_start;  // for a range that was cut out of a recording, when that began
   std::vector<std::string> gaps;     // a sentence for each thing that a cut or a merge found to be missing
 
-  // "exit", "signal", "killed", "snapshot" or "running"; empty where damage took the end of the file.
-  std::string ending;
+  EndingKind ending = EndingKind::unknown;
   std::string ending_detail;  // such as "stop" or "rotated"
   std::optional<Nanos> end;
   std::optional<Nanos> paused_since;  // if it ended in a pause
@@ -139,8 +143,16 @@ struct Recording {
   [[nodiscard]] bool lacks_start() const { return first_sequence > 0 || uncut_start.value_or(start) < start; }
 
   // Whether `lost` is all. It is not where the end of the file, a killed process's buffer or a piece is gone.
-  [[nodiscard]] bool knows_losses() const { return !ending.empty() && !lacks_buffer && gaps.empty(); }
+  [[nodiscard]] bool knows_losses() const { return ending != EndingKind::unknown && !lacks_buffer && gaps.empty(); }
 };
+
+// The time from which a user counts, and the last one at which anything was recorded.
+Nanos start_of(const Recording& recording);
+Nanos end_of(const Recording& recording);
+// The start, or the first event where older ones have made room.
+Nanos kept_from(const Recording& recording);
+// The end, but no later than a pause in which it ended: a frame or a span may end unseen in one.
+Nanos watched_until(const Recording& recording);
 
 // Replaces what an about chunk describes. Returns false, with `recording` unchanged, if the payload is malformed.
 bool read_about(std::span<const std::uint8_t> payload, Recording& recording);

@@ -2,7 +2,7 @@
 
 namespace tacho {
 
-LiveThread* Threads::find(std::uint32_t recording_number, std::uint32_t tid) {
+LiveThread* Threads::find(std::uint32_t recording_number, std::uint32_t tid) const {
   const auto found = live_.find(key(recording_number, tid));
   return found == live_.end() ? nullptr : found->second.get();
 }
@@ -13,9 +13,7 @@ LiveThread& Threads::add(const Recording& recording, std::uint32_t recording_num
   thread.recording_number = recording_number;
   thread.tid = tid;
   thread.serial = serials_++;
-  if (free_slots_.empty()) free_slots_.push_back(slots_++);
-  thread.slot = free_slots_.back();
-  free_slots_.pop_back();
+  thread.slot = slots_.take();
   return thread;
 }
 
@@ -25,7 +23,7 @@ void Threads::end(LiveThread& thread) {
 }
 
 void Threads::forget_ended() {
-  for (const auto& thread : ended_) free_slots_.push_back(thread->slot);
+  for (const auto& thread : ended_) slots_.give_back(thread->slot);
   ended_.clear();
 }
 

@@ -16,6 +16,23 @@
 
 namespace tacho {
 
+// Hands out small numbers, and takes them back.
+class SlotNumbers {
+ public:
+  std::uint32_t take() {
+    if (free_.empty()) return count_++;
+    const std::uint32_t slot = free_.back();
+    free_.pop_back();
+    return slot;
+  }
+  void give_back(std::uint32_t slot) { free_.push_back(slot); }
+  [[nodiscard]] std::size_t in_use() const { return count_ - free_.size(); }
+
+ private:
+  std::vector<std::uint32_t> free_;
+  std::uint32_t count_ = 0;
+};
+
 struct LiveStream;
 
 struct LiveThread : Thread {
@@ -29,20 +46,14 @@ struct LiveThread : Thread {
   std::vector<BroughtScope> brought;  // outermost first
   BroughtScope turn_start;            // the turn and level of the first scope that begins in this turn
   std::size_t carried = 0;            // how many of them were recorded
-  std::size_t silent_ends = 0;
-  std::size_t silent_depth = 0;
-  [[nodiscard]] bool is_displaced() const { return fiber || silent_ends > 0; }
+  std::size_t silent_ends = 0;        // ends that are still to come in the stream, and that close no scope of `open`
+  std::size_t silent_depth = 0;       // they come when no more scopes than this are open
+  [[nodiscard]] bool differs_from_stream() const { return fiber || silent_ends > 0; }
   [[nodiscard]] std::size_t stored_depth() const { return open.size() - carried + silent_ends; }
   [[nodiscard]] bool next_end_is_silent() const { return silent_ends > 0 && open.size() <= silent_depth; }
 
-  // An end at this depth or less is no ordinary one. Call find_floor() when any of the fields above or below changes.
-  std::size_t floor = 0;
-  std::vector<std::size_t> work_depths;  // of the scopes that work for async spans, from 1
-  void find_floor() {
-    while (!work_depths.empty() && work_depths.back() > open.size()) work_depths.pop_back();
-    floor = std::max({work_depths.empty() ? 0 : work_depths.back(), fiber ? fiber->base + carried : 0,
-                      silent_ends > 0 ? silent_depth : 0});
-  }
+  // No event outside its stream concerns the thread from the reader's position until this time.
+  Nanos undisturbed_until = 0;
 };
 
 struct LiveStream {
@@ -54,12 +65,13 @@ struct LiveStream {
 class Threads {
  public:
   // Null if no live thread has this tid.
-  [[nodiscard]] LiveThread* find(std::uint32_t recording_number, std::uint32_t tid);
+  [[nodiscard]] LiveThread* find(std::uint32_t recording_number, std::uint32_t tid) const;
   LiveThread& add(const Recording& recording, std::uint32_t recording_number, std::uint32_t tid);
 
   // The thread can no longer be found, but stays valid until forget_ended().
   void end(LiveThread& thread);
   void forget_ended();
+  [[nodiscard]] bool has_ended() const { return !ended_.empty(); }
 
   template <class Visit>
   void each(const Visit& visit) const {
@@ -74,8 +86,7 @@ class Threads {
 
   std::unordered_map<std::uint64_t, std::unique_ptr<LiveThread>> live_;
   std::vector<std::unique_ptr<LiveThread>> ended_;
-  std::vector<std::uint32_t> free_slots_;
-  std::uint32_t slots_ = 0;
+  SlotNumbers slots_;
   std::uint64_t serials_ = 0;
 };
 

@@ -5,7 +5,6 @@
 #include <cerrno>
 #include <string>
 
-#include "formats/read/trace_reader.hpp"
 #include "formats/write/recovery.hpp"
 
 namespace tacho {
@@ -74,7 +73,8 @@ TraceBytes::TraceBytes(const std::filesystem::path& path)
 }
 
 void TraceBytes::check_version() {
-  const Bytes start = read(0, FileHeader::kSize);
+  std::vector<std::uint8_t> room;
+  const Bytes start = read(0, FileHeader::kSize, room);
   header_ = FileHeader::decode(start);
   ByteReader in(start);
   if (as_text(in.bytes(kFileSignature.size())) != kFileSignature) return refuse_if_compressed(start);
@@ -120,17 +120,17 @@ void TraceBytes::add_buffer(std::uint32_t owner) {
   }
 }
 
-Bytes TraceBytes::read(std::uint64_t offset, std::size_t size) {
+Bytes TraceBytes::read(std::uint64_t offset, std::size_t size, std::vector<std::uint8_t>& room) const {
   if (offset >= this->size()) return {};
   size = std::min(size, this->size() - offset);
   if (offset >= from_file_) return Bytes(from_buffer_).subspan(offset - from_file_, size);
 
-  if (window_.size() < size) window_.resize(size);
+  if (room.size() < size) room.resize(size);
   const std::size_t in_file = std::min(size, from_file_ - offset);
-  const std::size_t got = file_.read_at(offset, std::span(window_).first(in_file));
-  if (got < in_file) return Bytes(window_).first(got);
-  std::copy_n(from_buffer_.data(), size - in_file, window_.data() + in_file);
-  return Bytes(window_).first(size);
+  const std::size_t got = file_.read_at(offset, std::span(room).first(in_file));
+  if (got < in_file) return Bytes(room).first(got);
+  std::copy_n(from_buffer_.data(), size - in_file, room.data() + in_file);
+  return Bytes(room).first(size);
 }
 
 }  // namespace tacho

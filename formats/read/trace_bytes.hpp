@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <stdexcept>
+#include <string>
 #include <vector>
 
 #include "formats/chunk.hpp"
@@ -11,13 +13,18 @@
 
 namespace tacho {
 
+// Nothing can be read: the file is missing, no trace, or of a newer version. what() names the cause but not the file.
+class UnreadableTrace : public std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 class TraceBytes {
  public:
   // Throws UnreadableTrace.
   explicit TraceBytes(const std::filesystem::path& path);
 
-  // Fewer at the end. Valid until the next call.
-  Bytes read(std::uint64_t offset, std::size_t size);
+  // Gives fewer bytes at the end. They may be in `room`, which grows as needed. Any thread may call this.
+  Bytes read(std::uint64_t offset, std::size_t size, std::vector<std::uint8_t>& room) const;
 
   [[nodiscard]] std::uint64_t size() const { return from_file_ + from_buffer_.size(); }
   [[nodiscard]] std::uint64_t file_size() const { return file_size_; }
@@ -36,7 +43,6 @@ class TraceBytes {
   std::uint64_t file_size_ = 0;
   std::uint64_t from_file_ = 0;
   std::vector<std::uint8_t> from_buffer_;
-  std::vector<std::uint8_t> window_;
   std::optional<FileHeader> header_;
   bool running_ = false;
   std::string missing_buffer_;

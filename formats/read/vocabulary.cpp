@@ -3,9 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "formats/chunk.hpp"
-#include "formats/site.hpp"
-
 namespace tacho {
 namespace {
 
@@ -18,6 +15,7 @@ struct KnownType {
 
 // The reader ends a thread itself when its stream ends, so stream_end and thread_exit differ only in their flags.
 constexpr auto kKnownTypes = std::to_array<KnownType>({
+    {"begin", EventType::other},  // a begin only by its flags
     {"args", EventType::args},
     {"instant", EventType::instant, NameKind::instant},
     {"counter", EventType::counter, NameKind::counter},
@@ -59,15 +57,8 @@ constexpr auto kKnownTypes = std::to_array<KnownType>({
     {"kernel", EventType::kernel},
     {"sample", EventType::sample},
     {"stack", EventType::stack},
+    {"samples_throttled", EventType::samples_throttled},
 });
-
-KnownType type_of(const ParsedSite& site) {
-  const auto found = std::ranges::find(kKnownTypes, site->type, &KnownType::name);
-  KnownType known = found == kKnownTypes.end() ? KnownType{"", EventType::other} : *found;
-  if ((site->flags & kOpensScope) != 0) known.type = EventType::begin;
-  if (known.type == EventType::begin && known.kind != NameKind::async_span) known.kind = NameKind::scope;
-  return known;
-}
 
 Name name_of(const ParsedSite& site, NameKind kind) {
   if (kind == NameKind::other) return {site->name};
@@ -76,58 +67,54 @@ Name name_of(const ParsedSite& site, NameKind kind) {
 }
 
 // A name that goes with an id gets its row from LinkCategories, and a span's once its track is known.
-bool makes_row(const KnownType& known) {
-  return !known.has_id && known.kind != NameKind::span && known.kind != NameKind::other;
+bool makes_row(const SiteKind& kind) {
+  return !kind.has_id && kind.name_kind != NameKind::span && kind.name_kind != NameKind::other;
 }
 
 }  // namespace
 
-// A chunk may list thousands. In loops of their own, the cache misses of a batch overlap.
-bool Vocabulary::read_sites(ByteReader& in, std::vector<const Site*>& sites, std::vector<SiteBrief>& briefs) {
-  struct Entry {
-    std::string_view text;
-    std::uint32_t hash;
-  };
-  std::array<Entry, 32> room{};
-  for (std::size_t left = in.varint(kMaxListed); left > 0;) {
-    const std::span batch = std::span(room).first(std::min(left, room.size()));
-    left -= batch.size();
-    for (Entry& entry : batch) {
-      entry.text = as_text(in.entry());
-      entry.hash = entries_.hash_of(entry.text);
-    }
-    for (const Entry& entry : batch) entries_.prefetch(entry.hash);
-    for (const Entry& entry : batch) {
-      const std::uint32_t number = entries_.id_of(entry.text, entry.hash);
-      if (number == keys_.size()) keys_.push_back(parse(as_bytes(entry.text)));
-      if (keys_[number].site == nullptr) return false;
-      sites.push_back(keys_[number].site);
-      briefs.push_back(keys_[number].brief);
-    }
-  }
-  return true;
+std::string_view type_name(EventType type, const Site& site) {
+  if (type == EventType::begin) return "begin";  // work for an async span is a scope too
+  return type == EventType::end ? "end" : type == EventType::end_lost ? "end_lost" : std::string_view(site.type_name);
 }
 
-SiteKey Vocabulary::parse(Bytes entry) {
+SiteKind kind_of(const ParsedSite& site) {
+  const auto known = std::ranges::find(kKnownTypes, site->type, &KnownType::name);
+  SiteKind kind = known == kKnownTypes.end() ? SiteKind() : SiteKind{known->type, known->kind, known->has_id};
+  if ((site->flags & kOpensScope) == 0) return kind;
+  return {EventType::begin, kind.name_kind == NameKind::async_span ? kind.name_kind : NameKind::scope, kind.has_id};
+}
+
+std::pair<const Site*, NameId> Vocabulary::site_of(std::string_view entry, std::uint32_t hash) {
+  const std::uint32_t number = entries_.id_of(entry, hash);
+  if (number == by_entry_.size()) {
+    const Site& site = add_site(entries_.text(number));
+    by_entry_.emplace_back(&site, site.name);
+  }
+  return by_entry_[number];
+}
+
+const Site& Vocabulary::add_site(std::string_view entry) {
   ParsedSite parsed;
-  if (!parsed.parse(entry)) return {};
-  const KnownType known = type_of(parsed);
-  Site& site = sites_.emplace_back(Site{.type = known.type,
+  parsed.parse(as_bytes(entry));
+  const SiteKind kind = kind_of(parsed);
+  Site& site = sites_.emplace_back(Site{.type = kind.type,
                                         .type_name = std::string(parsed->type),
                                         .flags = parsed->flags,
-                                        .name = names_.id_of(name_of(parsed, known.kind), makes_row(known)),
-                                        .has_id = known.has_id,
+                                        .name = names_.id_of(name_of(parsed, kind.name_kind), makes_row(kind)),
+                                        .has_id = kind.has_id,
+                                        .is_idle = parsed->category == kIdleCategory,
                                         .category = std::string(parsed->category),
                                         .unit = std::string(parsed->unit),
                                         .file = std::string(parsed->file),
                                         .function = std::string(parsed->function),
                                         .line = parsed->line,
                                         .detail = std::string(parsed->detail),
-                                        .fields = {}});
-  for (const FieldDescription& field : parsed->fields) site.fields.push_back({std::string(field.name), field.type});
-  return {&site,
-          {site.name, site.has_id ? 1U : 0U, site.type == EventType::begin ? 1U : 0U,
-           (site.flags & kNamedByEvent) != 0 ? 1U : 0U, site.fields.empty() ? 0U : 1U}};
+                                        .fields = {},
+                                        .entry = entry});
+  for (const FieldDescription& field : parsed->fields)
+    site.fields.push_back({std::string(field.name), field.type, field_named(field.name)});
+  return site;
 }
 
 const Site* Vocabulary::made_site(EventType type, std::string_view type_name, std::string_view name) {

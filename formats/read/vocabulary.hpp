@@ -2,47 +2,42 @@
 #pragma once
 
 #include <deque>
-#include <string_view>
+#include <utility>
 #include <vector>
 
-#include "formats/bytes.hpp"
 #include "formats/read/event.hpp"
 #include "formats/read/interner.hpp"
 #include "formats/read/name_table.hpp"
+#include "formats/site.hpp"
 
 namespace tacho {
 
-// What decoding most often needs of a site: thousands of Sites do not fit the cache.
-struct SiteBrief {
-  NameId name : 28;
-  std::uint32_t has_id : 1;
-  std::uint32_t opens : 1;
-  std::uint32_t named_by_event : 1;
-  std::uint32_t has_fields : 1;
+// What follows from a site's flags and the name of its type.
+struct SiteKind {
+  EventType type = EventType::other;
+  NameKind name_kind = NameKind::other;
+  bool has_id = false;
 };
-
-struct SiteKey {
-  const Site* site = nullptr;
-  SiteBrief brief{};
-};
+SiteKind kind_of(const ParsedSite& site);
 
 class Vocabulary {
  public:
   [[nodiscard]] NameTable& names() { return names_; }
-  [[nodiscard]] std::string_view name(NameId id) const { return names_[id].text; }
+  [[nodiscard]] const NameTable& names() const { return names_; }
 
-  // Reads a chunk's list of sites. False if it is malformed.
-  bool read_sites(ByteReader& in, std::vector<const Site*>& sites, std::vector<SiteBrief>& briefs);
+  // `entry` is a well-formed one of a chunk's list of sites. The name is the site's, given here to spare the cache.
+  std::pair<const Site*, NameId> site_of(std::string_view entry, std::uint32_t hash);
+  void prefetch(std::uint32_t hash) const { entries_.prefetch(hash); }
 
   // For an event that the reader makes up.
   const Site* made_site(EventType type, std::string_view type_name, std::string_view name = "");
 
  private:
-  SiteKey parse(Bytes entry);
+  const Site& add_site(std::string_view entry);
 
   NameTable names_;
   Interner entries_;
-  std::vector<SiteKey> keys_;  // by the entry's number
+  std::vector<std::pair<const Site*, NameId>> by_entry_;
   std::deque<Site> sites_;
 };
 

@@ -34,8 +34,8 @@ TEST_CASE("preemptions and sleeps match getrusage, on a thread older than the re
   if (way == "as nobody" && (geteuid() != 0 || kSanitized)) return;
   CAPTURE(way);
   Traced traced;
-  const Trace trace = way == "as nobody" ? traced.record({"counted_switches", "nobody"})
-                                         : traced.record({"counted_switches"}, {"TACHO_WRITER=" + way});
+  const LoadedTrace trace = way == "as nobody" ? traced.record({"counted_switches", "nobody"})
+                                               : traced.record({"counted_switches"}, {"TACHO_WRITER=" + way});
   const Seen scope = trace.all(EventType::end, "contended").at(0);
   std::array<std::int64_t, 2> switches{};
   for (const Seen& out : trace.all(EventType::switch_out)) {
@@ -99,7 +99,7 @@ TEST_CASE("time for which the kernel dropped records is unknown, and what follow
 
 TEST_CASE("where perf events are refused, there are scopes, a reason and each thread's totals") {
   Traced traced;
-  const Trace trace = traced.record(without_perf("run_and_sleep"), {"TACHO_COLLECT=CSWITCH,-THREAD_TIMES"});
+  const LoadedTrace trace = traced.record(without_perf("run_and_sleep"), {"TACHO_COLLECT=CSWITCH,-THREAD_TIMES"});
   CHECK(!trace.source("CSWITCH").available);
   CHECK(contains(trace.source("CSWITCH").reason, "Permission denied"));
   const Json run = report_row(traced, "scopes", "run");

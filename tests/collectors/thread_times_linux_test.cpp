@@ -115,7 +115,7 @@ TEST_CASE("without /proc, time on the CPU is told from time off it, and no more 
 
 TEST_CASE("without THREAD_TIMES and switches, nothing is claimed") {
   Traced traced;
-  const Trace trace =
+  const LoadedTrace trace =
       traced.record(confined("run_and_sleep"), {GENERATE("TACHO_COLLECT=none", "TACHO_COLLECT=-thread_times")});
   CHECK(!trace.source("THREAD_TIMES").available);
   CHECK(trace.all(EventType::thread_usage).empty());

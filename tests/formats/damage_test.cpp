@@ -50,10 +50,10 @@ std::string file_of(const std::vector<std::string>& chunks) {
   return std::string(as_text(FileHeader{.recording = 1, .length = FileHeader::kSize + body.size()}.encode())) + body;
 }
 
-Trace read(const std::string& bytes) {
+LoadedTrace read(const std::string& bytes) {
   const TempDir dir;
   write_file(dir / "t.tacho", bytes);
-  return Trace(dir / "t.tacho");
+  return LoadedTrace(dir / "t.tacho");
 }
 
 std::string refusal(const std::string& bytes) {
@@ -71,26 +71,26 @@ TEST_CASE("a lost chunk costs neither the names nor the nesting of the others") 
   const std::vector<std::string> pieces = pieces_of(three_chunks());
   REQUIRE(pieces.size() == 6);
 
-  const Trace middle = read(file_of({pieces[1], pieces[2], pieces[4], pieces[5]}));
+  const LoadedTrace middle = read(file_of({pieces[1], pieces[2], pieces[4], pieces[5]}));
   CHECK(middle.outline() == "+main +a ?a +b +dynamic !hit -dynamic -b -main");
   CHECK(middle.damage == std::vector<std::string>{"events chunk 1 is missing"});
   CHECK(middle.all(EventType::begin, "b").at(0).restored);
   CHECK(middle.all(EventType::end, "dynamic").at(0).begin == 500'000);
 
-  const Trace first = read(file_of({pieces[1], pieces[3], pieces[4], pieces[5]}));
+  const LoadedTrace first = read(file_of({pieces[1], pieces[3], pieces[4], pieces[5]}));
   CHECK(first.outline() == kWhole);
   CHECK(first.all(EventType::end, "main").at(0).begin == 100'000);
   CHECK(first.thread_names.at(0) == "worker");
   CHECK(first.damage.size() == 1);
 
-  const Trace last = read(file_of({pieces[1], pieces[2], pieces[3], pieces[5]}));
+  const LoadedTrace last = read(file_of({pieces[1], pieces[2], pieces[3], pieces[5]}));
   CHECK(last.outline() == "+main +a -a +b +dynamic");
   CHECK(last.damage == std::vector<std::string>{"events chunk 2 is missing"});
 }
 
 TEST_CASE("a repeated chunk is read once") {
   const std::vector<std::string> pieces = pieces_of(three_chunks());
-  const Trace trace = read(file_of({pieces[1], pieces[2], pieces[3], pieces[3], pieces[4], pieces[5]}));
+  const LoadedTrace trace = read(file_of({pieces[1], pieces[2], pieces[3], pieces[3], pieces[4], pieces[5]}));
   CHECK(trace.outline() == kWhole);
   CHECK(trace.damage.size() == 1);
 }
@@ -102,7 +102,7 @@ TEST_CASE("a change to any byte is noticed, and costs at most its chunk") {
     std::string changed = file;
     changed[at] = static_cast<char>(~changed[at]);
     if (at == kFileSignature.size()) continue;  // reads as a newer version
-    const Trace trace = read(changed);
+    const LoadedTrace trace = read(changed);
     REQUIRE(!trace.damage.empty());
     REQUIRE(trace.program_events >= 5);
   }
@@ -117,10 +117,10 @@ TEST_CASE("a file cut anywhere gives its whole chunks and says that it is cut") 
       REQUIRE(!refusal(file.substr(0, size)).empty());
       continue;
     }
-    const Trace trace = read(file.substr(0, size));
+    const LoadedTrace trace = read(file.substr(0, size));
     REQUIRE(contains(trace.damage.at(0), "truncated"));
     REQUIRE(kWhole.starts_with(trace.outline()));
-    REQUIRE(trace.recording.ending.empty());
+    REQUIRE(trace.ending == "unknown");
     if (size >= file.size() - pieces[5].size()) REQUIRE(trace.outline() == kWhole);
   }
 }
@@ -139,7 +139,8 @@ TEST_CASE("chunk kinds, records and event types of a later release are passed ov
   builder.add(builder.thread(1), 10, {"teleport", "home", {Value{"where", FieldType{64}, 42, {}}}});
   const std::vector<std::string> pieces = pieces_of(builder.finish());
 
-  const Trace trace = read(file_of({pieces[1], chunk_of({.kind = ChunkKind{99}}, "anything"), pieces[2], pieces[3]}));
+  const LoadedTrace trace =
+      read(file_of({pieces[1], chunk_of({.kind = ChunkKind{99}}, "anything"), pieces[2], pieces[3]}));
   CHECK(trace.damage.empty());
   CHECK(trace.recording.mode == "stream");
   CHECK(trace.all(EventType::other, "home").at(0).arg("where").bits == 42);
@@ -153,7 +154,7 @@ TEST_CASE("sizes past the limits are refused, and the other chunks are read") {
   huge.payload_size = ~0U;
   const std::string bad = GENERATE_COPY(chunk_of(header, terabyte_column), std::string(as_text(huge.encode())));
 
-  const Trace trace = read(file_of({pieces[1], pieces[2], pieces[3], bad, pieces[5]}));
+  const LoadedTrace trace = read(file_of({pieces[1], pieces[2], pieces[3], bad, pieces[5]}));
   CHECK(trace.outline() == "+main +a -a +b +dynamic");
   CHECK(!trace.damage.empty());
 }
@@ -170,11 +171,11 @@ TEST_CASE("payloads that are wrong under a right checksum never break the order 
     victim = chunk_of(ChunkHeader::decode(as_bytes(victim)).value(), payload);
     const TempDir dir;
     write_file(dir / "t.tacho", file_of(chunks));
-    const bool damaged = !Trace(dir / "t.tacho").damage.empty();
+    const bool damaged = !LoadedTrace(dir / "t.tacho").damage.empty();
     noticed += damaged ? 1 : 0;
 
-    TraceReader in_runs(dir / "t.tacho");
-    while (in_runs.next() != nullptr) in_runs.next_scopes();
+    Trace in_runs(dir / "t.tacho");
+    for (TraceReader reader(in_runs); reader.next() != nullptr;) reader.next_run();
     REQUIRE(in_runs.damage().empty() != damaged);
   }
   CHECK(noticed > 0);

@@ -102,7 +102,7 @@ TEST_CASE("random event streams come back exactly") {
     CAPTURE(seed);
     RandomTrace made(seed);
     write_file(dir / "t.tacho", made.builder.finish());
-    const Trace trace(dir / "t.tacho");
+    const LoadedTrace trace(dir / "t.tacho");
     REQUIRE(trace.damage.empty());
 
     std::vector<std::vector<Expected>> read(made.threads().size());
@@ -117,19 +117,27 @@ TEST_CASE("runs of scopes are the events that they stand for") {
     CAPTURE(seed);
     RandomTrace made(seed);
     write_file(dir / "t.tacho", made.builder.finish());
-    TraceReader reader(dir / "t.tacho");
+    Trace trace(dir / "t.tacho");
+    TraceReader reader(trace);
     std::vector<std::size_t> next(made.threads().size());
     const auto is_next = [&](const Thread& thread, EventType type, Nanos time, std::optional<NameId> name) {
       const Expected& expected = made.threads().at(thread.tid - 1).expected.at(next[thread.tid - 1]++);
-      return type == expected.type && time == expected.time && (!name || reader.name(*name) == expected.name);
+      return type == expected.type && time == expected.time && (!name || trace.name(*name) == expected.name);
     };
 
     bool same = true;
     while (const Event* event = reader.next()) {
       same &= is_next(*event->thread, event->type, event->time, event->name);
-      for (const ScopeStep& step : reader.next_scopes()) {
-        same &= step.begins() ? is_next(*event->thread, EventType::begin, step.time, step.name)
-                              : is_next(*event->thread, EventType::end, step.time, {});
+      const ScopeRun run = reader.next_run();
+      std::vector<const Node*> open;
+      const auto end_scopes_before = [&](const Node* node) {
+        for (; !open.empty() && open.back() + open.back()->size == node; open.pop_back())
+          same &= is_next(*event->thread, EventType::end, open.back()->end(), {});
+      };
+      for (const Node& node : run.nodes()) {
+        same &= is_next(*event->thread, EventType::begin, node.time, run.meaning_of(node).name);
+        open.push_back(&node);
+        end_scopes_before(&node + 1);
       }
     }
     REQUIRE(same);
@@ -152,7 +160,7 @@ TEST_CASE("scopes on one tick keep their nesting and their arguments") {
   const TempDir dir;
   write_file(dir / "t.tacho", builder.finish());
 
-  const Trace trace(dir / "t.tacho");
+  const LoadedTrace trace(dir / "t.tacho");
   CHECK(trace.outline() == "+outer +inner -inner @outer +second -second -outer");
   CHECK(trace.all(EventType::begin, "inner").at(0).arg("n").bits == 2);
 }
@@ -171,7 +179,7 @@ TEST_CASE("events that arrive thousands of chunks late take their place in time"
   const TempDir dir;
   write_file(dir / "t.tacho", builder.finish());
 
-  const Trace trace(dir / "t.tacho");
+  const LoadedTrace trace(dir / "t.tacho");
   CHECK(trace.outline().starts_with("!tick !later !tick !late !tick"));
   CHECK(trace.count(EventType::instant, "tick") == kChunks);
 }
@@ -188,7 +196,7 @@ TEST_CASE("a tid that is given out again is another thread") {
   const TempDir dir;
   write_file(dir / "t.tacho", builder.finish());
 
-  const Trace trace(dir / "t.tacho");
+  const LoadedTrace trace(dir / "t.tacho");
   CHECK(trace.outline() == "+left open +work -work");
   CHECK(trace.thread_names == std::map<std::uint64_t, std::string>{{0, "first"}, {1, "second"}});
   CHECK(trace.all(EventType::thread_exit).size() == 1);

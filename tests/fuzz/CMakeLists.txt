@@ -20,8 +20,7 @@ target_compile_definitions(tacho_fuzz_targets PRIVATE TACHO_COMMAND="${command}"
   TACHO_FUZZ_SUBJECT="$<TARGET_FILE:tacho_fuzz_subject>" TACHO_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_include_directories(tacho_fuzz_targets PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(tacho_fuzz_targets SYSTEM PRIVATE ${TACHO_ZSTD_INCLUDE_DIR})
-target_link_libraries(tacho_fuzz_targets PUBLIC tacho_etw tacho_reader fmt::fmt pugixml::pugixml
-  ${TACHO_LIBDW_LIBRARY} ${TACHO_LIBELF_LIBRARY} ${TACHO_TRACEEVENT_LIBRARY} ${TACHO_RE2_LIBRARY})
+target_link_libraries(tacho_fuzz_targets PUBLIC tacho_analysis pugixml::pugixml)
 
 add_executable(tacho_fuzz_replay replay.cpp)
 tacho_target(tacho_fuzz_replay)

@@ -59,7 +59,8 @@ File write_with_zeroes(const std::string& path, std::string_view input) {
 std::size_t count_events(const std::string& trace) {
   std::size_t events = 0;
   try {
-    for (TraceReader reader(trace); reader.next() != nullptr;) ++events;
+    Trace opened(trace);
+    for (TraceReader reader(opened); reader.next() != nullptr;) ++events;
   } catch (const UnreadableTrace&) {
     return 0;
   }

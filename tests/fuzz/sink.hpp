@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "collectors/common/sink.hpp"
 #include "analysis/kernel/etw_format.hpp"
 #include "analysis/kernel/tracepoint_format.hpp"
 #include "analysis/kernel/tracepoint_text.hpp"
+#include "collectors/common/sink.hpp"
 
 namespace tacho::test {
 

@@ -93,7 +93,7 @@ TEST_CASE("times are within 2 us of CLOCK_MONOTONIC in short, long and killed ru
   CAPTURE(setting, scenario);
   const Traced traced;
   const std::vector<std::int64_t> bounds = numbers_in(traced.run(scenario, {setting}).out);
-  const std::vector<Seen> instants = Trace(traced.path()).all(EventType::instant);
+  const std::vector<Seen> instants = LoadedTrace(traced.path()).all(EventType::instant);
   REQUIRE(instants.size() == std::stoul(scenario[1]));
   for (std::size_t i = 0; i < instants.size(); ++i) {
     CHECK(instants[i].time >= bounds.at(2 * i) - kTolerance);
@@ -161,7 +161,7 @@ TEST_CASE("a thread whose counter differs between CPUs or goes back gets true ti
   const Traced traced;
   // It is 10 to 30 ms, at the rates that counters have.
   REQUIRE(traced.run({"skewed_counter", mode, "-50000000"}, {"TACHO_CLOCK=tsc", "TACHO_COLLECT=none"}).status == 0);
-  const Trace trace(traced.path());
+  const LoadedTrace trace(traced.path());
   const std::vector<Seen> naps = trace.all(EventType::end, "nap");
   REQUIRE(naps.size() == 30);
   for (const Seen& nap : naps) CHECK(nap.time - nap.begin >= 5 * kMillisecond);

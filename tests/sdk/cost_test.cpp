@@ -8,7 +8,7 @@ void require_optimised_build() {
   if (kSanitized || std::string_view(TACHO_BUILD_TYPE) != "Release") skip("needs a release build");
 }
 
-std::uint64_t finished_scopes(const Trace& trace) {
+std::uint64_t finished_scopes(const LoadedTrace& trace) {
   std::uint64_t scopes = 0;
   for (const auto& [key, count] : trace.counts)
     scopes += key.first == EventType::end && !key.second.starts_with("tacho:") ? count : 0;
@@ -38,7 +38,7 @@ TEST_CASE("a scope of the server workload takes under 3 bytes") {
   require_optimised_build();
   const Traced traced;
   const Result result = run({TACHO_PROGRAMS "/server", "500000"}, traced.environment({"TACHO_COLLECT=none"}));
-  const std::uint64_t scopes = finished_scopes(Trace(traced.path(), false));
+  const std::uint64_t scopes = finished_scopes(LoadedTrace(traced.path(), false));
   CHECK(scopes == static_cast<std::uint64_t>(numbers_in(result.out).at(0)));
   CHECK(std::filesystem::file_size(traced.path()) < 3 * scopes);
 }
@@ -49,7 +49,7 @@ TEST_CASE("a ring of 8 MiB holds two million scopes of the server workload") {
   REQUIRE(
       run({TACHO_PROGRAMS "/server", "5000000"}, traced.environment({"TACHO_MODE=ring", "TACHO_BUFFER=8M"})).status ==
       0);
-  const Trace trace(traced.path(), false);
+  const LoadedTrace trace(traced.path(), false);
   CHECK(trace.lost == 0);
   CHECK(finished_scopes(trace) >= 2'000'000);
 }

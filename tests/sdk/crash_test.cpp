@@ -6,7 +6,7 @@
 namespace tacho::test {
 namespace {
 
-void check_last_events(const Trace& trace) {
+void check_last_events(const LoadedTrace& trace) {
   CHECK(trace.damage.empty());
   CHECK(trace.count(EventType::end, "child") == 10);
   CHECK(trace.count(EventType::instant, "last") == 1);
@@ -36,9 +36,9 @@ TEST_CASE("a fatal signal leaves a finished trace, and kills as it would have") 
   CHECK(result.signal == signal);
   CHECK(traced.buffers.names().empty());
 
-  const Trace trace(traced.path());
+  const LoadedTrace trace(traced.path());
   check_last_events(trace);
-  CHECK(trace.recording.ending == "signal");
+  CHECK(trace.ending == "signal");
   const Crash crash = trace.recording.crash.value_or(Crash{});
   CHECK(crash.signal == signal);
   CHECK(crash.tid == static_cast<std::uint32_t>(result.pid));
@@ -51,7 +51,7 @@ TEST_CASE("a fault's address and stack are kept, and info names the function") {
       {{"segv", 0x10, "write_to_bad_address"}, {"wild", 0x20, "call_bad_address"}}));
   const Traced traced;
   CHECK(traced.run({"dies", how}).signal == SIGSEGV);
-  CHECK(Trace(traced.path()).recording.crash.value_or(Crash{}).address == address);
+  CHECK(LoadedTrace(traced.path()).recording.crash.value_or(Crash{}).address == address);
   const Result info = tacho({"info", traced.path()});
   CHECK(contains(info.out, function));
   CHECK(contains(info.out, "doomed"));
@@ -66,9 +66,9 @@ TEST_CASE("P6: a crash in malloc, a stack overflow, an uncaught exception or two
   CAPTURE(how, setting);
   const Traced traced;
   check_same_outcome(traced, {"dies", how}, {setting});
-  const Trace trace(traced.path(), false);
+  const LoadedTrace trace(traced.path(), false);
   check_last_events(trace);
-  CHECK(trace.recording.ending == "signal");
+  CHECK(trace.ending == "signal");
   CHECK(trace.recording.crash.value_or(Crash{}).stack.size() > 2);
   if (how.ends_with("overflow")) CHECK(trace.count(EventType::begin, "recurse") > 1000);
   if (how == "twice") CHECK(trace.count(EventType::begin, "racer") == 2);
@@ -83,11 +83,11 @@ TEST_CASE("P4: the program's own crash handler runs, installed before or after o
   if (kThreadSanitizer) skip("ThreadSanitizer stands between the kernel and every handler");
   const Traced traced;
   check_same_outcome(traced, {"has_crash_handler", when, style});
-  const Trace trace(traced.path());
+  const LoadedTrace trace(traced.path());
   check_last_events(trace);
   // A sanitizer's own sigaction() hides a later handler from Tacho.
   const bool ours_ran = !kSanitized || when == "before" || style == "chains";
-  CHECK(trace.recording.ending == (ours_ran ? "signal" : "killed"));
+  CHECK(trace.ending == (ours_ran ? "signal" : "killed"));
   if (ours_ran) CHECK(trace.recording.crash.value_or(Crash{}).address == 0x10U);
   if (ours_ran && style != "exits") CHECK(traced.buffers.names().empty());
 }
@@ -98,37 +98,37 @@ TEST_CASE("P4: AddressSanitizer reports a crash as it does untraced") {
   const Result result = traced.run({"dies", "segv"}, {"ASAN_OPTIONS=exitcode=9", "UBSAN_OPTIONS="});
   CHECK(result.status == 9);
   CHECK(contains(result.err, "write_to_bad_address"));
-  const Trace trace(traced.path());
+  const LoadedTrace trace(traced.path());
   check_last_events(trace);
-  CHECK(trace.recording.ending == "signal");
+  CHECK(trace.ending == "signal");
 }
 
 TEST_CASE("P5: 1,000 faults that the program recovers from are no crash") {
   const std::string style = GENERATE("returns", "jumps");
   CAPTURE(style);
-  const Trace trace = Traced().record({"guard_pages", style});
+  const LoadedTrace trace = Traced().record({"guard_pages", style});
   CHECK(trace.count(EventType::end, "touch") == 1000);
-  CHECK(trace.recording.ending == "exit");
+  CHECK(trace.ending == "exit");
   CHECK(!trace.recording.crash);
 
   const Traced killed;
   CHECK(killed.run({"guard_pages", style, "9"}).signal == SIGKILL);
-  CHECK(Trace(killed.path()).recording.ending == "killed");
+  CHECK(LoadedTrace(killed.path()).ending == "killed");
 }
 
 TEST_CASE("a program that handles SIGTERM goes on") {
-  const Trace trace = Traced().record({"handles_term", GENERATE("before", "after")});
+  const LoadedTrace trace = Traced().record({"handles_term", GENERATE("before", "after")});
   CHECK(trace.outline().ends_with("!ready !shut down"));
-  CHECK(trace.recording.ending == "exit");
+  CHECK(trace.ending == "exit");
 }
 
 TEST_CASE("R3: exit() inside a scope leaves it open") {
   const Traced traced;
   CHECK(traced.run({"dies", "exit"}).status == 3);
-  const Trace trace(traced.path());
+  const LoadedTrace trace(traced.path());
   check_last_events(trace);
   CHECK(trace.count(EventType::end, "doomed") == 0);
-  CHECK(trace.recording.ending == "exit");
+  CHECK(trace.ending == "exit");
 }
 
 }  // namespace tacho::test

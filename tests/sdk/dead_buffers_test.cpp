@@ -22,7 +22,7 @@ TEST_CASE("a parent finishes the traces of its dead workers when it exits, wheth
   CHECK(traced.buffers.names().empty());
   std::uint64_t children = 0;
   for (const std::string& name : traced.dir.names())
-    children += Trace(traced.dir / name).count(EventType::instant, "child");
+    children += LoadedTrace(traced.dir / name).count(EventType::instant, "child");
   CHECK(children == 20);
 }
 
@@ -41,10 +41,10 @@ TEST_CASE("dead workers' buffers are freed while their parent runs") {
 TEST_CASE("a first event in a child of vfork leaves the recording to the parent") {
   require_fork();
   Traced traced;
-  const Trace trace = traced.record({"first_event_after_vfork"});
+  const LoadedTrace trace = traced.record({"first_event_after_vfork"});
   CHECK(trace.outline() == "!parent");
   CHECK(trace.recording.pid == static_cast<std::uint32_t>(traced.last.pid));
-  CHECK(trace.recording.ending == "exit");
+  CHECK(trace.ending == "exit");
 }
 
 TEST_CASE("a program that can no longer remove its buffer frees its memory") {
@@ -53,8 +53,8 @@ TEST_CASE("a program that can no longer remove its buffer frees its memory") {
   const Traced traced;
   REQUIRE(chmod(traced.buffers.path().c_str(), 01777) == 0);  // as /dev/shm has it
   REQUIRE(traced.run({"loses_access_to_buffer", GENERATE("setuid", "chroot")}).status == 0);
-  const Trace trace(traced.path(), false);
-  CHECK(trace.recording.ending == "exit");
+  const LoadedTrace trace(traced.path(), false);
+  CHECK(trace.ending == "exit");
   CHECK(trace.program_events == 500'001);
   struct stat left {};
   REQUIRE(stat((traced.buffers / traced.buffers.names().at(0)).c_str(), &left) == 0);
@@ -77,7 +77,7 @@ TEST_CASE("a buffer whose file is deleted gets a new one, and a kill then loses 
   child->await_output("in all");
   child->signal(SIGKILL);
   const std::int64_t steps = numbers_in(child->wait().out).at(0);
-  const Trace trace(traced.path(), false);
+  const LoadedTrace trace(traced.path(), false);
   CHECK(trace.damage.empty());
   CHECK(trace.count(EventType::end, "step") == static_cast<std::uint64_t>(steps));
 }
@@ -87,7 +87,7 @@ TEST_CASE("a trace path that ends with a slash is a folder, which is made if nee
   const Result result = traced.run({"stuck_and_gone"}, {"TACHO_TRACE=new/deeper/"});
   CHECK(result.err.empty());
   const std::string path = traced.dir / ("new/deeper/tacho_scenarios-" + std::to_string(result.pid) + ".tacho");
-  CHECK(Trace(path).count(EventType::end, "gone") == 1);
+  CHECK(LoadedTrace(path).count(EventType::end, "gone") == 1);
 }
 
 }  // namespace tacho::test

@@ -13,7 +13,7 @@ Strings snapshots_in(const Traced& traced) {
   return names;
 }
 
-void check_wrapped(const Trace& trace, std::uint64_t scopes) {
+void check_wrapped(const LoadedTrace& trace, std::uint64_t scopes) {
   CHECK(trace.damage.empty());
   CHECK(trace.lost == 0);
   CHECK(trace.recording.first_sequence > 0);
@@ -35,7 +35,7 @@ void check_wrapped(const Trace& trace, std::uint64_t scopes) {
 TEST_CASE("P8: a 1 MiB ring that wraps 100 times still has every name, thread and outer scope") {
   constexpr std::uint64_t kScopes = kSanitized ? 500'000 : 9'000'000;
   Traced traced;
-  const Trace trace = traced.record({"wraps", std::to_string(kScopes)}, {"TACHO_MODE=ring", "TACHO_BUFFER=1M"});
+  const LoadedTrace trace = traced.record({"wraps", std::to_string(kScopes)}, {"TACHO_MODE=ring", "TACHO_BUFFER=1M"});
   check_wrapped(trace, kScopes);
   CHECK(trace.count(EventType::end, "outermost") == 1);
   CHECK(std::filesystem::file_size(traced.path()) < 1 << 20);
@@ -48,14 +48,14 @@ TEST_CASE("a ring writes no event until asked, and gives a snapshot though its p
   CHECK(std::filesystem::file_size(traced.path()) < 1024);
   child->signal(SIGSTOP);
   REQUIRE(tacho({"snapshot", std::to_string(child->pid()), "-o", traced.dir / "now.tacho"}).status == 0);
-  const Trace snapshot(traced.dir / "now.tacho");
+  const LoadedTrace snapshot(traced.dir / "now.tacho");
   check_wrapped(snapshot, 300'000);
-  CHECK(snapshot.recording.ending == "snapshot");
+  CHECK(snapshot.ending == "snapshot");
   CHECK(snapshot.count(EventType::instant, "last") == 1);
 
   child->signal(SIGKILL);
   child->wait();
-  check_wrapped(Trace(traced.path()), 300'000);
+  check_wrapped(LoadedTrace(traced.path()), 300'000);
 }
 
 TEST_CASE("snapshots of a busy process are whole, from inside and from outside") {
@@ -63,7 +63,7 @@ TEST_CASE("snapshots of a busy process are whole, from inside and from outside")
   Traced traced;
   traced.record({"snapshots"}, {mode, "TACHO_BUFFER=8M"}, false);
   for (std::uint64_t i = 0; i < 5; ++i) {
-    const Trace trace(traced.dir / ("now-" + std::to_string(i) + ".tacho"), false);
+    const LoadedTrace trace(traced.dir / ("now-" + std::to_string(i) + ".tacho"), false);
     CHECK(trace.damage.empty());
     CHECK(trace.count(EventType::begin, "main") == 1);
     CHECK(trace.count(EventType::end, "main") == 0);
@@ -75,11 +75,11 @@ TEST_CASE("snapshots of a busy process are whole, from inside and from outside")
   REQUIRE(eventually([&] {
     return !traced.buffers.names().empty() &&
            tacho({"snapshot", std::to_string(child->pid()), "-o", traced.dir / "0"}).status == 0 &&
-           Trace(traced.dir / "0", false).program_events > 0;
+           LoadedTrace(traced.dir / "0", false).program_events > 0;
   }));
   for (const char* name : {"1", "2", "3"}) {
     REQUIRE(tacho({"snapshot", std::to_string(child->pid()), "-o", traced.dir / name}).status == 0);
-    CHECK(Trace(traced.dir / name, false).damage.empty());
+    CHECK(LoadedTrace(traced.dir / name, false).damage.empty());
   }
 }
 
@@ -90,7 +90,7 @@ TEST_CASE("P9: one slow frame among 10,000 gives one snapshot, with what came be
   REQUIRE(eventually([&] { return !snapshots_in(traced).empty(); }));
   child->wait();
   REQUIRE(snapshots_in(traced) == Strings{"out.snapshot-1.tacho"});
-  const Trace trace(traced.dir / "out.snapshot-1.tacho");
+  const LoadedTrace trace(traced.dir / "out.snapshot-1.tacho");
   CHECK(trace.all(EventType::frame).front().arg("n").bits == 1);
   CHECK(trace.all(EventType::frame).back().arg("n").bits > 5001);
   CHECK(trace.recording.ending_detail.starts_with(rule.substr(0, 4)));
@@ -112,7 +112,7 @@ TEST_CASE("triggers are limited in rate and number, and one that is due at exit 
   Traced hasty;
   hasty.record({"triggers", "50"}, {"TACHO_TRIGGER_AFTER=1h"});
   REQUIRE(snapshots_in(hasty).size() == 1);
-  const Trace trace(hasty.dir / "out.snapshot-1.tacho");
+  const LoadedTrace trace(hasty.dir / "out.snapshot-1.tacho");
   CHECK(trace.recording.ending_detail == "timeout");
   CHECK(trace.program_events == 51);
 
@@ -146,7 +146,7 @@ TEST_CASE("tacho resume and tacho pause switch a running process") {
   child->signal(SIGTERM);
   child->wait();
 
-  const std::vector<Seen> lines = Trace(traced.path()).all(EventType::instant);
+  const std::vector<Seen> lines = LoadedTrace(traced.path()).all(EventType::instant);
   const auto has = [&](int n) {
     return std::ranges::any_of(lines, [n](const Seen& seen) { return static_cast<int>(seen.arg("n").bits) == n; });
   };

@@ -16,7 +16,7 @@ TEST_CASE("the writer has a stack of its own size, whatever the program's thread
 
 TEST_CASE("a child's fork handler may be the first to use the library") {
   if (kSanitized) skip("a sanitizer is not ready for a new thread inside fork()");
-  const Trace trace = Traced().record({"first_event_in_child_handler"});
+  const LoadedTrace trace = Traced().record({"first_event_in_child_handler"});
   CHECK(trace.outline() == "!handler !child");
   CHECK(trace.recording.metadata.size() == 1);
 }
@@ -25,7 +25,7 @@ TEST_CASE("the counters of threads that end unannounced leave no descriptors beh
   if (kSanitized) skip("a sanitizer has let go of a thread before its last destructor");
   require_perf_events();
   Traced traced;
-  const Trace trace = traced.record({"unannounced_threads", "20"}, {"TACHO_COLLECT=none+count:page-faults:u"});
+  const LoadedTrace trace = traced.record({"unannounced_threads", "20"}, {"TACHO_COLLECT=none+count:page-faults:u"});
   CHECK(trace.count(EventType::end, "late") == 20);
   // The last thread's waits for the next to open any.
   CHECK(traced.last.out == "1\n");

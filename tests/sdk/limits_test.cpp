@@ -21,7 +21,7 @@ TEST_CASE("under a seccomp filter that kills, perf events are tried only if they
   Traced traced;
   traced.launcher = {TACHO_CONFINED, "--kill"};
   const std::string collect = GENERATE("", "stats", "count:page-faults,count:cpu-time", "CSWITCH,-CSWITCH");
-  const Trace trace = traced.record({"stuck_and_gone"}, {"TACHO_COLLECT=" + collect});
+  const LoadedTrace trace = traced.record({"stuck_and_gone"}, {"TACHO_COLLECT=" + collect});
   CHECK(trace.count(EventType::end, "gone") == 1);
   CHECK(!trace.source("CSWITCH").available);
   if (!collect.empty()) return;
@@ -58,8 +58,9 @@ TEST_CASE("under RLIMIT_AS a clean exit finishes the trace, also when the progra
   const Strings scenario = GENERATE(Strings{"limits_address_space", "350"}, Strings{"limits_address_space", "200"},
                                     Strings{"limits_address_space", "350", "full"});
   Traced traced;
-  const Trace trace = traced.record(scenario, {GENERATE("TACHO_MODE=stream", "TACHO_MODE=ring", "TACHO_WRITER=none")});
-  CHECK(trace.recording.ending == "exit");
+  const LoadedTrace trace =
+      traced.record(scenario, {GENERATE("TACHO_MODE=stream", "TACHO_MODE=ring", "TACHO_WRITER=none")});
+  CHECK(trace.ending == "exit");
   CHECK(trace.count(EventType::end, "work") == 1000);
   CHECK(numbers_in(traced.last.out).at(0) < 175 * kKibPerMib);
 }
@@ -70,7 +71,7 @@ TEST_CASE("a real-time thread never waits for room, and what it drops is counted
   if (result.status == 77) skip("real-time priority is not allowed here");
   REQUIRE(result.status == 0);
   if (!kSanitized) CHECK(result.out == "0\n");
-  const Trace trace(traced.path(), false);
+  const LoadedTrace trace(traced.path(), false);
   CHECK(trace.count(EventType::begin, "tacho:assist") == 0);
   CHECK(trace.lost > 0);
   CHECK(trace.program_events + trace.lost == 400'000);
@@ -85,8 +86,8 @@ TEST_CASE("a first event under the lock of the program's allocator does not hang
   CHECK(run(command, traced.environment()).status == 0);
   REQUIRE(traced.dir.names().size() == 2);
   for (const std::string& name : traced.dir.names()) {
-    const Trace trace(traced.dir / name);
-    CHECK(trace.recording.ending == "exit");
+    const LoadedTrace trace(traced.dir / name);
+    CHECK(trace.ending == "exit");
     CHECK(trace.program_events > trace.count(EventType::instant, "unlocked"));
   }
 }

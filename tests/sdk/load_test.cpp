@@ -14,7 +14,7 @@ TEST_CASE("threads that outrun the writer help it, and lose nothing") {
   CAPTURE(setting);
   constexpr std::uint64_t kUnits = kSanitized ? 20'000 : 150'000;
   Traced traced;
-  const Trace trace = traced.record({"work", "8", std::to_string(kUnits)}, {"TACHO_BUFFER=1M", setting}, false);
+  const LoadedTrace trace = traced.record({"work", "8", std::to_string(kUnits)}, {"TACHO_BUFFER=1M", setting}, false);
   CHECK(trace.lost == 0);
   CHECK(trace.program_events == 8 * kUnits * kEventsPerUnit);
   CHECK(trace.count(EventType::end, "inner") == 8 * kUnits);
@@ -31,7 +31,8 @@ TEST_CASE("memory stays within the buffer and 16 MiB") {
 }
 
 TEST_CASE("with TACHO_OVERFLOW=drop, recorded + lost = emitted and scopes keep their ends") {
-  const Trace trace = Traced().record({"work", "8", "50000"}, {"TACHO_BUFFER=128K", "TACHO_OVERFLOW=drop"}, false);
+  const LoadedTrace trace =
+      Traced().record({"work", "8", "50000"}, {"TACHO_BUFFER=128K", "TACHO_OVERFLOW=drop"}, false);
   CHECK(trace.lost > 0);
   CHECK(trace.lost == trace.recording.lost);
   CHECK(trace.program_events + trace.lost == kEventsPerUnit * 8 * 50'000);
@@ -48,7 +49,7 @@ TEST_CASE("R4: 1,000 starts and stops while threads record, start and end") {
   REQUIRE(traced.dir.names().size() == kRuns);
   CHECK(traced.buffers.names().empty());
   for (const std::string& name : traced.dir.names()) {
-    const Trace trace(traced.dir / name, false);
+    const LoadedTrace trace(traced.dir / name, false);
     REQUIRE(trace.damage.empty());
     REQUIRE(trace.lost == 0);
     REQUIRE(trace.count(EventType::end, "outer") >= 1);
@@ -59,7 +60,7 @@ TEST_CASE("R4: 1,000 starts and stops while threads record, start and end") {
 TEST_CASE("R5: 100,000 short threads in turn stay apart, in flat memory") {
   constexpr std::size_t kThreads = kSanitized ? 3000 : 100'000;
   Traced traced;
-  const Trace trace = traced.record({"short_threads", std::to_string(kThreads)}, {"TACHO_BUFFER=2M"});
+  const LoadedTrace trace = traced.record({"short_threads", std::to_string(kThreads)}, {"TACHO_BUFFER=2M"});
   std::set<std::uint64_t> threads;
   for (const Seen& end : trace.all(EventType::end, "short")) threads.insert(end.thread);
   CHECK(threads.size() == kThreads);
@@ -73,20 +74,20 @@ TEST_CASE("R5: 100,000 short threads in turn stay apart, in flat memory") {
 
 TEST_CASE("R5: 2,000 live threads fit the default buffer") {
   constexpr std::uint64_t kThreads = kSanitized ? 200 : 2000;
-  const Trace trace = Traced().record({"live_threads", std::to_string(kThreads)}, {}, false);
+  const LoadedTrace trace = Traced().record({"live_threads", std::to_string(kThreads)}, {}, false);
   CHECK(trace.lost == 0);
   CHECK(trace.count(EventType::end, "burst") == kThreads * 2000);
   CHECK(trace.count(EventType::instant, "done") == kThreads);
 }
 
 TEST_CASE("idle threads do not keep the blocks of their large events") {
-  const Trace trace = Traced().record({"live_threads", "100", "65536"}, {"TACHO_BUFFER=4M"}, false);
+  const LoadedTrace trace = Traced().record({"live_threads", "100", "65536"}, {"TACHO_BUFFER=4M"}, false);
   CHECK(trace.lost == 0);
   CHECK(trace.count(EventType::instant, "large") == 100);
 }
 
 TEST_CASE("more threads than the buffer can hold run on, and their losses are counted") {
-  const Trace trace = Traced().record({"live_threads", "100"}, {"TACHO_BUFFER=64K"}, false);
+  const LoadedTrace trace = Traced().record({"live_threads", "100"}, {"TACHO_BUFFER=64K"}, false);
   CHECK(trace.program_events > 0);
   CHECK(trace.program_events + trace.lost == std::uint64_t{100} * 4001);
 }
@@ -96,7 +97,7 @@ TEST_CASE("scopes in signal handlers are kept, and so is what they interrupt") {
   const std::string setting = GENERATE("TACHO_CLOCK=tsc", "TACHO_CLOCK=os", "TACHO_WRITER=none", "TACHO_BUFFER=256K");
   CAPTURE(setting);
   Traced traced;
-  const Trace trace = traced.record({"handler_scopes"}, {setting}, false);
+  const LoadedTrace trace = traced.record({"handler_scopes"}, {setting}, false);
   const std::vector<std::int64_t> made = numbers_in(traced.last.out);
   CHECK(trace.lost == 0);
   CHECK(trace.count(EventType::end, "handler") == static_cast<std::uint64_t>(made.at(1)));
@@ -106,7 +107,7 @@ TEST_CASE("scopes in signal handlers are kept, and so is what they interrupt") {
 
 TEST_CASE("handlers that jump out of a write do not use up the buffer") {
   if (kThreadSanitizer) skip("ThreadSanitizer delivers signals late, even where they have been blocked since");
-  const Trace trace = Traced().record({"handler_jumps"}, {"TACHO_BUFFER=1M"}, false);
+  const LoadedTrace trace = Traced().record({"handler_jumps"}, {"TACHO_BUFFER=1M"}, false);
   CHECK(trace.lost == 0);
   CHECK(trace.count(EventType::instant, "handler") == 3000);
   CHECK(trace.count(EventType::instant, "after") == 100'000);

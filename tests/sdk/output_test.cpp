@@ -36,10 +36,10 @@ TEST_CASE("an idle thread's events reach the file by themselves") {
   const Traced traced;
   const auto child = traced.start({"dies", "hang"}, {"TACHO_BUFFER_DIR=/nonexistent"});
   child->await_output("hanging");
-  CHECK(eventually([&] { return Trace(traced.path()).count(EventType::instant, "last") == 1; }));
-  const Trace trace(traced.path());
+  CHECK(eventually([&] { return LoadedTrace(traced.path()).count(EventType::instant, "last") == 1; }));
+  const LoadedTrace trace(traced.path());
   CHECK(trace.count(EventType::begin, "waiting") == 1);
-  CHECK(trace.recording.ending == "running");
+  CHECK(trace.ending == "running");
   CHECK(contains(trace.recording.notes.at(0), "private memory"));
 }
 
@@ -56,7 +56,7 @@ TEST_CASE("an earlier trace is set aside, and a live one is left alone") {
   CHECK(traced.dir.names() ==
         Strings{"out.1.tacho", "out.2.tacho", "out.pid-" + std::to_string(second.pid) + ".tacho", "out.tacho"});
   CHECK(read_file(traced.dir / "out.1.tacho") == "precious");
-  CHECK(Trace(traced.dir / "out.2.tacho").recording.ending == "signal");
+  CHECK(LoadedTrace(traced.dir / "out.2.tacho").ending == "signal");
 }
 
 TEST_CASE("programs that start at once each get a file") {
@@ -65,7 +65,7 @@ TEST_CASE("programs that start at once each get a file") {
   for (auto& child : children) child = traced.start({"stuck_and_gone"});
   for (auto& child : children) CHECK(child->wait().err.empty());
   REQUIRE(traced.dir.names().size() == children.size());
-  for (const std::string& name : traced.dir.names()) CHECK(Trace(traced.dir / name).program_events == 4);
+  for (const std::string& name : traced.dir.names()) CHECK(LoadedTrace(traced.dir / name).program_events == 4);
 }
 
 TEST_CASE("R6: with an unwritable path the program runs on, and one line says why") {
@@ -93,9 +93,9 @@ TEST_CASE("R6: while the output stalls the program runs on, and the losses are c
   CHECK(child->wait().status == 0);
   reader.wait();
 
-  const Trace trace(traced.path(), false);
+  const LoadedTrace trace(traced.path(), false);
   CHECK(trace.damage.empty());
-  CHECK(trace.recording.ending == "exit");
+  CHECK(trace.ending == "exit");
   CHECK(trace.lost > 0);
   CHECK(trace.program_events > 100'000);
   CHECK(trace.program_events + trace.lost == 2'000'000);
@@ -124,7 +124,7 @@ TEST_CASE("R6: a disk keeps its last 5%, and the trace counts what did not fit")
   REQUIRE(result.status == 0);
   CHECK(contains(result.err, "No space left on device"));
   CHECK(numbers_in(result.out).at(0) * 20 >= numbers_in(result.out).at(1));
-  const Trace trace(traced.path(), false);
+  const LoadedTrace trace(traced.path(), false);
   CHECK(trace.damage.empty());
   CHECK(trace.program_events > 100'000);
   CHECK(trace.program_events + trace.lost == 2'000'000);
@@ -139,7 +139,7 @@ TEST_CASE("a buffer whose file system fills moves to private memory") {
                                         "cat /dev/zero >disk/filler 2>/dev/null || true; exec 3>&-; wait $!",
                                         {"TACHO_BUFFER_DIR=disk", "TACHO_BUFFER=9M"});
   REQUIRE(result.status == 0);
-  const Trace trace(traced.path(), false);
+  const LoadedTrace trace(traced.path(), false);
   CHECK(trace.program_events == 2'000'000);
   CHECK(contains(trace.recording.notes.at(0), "filled up"));
 }
@@ -156,10 +156,10 @@ TEST_CASE("TACHO_MAX_SIZE rotates a stream, and each file reads on its own") {
 
   std::map<std::uint64_t, std::uint64_t> ranges;
   for (const std::string& name : traced.dir.names()) {
-    const Trace trace(traced.dir / name);
+    const LoadedTrace trace(traced.dir / name);
     CHECK(trace.damage.empty());
     CHECK(trace.count(EventType::begin, "outermost") == 1);
-    CHECK(trace.recording.ending == (name == "out.tacho" ? "exit" : "snapshot"));
+    CHECK(trace.ending == (name == "out.tacho" ? "exit" : "snapshot"));
     std::vector<Seen> noise = trace.all(EventType::begin, "noise");
     std::erase_if(noise, [](const Seen& seen) { return seen.restored; });
     if (!noise.empty()) ranges[noise.front().arg("n").bits] = noise.back().arg("n").bits;
@@ -179,7 +179,7 @@ TEST_CASE("a rotated file has the context switches of its own scopes") {
   std::size_t with_switch = 0;
   for (const std::string& name : traced.dir.names()) {
     Nanos last_wake = 0;
-    for (const Seen& seen : Trace(traced.dir / name).events) {
+    for (const Seen& seen : LoadedTrace(traced.dir / name).events) {
       if (seen.type == EventType::switch_in) last_wake = seen.time;
       if (seen.type != EventType::end || seen.name != "sleep") continue;
       ++sleeps;
@@ -197,7 +197,7 @@ TEST_CASE("a sudden end keeps both the last event and TACHO_MAX_SIZE") {
   CHECK(traced.run({"wraps", "200000", "dies", how}, {mode, "TACHO_MAX_SIZE=256K"}).signal != 0);
   CHECK(tacho({"recover", traced.path()}).status == 0);
   CHECK(total_size(traced.dir) <= 256 << 10);
-  const Trace trace(traced.path(), false);
+  const LoadedTrace trace(traced.path(), false);
   CHECK(trace.lost == 0);
   CHECK(trace.count(EventType::instant, "last") == 1);
 }
@@ -225,7 +225,7 @@ TEST_CASE("TACHO_MAX_SIZE bounds a crash loop") {
     CHECK(total_size(traced.dir) <= 512 << 10);
   }
   CHECK(std::ranges::any_of(traced.dir.names(), [&](const std::string& name) {
-    const Trace trace(traced.dir / name, false);
+    const LoadedTrace trace(traced.dir / name, false);
     return trace.recording.pid == static_cast<std::uint32_t>(last) && trace.count(EventType::instant, "last") == 1;
   }));
 }

@@ -24,14 +24,14 @@ void require_no_sanitizer_threads() {
 }  // namespace
 
 TEST_CASE("R1: scopes in constructors and in every kind of destructor are there") {
-  const Trace trace = Traced().record({"destructors"}, {"SCENARIO_GLOBALS=1"});
+  const LoadedTrace trace = Traced().record({"destructors"}, {"SCENARIO_GLOBALS=1"});
   CHECK(trace.outline() ==
         "!constructor !thread +thread_local -thread_local +key -key +destructor -destructor !very last");
   CHECK(trace.all(EventType::end, "key").at(0).tid == trace.all(EventType::instant, "thread").at(0).tid);
 }
 
 TEST_CASE("R2: a thread that blocks for ever and one that has ended are both complete") {
-  const Trace trace = Traced().record({"stuck_and_gone"}, {GENERATE("TACHO_WRITER=thread", "TACHO_WRITER=none")});
+  const LoadedTrace trace = Traced().record({"stuck_and_gone"}, {GENERATE("TACHO_WRITER=thread", "TACHO_WRITER=none")});
   CHECK(trace.count(EventType::end, "stuck") == 1);
   CHECK(trace.count(EventType::end, "gone") == 1);
 }
@@ -49,14 +49,14 @@ TEST_CASE("P1: each forked child that records has its own file, and no event is 
   if (kSanitized) skip("a sanitizer's own locks do not survive a fork beside other threads");
   const std::uint64_t forks = std::stoul(scenario[1]);
   Traced traced;
-  const Trace parent = traced.record(scenario, {GENERATE("TACHO_WRITER=thread", "TACHO_WRITER=none")}, false);
+  const LoadedTrace parent = traced.record(scenario, {GENERATE("TACHO_WRITER=thread", "TACHO_WRITER=none")}, false);
   CHECK(parent.count(EventType::end, "fork") == forks);
   CHECK(parent.count(EventType::instant, "child") == 0);
 
   std::set<std::uint64_t> children;
   for (const std::string& name : traced.dir.names()) {
     if (name == "out.tacho") continue;
-    const Trace child(traced.dir / name);
+    const LoadedTrace child(traced.dir / name);
     // If a pid comes round again, the earlier child's file is set aside.
     CHECK(name.starts_with("out.pid-" + std::to_string(child.recording.pid) + "."));
     CHECK(child.outline() == "!child");
@@ -71,7 +71,7 @@ TEST_CASE("the program's own fork handlers may record") {
   Traced traced;
   CHECK(traced.record({"records_in_fork_handlers"}).outline() == "!prepare !parent");
   REQUIRE(traced.dir.names().size() == 2);
-  CHECK(Trace(traced.dir / traced.dir.names().front()).outline() == "!child");
+  CHECK(LoadedTrace(traced.dir / traced.dir.names().front()).outline() == "!child");
 }
 
 TEST_CASE("a first event in a signal handler does not wait for malloc, and the writer thread comes later") {
@@ -98,8 +98,8 @@ TEST_CASE("a daemon records beside its parent's trace") {
     outlines.clear();
     try {
       for (const std::string& name : traced.dir.names(".tacho")) {
-        const Trace trace(traced.dir / name);
-        outlines.insert(trace.outline() + " " + trace.recording.ending);
+        const LoadedTrace trace(traced.dir / name);
+        outlines.insert(trace.outline() + " " + trace.ending);
       }
     } catch (const std::runtime_error&) {  // it is being created or renamed
     }
@@ -111,16 +111,16 @@ TEST_CASE("a program that is executed by a traced one gets a file of its own") {
   Traced traced;
   CHECK(traced.record({"runs_child"}).outline() == "+parent -parent");
   const std::string child = "out.pid-" + std::to_string(numbers_in(traced.last.out).at(0)) + ".tacho";
-  CHECK(Trace(traced.dir / child).program_events == 4);
+  CHECK(LoadedTrace(traced.dir / child).program_events == 4);
 }
 
 TEST_CASE("a program may close and take over every descriptor, and change its directory") {
   Traced traced;
   const Strings unruly = {"unruly", traced.dir / "own"};
-  const Trace trace =
+  const LoadedTrace trace =
       traced.record(unruly, {"TACHO_TRACE=out.tacho", GENERATE("TACHO_WRITER=thread", "TACHO_WRITER=none")});
   CHECK(trace.outline() == "!before !after");
-  CHECK(trace.recording.ending == "exit");
+  CHECK(trace.ending == "exit");
   CHECK(read_file(traced.dir / "own").empty());
 }
 
@@ -139,7 +139,7 @@ TEST_CASE("P3: a plugin that alone links Tacho is loaded and unloaded 100 times"
   const Result result = run_host(traced, 100, 0, {"private_a"});
   REQUIRE(result.status == 0);
   CHECK(numbers_in(result.out).at(0) == numbers_in(result.out).at(1));
-  CHECK(Trace(traced.path()).count(EventType::end, "private_a") == 200);
+  CHECK(LoadedTrace(traced.path()).count(EventType::end, "private_a") == 200);
   CHECK(run({TACHO_PROGRAMS "/plugin_host", "2000", "0", plugin("private_a")}).status == 0);
 }
 
@@ -150,10 +150,10 @@ TEST_CASE("two private copies of the library write two traces, and each says so"
   CHECK(run_host(traced, 2, signal, {"private_a", "private_b"}).signal == signal);
   REQUIRE(traced.dir.names(".tacho").size() == 2);
   for (const std::string& name : traced.dir.names(".tacho")) {
-    const Trace trace(traced.dir / name);
+    const LoadedTrace trace(traced.dir / name);
     CHECK(trace.count(EventType::end, name == "out.tacho" ? "private_a" : "private_b") == 4);
     CHECK(trace.program_events == 8);
-    CHECK(trace.recording.ending == (signal == 0 ? "exit" : "signal"));
+    CHECK(trace.ending == (signal == 0 ? "exit" : "signal"));
     CHECK(contains(trace.recording.notes.at(0), "Another copy"));
   }
 }
@@ -161,10 +161,11 @@ TEST_CASE("two private copies of the library write two traces, and each says so"
 TEST_CASE("P11: after pthread_exit in main, the process ends with its last thread") {
   require_no_sanitizer_threads();
   Traced traced;
-  const Trace trace = traced.record({"main_exits_first", GENERATE("before", "after")}, {"ASAN_OPTIONS=detect_leaks=0"});
+  const LoadedTrace trace =
+      traced.record({"main_exits_first", GENERATE("before", "after")}, {"ASAN_OPTIONS=detect_leaks=0"});
   CHECK(traced.last.out == "last words\n");
   CHECK(trace.outline().ends_with("!worker"));
-  CHECK(trace.recording.ending == "exit");
+  CHECK(trace.ending == "exit");
 }
 
 TEST_CASE("P11: a program that gives up root goes on recording, and its buffer is removed later") {
@@ -175,8 +176,8 @@ TEST_CASE("P11: a program that gives up root goes on recording, and its buffer i
             .run({"drops_privilege"},
                  {GENERATE("TACHO_WRITER=thread", "TACHO_WRITER=none"), "ASAN_OPTIONS=detect_leaks=0"})
             .status == 0);
-  CHECK(Trace(traced.path()).outline() == "!root !nobody");
-  CHECK(Trace(traced.path()).recording.ending == "exit");
+  CHECK(LoadedTrace(traced.path()).outline() == "!root !nobody");
+  CHECK(LoadedTrace(traced.path()).ending == "exit");
   CHECK(traced.run({"stuck_and_gone"}).status == 0);
   CHECK(traced.buffers.names().empty());
 }
@@ -186,7 +187,7 @@ TEST_CASE("P11: RLIMIT_FSIZE raises no signal, and what does not fit is counted"
   const Result result = traced.run({"file_size_limit", "200000", "work", "2", "100000"},
                                    {"TACHO_BUFFER=512K", GENERATE("TACHO_WRITER=thread", "TACHO_WRITER=none")});
   CHECK(result.status == 0);
-  const Trace trace(traced.path(), false);
+  const LoadedTrace trace(traced.path(), false);
   CHECK(trace.damage.empty());
   CHECK(trace.program_events > 0);
   CHECK(trace.program_events + trace.lost == 1'000'000);
@@ -198,9 +199,9 @@ TEST_CASE("P11: pid 1 ignores SIGTERM as it does untraced") {
   const Result result = run({"unshare", "--pid", "--fork", TACHO_SCENARIOS, "terminates_itself"},
                             traced.environment({"ASAN_OPTIONS=detect_leaks=0"}));
   CHECK(result.status == 0);
-  const Trace trace(traced.path());
+  const LoadedTrace trace(traced.path());
   CHECK(trace.all(EventType::instant, "alive").at(0).arg("pid").bits == 1);
-  CHECK(trace.recording.ending == "exit");
+  CHECK(trace.ending == "exit");
 }
 
 TEST_CASE("P11: unshare works before the first event, and after it with no writer thread") {

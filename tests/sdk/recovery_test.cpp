@@ -24,9 +24,9 @@ void kill_in_a_scope(const Traced& traced, const Strings& settings = {}) {
 }
 
 void check_killed(const std::string& path) {
-  const Trace trace(path);
+  const LoadedTrace trace(path);
   CHECK(trace.damage.empty());
-  CHECK(trace.recording.ending == "killed");
+  CHECK(trace.ending == "killed");
   CHECK(trace.outline().starts_with("+waiting +doomed +child -child"));
   CHECK(trace.outline().ends_with("-child !last"));
   CHECK(trace.program_events == 23);
@@ -39,7 +39,8 @@ Result recover(const Traced& traced, Strings arguments = {}) {
 
 // Each thread's instants must count up with no gap and no repeat, to its last committed one or one further.
 void check_counts(const std::string& path, const std::string& committed, std::size_t threads, bool from_zero) {
-  TraceReader reader(path);
+  Trace trace(path);
+  TraceReader reader(trace);
   std::vector<std::optional<std::uint64_t>> next(threads, from_zero ? std::optional<std::uint64_t>(0) : std::nullopt);
   while (const Event* event = reader.next()) {
     if (event->type != EventType::instant) continue;
@@ -48,8 +49,8 @@ void check_counts(const std::string& path, const std::string& committed, std::si
       FAIL("got " << event->args[1].bits << " for " << *expected);
     expected = event->args[1].bits + 1;
   }
-  REQUIRE(reader.damage().empty());
-  REQUIRE(reader.recordings().front().lost == 0);
+  REQUIRE(trace.damage().empty());
+  REQUIRE(trace.recordings().front().lost == 0);
   for (std::size_t thread = 0; thread < threads; ++thread) {
     const auto count = load<std::uint64_t>(as_bytes(committed).data() + 8 * thread);
     REQUIRE(next[thread].value_or(count) >= count);
@@ -122,8 +123,8 @@ TEST_CASE("recovery leaves a live process's buffer alone") {
   child->await_output("hanging");
   recover(traced);
   CHECK(traced.buffers.names().size() == 1);
-  const Trace trace(traced.path());
-  CHECK(trace.recording.ending == "running");
+  const LoadedTrace trace(traced.path());
+  CHECK(trace.ending == "running");
   CHECK(trace.program_events == 23);
 }
 
@@ -138,7 +139,7 @@ TEST_CASE("recovery trusts no buffer that another user owns or may write") {
   recover(traced);
   recover(traced, {traced.path()});
   CHECK(read_file(traced.path()) == before);
-  CHECK(Trace(traced.path()).program_events == 0);
+  CHECK(LoadedTrace(traced.path()).program_events == 0);
   CHECK(fs::exists(buffer));
 }
 
@@ -157,7 +158,7 @@ TEST_CASE("a buffer full of noise gives a readable trace") {
     std::string noisy = intact;
     for (int i = 0; i < 30; ++i) noisy[used[random() % used.size()] ^ (random() % 4)] = static_cast<char>(random());
     write_file(path, noisy);
-    events += Trace(traced.path(), false).program_events;
+    events += LoadedTrace(traced.path(), false).program_events;
   }
   CHECK(events > 0);
 }
@@ -173,7 +174,7 @@ TEST_CASE("a core file gives up its events") {
   CHECK(result.signal == SIGSEGV);
   fs::remove(traced.path());
   REQUIRE(recover(traced, {"--core", traced.dir / traced.dir.names().at(0), "-o", traced.path()}).status == 0);
-  const Trace trace(traced.path());
+  const LoadedTrace trace(traced.path());
   CHECK(trace.damage.empty());
   CHECK(trace.program_events == 23);
   CHECK(trace.recording.crash.value_or(Crash{}).signal == SIGSEGV);

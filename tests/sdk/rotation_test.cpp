@@ -19,13 +19,13 @@ TEST_CASE("a stream goes on rotating when a newcomer has taken its name") {
 
   const std::string pid = std::to_string(first->pid());
   CHECK(first->wait().err.empty());
-  const Trace last(newcomer_lives ? traced.dir / ("out.pid-" + pid + ".tacho") : traced.path(), false);
+  const LoadedTrace last(newcomer_lives ? traced.dir / ("out.pid-" + pid + ".tacho") : traced.path(), false);
   CHECK(std::to_string(last.recording.pid) == pid);
-  CHECK(last.recording.ending == "exit");
+  CHECK(last.ending == "exit");
   CHECK(last.recording.lost == 0);
   if (!newcomer_lives) return;
   CHECK(newcomer->wait().err.empty());
-  CHECK(Trace(traced.path()).count(EventType::begin, "noise") == 1);
+  CHECK(LoadedTrace(traced.path()).count(EventType::begin, "noise") == 1);
 }
 
 }  // namespace tacho::test

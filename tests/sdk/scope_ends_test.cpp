@@ -39,15 +39,15 @@ TEST_CASE("TRACE_END ends its scope after a longjmp out of the scopes inside it"
 }
 
 TEST_CASE("scopes that are hundreds deep each get their own end") {
-  const Trace trace = Traced().record({"unpaired", "deep"});
+  const LoadedTrace trace = Traced().record({"unpaired", "deep"});
   CHECK(trace.count(EventType::end, "level") == 1200);
   CHECK(trace.count(EventType::end_lost, "open") == 1200);
   CHECK(trace.count(EventType::end, "outer") == 2);
 }
 
 TEST_CASE("scopes that a longjmp leaves outside all others do not pile up until events are lost") {
-  const Trace trace = Traced().record({"longjmp_outside_scopes"},
-                                      {"TACHO_BUFFER=1M", "ASAN_OPTIONS=detect_stack_use_after_return=0"}, false);
+  const LoadedTrace trace = Traced().record({"longjmp_outside_scopes"},
+                                            {"TACHO_BUFFER=1M", "ASAN_OPTIONS=detect_stack_use_after_return=0"}, false);
   CHECK(trace.lost == 0);
   CHECK(trace.count(EventType::end, "script") == 0);
   CHECK(trace.count(EventType::end, "after") == 1);
@@ -57,7 +57,7 @@ TEST_CASE("a scope of an earlier recording ends none of the next one's") {
   Traced traced;
   const std::string second = traced.dir / "second.tacho";
   CHECK(traced.record({"scope_of_earlier_recording", second}).outline() == "+earlier");
-  CHECK(Trace(second).outline() == "+manual !inside -manual");
+  CHECK(LoadedTrace(second).outline() == "+manual !inside -manual");
 }
 
 TEST_CASE("a scope whose end was skipped fires no trigger") {

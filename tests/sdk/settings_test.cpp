@@ -26,7 +26,7 @@ TEST_CASE("sizes and durations are read in any spelling") {
 }
 
 TEST_CASE("letter case, spaces and quotes do not matter") {
-  const Trace trace =
+  const LoadedTrace trace =
       Traced().record({"stuck_and_gone"},
                       {"TACHO_TRACE= out.tacho\r", "TACHO_MODE=\"Ring\"", "TACHO_BUFFER= 8 mib", "TACHO_CLOCK=OS ",
                        "TACHO_OVERFLOW=Drop", "TACHO_WRITER=CPUS: 0 - 1", "TACHO_COLLECT=-cswitch, Count:CPU-time,"});
@@ -48,7 +48,7 @@ TEST_CASE("a bad value gets one line that names the variable, and the default") 
   CHECK(result.status == 0);
   CHECK(result.err.starts_with("tacho: " + setting.substr(0, setting.find('=')) + " accepts "));
   CHECK(std::ranges::count_if(result.err, [](char letter) { return letter < ' '; }) == 1);
-  const Trace trace(traced.path());
+  const LoadedTrace trace(traced.path());
   CHECK(trace.program_events == 4);
   CHECK(trace.recording.mode == "stream");
   CHECK(mode_of(traced.path()) == 0600);
@@ -62,7 +62,7 @@ TEST_CASE("the path's codes are filled in") {
   const Traced coded;
   const Result result = coded.run({"stuck_and_gone"}, {"TACHO_TRACE=%h_100%%_%p_%t.tacho"});
   const std::string name = coded.dir.names().at(0);
-  const std::string start = Trace(coded.dir / name).recording.host + "_100%_" + std::to_string(result.pid) + "_2";
+  const std::string start = LoadedTrace(coded.dir / name).recording.host + "_100%_" + std::to_string(result.pid) + "_2";
   CHECK(name.starts_with(start));
   CHECK(name.size() == start.size() + std::string("0250131-235959.tacho").size());
 

@@ -30,7 +30,7 @@ TEST_CASE("a program does not find Tacho's handler, which is there again once a 
   CHECK(contains(result.out, "own"));
   CHECK(result.out == untraced.out);
   CHECK(result.signal == SIGTERM);
-  CHECK(Trace(traced.path()).recording.ending == "signal");
+  CHECK(LoadedTrace(traced.path()).ending == "signal");
 }
 
 TEST_CASE("Python that starts after the first event gets Ctrl-C") {
@@ -50,7 +50,7 @@ TEST_CASE("a JVM that starts after the first event writes its crash log and ends
   CHECK(result.signal == untraced.signal);
   CHECK(result.status == untraced.status);
   CHECK(std::filesystem::exists(traced.dir / ("hs_err_pid" + std::to_string(result.pid) + ".log")));
-  CHECK(Trace(traced.path()).recording.ending == "signal");
+  CHECK(LoadedTrace(traced.path()).ending == "signal");
 }
 
 TEST_CASE("a handler on a small signal stack ends by its own signal, and the trace has the call stack") {
@@ -60,8 +60,8 @@ TEST_CASE("a handler on a small signal stack ends by its own signal, and the tra
   CAPTURE(spare, how);
   const Traced traced;
   CHECK(traced.run({"small_signal_stack", spare, how}).signal == SIGABRT);
-  const Trace trace(traced.path());
-  CHECK(trace.recording.ending == "signal");
+  const LoadedTrace trace(traced.path());
+  CHECK(trace.ending == "signal");
   CHECK(trace.recording.crash.value_or(Crash{}).stack.size() > 2);
   CHECK(traced.buffers.names().empty());
 }
@@ -87,7 +87,7 @@ TEST_CASE("the writer does not run during the program's crash handler") {
   const Result result = traced.run({"long_crash_report", GENERATE("before", "after")});
   CHECK(result.signal == SIGSEGV);
   CHECK(result.out == "0\n");
-  const Trace trace(traced.path());
+  const LoadedTrace trace(traced.path());
   CHECK(trace.count(EventType::end, "report") == 5);
   CHECK(trace.recording.crash.value_or(Crash{}).address == 0x10U);
   CHECK(traced.buffers.names().empty());

@@ -16,7 +16,7 @@ TEST_CASE("a thread's new name is in the trace and in a snapshot, whoever gave i
   static_cast<void>(
       traced.run(from_snapshot ? Strings{"threads_renamed", snapshot} : Strings{"threads_renamed"}, settings));
 
-  const Trace trace(from_snapshot ? snapshot : traced.path());
+  const LoadedTrace trace(from_snapshot ? snapshot : traced.path());
   std::set<std::string> names;
   for (const Seen& started : trace.all(EventType::instant)) names.insert(trace.thread_names.at(started.thread));
   CHECK(names == std::set<std::string>{"parent-named", "self-named", "still-alive"});

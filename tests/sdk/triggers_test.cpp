@@ -11,7 +11,9 @@ struct Triggered : Traced {
     return dir / ("out.snapshot-" + std::to_string(number) + ".tacho");
   }
   [[nodiscard]] std::size_t snapshots() const { return dir.names(".tacho").size() - 1; }
-  [[nodiscard]] std::string reason(int number = 1) const { return Trace(snapshot(number)).recording.ending_detail; }
+  [[nodiscard]] std::string reason(int number = 1) const {
+    return LoadedTrace(snapshot(number)).recording.ending_detail;
+  }
   void await_snapshot(int number) const {
     REQUIRE(eventually([&] { return std::filesystem::exists(snapshot(number)); }));
   }

@@ -15,7 +15,7 @@ TEST_CASE("each kind of event comes back, on either clock, with or without a wri
                                        "TACHO_MODE=ring", "TACHO_COLLECT=none+count:cpu-time", "TACHO_BUFFER=64K");
   CAPTURE(setting);
   Traced traced;
-  const Trace trace = traced.record({"vocabulary"}, {setting, "TACHO_METADATA=build=env, region = eu"});
+  const LoadedTrace trace = traced.record({"vocabulary"}, {setting, "TACHO_METADATA=build=env, region = eu"});
 
   CHECK(trace.outline() ==
         "|main +frame +update_world -update_world +recv @recv !hit #entities #heap -recv -frame +parse -parse |main "
@@ -28,15 +28,16 @@ TEST_CASE("each kind of event comes back, on either clock, with or without a wri
   CHECK(trace.thread_names.at(trace.all(EventType::instant).at(1).thread) == "named by os");
   CHECK(trace.recording.metadata == Metadata{{"region", "eu"}, {"build", "late"}});
   CHECK(trace.recording.pid == static_cast<std::uint32_t>(traced.last.pid));
-  CHECK(trace.recording.ending == "exit");
+  CHECK(trace.ending == "exit");
 }
 
 TEST_CASE("a site keeps its file, line, function and unit") {
   Traced traced;
   traced.record({"vocabulary"});
-  TraceReader reader(traced.path());
+  Trace opened(traced.path());
+  TraceReader reader(opened);
   const Event* event = reader.next();
-  while (event != nullptr && reader.name(event->name) != "heap") event = reader.next();
+  while (event != nullptr && opened.name(event->name) != "heap") event = reader.next();
   REQUIRE(event != nullptr);
   CHECK(event->site->file.ends_with("vocabulary_scenarios.cpp"));
   CHECK(event->site->function == "vocabulary_main");
@@ -67,27 +68,28 @@ TEST_CASE("arguments keep their types and their bytes, and long strings are cut 
                                                   string_value("array", "abc"),
                                                   string_value("empty", "")});
 
-  TraceReader reader(traced.path());
+  Trace opened(traced.path());
+  TraceReader reader(opened);
   std::string marked;
   while (const Event* event = reader.next()) {
     for (const Argument& argument : event->args) {
       if (argument.cut || argument.null) marked.append(argument.key).append(";");
       if (argument.key == "whole" || argument.cut)
-        CHECK((argument.bytes == reader.name(event->name) && argument.bytes.size() == 65536));
+        CHECK((argument.bytes == opened.name(event->name) && argument.bytes.size() == 65536));
     }
   }
   CHECK(marked == "null;cut;cut c;");
 }
 
 TEST_CASE("a name or key that is not spelled as a literal is read each time") {
-  const Trace trace = Traced().record({"changing_names"});
+  const LoadedTrace trace = Traced().record({"changing_names"});
   CHECK(trace.outline() == "!a !yes +temporary a #a -temporary a !b !not +temporary b #b -temporary b");
   CHECK(trace.all(EventType::instant, "not").at(0).args ==
         std::vector{unsigned_value("k1", 5), signed_value("pair", 1000)});
 }
 
 TEST_CASE("C has the macros, and sites made at run time") {
-  const Trace trace = Traced().record({"from_c"});
+  const LoadedTrace trace = Traced().record({"from_c"});
   CHECK(trace.outline() ==
         "+record_from_c +parse @parse !dynamic -parse #memory |main +spawn -spawn +greet -greet #heap -record_from_c");
   CHECK(trace.all(EventType::begin, "parse").at(0).args ==
@@ -132,7 +134,7 @@ TEST_CASE("a scope that spans a pause keeps its end, and one that begins in a pa
 
 TEST_CASE("start reports why it fails, and stop leaves open scopes open") {
   Traced traced;
-  const Trace trace = traced.record({"explicit_start"}, {"TACHO_TRACE="});
+  const LoadedTrace trace = traced.record({"explicit_start"}, {"TACHO_TRACE="});
   CHECK(trace.outline() == "+left open !inside");
   CHECK(trace.recording.metadata == Metadata{{"from", "options"}});
   CHECK(trace.recording.ending_detail == "stop");
@@ -143,7 +145,7 @@ TEST_CASE("start reports why it fails, and stop leaves open scopes open") {
 
 TEST_CASE("R7: 100,000 sites and 1,000,000 run-time names all come back") {
   constexpr int kSites = kSanitized ? 10'000 : 100'000;
-  const Trace trace = Traced().record({"many_names", std::to_string(kSites)}, {}, false);
+  const LoadedTrace trace = Traced().record({"many_names", std::to_string(kSites)}, {}, false);
   int found = 0;
   for (int i = 0; i < kSites; ++i) found += static_cast<int>(trace.count(EventType::end, "site " + std::to_string(i)));
   for (int i = 0; i < 10 * kSites; ++i)
@@ -153,11 +155,11 @@ TEST_CASE("R7: 100,000 sites and 1,000,000 run-time names all come back") {
 }
 
 TEST_CASE("scopes nest 100,000 deep, and past what the buffer allows they are counted as lost") {
-  const Trace roomy = Traced().record({"deep", "100000"}, {}, false);
+  const LoadedTrace roomy = Traced().record({"deep", "100000"}, {}, false);
   CHECK(roomy.count(EventType::end, "level") == 100'000);
   CHECK(roomy.lost == 0);
 
-  const Trace small = Traced().record({"deep", "100000"}, {"TACHO_BUFFER=1M"}, false);
+  const LoadedTrace small = Traced().record({"deep", "100000"}, {"TACHO_BUFFER=1M"}, false);
   CHECK(small.count(EventType::end, "level") == small.count(EventType::begin, "level"));
   CHECK(small.count(EventType::end, "level") > 1000);
   CHECK(small.program_events + small.lost == 200'000);

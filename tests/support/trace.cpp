@@ -18,7 +18,7 @@ Seen copy_of(const Event& event, const TraceReader& reader) {
     seen.tid = event.thread->tid;
     seen.thread = event.thread->serial;
   }
-  seen.name = reader.name(event.name);
+  seen.name = reader.trace().name(event.name);
   seen.category = event.site->category;
   seen.restored = event.restored;
   for (const Argument& argument : event.args) {
@@ -35,9 +35,11 @@ const Value& Seen::arg(const std::string& key) const {
   return *found;
 }
 
-Trace::Trace(const std::string& path, bool keep_events) {
-  TraceReader reader(path);
-  recording = reader.recordings().front();
+LoadedTrace::LoadedTrace(const std::string& path, bool keep_events) {
+  Trace trace(path);
+  TraceReader reader(trace);
+  recording = trace.recordings().front();
+  ending = name_of(recording.ending);
   std::vector<std::vector<NameId>> stacks;
   std::map<std::pair<EventType, NameId>, std::uint64_t> tally;
   Nanos now = 0;
@@ -64,34 +66,34 @@ Trace::Trace(const std::string& path, bool keep_events) {
       stack.pop_back();
     }
   }
-  for (const auto& [key, number] : tally) counts[{key.first, std::string(reader.name(key.second))}] = number;
-  damage = reader.damage();
+  for (const auto& [key, number] : tally) counts[{key.first, std::string(trace.name(key.second))}] = number;
+  damage = trace.damage();
 }
 
-std::vector<Seen> Trace::all(EventType type) const {
+std::vector<Seen> LoadedTrace::all(EventType type) const {
   std::vector<Seen> found;
   std::ranges::copy_if(events, std::back_inserter(found), [&](const Seen& seen) { return seen.type == type; });
   return found;
 }
 
-std::vector<Seen> Trace::all(EventType type, const std::string& name) const {
+std::vector<Seen> LoadedTrace::all(EventType type, const std::string& name) const {
   std::vector<Seen> found = all(type);
   std::erase_if(found, [&](const Seen& seen) { return seen.name != name; });
   return found;
 }
 
-std::uint64_t Trace::count(EventType type, const std::string& name) const {
+std::uint64_t LoadedTrace::count(EventType type, const std::string& name) const {
   const auto found = counts.find({type, name});
   return found == counts.end() ? 0 : found->second;
 }
 
-const Source& Trace::source(const std::string& name) const {
+const Source& LoadedTrace::source(const std::string& name) const {
   const auto found = std::ranges::find(recording.sources, name, &Source::name);
   if (found == recording.sources.end()) throw std::runtime_error("the trace has no source " + name);
   return *found;
 }
 
-std::string Trace::outline() const {
+std::string LoadedTrace::outline() const {
   static const std::map<EventType, char> marks = {
       {EventType::begin, '+'}, {EventType::end, '-'},     {EventType::end_lost, '?'}, {EventType::instant, '!'},
       {EventType::args, '@'},  {EventType::counter, '#'}, {EventType::frame, '|'}};

@@ -24,9 +24,9 @@ struct Seen {
   [[nodiscard]] const Value& arg(const std::string& key) const;
 };
 
-struct Trace {
+struct LoadedTrace {
   // Throws if time falls or a thread's scopes do not nest. Without `keep_events`, only `counts` is filled.
-  explicit Trace(const std::string& path, bool keep_events = true);
+  explicit LoadedTrace(const std::string& path, bool keep_events = true);
 
   [[nodiscard]] std::vector<Seen> all(EventType type) const;
   [[nodiscard]] std::vector<Seen> all(EventType type, const std::string& name) const;
@@ -37,6 +37,7 @@ struct Trace {
   [[nodiscard]] std::string outline() const;
 
   Recording recording;
+  std::string ending;  // the name of the recording's
   std::vector<std::string> damage;
   std::vector<Seen> events;
   std::map<std::pair<EventType, std::string>, std::uint64_t> counts;

@@ -34,13 +34,13 @@ std::unique_ptr<Child> Traced::start(const Strings& scenario, const Strings& set
 
 Result Traced::run(const Strings& scenario, const Strings& settings) const { return start(scenario, settings)->wait(); }
 
-Trace Traced::record(const Strings& scenario, const Strings& settings, bool keep_events) {
+LoadedTrace Traced::record(const Strings& scenario, const Strings& settings, bool keep_events) {
   last = run(scenario, settings);
   REQUIRE(last.err == "");  // NOLINT(readability-container-size-empty): a failure shows the text
   REQUIRE(last.signal == 0);
   REQUIRE(last.status == 0);
   REQUIRE(buffers.names().empty());
-  Trace trace(path(), keep_events);
+  LoadedTrace trace(path(), keep_events);
   REQUIRE(trace.damage.empty());
   return trace;
 }

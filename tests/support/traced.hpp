@@ -37,7 +37,7 @@ class Traced {
   [[nodiscard]] Strings environment(const Strings& settings = {}) const;
 
   // Runs the scenario, which must succeed in silence and leave an intact trace and no buffer.
-  Trace record(const Strings& scenario, const Strings& settings = {}, bool keep_events = true);
+  LoadedTrace record(const Strings& scenario, const Strings& settings = {}, bool keep_events = true);
 
   [[nodiscard]] std::string path() const { return dir / "out.tacho"; }
 

@@ -7,7 +7,7 @@ namespace {
 Json report_of(const Traced& traced) { return json_of(tacho({"report", traced.path(), "--json", "--tree"})); }
 
 // How many scopes ended. Each is required to be the one that the program said it was ending.
-std::int64_t matched_ends(const Trace& trace) {
+std::int64_t matched_ends(const LoadedTrace& trace) {
   std::int64_t ends = 0;
   for (const Seen& event : trace.events) {
     if (event.type == EventType::args) {
@@ -23,7 +23,7 @@ std::int64_t matched_ends(const Trace& trace) {
 }  // namespace
 
 TEST_CASE_METHOD(Traced, "A1: a coroutine's scope is one span across threads") {
-  const Trace trace = record({"coroutine_moves", "fiber"});
+  const LoadedTrace trace = record({"coroutine_moves", "fiber"});
   CHECK(trace.outline().find("+start +load") != std::string::npos);
   CHECK(trace.all(EventType::begin, "load").at(0).tid != trace.all(EventType::end, "load").at(0).tid);
 
@@ -57,7 +57,7 @@ TEST_CASE_METHOD(Traced, "A1: without the fiber macros, the trace is usable and 
 }
 
 TEST_CASE_METHOD(Traced, "Fibers nest, and a destroyed coroutine ends its own scopes") {
-  const Trace trace = record({"coroutines_nest"});
+  const LoadedTrace trace = record({"coroutines_nest"});
   CHECK(trace.outline() == "+thread +parent +child !back in the parent -parent -child +parked for ever -thread");
   check_members(named(report_of(*this)["scopes"], "parked for ever"), R"({"count": 0, "open": 1})");
 }
@@ -69,7 +69,7 @@ TEST_CASE_METHOD(Traced, "Fibers whose 128-bit ids have the same halves stay apa
 
 TEST_CASE_METHOD(Traced, "Random fibers on four threads end the scopes that they began") {
   const std::string seed = GENERATE("1", "2");
-  const Trace trace = record({"random_fibers", seed, "1000"}, {"TACHO_CATEGORIES=-verbose"});
+  const LoadedTrace trace = record({"random_fibers", seed, "1000"}, {"TACHO_CATEGORIES=-verbose"});
   const std::vector<std::int64_t> numbers = numbers_in(last.out);
   CHECK(matched_ends(trace) == numbers.at(0) - numbers.at(1));
 
@@ -85,9 +85,9 @@ TEST_CASE_METHOD(Traced, "Random fibers on four threads end the scopes that they
 
 TEST_CASE_METHOD(Traced, "No fiber ends a wrong scope across pauses or dropped events") {
   const bool pauses = GENERATE(true, false);
-  const Trace trace = pauses ? record({"random_fibers", "3", "1000", "pause"}, {"TACHO_CATEGORIES=-verbose"})
-                             : record({"random_fibers", "4", "3000"},
-                                      {"TACHO_CATEGORIES=-verbose", "TACHO_OVERFLOW=drop", "TACHO_BUFFER=64K"});
+  const LoadedTrace trace = pauses ? record({"random_fibers", "3", "1000", "pause"}, {"TACHO_CATEGORIES=-verbose"})
+                                   : record({"random_fibers", "4", "3000"},
+                                            {"TACHO_CATEGORIES=-verbose", "TACHO_OVERFLOW=drop", "TACHO_BUFFER=64K"});
   CHECK(matched_ends(trace) > 0);
   CHECK(tacho({"report", path(), "--by-thread", "--tree"}).status == 0);
 }

@@ -240,27 +240,26 @@ TEST_CASE_METHOD(MadeRows, "In a killed program, only scopes that pile up get th
 TEST_CASE_METHOD(Traced, "Every pass over a live trace sees the same events") {
   const auto program = start({"records_on_request"});
   program->await_output("round 1");
-  const auto scopes_in = [](TraceReader& reader) {
+  const auto scopes_in = [](Trace& trace) {
+    TraceReader reader(trace);
     int scopes = 0;
     while (const Event* event = reader.next())
-      scopes += event->type == EventType::end && reader.name(event->name) == "step";
+      scopes += event->type == EventType::end && trace.name(event->name) == "step";
     return scopes;
   };
-  TraceReader first(path());
+  Trace first(path());
   CHECK(scopes_in(first) == 1000);
 
   program->tell("+");
   program->await_output("round 2");
-  TraceReader while_running = first.another_pass();
-  CHECK(scopes_in(while_running) == 1000);
+  CHECK(scopes_in(first) == 1000);
 
   program->tell(".");
   REQUIRE(program->wait().status == 0);
-  TraceReader after_exit = first.another_pass();
-  CHECK(scopes_in(after_exit) == 1000);
-  CHECK(after_exit.recordings().front().ending == "running");
-  CHECK(after_exit.damage().empty());
-  TraceReader reopened(path());
+  CHECK(scopes_in(first) == 1000);
+  CHECK(first.recordings().front().ending == EndingKind::running);
+  CHECK(first.damage().empty());
+  Trace reopened(path());
   CHECK(scopes_in(reopened) == 2000);
 }
 

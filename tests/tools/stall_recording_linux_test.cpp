@@ -127,7 +127,7 @@ TEST_CASE("each kind of stall has its call and its object, and no call is interr
   const Result result = live.kill();
   CHECK(result.signal == SIGKILL);
   CHECK_FALSE(contains(result.out, "interrupted"));
-  for (const Seen& stall : Trace(live.path()).all(EventType::stall)) {
+  for (const Seen& stall : LoadedTrace(live.path()).all(EventType::stall)) {
     for (const Value& field : stall.args) CHECK_FALSE(contains(field.bytes, "secret"));
   }
 }
@@ -194,7 +194,7 @@ TEST_CASE("a stall that goes on is still in a ring that has wrapped, and in a la
   live.child->await_output("flooded");
   const Json after = live.await_stall("stuck", {{"object", "pipe"}});
   CHECK(after["stack"] == before["stack"]);
-  CHECK(Trace(live.path(), false).recording.first_sequence > 0);
+  CHECK(LoadedTrace(live.path(), false).recording.first_sequence > 0);
   CHECK(after["ts"].get<Nanos>() <= before["ts"].get<Nanos>());
 }
 
@@ -217,7 +217,7 @@ TEST_CASE("the trace says why STALLS is off") {
                                                 {"TACHO_COLLECT=none", "TACHO_COLLECT"},
                                                 {"TACHO_WRITER=none", "TACHO_WRITER=none"}}));
   Traced traced;
-  const Trace trace = traced.record({"frames_with_a_stall", "pipe"}, {setting});
+  const LoadedTrace trace = traced.record({"frames_with_a_stall", "pipe"}, {setting});
   CHECK_FALSE(trace.source("STALLS").available);
   CHECK(contains(trace.source("STALLS").reason, reason));
   CHECK(trace.all(EventType::stall).empty());

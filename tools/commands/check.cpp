@@ -4,10 +4,10 @@
 #include <stdexcept>
 
 #include "analysis/gates/checking.hpp"
-#include "tools/text/gate.hpp"
 #include "analysis/gates/numbers.hpp"
 #include "analysis/wording/text.hpp"
 #include "analysis/wording/units.hpp"
+#include "tools/text/gate.hpp"
 
 namespace tacho {
 namespace {

@@ -1,9 +1,10 @@
 // tacho cut: a range of a trace as a trace of its own.
 #include "analysis/edit/cut.hpp"
 
-#include "tools/command.hpp"
-#include "tools/output/progress_bar.hpp"
 #include "analysis/wording/text.hpp"
+#include "tools/command.hpp"
+#include "tools/output/output.hpp"
+#include "tools/output/progress_bar.hpp"
 #include "tools/output/trace_output.hpp"
 #include "tools/range_options.hpp"
 
@@ -25,7 +26,7 @@ class Cut : public Command {
     ProgressBar progress;
     StoredTrace source(path_, [&](double done) { progress.show(done * kCheckShare); });
     const std::vector<std::string> notes =
-        cut_trace(source, range_.within(source.recordings()), output.path(),
+        cut_trace(source, range_.within(source.trace()), output.path(),
                   [&](double done) { progress.show(kCheckShare + done * (1 - kCheckShare)); });
     progress.hide();
     output.deliver(output.path());

@@ -7,12 +7,12 @@
 #include <filesystem>
 #include <stdexcept>
 
-#include "formats/write/trace_file.hpp"
-#include "platform/quantity.hpp"
 #include "analysis/gates/comparison.hpp"
-#include "tools/text/comparison_output.hpp"
 #include "analysis/gates/name_hints.hpp"
 #include "analysis/gates/numbers.hpp"
+#include "formats/write/trace_file.hpp"
+#include "platform/quantity.hpp"
+#include "tools/text/comparison_output.hpp"
 
 namespace tacho {
 namespace {

@@ -5,12 +5,12 @@
 #include <cstring>
 #include <filesystem>
 
+#include "analysis/wording/text.hpp"
+#include "analysis/wording/units.hpp"
 #include "platform/clock.hpp"
 #include "platform/quantity.hpp"
 #include "tools/command.hpp"
 #include "tools/output/answer.hpp"
-#include "analysis/wording/text.hpp"
-#include "analysis/wording/units.hpp"
 #include "tools/system/buffers.hpp"
 #include "tools/system/host.hpp"
 

@@ -7,6 +7,7 @@
 #include <ctime>
 #include <memory>
 
+#include "analysis/wording/units.hpp"
 #include "collectors/common/tasks.hpp"
 #include "collectors/counters/counter_plan.hpp"
 #include "collectors/ftrace/tracefs.hpp"
@@ -18,7 +19,6 @@
 #include "platform/clock.hpp"
 #include "platform/sandbox.hpp"
 #include "tools/commands/doctor.hpp"
-#include "analysis/wording/units.hpp"
 #include "tools/system/perf_request.hpp"
 
 namespace tacho {

@@ -1,12 +1,12 @@
 #include <fmt/core.h>
 
+#include "analysis/wording/units.hpp"
 #include "collectors/etw/leftovers.hpp"
 #include "collectors/etw/probe.hpp"
 #include "collectors/etw/profile_sources.hpp"
 #include "collectors/etw/reasons.hpp"
 #include "platform/clock.hpp"
 #include "tools/commands/doctor.hpp"
-#include "analysis/wording/units.hpp"
 
 namespace tacho {
 namespace {

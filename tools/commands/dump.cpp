@@ -1,9 +1,10 @@
 // tacho dump: every event as a line of JSON.
 #include "tools/text/dump.hpp"
 
+#include "analysis/wording/text.hpp"
 #include "tools/command.hpp"
 #include "tools/input.hpp"
-#include "analysis/wording/text.hpp"
+#include "tools/output/output.hpp"
 
 namespace tacho {
 namespace {
@@ -18,7 +19,7 @@ class Dump : public Command {
     Input input(path_);
     Output out(output_, path_);
     if (out.is_terminal()) input.hide_progress();
-    const std::vector<std::string> problems = write_dump(input.reader(), out);
+    const std::vector<std::string> problems = write_dump(input.trace(), out);
     out.finish();
     input.hide_progress();
     for (const std::string& problem : problems) tell(problem);

@@ -3,9 +3,9 @@
 
 #include <stdexcept>
 
+#include "analysis/wording/text.hpp"
 #include "tools/command.hpp"
 #include "tools/input.hpp"
-#include "analysis/wording/text.hpp"
 #include "tools/range_options.hpp"
 
 namespace tacho {
@@ -31,11 +31,11 @@ class Explain : public Command {
     if (options_.most == 0 || options_.most > ExplainOptions::kMost)
       throw std::runtime_error("--top must be from 1 to 100");
     Input input(path_);
-    options_.range = range_.within(input.reader().recordings());
-    ReportOptions whole;
+    options_.range = range_.within(input.trace());
+    SummaryOptions whole;
     whole.without_preemption = options_.ignores_preemption;
-    const Report report = make_report(input.reader(), whole);
-    const Explanations explanations = explain(input.reader(), report, options_);
+    const Summary report = summarise(input.trace(), whole);
+    const Explanations explanations = explain(input.trace(), report, options_);
     input.hide_progress();
 
     Output out(output_, path_);

@@ -12,7 +12,7 @@ namespace {
 
 struct Format {
   const char* name;
-  void (*write)(TraceReader&, Output&);
+  void (*write)(Trace&, Output&);
   bool binary;
 };
 constexpr std::array<Format, 5> kFormats = {{
@@ -45,7 +45,7 @@ class Export : public Command {
       if (format.binary) throw std::runtime_error(format_ + " is a binary format; write it to a file or a pipe");
       input.hide_progress();
     }
-    format.write(input.reader(), out);
+    format.write(input.trace(), out);
     out.finish();
     input.tell_caveats();
     return excerpt.finish(input);

@@ -19,10 +19,10 @@ class Info : public Command {
 
   int run() override {
     Input input(path_);
-    Summary summary = summarise(input.reader(), last_);
+    Inventory inventory = take_inventory(input.trace(), last_);
     input.hide_progress();
     Output out(output_, path_);
-    (json_ ? write_info_json : print_info)(out, input, summary);
+    (json_ ? write_info_json : print_info)(out, input, inventory);
     out.finish();
     return input.finish();
   }

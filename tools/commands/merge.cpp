@@ -1,9 +1,10 @@
 // tacho merge: several processes on one timeline.
 #include "analysis/edit/merge.hpp"
 
-#include "tools/command.hpp"
-#include "tools/output/progress_bar.hpp"
 #include "analysis/wording/text.hpp"
+#include "tools/command.hpp"
+#include "tools/output/output.hpp"
+#include "tools/output/progress_bar.hpp"
 #include "tools/output/trace_output.hpp"
 
 namespace tacho {

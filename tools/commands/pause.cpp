@@ -1,8 +1,9 @@
 // tacho pause and tacho resume: switch a live process's recording.
 #include <fmt/core.h>
 
-#include "tools/command.hpp"
 #include "analysis/wording/text.hpp"
+#include "tools/command.hpp"
+#include "tools/output/output.hpp"
 #include "tools/system/buffers.hpp"
 
 namespace tacho {

@@ -6,10 +6,11 @@
 #include <set>
 #include <system_error>
 
+#include "analysis/wording/text.hpp"
 #include "formats/write/trace_file.hpp"
 #include "tools/command.hpp"
 #include "tools/config/config_file.hpp"
-#include "analysis/wording/text.hpp"
+#include "tools/output/output.hpp"
 #include "tools/output/trace_output.hpp"
 #include "tools/system/buffers.hpp"
 #include "tools/system/child.hpp"

@@ -3,12 +3,13 @@
 #include <stdexcept>
 #include <system_error>
 
+#include "analysis/wording/text.hpp"
+#include "analysis/wording/units.hpp"
 #include "collectors/os_collectors.hpp"
 #include "tools/command.hpp"
 #include "tools/input.hpp"
-#include "analysis/wording/text.hpp"
+#include "tools/output/output.hpp"
 #include "tools/output/trace_output.hpp"
-#include "analysis/wording/units.hpp"
 #include "tools/system/buffers.hpp"
 #include "tools/system/core_file.hpp"
 

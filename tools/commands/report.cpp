@@ -48,18 +48,17 @@ class ReportCommand : public Command {
     options_.plots = html_.has_value();
     Input input(path_);
     if (thread_) {
-      TraceReader pass = input.reader().another_pass();
-      options_.threads = find_threads(pass, *thread_);
+      options_.threads = find_threads(input.trace(), *thread_);
       if (options_.threads->empty()) {
         throw std::runtime_error("no thread has the name or tid '" + *thread_ + "'; `tacho info` lists them");
       }
     }
-    options_.range = range_.within(input.reader().recordings());
-    const Report report = make_report(input.reader(), options_);
+    options_.range = range_.within(input.trace());
+    const Summary report = summarise(input.trace(), options_);
     input.hide_progress();
 
     if (top_ == kUnset) top_ = json_ ? 0 : html_ ? kDefaultPageRows : kDefaultRows;
-    const Ordering ordering(input.reader(), report, sort_);
+    const Ordering ordering(input.trace(), report, sort_);
     const ReportView view{input, report, options_, ordering, top_ == 0 ? SIZE_MAX : top_};
     Output out(html_.value_or(output_), path_);
     html_ ? write_report_html(out, view, {path_, thread_}) : (json_ ? write_report_json : print_report)(out, view);
@@ -77,7 +76,7 @@ class ReportCommand : public Command {
   std::size_t top_ = kUnset;
   std::optional<std::string> thread_;
   RangeOptions range_;
-  ReportOptions options_;
+  SummaryOptions options_;
 };
 
 }  // namespace

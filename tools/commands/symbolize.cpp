@@ -1,9 +1,10 @@
 // tacho symbolize: a copy of a trace that carries the names of its stacks' functions.
 #include "analysis/edit/symbolize.hpp"
 
+#include "analysis/wording/text.hpp"
 #include "tools/command.hpp"
 #include "tools/input.hpp"
-#include "analysis/wording/text.hpp"
+#include "tools/output/output.hpp"
 #include "tools/output/trace_output.hpp"
 
 namespace tacho {
@@ -16,7 +17,7 @@ class Symbolize : public Command {
   int run() override {
     TraceOutput output(output_);
     Input input(path_);
-    const std::vector<std::string> problems = symbolize_trace(input.reader(), path_, output.path());
+    const std::vector<std::string> problems = symbolize_trace(input.trace(), path_, output.path());
     input.hide_progress();
     for (const std::string& problem : problems) tell(problem);
     output.deliver(output.path());

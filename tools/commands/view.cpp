@@ -3,12 +3,13 @@
 #include <stdexcept>
 #include <system_error>
 
+#include "analysis/wording/text.hpp"
+#include "analysis/wording/units.hpp"
 #include "platform/quantity.hpp"
 #include "tools/command.hpp"
 #include "tools/excerpt.hpp"
 #include "tools/export/exporters.hpp"
-#include "analysis/wording/text.hpp"
-#include "analysis/wording/units.hpp"
+#include "tools/output/output.hpp"
 #include "tools/web/desktop.hpp"
 #include "tools/web/survey.hpp"
 #include "tools/web/trace_server.hpp"
@@ -70,16 +71,15 @@ class View : public Command {
     Input input(excerpt.path());
     excerpt.release();
 
-    const TimeRange shown{start_of(input.reader()), end_of(input.reader())};
+    const TimeRange shown = input.trace().span();
     if (most > 0) {
-      TraceReader pass = input.reader().another_pass();
-      const Survey survey(pass, shown);
+      const Survey survey(input.trace(), shown);
       input.hide_progress();
       if (survey.bytes() > most) refuse(survey, most, range_.given() ? excerpt.source_start() : shown.from);
     }
     // What was open at the range's start has its true begin, and the UI would zoom out to that.
     if (range_.given()) offer.ui_arguments = fmt::format("&visStart={}&visEnd={}", shown.from, shown.to);
-    export_perfetto(input.reader(), out);
+    export_perfetto(input.trace(), out);
     input.tell_caveats();
     return excerpt.finish(input);
   }

@@ -4,10 +4,11 @@
 
 #include <algorithm>
 
+#include "analysis/wording/text.hpp"
 #include "collectors/perf/perf_consent.hpp"
 #include "collectors/selection/selection.hpp"
 #include "platform/file.hpp"
-#include "analysis/wording/text.hpp"
+#include "tools/output/output.hpp"
 #include "tools/system/host.hpp"
 
 namespace tacho {

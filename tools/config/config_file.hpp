@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "tools/config/profile.hpp"
 #include "tools/config/gator_file.hpp"
+#include "tools/config/profile.hpp"
 
 namespace tacho {
 

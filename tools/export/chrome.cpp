@@ -79,10 +79,10 @@ class ChromeTimeline : public Timeline {
 
 }  // namespace
 
-void export_chrome(TraceReader& reader, Output& out) {
+void export_chrome(Trace& trace, Output& out) {
   out.write(R"({"displayTimeUnit":"ns","traceEvents":[)");
   ChromeTimeline timeline(out);
-  play(reader, timeline, out);
+  play(trace, timeline, out);
   out.write("\n]}\n");
 }
 

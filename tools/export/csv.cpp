@@ -1,8 +1,8 @@
 // CSV as in RFC 4180, with a row for each scope, in the order in which they ended.
-#include "analysis/model/held_arguments.hpp"
+#include "analysis/model/scope_arguments.hpp"
 #include "analysis/summary/scope_stats.hpp"
-#include "tools/export/exporters.hpp"
 #include "analysis/wording/text.hpp"
+#include "tools/export/exporters.hpp"
 #include "tools/output/values.hpp"
 
 namespace tacho {
@@ -23,49 +23,26 @@ std::string_view kind_of(const Site& site) {
   return site.type == EventType::span ? "span" : "async";
 }
 
-class Rows : public ScopeVisitor {
+class CsvRows : public ScopeVisitor {
  public:
-  Rows(const TraceReader& reader, const ScopeWalker& walker, Output& out)
-      : reader_(reader), walker_(walker), out_(out) {}
+  CsvRows(const ScopeWalker& walker, Output& out) : reader_(walker.reader()), walker_(walker), out_(out) {}
 
-  std::uint32_t begin(const Event& event, std::uint32_t /*parent*/) {
-    arguments_.begin(*event.thread, event.args);
-    return 0;
+  void finished(const Thread& thread, const Scope& scope) override {
+    write_row({scope, Origin(thread), {}, true}, thread.name);
   }
-  void finished(const Thread& thread, const Scope& scope) { write_scope(thread, scope, true); }
-  void unfinished(const Thread& thread, const Scope& scope) { write_scope(thread, scope, false); }
-  void other(const Event& event, const ThreadClock* /*clock*/) {
-    arguments_.follow(event);
-    const bool begins = event.type == EventType::async_begin;
-    if (begins && event.id) of_spans_[LinkKey(event)].merge(event.args);
-    if (event.type == EventType::async_end || event.type == EventType::span) write_span(event.args);
+
+  void unfinished(const Thread& thread, const Scope& scope, Nanos /*last_seen*/) override {
+    write_row({scope, Origin(thread), {}, false}, thread.name);
   }
-  void loose(const LooseScope& scope) {
-    span_ = scope;
-    if (!scope.finished) write_span({});
+
+  void loose(const LooseScope& scope) override {
+    const Thread* thread = reader_.find_thread(*scope.origin.recording, scope.origin.tid);
+    write_row(scope, thread != nullptr && thread->serial == scope.origin.serial ? thread->name : "");
   }
-  void thread_done(const Thread& thread, const ThreadClock& /*clock*/, bool /*exited*/) { arguments_.erase(thread); }
 
  private:
-  void write_scope(const Thread& thread, const Scope& scope, bool finished) {
-    write_row({scope, Origin(thread), {}, finished}, thread.name, arguments_.at(thread, scope.depth));
-  }
-
-  // A finished span waits for the arguments of the event that ends it.
-  void write_span(std::span<const Argument> last_arguments) {
-    if (!span_) return;
-    HeldArguments arguments;
-    if (auto held = of_spans_.extract({span_->origin.recording, span_->name, span_->id}))
-      arguments = std::move(held.mapped());
-    arguments.merge(last_arguments);
-    const Thread* thread = reader_.find_thread(*span_->origin.recording, span_->origin.tid);
-    write_row(*span_, thread != nullptr && thread->serial == span_->origin.serial ? thread->name : "",
-              arguments.view());
-    span_.reset();
-  }
-
-  void write_row(const LooseScope& scope, std::string_view thread_name, std::span<const Argument> arguments) {
-    write_text(reader_.name(scope.name));
+  void write_row(const LooseScope& scope, std::string_view thread_name) {
+    write_text(reader_.trace().name(scope.name));
     write_text(scope.site->category);
     write_number(scope.origin.recording->pid);
     write_number(scope.origin.tid);
@@ -84,7 +61,7 @@ class Rows : public ScopeVisitor {
     write_object(',', [&](JsonWriter& json) {
       for (const CounterGain& gain : scope.gains) json.key(walker_.counters()[gain.counter]).value(gain.amount);
     });
-    write_object(',', [&](JsonWriter& json) { write_arguments(json, arguments); });
+    write_object(',', [&](JsonWriter& json) { write_arguments(json, scope.args); });
     write_text(kind_of(*scope.site), '\n');
     out_.drain();
   }
@@ -119,19 +96,16 @@ class Rows : public ScopeVisitor {
   const TraceReader& reader_;
   const ScopeWalker& walker_;
   Output& out_;
-  ScopeArguments arguments_;
-  ByLink<HeldArguments> of_spans_;
-  std::optional<LooseScope> span_;
   TextBuffer cell_;
 };
 
 }  // namespace
 
-void export_csv(TraceReader& reader, Output& out) {
+void export_csv(Trace& trace, Output& out) {
   out.write(kHeader);
-  ScopeWalker walker;
-  Rows rows(reader, walker, out);
-  walker.walk(reader, rows);
+  ScopeWalker walker(trace);
+  CsvRows rows(walker, out);
+  walker.walk(rows);
 }
 
 }  // namespace tacho

@@ -6,10 +6,10 @@
 
 namespace tacho {
 
-void export_perfetto(TraceReader& reader, Output& out);
-void export_chrome(TraceReader& reader, Output& out);
-void export_csv(TraceReader& reader, Output& out);
-void export_folded(TraceReader& reader, Output& out);
-void export_folded_scopes(TraceReader& reader, Output& out);
+void export_perfetto(Trace& trace, Output& out);
+void export_chrome(Trace& trace, Output& out);
+void export_csv(Trace& trace, Output& out);
+void export_folded(Trace& trace, Output& out);
+void export_folded_scopes(Trace& trace, Output& out);
 
 }  // namespace tacho

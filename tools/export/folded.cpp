@@ -6,10 +6,11 @@
 #include <tuple>
 
 #include "analysis/summary/call_tree.hpp"
-#include "tools/export/exporters.hpp"
-#include "tools/input.hpp"
 #include "analysis/symbols/call_stacks.hpp"
 #include "analysis/wording/text.hpp"
+#include "tools/export/exporters.hpp"
+#include "tools/input.hpp"
+#include "tools/output/output.hpp"
 
 namespace tacho {
 namespace {
@@ -18,11 +19,11 @@ namespace {
 constexpr std::size_t kDeepest = 2048;
 
 struct Stacks : ScopeVisitor {
-  std::uint32_t begin(const Event& event, std::uint32_t parent) {
+  std::uint32_t begin(const Event& event, std::uint32_t parent) override {
     if (parent == kNoParent) parent = self_times.child(kNoParent, process_numbers.at(event.recording));
     return event.thread->open.size() > kDeepest ? parent : self_times.child(parent, event.name);
   }
-  void finished(const Thread& /*thread*/, const Scope& scope) {
+  void finished(const Thread& /*thread*/, const Scope& scope) override {
     self_times[scope.tag] = OffCpu::add_capped(self_times[scope.tag], scope.self);
   }
 
@@ -37,14 +38,15 @@ void write_frame(TextBuffer& out, std::string_view name) {
 }
 
 // Where there are several, each process has a root of its own.
-void write_process(TextBuffer& out, const TraceReader& reader, const Recording& recording) {
-  if (reader.recordings().size() == 1) return;
+void write_process(TextBuffer& out, const Trace& trace, const Recording& recording) {
+  if (trace.recordings().size() == 1) return;
   write_frame(out, process_label(recording));
   out.write(';');
 }
 
-void export_samples(TraceReader& reader, Output& out) {
-  const std::string_view counter = profiled_counter(reader);
+void export_samples(Trace& trace, Output& out) {
+  const std::string_view counter = profiled_counter(trace);
+  TraceReader reader(trace);
   CallStacks stacks;
   // Labels are final only after the pass, so until then a stack's scopes are kept by their ids.
   std::map<std::tuple<const Recording*, std::vector<NameId>, std::string>, std::uint64_t> samples;
@@ -54,9 +56,9 @@ void export_samples(TraceReader& reader, Output& out) {
     line.write(';');
   };
   while (const Event* event = reader.next()) {
-    if (event->type != EventType::sample || reader.name(event->name) != counter) continue;
+    if (event->type != EventType::sample || trace.name(event->name) != counter) continue;
     std::vector<NameId> scopes;
-    if (const Thread* thread = thread_of(reader, *event)) {
+    if (const Thread* thread = reader.thread_of(*event)) {
       for (const OpenScope& scope : std::span(thread->open).first(std::min(thread->open.size(), kDeepest)))
         scopes.push_back(scope.name);
     }
@@ -64,14 +66,14 @@ void export_samples(TraceReader& reader, Output& out) {
     const std::vector<std::string_view>& functions = stacks.of(*event).functions;
     std::for_each(functions.rbegin(), functions.rend(), add_frame);
     samples[{event->recording, std::move(scopes), std::string(line.text())}] +=
-        static_cast<std::uint64_t>(field_of(*event, "period"));
+        static_cast<std::uint64_t>(event->amount(Field::period));
   }
   std::map<std::string, std::uint64_t> weights;
   for (const auto& [stack, weight] : samples) {
     const auto& [recording, scopes, functions] = stack;
     line.clear();
-    write_process(line, reader, *recording);
-    for (const NameId scope : scopes) add_frame(reader.label(scope));
+    write_process(line, trace, *recording);
+    for (const NameId scope : scopes) add_frame(trace.label(scope));
     line.write(functions);
     weights[std::string(line.text().substr(0, line.text().size() - 1))] += weight;
   }
@@ -84,23 +86,22 @@ void export_samples(TraceReader& reader, Output& out) {
 
 }  // namespace
 
-void export_folded(TraceReader& reader, Output& out) {
-  (profiled_counter(reader).empty() ? export_folded_scopes : export_samples)(reader, out);
+void export_folded(Trace& trace, Output& out) {
+  (profiled_counter(trace).empty() ? export_folded_scopes : export_samples)(trace, out);
 }
 
-void export_folded_scopes(TraceReader& reader, Output& out) {
+void export_folded_scopes(Trace& trace, Output& out) {
   Stacks stacks;
-  for (const Recording& each : reader.recordings())
-    stacks.process_numbers.emplace(&each, stacks.process_numbers.size());
-  ScopeWalker().walk(reader, stacks);
+  for (const Recording& each : trace.recordings()) stacks.process_numbers.emplace(&each, stacks.process_numbers.size());
+  ScopeWalker(trace, {{.scope_arguments = false}}).walk(stacks);
   const auto& nodes = stacks.self_times.nodes();
   std::vector<NameId> path;
   for (std::uint32_t leaf = 0; leaf < nodes.size(); ++leaf) {
     if (nodes[leaf].value == 0) continue;
     for (std::uint32_t at = leaf; at != Stacks::kNoParent; at = nodes[at].parent) path.push_back(nodes[at].name);
-    write_process(out, reader, reader.recordings()[path.back()]);
+    write_process(out, trace, trace.recordings()[path.back()]);
     for (path.pop_back(); !path.empty(); path.pop_back()) {
-      write_frame(out, reader.label(path.back()));
+      write_frame(out, trace.label(path.back()));
       out.write(path.size() > 1 ? ';' : ' ');
     }
     out.print("{}\n", nodes[leaf].value);

@@ -36,7 +36,7 @@ Mark LinkedEvents::with_id(const Event& event, Mark mark) {
 }
 
 void LinkedEvents::add(const Event& event, const Track& own) {
-  const Mark mark{event.time, reader_.name(event.name), event.args, event.site};
+  const Mark mark{event.time, reader_.trace().name(event.name), event.args, event.site};
   if (event.type == EventType::fiber_enter) return enter_fiber(event, own);
   if (event.type == EventType::fiber_leave) return leave_fiber(event, own);
   if (event.type == EventType::span) return add_span(event, mark);
@@ -54,14 +54,14 @@ void LinkedEvents::enter_fiber(const Event& event, const Track& own) {
   if (fiber_names_.size() == kMostFiberNames) fiber_names_.clear();
   NameId& name = fiber_names_[fiber_key(event)];
   if (event.name != kEmptyName) name = event.name;
-  timeline_.begin(own, with_id(event, {event.time, name == kEmptyName ? "fiber" : reader_.name(name), {}, event.site}));
+  timeline_.begin(
+      own, with_id(event, {event.time, name == kEmptyName ? "fiber" : reader_.trace().name(name), {}, event.site}));
   note_step(event);
 
-  auto parked = parked_.extract(fiber_key(event));
-  if (parked && parked.mapped().scopes != event.moved)
-    end_lost(parked.mapped().track, parked.mapped().scopes, event.time);
-  const std::string title = name == kEmptyName ? "Fibers" : fmt::format("Fiber {}", reader_.name(name));
-  threads_[*event.thread].fiber = parked ? std::move(parked.mapped().track) : lanes_.take(*event.recording, title);
+  auto parked = extract(parked_, fiber_key(event));
+  if (parked && parked->scopes != event.moved.size()) end_lost(parked->track, parked->scopes, event.time);
+  const std::string title = name == kEmptyName ? "Fibers" : fmt::format("Fiber {}", reader_.trace().name(name));
+  threads_[*event.thread].fiber = parked ? std::move(parked->track) : lanes_.take(*event.recording, title);
 }
 
 void LinkedEvents::leave_fiber(const Event& event, const Track& own) {
@@ -69,27 +69,26 @@ void LinkedEvents::leave_fiber(const Event& event, const Track& own) {
   std::optional<Track> track = std::exchange(threads_[*event.thread].fiber, std::nullopt);
   if (!track) {
     // Its entry is not in the trace, so its scopes were shown on the thread. They go on from here.
-    for (std::size_t i = 0; i < event.moved; ++i) timeline_.end(own, {event.time});
-    if (!event.id || event.moved == 0) return;
+    for (std::size_t i = 0; i < event.moved.size(); ++i) timeline_.end(own, {event.time});
+    if (!event.id || event.moved.size() == 0) return;
     track = lanes_.take(*event.recording, "Fibers");
-    for (std::size_t i = 0; i < event.moved; ++i) timeline_.begin(*track, {event.time, "tacho:continued"});
+    for (std::size_t i = 0; i < event.moved.size(); ++i) timeline_.begin(*track, {event.time, "tacho:continued"});
   } else {
     timeline_.end(own, {event.time});
   }
-  if (!event.id) end_lost(*track, event.moved, event.time);
-  if (!event.id || event.moved == 0) return lanes_.give_back(*event.recording, std::move(*track));
-  parked_[fiber_key(event)] = {std::move(*track), event.moved};
+  if (!event.id) end_lost(*track, event.moved.size(), event.time);
+  if (!event.id || event.moved.size() == 0) return lanes_.give_back(*event.recording, std::move(*track));
+  parked_[fiber_key(event)] = {std::move(*track), event.moved.size()};
 }
 
 void LinkedEvents::add_async(const Event& event, const Mark& mark) {
-  auto earlier = spans_.extract(LinkKey(event));
+  auto earlier = extract(spans_, LinkKey(event));
   if (earlier) {
-    event.type == EventType::async_end ? timeline_.end(earlier.mapped(), mark)
-                                       : end_lost(earlier.mapped(), 1, event.time);
-    lanes_.give_back(*event.recording, std::move(earlier.mapped()));
+    event.type == EventType::async_end ? timeline_.end(*earlier, mark) : end_lost(*earlier, 1, event.time);
+    lanes_.give_back(*event.recording, std::move(*earlier));
   }
   if (event.type == EventType::async_end) return;
-  timeline_.begin(spans_[LinkKey(event)] = lanes_.take(*event.recording, reader_.label(event.name)),
+  timeline_.begin(spans_[LinkKey(event)] = lanes_.take(*event.recording, reader_.trace().label(event.name)),
                   with_id(event, mark));
 }
 
@@ -108,9 +107,9 @@ void LinkedEvents::add_flow(const Event& event, const Track& own, const Mark& ma
   const bool ends = event.type == EventType::flow_end;
   const auto [entry, is_new] = flows_.try_emplace(LinkKey(event));
   const bool starts = is_new || event.type == EventType::flow_begin;
-  if (starts) entry->second = ++flow_count_;
+  if (starts) entry.value() = ++flow_count_;
   const Flow flow{entry->second, starts ? Flow::Step::first : ends ? Flow::Step::last : Flow::Step::middle};
-  if (ends) flows_.erase(entry);
+  if (ends) flows_.erase(LinkKey(event));
 
   // An arrow needs a slice at each end.
   const Thread& thread = *event.thread;
@@ -123,7 +122,7 @@ void LinkedEvents::add_flow(const Event& event, const Track& own, const Mark& ma
 }
 
 const Track& LinkedEvents::lane_for_wait(const Recording& recording, const LockWait& wait) {
-  return lanes_.place(recording, fmt::format("Waits for {}", reader_.label(wait.name)), wait.from, wait.to);
+  return lanes_.place(recording, fmt::format("Waits for {}", reader_.trace().label(wait.name)), wait.from, wait.to);
 }
 
 const Track& LinkedEvents::track_for_wait(const Thread& thread, const Track& own, const LockWait& wait) {
@@ -134,7 +133,7 @@ const Track& LinkedEvents::track_for_wait(const Thread& thread, const Track& own
 // Returns the track, on which the caller ends the slice if the wait has ended.
 const Track& LinkedEvents::begin_wait(const Track& track, const LockWait& wait) {
   const std::array arguments = {thread_argument("held by", wait.behind ? wait.behind->thread.tid : 0)};
-  id_ = fmt::format("wait for {}", reader_.label(wait.name));
+  id_ = fmt::format("wait for {}", reader_.trace().label(wait.name));
   timeline_.begin(track, {wait.from, id_, std::span(arguments).first(wait.behind ? 1 : 0)});
   return track;
 }
@@ -144,7 +143,7 @@ void LinkedEvents::add_lock(const Event& event, const Track& own) {
   if (outcome.wait)
     timeline_.end(begin_wait(track_for_wait(*event.thread, own, *outcome.wait), *outcome.wait), {event.time, id_});
   if (!outcome.held) return;
-  const std::string name = reader_.label(event.name);
+  const std::string name = reader_.trace().label(event.name);
   const Nanos begin = event.time - *outcome.held;
   const Track& track = lanes_.place(*event.recording, fmt::format("Lock {}", name), begin, event.time);
   const Argument holder = thread_argument("tid", event.thread->tid);

@@ -2,11 +2,11 @@
 #include <functional>
 #include <unordered_map>
 
+#include "analysis/wording/text.hpp"
 #include "tools/export/exporters.hpp"
 #include "tools/export/perfetto_fields.hpp"
 #include "tools/export/perfetto_kernel.hpp"
 #include "tools/export/perfetto_scheduler.hpp"
-#include "analysis/wording/text.hpp"
 #include "tools/output/values.hpp"
 
 namespace tacho::perfetto {
@@ -195,7 +195,7 @@ class PerfettoTimeline : public Timeline {
 }  // namespace
 }  // namespace tacho::perfetto
 
-void tacho::export_perfetto(TraceReader& reader, Output& out) {
+void tacho::export_perfetto(Trace& trace, Output& out) {
   perfetto::PerfettoTimeline timeline(out);
-  play(reader, timeline, out);
+  play(trace, timeline, out);
 }

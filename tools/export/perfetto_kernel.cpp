@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "tools/export/perfetto_fields.hpp"
 #include "analysis/wording/text.hpp"
+#include "tools/export/perfetto_fields.hpp"
 
 namespace tacho::perfetto {
 namespace {
@@ -98,11 +98,11 @@ bool NativeKernelData::add(const Track& thread, const Event& event, const CallSt
     packet.add_uint32(Packet::sequence_flags, kNeedsState | (fresh ? kStateCleared : 0));
     if (!new_entries.empty()) packet.add_message(Packet::interned_data, new_entries);
     pbf_builder<PerfSample> sample(packet, Packet::perf_sample);
-    sample.add_uint32(PerfSample::cpu, id_of(event, "cpu"));
+    sample.add_uint32(PerfSample::cpu, event.number(Field::cpu));
     sample.add_uint32(PerfSample::pid, thread.pid);
     sample.add_uint32(PerfSample::tid, thread.tid);
     sample.add_uint64(PerfSample::callstack_iid, id);
-    sample.add_uint32(PerfSample::cpu_mode, id_of(event, "in_kernel") != 0 ? kKernelMode : kUserMode);
+    sample.add_uint32(PerfSample::cpu_mode, event.number(Field::in_kernel) != 0 ? kKernelMode : kUserMode);
   });
   return true;
 }

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "analysis/model/scope_walker.hpp"
-#include "tools/export/perfetto_fields.hpp"
 #include "analysis/wording/text.hpp"
+#include "tools/export/perfetto_fields.hpp"
 
 namespace tacho::perfetto {
 
@@ -49,23 +49,24 @@ void Scheduler::add(const Track& track, const Event& event, const Track* waker) 
   Known& known = known_[event.recording];
   if (event.type == EventType::switches_known) {
     if (event.time > known.until) known.from = event.time;
-    known.until = std::max(known.until, field_of(event, "until"));
+    known.until = std::max(known.until, event.amount(Field::until));
     return;
   }
 
   const Task task = tasks_[track.tid];
   const bool asleep = task.newborn || task.left_as == State::sleeping || task.left_as == State::uninterruptible;
-  const auto cpu = static_cast<std::uint32_t>(field_of(event, "cpu"));
+  const auto cpu = static_cast<std::uint32_t>(event.amount(Field::cpu));
   if (event.type == EventType::thread_start && !task.cpu) {
     tasks_[track.tid] = {.since = event.time, .newborn = true};
   } else if (event.type == EventType::switch_reason) {
-    tasks_[track.tid].waits_for_io = text_of(event, "state") == "io";
+    tasks_[track.tid].waits_for_io = event.text(Field::state) == "io";
   } else if (event.type == EventType::wake_up && asleep) {
     wake(track, cpu, event.time, waker != nullptr ? waker->tid : 0);
     tasks_[track.tid] = {.since = event.time, .left_as = State::runnable};
   } else if (event.type == EventType::switch_in) {
     // One nanosecond keeps the wake-up after the sleep, which may be in another CPU's queue.
-    const Nanos woken = task.newborn ? task.since : std::max(event.time - field_of(event, "waited_ns"), task.since + 1);
+    const Nanos woken =
+        task.newborn ? task.since : std::max(event.time - event.amount(Field::waited_ns), task.since + 1);
     if (asleep && woken < event.time) wake(track, cpu, woken);
     Waits& waits = waits_[track.tid];
     if (task.left_as == State::runnable) waits.preempted += event.time - task.since;
@@ -75,7 +76,7 @@ void Scheduler::add(const Track& track, const Event& event, const Track* waker) 
     // What preemptions leave of the thread's total wait followed its wake-up.
     const Waits waits = std::exchange(waits_[track.tid], {});
     const Nanos woken =
-        std::max(waits.slept_to - (field_of(event, "preempted_ns") - waits.preempted), waits.slept_from + 1);
+        std::max(waits.slept_to - (event.amount(Field::preempted_ns) - waits.preempted), waits.slept_from + 1);
     if (woken < waits.slept_to) wake(track, waits.cpu, woken);
   } else if (event.type == EventType::switch_out) {
     // A thread that was running when the data began has no switch_in.
@@ -84,7 +85,7 @@ void Scheduler::add(const Track& track, const Event& event, const Track* waker) 
       enter(track, cpu, first ? std::max({task.since, cpus_[cpu].since, known.from}) : event.time);
     }
     const State blocked = task.waits_for_io ? State::uninterruptible : State::sleeping;
-    leave(track.tid, event.time, field_of(event, "preempted") != 0 ? State::runnable : blocked);
+    leave(track.tid, event.time, event.amount(Field::preempted) != 0 ? State::runnable : blocked);
   } else if (event.type == EventType::thread_exit) {
     leave(track.tid, event.time, State::dead);
     tasks_.erase(track.tid);

@@ -8,9 +8,9 @@
 #include <utility>
 #include <vector>
 
-#include "analysis/model/held_arguments.hpp"
-#include "analysis/summary/pools.hpp"
+#include "analysis/model/scope_arguments.hpp"
 #include "analysis/model/scope_walker.hpp"
+#include "analysis/summary/pools.hpp"
 #include "tools/export/linked_events.hpp"
 #include "tools/export/usage_tracks.hpp"
 #include "tools/input.hpp"
@@ -39,26 +39,25 @@ Argument text_argument(std::string_view key, std::string_view text) { return {ke
 class Player {
  public:
   Player(const TraceReader& reader, Timeline& timeline) : reader_(reader), timeline_(timeline), kernel_(reader) {
-    for (const Recording& recording : reader.recordings()) add_process(recording);
+    for (const Recording& recording : reader.trace().recordings()) add_process(recording);
   }
 
   void play(const Event& event) {
     if (const Stall* stall = stalls_.add(event)) show_stall(*event.recording, *stall);
     const Track& track = event.thread != nullptr ? track_of(*event.thread) : processes_[event.recording].track;
     const Track& scopes = event.thread != nullptr ? linked_.scope_track(*event.thread, track) : track;
-    const Mark mark{event.time, reader_.name(event.name), event.args, event.site};
+    const Mark mark{event.time, reader_.trace().name(event.name), event.args, event.site};
     usage_.add(event);
     switch (event.type) {
       case EventType::begin:
-        late_.begin(*event.thread);
+        late_.begin(event);
         linked_.note_step(event);
         return timeline_.begin(scopes, linked_.with_id(event, mark));
       case EventType::fiber_enter:
       case EventType::fiber_leave:
-        linked_.add(event, track);
-        [[fallthrough]];
+        return linked_.add(event, track);
       case EventType::args:
-        return late_.follow(event);
+        return late_.add(event);
       case EventType::reading:
         return late_.add_counts(event);
       case EventType::end_lost:
@@ -66,8 +65,9 @@ class Player {
         [[fallthrough]];
       case EventType::end:
         linked_.note_step(event);
-        return timeline_.end(scopes, {event.time, mark.name, late_.at(*event.thread, event.thread->open.size())});
+        return timeline_.end(scopes, {event.time, mark.name, late_.of(event.slot)});
       case EventType::instant:
+      case EventType::samples_throttled:
       case EventType::other:
         return timeline_.instant(scopes, mark);
       case EventType::resumed:
@@ -89,7 +89,7 @@ class Player {
       case EventType::crash:
         return mark_crash(event, track);
       case EventType::switches_known:
-        mark_gap(*event.recording, event.time, field_of(event, "until"));
+        mark_gap(*event.recording, event.time, event.amount(Field::until));
         return timeline_.schedule(processes_[event.recording].track, event, nullptr);
       default:
         if (event.id || event.type == EventType::span) return linked_.add(event, track);
@@ -99,11 +99,11 @@ class Player {
 
   void finish() {
     for (const Stall& stall : stalls_.ongoing())
-      show_stall(*std::ranges::find(reader_.recordings(), stall.recording, &Recording::id), stall);
+      show_stall(*std::ranges::find(reader_.trace().recordings(), stall.recording, &Recording::id), stall);
     threads_.each([&](const Thread& thread, Track& track) { end_thread(thread, track, end_of(*thread.recording)); });
-    for (const Recording& recording : reader_.recordings()) {
+    for (const Recording& recording : reader_.trace().recordings()) {
       linked_.recording_done(recording, end_of(recording));
-      if (recording.ending != "exit") mark_gap(recording, end_of(recording), 0);
+      if (recording.ending != EndingKind::exit) mark_gap(recording, end_of(recording), 0);
     }
   }
 
@@ -160,14 +160,13 @@ class Player {
     if (event.type == EventType::thread_name) return name_thread(*event.thread);
     if (event.type == EventType::thread_times || event.type == EventType::stall) return;
     const auto waker_tid =
-        static_cast<std::uint32_t>(event.type == EventType::wake_up ? field_of(event, "waker_tid") : 0);
+        static_cast<std::uint32_t>(event.type == EventType::wake_up ? event.amount(Field::waker_tid) : 0);
     const Thread* waker = waker_tid != 0 ? reader_.find_thread(*event.recording, waker_tid) : nullptr;
     const Track other = waker != nullptr ? track_of(*waker) : Track();
     const Track& track = track_of(*event.thread);
     timeline_.schedule(track, event, waker != nullptr ? &other : nullptr);
     if (event.type != EventType::thread_exit) return;
     end_thread(*event.thread, track, event.time);
-    late_.erase(*event.thread);
     threads_.erase(*event.thread);
   }
 
@@ -175,7 +174,7 @@ class Player {
     linked_.thread_done(thread, track, time);
     // Scopes that stay open have no end to carry their late arguments.
     for (std::size_t depth = 0; depth < thread.open.size(); ++depth) {
-      if (const auto late = late_.at(thread, depth); !late.empty())
+      if (const auto late = late_.of(thread.open[depth].slot); !late.empty())
         timeline_.instant(track, {time, "tacho:args", late});
     }
   }
@@ -186,14 +185,14 @@ class Player {
     Process& process = processes_[event.recording];
     Track& track = process.counters[{name, suffix}];
     if (track.id == 0)
-      track = add_track(process.track, Track::Kind::counter, prefix + reader_.label(name) + suffix, unit);
+      track = add_track(process.track, Track::Kind::counter, prefix + reader_.trace().label(name) + suffix, unit);
     timeline_.value(track, event.time, value);
   }
 
   void set_counter(const Event& event) {
-    const Argument* value = event.find("value");
+    const Argument* value = event.find(Field::value);
     if (value == nullptr) return;
-    const Argument* cpu = event.find("cpu");
+    const Argument* cpu = event.find(Field::cpu);
     set_value(event, event.name, "", cpu != nullptr ? fmt::format(" (CPU {})", cpu->bits) : "", event.site->unit,
               *value);
   }
@@ -225,7 +224,7 @@ class Player {
       timeline_.begin(track, {event.time - *kernel.duration, kernel.system_call});
       timeline_.end(track, {event.time, kernel.system_call, kernel.args});
     }
-    if (const Thread* thread = thread_of(reader_, event)) return timeline_.instant(track_of(*thread), mark);
+    if (const Thread* thread = reader_.thread_of(event)) return timeline_.instant(track_of(*thread), mark);
     const std::string_view whose = kernel.owner == KernelOwner::this_process ? "this process" : "whole machine";
     timeline_.instant(kernel_track(event, fmt::format("Kernel, CPU {} ({})", kernel.cpu, whose)), mark);
   }
@@ -249,13 +248,13 @@ class Player {
   }
 
   void show_stack(const Event& event) {
-    const Thread* thread = thread_of(reader_, event);
+    const Thread* thread = reader_.thread_of(event);
     if (thread == nullptr) return;
     const Track& track = track_of(*thread);
     const CallStack& stack = stacks_.of(event);
     if (event.type == EventType::sample && timeline_.sample(track, event, stack)) return;
     const std::string text = fmt::format("{}", fmt::join(stack.functions, "\n"));
-    const std::array arguments = {text_argument("at", reader_.name(event.name)), text_argument("stack", text)};
+    const std::array arguments = {text_argument("at", reader_.trace().name(event.name)), text_argument("stack", text)};
     timeline_.instant(track, {event.time, "tacho:stack", arguments});
   }
 
@@ -263,7 +262,7 @@ class Player {
     Process& process = processes_[event.recording];
     Track& track = process.frames[event.name];
     if (track.id == 0) {
-      track = add_track(process.track, Track::Kind::slices, reader_.label(event.name));
+      track = add_track(process.track, Track::Kind::slices, reader_.trace().label(event.name));
     } else {
       timeline_.end(track, {event.time, mark.name});
     }
@@ -293,7 +292,7 @@ class Player {
   KernelDecoder kernel_;
   CallStacks stacks_;
   StallTracker stalls_{reader_};
-  StallStacks stall_stacks_{reader_};
+  StallStacks stall_stacks_{reader_.trace()};
   UniqueNumbers numbers_;
   std::uint64_t tracks_ = 0;
   std::map<const Recording*, Process> processes_;
@@ -309,7 +308,8 @@ class Player {
 
 }  // namespace
 
-void play(TraceReader& reader, Timeline& timeline, Output& out) {
+void play(Trace& trace, Timeline& timeline, Output& out) {
+  TraceReader reader(trace);
   Player player(reader, timeline);
   while (const Event* event = reader.next()) {
     player.play(*event);

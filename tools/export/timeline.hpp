@@ -6,9 +6,9 @@
 #include <string>
 #include <string_view>
 
-#include "formats/read/trace_reader.hpp"
-#include "analysis/symbols/call_stacks.hpp"
 #include "analysis/kernel/kernel_decoder.hpp"
+#include "analysis/symbols/call_stacks.hpp"
+#include "formats/read/trace_reader.hpp"
 #include "tools/output/output.hpp"
 
 namespace tacho {
@@ -65,6 +65,6 @@ class Timeline {
 };
 
 // Drains `out` as it goes.
-void play(TraceReader& reader, Timeline& timeline, Output& out);
+void play(Trace& trace, Timeline& timeline, Output& out);
 
 }  // namespace tacho

@@ -4,8 +4,8 @@
 #include <array>
 #include <cctype>
 
-#include "platform/text.hpp"
 #include "analysis/wording/text.hpp"
+#include "platform/text.hpp"
 
 namespace tacho {
 namespace {

@@ -7,6 +7,7 @@
 #include <system_error>
 #include <utility>
 
+#include "analysis/wording/text.hpp"
 #include "formats/bytes.hpp"
 #include "formats/chunk.hpp"
 #include "platform/file.hpp"
@@ -61,5 +62,7 @@ void Output::finish() {
   if (std::exchange(owned_, false) && !close_output(descriptor_)) fail();
   partial_ = false;
 }
+
+void tell(std::string_view message) { write_all(kStandardError, "tacho: " + printable(message) + "\n"); }
 
 }  // namespace tacho

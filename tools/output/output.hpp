@@ -78,4 +78,7 @@ class Output : public TextBuffer {
   bool partial_ = false;
 };
 
+// Prints "tacho: MESSAGE" on standard error.
+void tell(std::string_view message);
+
 }  // namespace tacho

@@ -6,10 +6,10 @@
 #include <system_error>
 #include <utility>
 
-#include "formats/write/trace_file.hpp"
-#include "tools/output/output.hpp"
 #include "analysis/wording/text.hpp"
 #include "analysis/wording/units.hpp"
+#include "formats/write/trace_file.hpp"
+#include "tools/output/output.hpp"
 #include "tools/system/host.hpp"
 
 namespace tacho {

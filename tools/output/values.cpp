@@ -1,35 +1,10 @@
 #include "tools/output/values.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "analysis/wording/text.hpp"
 
 namespace tacho {
-namespace {
-
-// The types that the reader adds, and that so have no site of their own.
-constexpr std::array<std::pair<EventType, std::string_view>, 6> kAddedTypes = {{
-    {EventType::end, "end"},
-    {EventType::end_lost, "end_lost"},
-    {EventType::lost, "lost"},
-    {EventType::thread_name, "thread_name"},
-    {EventType::thread_exit, "thread_exit"},
-    {EventType::crash, "crash"},
-}};
-
-}  // namespace
-
-std::string_view type_name(EventType type, const Site& site) {
-  for (const auto& [added, name] : kAddedTypes) {
-    if (added == type) return name;
-  }
-  return type == EventType::begin ? std::string_view("begin") : site.type_name;  // work for an async span is a scope
-}
-
-std::string hex(std::uint64_t value) { return fmt::format("{:#x}", value); }
-std::string hex(const Id& id) { return id.high == 0 ? hex(id.low) : fmt::format("0x{:016x}{:016x}", id.high, id.low); }
-
 std::string bytes_text(const Argument& argument) {
   if (argument.type == FieldType::binary) {
     std::string digits;

@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 
+#include "analysis/wording/units.hpp"
 #include "formats/read/event.hpp"
 #include "tools/output/json_writer.hpp"
 
@@ -11,12 +12,6 @@ namespace tacho {
 
 // Follows a name or string of which the recorder kept only the start.
 constexpr std::string_view kCutMark = "...[cut]";
-
-std::string_view type_name(EventType type, const Site& site);
-inline std::string_view type_name(const Event& event) { return type_name(event.type, *event.site); }
-
-std::string hex(std::uint64_t value);
-std::string hex(const Id& id);
 
 // Of an argument that is stored as bytes: a string, marked if it was cut, or an id in hex.
 std::string bytes_text(const Argument& argument);

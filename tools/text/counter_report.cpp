@@ -4,9 +4,9 @@
 #include <cmath>
 #include <utility>
 
-#include "tools/output/table.hpp"
 #include "analysis/wording/text.hpp"
 #include "analysis/wording/units.hpp"
+#include "tools/output/table.hpp"
 
 namespace tacho {
 namespace {
@@ -103,7 +103,7 @@ void CounterPrinter::print(Output& out, const std::vector<OrderedRow>& rows, std
   const bool is_tree = std::ranges::any_of(rows, [](const OrderedRow& row) { return row.depth > 0; });
   std::size_t added = 0;
   for (const OrderedRow& row : rows) {
-    if (row.stats->counters.empty() && !is_tree) continue;
+    if (row.stats->details().counters.empty() && !is_tree) continue;
     if (added++ == most_rows) break;
     Table::Cells cells = {label_of(row)};
     for (const std::size_t counter : shown) {

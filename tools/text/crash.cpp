@@ -2,11 +2,11 @@
 
 #include <array>
 
-#include "formats/signals.hpp"
+#include "analysis/symbols/symbols.hpp"
 #include "analysis/wording/text.hpp"
 #include "analysis/wording/units.hpp"
+#include "formats/signals.hpp"
 #include "tools/output/values.hpp"
-#include "analysis/symbols/symbols.hpp"
 
 namespace tacho {
 namespace {

@@ -2,12 +2,12 @@
 
 #include <array>
 
-#include "analysis/model/held_arguments.hpp"
 #include "analysis/model/reading.hpp"
+#include "analysis/model/scope_arguments.hpp"
+#include "tools/output/values.hpp"
 #include "tools/text/crash.hpp"
 #include "tools/text/kernel_json.hpp"
 #include "tools/text/stalls.hpp"
-#include "tools/output/values.hpp"
 
 namespace tacho {
 namespace {
@@ -39,7 +39,7 @@ class Dumper {
   void write(const Event& event) {
     if (KernelDumper::handles(event)) return kernel_.write(event);
     json_.object([&] {
-      json_.member("type", type_name(event));
+      json_.member("type", event.type_name());
       json_.member("ts", event.time);
       if (event.recording->described) json_.member("pid", event.recording->pid);
       if (event.thread != nullptr) {
@@ -57,7 +57,7 @@ class Dumper {
   void write_details(const Event& event) {
     switch (event.type) {
       case EventType::begin:
-        late_.begin(*event.thread);
+        late_.begin(event);
         write_name(event);
         json_.member("depth", event.thread->open.size() - 1);
         write_place(*event.site);
@@ -66,7 +66,7 @@ class Dumper {
       case EventType::end_lost:
         return write_end(event);
       case EventType::args:
-        late_.follow(event);
+        late_.add(event);
         write_name(event);
         return write_args(event.args);
       case EventType::thread_usage:
@@ -75,9 +75,8 @@ class Dumper {
         return write_reading(event);
       case EventType::fiber_enter:
       case EventType::fiber_leave:
-        late_.follow(event);
-        json_.member("name", reader_.name(event.name));
-        return json_.member("scopes", event.moved);
+        json_.member("name", reader_.trace().name(event.name));
+        return json_.member("scopes", event.moved.size());
       case EventType::counter:
         write_name(event);
         if (!event.site->unit.empty()) json_.member("unit", event.site->unit);
@@ -97,7 +96,9 @@ class Dumper {
         kernel_.write_scheduling(event);
         [[fallthrough]];
       default:
-        if (!is_the_programs(event.type) && event.type != EventType::other) return write_own_fields(event);
+        if (!is_the_programs(event.type) && event.type != EventType::other &&
+            event.type != EventType::samples_throttled)
+          return write_own_fields(event);
         write_name(event);
         write_place(*event.site);
         return write_args(event.args);
@@ -106,7 +107,7 @@ class Dumper {
 
   void write_stall_event(const Event& event) {
     const Stall stall = Stall::of(event);
-    json_.member("scope", stall.scope ? std::optional(reader_.name(*stall.scope)) : std::nullopt);
+    json_.member("scope", stall.scope ? std::optional(reader_.trace().name(*stall.scope)) : std::nullopt);
     write_own_fields(event);
     write_wait(json_, stall_stacks_.name(stall));
   }
@@ -124,7 +125,7 @@ class Dumper {
   }
 
   void write_name(const Event& event) {
-    json_.member("name", reader_.name(event.name));
+    json_.member("name", reader_.trace().name(event.name));
     if (event.name_cut) json_.member("name_cut", true);
     if (!event.site->category.empty()) json_.member("cat", event.site->category);
   }
@@ -145,20 +146,19 @@ class Dumper {
     write_name(event);
     json_.member("depth", depth);
     json_.member("dur", event.type == EventType::end ? std::optional(event.time - event.begin) : std::nullopt);
-    if (const auto late = late_.at(*event.thread, depth); !late.empty()) write_args(late);
+    if (const auto late = late_.of(event.slot); !late.empty()) write_args(late);
   }
 
   void write_thread(const Event& event) {
     if (event.thread == nullptr) return;
     json_.member("name", event.thread->name);
-    if (event.type == EventType::thread_exit) late_.erase(*event.thread);
   }
 
   void write_own_fields(const Event& event) {
     for (const OwnFields& own : kOwnFields) {
       if (own.type != event.type) continue;
       for (const std::string_view key : own.keys) {
-        const Argument* field = key.empty() ? nullptr : event.find(key);
+        const Argument* field = key.empty() ? nullptr : event.find(field_named(key));
         if (field != nullptr) write_value(json_.plain_key(key), *field);
       }
     }
@@ -167,13 +167,14 @@ class Dumper {
   const TraceReader& reader_;
   JsonWriter json_;
   KernelDumper kernel_;
-  StallStacks stall_stacks_{reader_};
+  StallStacks stall_stacks_{reader_.trace()};
   ScopeArguments late_;
 };
 
 }  // namespace
 
-std::vector<std::string> write_dump(TraceReader& reader, Output& out) {
+std::vector<std::string> write_dump(Trace& trace, Output& out) {
+  TraceReader reader(trace);
   Dumper dumper(reader, out);
   while (const Event* event = reader.next()) {
     dumper.write(*event);

@@ -10,6 +10,6 @@
 namespace tacho {
 
 // Writes every event as a line of JSON. Returns a sentence for each thing that could not be decoded or named.
-std::vector<std::string> write_dump(TraceReader& reader, Output& out);
+std::vector<std::string> write_dump(Trace& trace, Output& out);
 
 }  // namespace tacho

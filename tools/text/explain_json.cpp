@@ -1,8 +1,8 @@
 #include <cmath>
 
+#include "tools/output/values.hpp"
 #include "tools/text/explain.hpp"
 #include "tools/text/stalls.hpp"
-#include "tools/output/values.hpp"
 
 namespace tacho {
 namespace {

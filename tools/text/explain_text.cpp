@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "tools/text/explain.hpp"
 #include "analysis/summary/largest.hpp"
-#include "tools/text/stalls.hpp"
 #include "analysis/wording/text.hpp"
 #include "analysis/wording/units.hpp"
 #include "tools/output/values.hpp"
+#include "tools/text/explain.hpp"
+#include "tools/text/stalls.hpp"
 
 namespace tacho {
 namespace {

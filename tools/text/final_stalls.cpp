@@ -5,9 +5,9 @@
 #include <map>
 #include <tuple>
 
-#include "tools/text/stalls.hpp"
 #include "analysis/wording/text.hpp"
 #include "analysis/wording/units.hpp"
+#include "tools/text/stalls.hpp"
 
 namespace tacho {
 namespace {
@@ -28,9 +28,9 @@ std::string show_holder(const Stall& stall) {
 }
 
 // `others` is the number of further threads that wait in the same way and the same place.
-void print_stall(Output& out, const TraceReader& reader, const NamedStall& stall, std::size_t others) {
+void print_stall(Output& out, const Trace& trace, const NamedStall& stall, std::size_t others) {
   out.print("  Thread {}{}{} has waited about {} in {}{}\n", show_thread(stall.tid, stall.thread_name),
-            reader.recordings().size() > 1 ? fmt::format(" of pid {}", stall.pid) : "",
+            trace.recordings().size() > 1 ? fmt::format(" of pid {}", stall.pid) : "",
             stall.scope_label ? fmt::format(", in \"{}\",", label(*stall.scope_label)) : "",
             show_duration(stall.duration()), show_wait(stall), show_holder(stall));
   if (const std::string callers = show_callers(stall, kCallersShown); !callers.empty())
@@ -38,21 +38,22 @@ void print_stall(Output& out, const TraceReader& reader, const NamedStall& stall
   if (others > 0) out.print("    and so {} {}\n", others == 1 ? "has" : "have", show_count(others, "other thread"));
 }
 
-bool ended_normally(const TraceReader& reader, const Stall& stall) {
-  return std::ranges::any_of(reader.recordings(),
-                             [&](const Recording& any) { return any.id == stall.recording && any.ending == "exit"; });
+bool ended_normally(const Trace& trace, const Stall& stall) {
+  return std::ranges::any_of(trace.recordings(), [&](const Recording& any) {
+    return any.id == stall.recording && any.ending == EndingKind::exit;
+  });
 }
 
 }  // namespace
 
-void print_final_stalls(Output& out, const TraceReader& reader, const std::vector<Stall>& stalls) {
-  StallStacks stacks(reader);
+void print_final_stalls(Output& out, const Trace& trace, const std::vector<Stall>& stalls) {
+  StallStacks stacks(trace);
   std::vector<const Stall*> shown;
   for (const std::vector<const Stall*>& circle : find_deadlocks(stalls)) {
     std::string order;
     for (const Stall* stall : circle) order += fmt::format("{} -> ", stall->tid);
     out.print("\nDeadlock: {}{}, where each thread waits for the next:\n", order, circle.front()->tid);
-    for (const Stall* stall : circle) print_stall(out, reader, stacks.name(*stall), 0);
+    for (const Stall* stall : circle) print_stall(out, trace, stacks.name(*stall), 0);
     shown.insert(shown.end(), circle.begin(), circle.end());
   }
 
@@ -64,7 +65,7 @@ void print_final_stalls(Output& out, const TraceReader& reader, const std::vecto
   std::vector<Group> groups;
   std::map<std::tuple<std::uint64_t, std::optional<NameId>, std::string, std::string>, std::size_t> numbers;
   for (const Stall& stall : stalls) {
-    if (ended_normally(reader, stall) || std::ranges::find(shown, &stall) != shown.end()) continue;
+    if (ended_normally(trace, stall) || std::ranges::find(shown, &stall) != shown.end()) continue;
     const auto [entry, is_new] =
         numbers.try_emplace({stall.recording, stall.scope, show_wait(stall), stall.addresses}, groups.size());
     is_new ? groups.push_back({&stall, 0}) : static_cast<void>(++groups[entry->second].others);
@@ -73,12 +74,12 @@ void print_final_stalls(Output& out, const TraceReader& reader, const std::vecto
                         [](const Group& any) { return any.first->scope || any.first->awaited_tid(); });
   if (!groups.empty()) out.write("\nStalled at the end:\n");
   for (const Group& group : std::span(groups).first(std::min(groups.size(), kGroupsShown)))
-    print_stall(out, reader, stacks.name(*group.first), group.others);
+    print_stall(out, trace, stacks.name(*group.first), group.others);
   if (groups.size() > kGroupsShown) out.print("  and {} more (--json lists all)\n", groups.size() - kGroupsShown);
 }
 
-void write_final_stalls(JsonWriter& json, const TraceReader& reader, const std::vector<Stall>& stalls) {
-  StallStacks stacks(reader);
+void write_final_stalls(JsonWriter& json, const Trace& trace, const std::vector<Stall>& stalls) {
+  StallStacks stacks(trace);
   json.array("stalls", [&] {
     for (const Stall& stall : stalls) json.object([&] { write_stall(json, stacks.name(stall)); });
   });

@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "tools/output/markdown.hpp"
 #include "analysis/wording/text.hpp"
 #include "analysis/wording/units.hpp"
+#include "tools/output/markdown.hpp"
+#include "tools/output/output.hpp"
 
 namespace tacho {
 namespace {

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "tools/command.hpp"
 #include "analysis/gates/run.hpp"
+#include "tools/command.hpp"
 #include "tools/output/json_writer.hpp"
 #include "tools/output/table.hpp"
 

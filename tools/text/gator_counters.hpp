@@ -1,8 +1,8 @@
 // A file of gator's counters, as `tacho config` shows it.
 #pragma once
 
-#include "tools/config/machine.hpp"
 #include "tools/config/gator_file.hpp"
+#include "tools/config/machine.hpp"
 #include "tools/output/json_writer.hpp"
 
 namespace tacho {

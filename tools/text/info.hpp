@@ -7,7 +7,7 @@
 
 namespace tacho {
 
-void print_info(Output& out, Input& input, Summary& summary);
-void write_info_json(Output& out, Input& input, Summary& summary);
+void print_info(Output& out, Input& input, Inventory& inventory);
+void write_info_json(Output& out, Input& input, Inventory& inventory);
 
 }  // namespace tacho

@@ -1,13 +1,13 @@
+#include "analysis/wording/units.hpp"
+#include "tools/output/values.hpp"
 #include "tools/text/crash.hpp"
 #include "tools/text/info.hpp"
 #include "tools/text/stalls.hpp"
-#include "analysis/wording/units.hpp"
-#include "tools/output/values.hpp"
 
 namespace tacho {
 namespace {
 
-void write_process(JsonWriter& json, const Recording& recording, const Summary& summary) {
+void write_process(JsonWriter& json, const Recording& recording, const Inventory& inventory) {
   const auto if_described = [&](const auto& value) {
     return recording.described ? std::optional(value) : std::nullopt;
   };
@@ -25,12 +25,13 @@ void write_process(JsonWriter& json, const Recording& recording, const Summary& 
   json.member("clock", if_described(recording.clock));
   json.member("clock_counter", if_described(recording.counter));
   json.member("mode", if_described(recording.mode));
-  json.member("ending", unless_empty(recording.ending));
+  json.member("ending",
+              recording.ending != EndingKind::unknown ? std::optional(name_of(recording.ending)) : std::nullopt);
   json.member("ending_detail", unless_empty(recording.ending_detail));
   json.member("signal", recording.crash ? std::optional(recording.crash->signal) : std::nullopt);
   json.member("read_from_buffer", recording.read_from_buffer);
-  const auto until = summary.switches_until.find(&recording);
-  json.member("switches_until", until != summary.switches_until.end() ? std::optional(until->second) : std::nullopt);
+  const auto until = inventory.switches_until.find(&recording);
+  json.member("switches_until", until != inventory.switches_until.end() ? std::optional(until->second) : std::nullopt);
   json.object("metadata", [&] {
     for (const auto& [key, value] : recording.metadata) json.key(key).value(value);
   });
@@ -55,12 +56,12 @@ void write_process(JsonWriter& json, const Recording& recording, const Summary& 
   });
 }
 
-void write_events(JsonWriter& json, const TraceReader& reader, std::vector<KeptEvent>& events) {
+void write_events(JsonWriter& json, const Trace& trace, std::vector<KeptEvent>& events) {
   for (KeptEvent& event : events) {
     json.object([&] {
       json.member("type", type_name(event.type, *event.site));
       json.member("ts", event.time);
-      json.member("name", reader.name(event.name));
+      json.member("name", trace.name(event.name));
       if (!event.site->file.empty()) {
         json.member("file", event.site->file);
         json.member("line", event.site->line);
@@ -70,41 +71,41 @@ void write_events(JsonWriter& json, const TraceReader& reader, std::vector<KeptE
   }
 }
 
-void write_thread(JsonWriter& json, const TraceReader& reader, ThreadSummary& thread) {
+void write_thread(JsonWriter& json, const Trace& trace, ThreadInventory& thread) {
   json.member("pid", thread.recording->pid);
   json.member("tid", thread.tid);
   json.member("thread", thread.serial);
   json.member("name", thread.name);
   json.member("events", thread.events);
   json.member("exited", thread.exited);
-  json.array("open", [&] { write_events(json, reader, thread.open); });
-  json.array("last_events", [&] { write_events(json, reader, thread.last); });
+  json.array("open", [&] { write_events(json, trace, thread.open); });
+  json.array("last_events", [&] { write_events(json, trace, thread.last); });
 }
 
 }  // namespace
 
-void write_info_json(Output& out, Input& input, Summary& summary) {
-  const TraceReader& reader = input.reader();
+void write_info_json(Output& out, Input& input, Inventory& inventory) {
+  const Trace& trace = input.trace();
   JsonWriter json(out);
   json.object([&] {
-    json.member("format_version", reader.format_version());
-    json.member("file_size", reader.file_size());
-    write_process(json, reader.recordings().front(), summary);
-    if (reader.recordings().size() > 1) {
+    json.member("format_version", trace.format_version());
+    json.member("file_size", trace.file_size());
+    write_process(json, trace.recordings().front(), inventory);
+    if (trace.recordings().size() > 1) {
       json.array("processes", [&] {
-        for (const Recording& each : reader.recordings()) json.object([&] { write_process(json, each, summary); });
+        for (const Recording& each : trace.recordings()) json.object([&] { write_process(json, each, inventory); });
       });
     }
     input.write_caveats(json);
-    json.member("events", summary.events);
+    json.member("events", inventory.events);
     json.object("events_by_type", [&] {
-      for (const auto& [type, count] : summary.events_by_type) json.key(type).value(count);
+      for (const auto& [type, count] : inventory.events_by_type) json.key(type).value(count);
     });
-    write_final_stalls(json, reader, summary.stalls);
-    json.member("thread_count", summary.thread_count);
+    write_final_stalls(json, trace, inventory.stalls);
+    json.member("thread_count", inventory.thread_count);
     json.array("threads", [&] {
-      for (ThreadSummary& thread : summary.threads) {
-        json.object([&] { write_thread(json, reader, thread); });
+      for (ThreadInventory& thread : inventory.threads) {
+        json.object([&] { write_thread(json, trace, thread); });
         out.drain();
       }
     });

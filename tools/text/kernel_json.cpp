@@ -6,14 +6,14 @@
 namespace tacho {
 
 void KernelDumper::write_head(std::string_view type, const Event& event, std::string_view name) {
-  const KernelOwner owner{static_cast<std::uint8_t>(id_of(event, "owner"))};
+  const KernelOwner owner{static_cast<std::uint8_t>(event.number(Field::owner))};
   json_.member("type", type);
   json_.member("ts", event.time);
   if (owner == KernelOwner::this_process && event.recording->described) json_.member("pid", event.recording->pid);
-  if (const std::uint32_t tid = id_of(event, "tid"); tid != 0) json_.member("tid", tid);
-  if (const Thread* thread = thread_of(reader_, event)) json_.member("thread", thread->serial);
+  if (const std::uint32_t tid = event.number(Field::tid); tid != 0) json_.member("tid", tid);
+  if (const Thread* thread = reader_.thread_of(event)) json_.member("thread", thread->serial);
   json_.member("name", name);
-  json_.member("cpu", id_of(event, "cpu"));
+  json_.member("cpu", event.number(Field::cpu));
   if (owner != KernelOwner::this_process) json_.member("cat", owner == KernelOwner::machine ? "machine" : "other_task");
 }
 
@@ -27,7 +27,7 @@ void KernelDumper::write_held_stack(const Recording* recording, std::uint32_t ti
 }
 
 void KernelDumper::write_kernel(const Event& event, const KernelEvent& kernel) {
-  write_head("kernel", event, reader_.name(event.name));
+  write_head("kernel", event, reader_.trace().name(event.name));
   json_.member("kernel_tid", kernel.kernel_tid);
   if (!kernel.comm.empty()) json_.member("comm", kernel.comm);
   if (!kernel.system_call.empty()) json_.member("syscall", kernel.system_call);
@@ -36,19 +36,19 @@ void KernelDumper::write_kernel(const Event& event, const KernelEvent& kernel) {
     json_.member("dur", kernel.duration);
   }
   json_.object("args", [&] { write_arguments(json_, kernel.args); });
-  write_held_stack(event.recording, kernel.tid, reader_.name(event.name));
+  write_held_stack(event.recording, kernel.tid, reader_.trace().name(event.name));
 }
 
 void KernelDumper::write(const Event& event) {
   if (event.type == EventType::stack) {
-    held_[{event.recording, id_of(event, "tid"), reader_.name(event.name)}] = stacks_.of(event);
+    held_[{event.recording, event.number(Field::tid), reader_.trace().name(event.name)}] = stacks_.of(event);
     return;
   }
   if (event.type == EventType::sample) {
     json_.object([&] {
-      write_head("sample", event, reader_.name(event.name));
-      json_.member("period", field_of(event, "period"));
-      json_.member("exact", id_of(event, "exact") != 0);
+      write_head("sample", event, reader_.trace().name(event.name));
+      json_.member("period", event.amount(Field::period));
+      json_.member("exact", event.number(Field::exact) != 0);
       const CallStack& stack = stacks_.of(event);
       if (!stack.line->file.empty()) {
         json_.member("file", stack.line->file);
@@ -77,7 +77,7 @@ void KernelDumper::write_scheduling(const Event& event) {
   if (event.thread == nullptr) return;
   if (event.type == EventType::switch_out) return write_held_stack(event.recording, event.thread->tid, "switch_out");
   const std::string_view key = event.type == EventType::wake_up ? "waker_tid" : "next_tid";
-  const std::uint32_t tid = id_of(event, key);
+  const std::uint32_t tid = event.number(field_named(key));
   json_.member(key, tid != 0 ? std::optional(tid) : std::nullopt);
 }
 

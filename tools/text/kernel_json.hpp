@@ -3,8 +3,8 @@
 
 #include <map>
 
-#include "analysis/symbols/call_stacks.hpp"
 #include "analysis/kernel/kernel_decoder.hpp"
+#include "analysis/symbols/call_stacks.hpp"
 #include "tools/output/json_writer.hpp"
 
 namespace tacho {

@@ -4,12 +4,12 @@
 #include <array>
 #include <cmath>
 
-#include "platform/text.hpp"
 #include "analysis/summary/largest.hpp"
-#include "tools/text/sample_report.hpp"
-#include "tools/output/table.hpp"
 #include "analysis/wording/text.hpp"
 #include "analysis/wording/units.hpp"
+#include "platform/text.hpp"
+#include "tools/output/table.hpp"
+#include "tools/text/sample_report.hpp"
 
 namespace tacho {
 namespace {
@@ -98,7 +98,7 @@ class FigurePrinter {
       }
     };
     add(kWholeTrace, stats_.whole, 2 * kShownPerScope);
-    for (const OrderedRow& scope : scopes_) add(scope.label, stats_.of_scope(scope.name), kShownPerScope);
+    for (const OrderedRow& scope : scopes_) add(scope.label(), stats_.of_scope(scope.name), kShownPerScope);
     table.print(out_);
   }
 

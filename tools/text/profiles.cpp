@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "platform/file.hpp"
 #include "analysis/wording/text.hpp"
+#include "platform/file.hpp"
 
 namespace tacho {
 namespace {

@@ -10,8 +10,8 @@ namespace tacho {
 
 struct ReportView {
   Input& input;
-  const Report& report;
-  const ReportOptions& options;
+  const Summary& report;
+  const SummaryOptions& options;
   const Ordering& ordering;
   std::size_t most_rows;  // of each table
 };

@@ -1,11 +1,11 @@
 #include <algorithm>
 
+#include "tools/output/values.hpp"
 #include "tools/text/counter_report.hpp"
 #include "tools/text/kernel_report.hpp"
 #include "tools/text/report.hpp"
 #include "tools/text/resources.hpp"
 #include "tools/text/stalls.hpp"
-#include "tools/output/values.hpp"
 
 namespace tacho {
 namespace {
@@ -21,20 +21,20 @@ class ReportWriter {
   ReportWriter(Output& out, const ReportView& view) : out_(out), json_(out), view_(view), report_(view.report) {}
 
   void write() {
-    const TraceReader& reader = view_.input.reader();
+    const Trace& trace = view_.input.trace();
     json_.object([&] {
-      json_.member("start_ts", start_of(reader));
-      json_.member("duration_ns", end_of(reader) - start_of(reader));
+      json_.member("start_ts", trace.span().from);
+      json_.member("duration_ns", trace.span().to - trace.span().from);
       view_.input.write_caveats(json_);
       write_scopes("scopes", report_.scopes, false);
       if (view_.options.tree && !view_.options.by_thread) write_scopes("tree", report_.tree, true);
       write_scopes("frames", report_.frames, false);
       write_list("counters", report_.counters, [&](const CounterRow& row) { write_counter(row); });
       write_list("instants", report_.instants, [&](const auto& entry) {
-        write_name(json_, reader.full_name(entry.first), reader.label(entry.first));
+        write_name(json_, trace.names()[entry.first], trace.label(entry.first));
         json_.member("count", entry.second);
       });
-      write_stall_rows(json_, reader, report_.stalls);
+      write_stall_rows(json_, trace, report_.stalls);
       write_resources(json_, view_);
       write_kernel_totals(json_, report_.kernel);
       write_list("threads", report_.threads, [&](const ThreadRow& thread) { write_thread(thread); });
@@ -55,22 +55,24 @@ class ReportWriter {
     });
   }
 
-  void write_scopes(std::string_view key, const CallTree<ScopeStats>& tree, bool nested) {
+  template <class Rows>
+  void write_scopes(std::string_view key, const Rows& tree, bool nested) {
     write_list(key, view_.ordering.rows(tree), [&](const OrderedRow& row) {
-      const Name name = view_.input.reader().full_name(row.name);
-      write_name(json_, name, row.label);
+      const Name name = view_.input.trace().names()[row.name];
+      write_name(json_, name, row.label());
       if (name.kind != NameKind::frame)
         json_.member("track", name.kind == NameKind::span ? std::optional(name.variant) : std::nullopt);
       if (nested) json_.member("depth", row.depth);
-      write_stats(*row.stats, &tree == &report_.scopes ? &report_.kernel.of_scope(row.name) : nullptr);
+      write_stats(*row.stats,
+                  static_cast<const void*>(&tree) == &report_.scopes ? &report_.kernel.of_scope(row.name) : nullptr);
     });
   }
 
   // Only the flat list of scopes has the kernel's figures.
   void write_stats(const ScopeStats& stats, const KernelFigures* kernel) {
-    json_.member("count", stats.count);
-    json_.member("open", stats.open);
-    json_.member("restored", stats.restored);
+    json_.member("count", stats.count());
+    json_.member("open", stats.details().open);
+    json_.member("restored", stats.details().restored);
     json_.member("total_ns", stats.total);
     json_.member("self_ns", stats.self);
     json_.member("mean_ns", stats.mean());
@@ -79,8 +81,8 @@ class ReportWriter {
     json_.member("p90_ns", stats.percentile(90));
     json_.member("p99_ns", stats.percentile(99));
     json_.member("max_ns", stats.percentile(100));
-    write_parts(parts_of(stats.total, stats.off, report_.known));
-    json_.member("suspended_ns", stats.off.suspended);
+    write_parts(parts_of(stats.total, stats.details().off, report_.known));
+    json_.member("suspended_ns", stats.details().off.suspended);
     write_scope_counters(json_, report_.scope_counters, stats, [&] {
       if (kernel != nullptr) write_derived_totals(json_, report_.kernel, *kernel);
     });
@@ -137,7 +139,7 @@ class ReportWriter {
   Output& out_;
   JsonWriter json_;
   const ReportView& view_;
-  const Report& report_;
+  const Summary& report_;
 };
 
 }  // namespace

@@ -1,14 +1,14 @@
 #include <algorithm>
 
+#include "analysis/wording/text.hpp"
+#include "analysis/wording/units.hpp"
+#include "tools/output/table.hpp"
+#include "tools/output/values.hpp"
 #include "tools/text/counter_report.hpp"
 #include "tools/text/kernel_report.hpp"
 #include "tools/text/report.hpp"
 #include "tools/text/resources.hpp"
 #include "tools/text/stalls.hpp"
-#include "tools/output/table.hpp"
-#include "analysis/wording/text.hpp"
-#include "analysis/wording/units.hpp"
-#include "tools/output/values.hpp"
 
 namespace tacho {
 namespace {
@@ -18,7 +18,7 @@ constexpr std::size_t kDeepestIndent = 16;
 std::string show_name(const OrderedRow& row) {
   std::string indent(2 * std::min(row.depth, kDeepestIndent), ' ');
   if (row.depth > kDeepestIndent) indent += fmt::format("[{}] ", row.depth);
-  return indent + label(row.label);
+  return indent + label(row.label());
 }
 
 std::string show_thread(const ThreadRow& thread) {
@@ -28,7 +28,7 @@ std::string show_thread(const ThreadRow& thread) {
 class ReportPrinter {
  public:
   ReportPrinter(Output& out, const ReportView& view)
-      : out_(out), view_(view), report_(view.report), reader_(view.input.reader()), counters_(report_.scope_counters) {}
+      : out_(out), view_(view), report_(view.report), trace_(view.input.trace()), counters_(report_.scope_counters) {}
 
   void print() {
     print_heading();
@@ -39,10 +39,10 @@ class ReportPrinter {
                      thread.scopes, true);
       }
     } else {
-      print_scopes("Scope", view_.options.tree ? report_.tree : report_.scopes, true);
+      view_.options.tree ? print_scopes("Scope", report_.tree, true) : print_scopes("Scope", report_.scopes, true);
     }
     print_scopes("Frame", report_.frames, false);
-    print_stall_rows(out_, reader_, report_.stalls, view_.most_rows);
+    print_stall_rows(out_, trace_, report_.stalls, view_.most_rows);
     print_resources(out_, view_);
     print_counters();
     print_threads();
@@ -52,16 +52,15 @@ class ReportPrinter {
 
  private:
   [[nodiscard]] bool shows_pid(const ThreadRow& thread) const {
-    return thread.folded == 0 && reader_.recordings().size() > 1;
+    return thread.folded == 0 && trace_.recordings().size() > 1;
   }
 
   void print_heading() {
-    for (const Recording& recording : reader_.recordings()) {
+    for (const Recording& recording : trace_.recordings()) {
       out_.print("{}, {}, ending: {}\n", label(process_label(recording)),
-                 show_duration(end_of(recording) - start_of(recording)),
-                 recording.ending.empty() ? "unknown" : label(recording.ending));
+                 show_duration(end_of(recording) - start_of(recording)), std::string(name_of(recording.ending)));
     }
-    if (report_.scopes.nodes().empty()) out_.write("\nNo scopes.\n");
+    if (report_.scopes.names().empty()) out_.write("\nNo scopes.\n");
   }
 
   template <class Rows, class Cells>
@@ -92,7 +91,8 @@ class ReportPrinter {
                   parts.page_faults > 0 ? show_count(static_cast<std::uint64_t>(*parts.page_faults)) : ""});
   }
 
-  void print_scopes(const std::string& title, const CallTree<ScopeStats>& tree, bool scopes) {
+  template <class Rows>
+  void print_scopes(const std::string& title, const Rows& tree, bool scopes) {
     Table::Cells headings = {title,     "Count",     "Open",    "Total",   "Self",      "p50",     "p99",   "Max",
                              "Running", "Preempted", "Blocked", "Off CPU", "Suspended", "Unknown", "Faults"};
     // Where nothing else divides the time, a counted clock stands in for the running time.
@@ -103,17 +103,17 @@ class ReportPrinter {
     const std::vector<OrderedRow> rows = view_.ordering.rows(tree);
     print_table(headings, rows, [&](const OrderedRow& row) {
       const ScopeStats& stats = *row.stats;
-      restored_ |= stats.restored > 0;
-      const auto if_any = [&](Nanos sum) { return stats.count > 0 ? show_duration(sum) : "-"; };
+      restored_ |= stats.details().restored > 0;
+      const auto if_any = [&](Nanos sum) { return stats.count() > 0 ? show_duration(sum) : "-"; };
       Table::Cells cells = {show_name(row),
-                            show_count(stats.count),
-                            scopes && stats.open > 0 ? show_count(stats.open) : "",
+                            show_count(stats.count()),
+                            scopes && stats.details().open > 0 ? show_count(stats.details().open) : "",
                             if_any(stats.total),
-                            scopes ? (stats.restored > 0 ? "<" : "") + if_any(stats.self) : "",
+                            scopes ? (stats.details().restored > 0 ? "<" : "") + if_any(stats.self) : "",
                             show_duration(stats.percentile(50)),
                             show_duration(stats.percentile(99)),
                             show_duration(stats.percentile(100))};
-      add_parts(cells, stats.count > 0 ? parts_of(stats.total, stats.off, report_.known) : TimeParts());
+      add_parts(cells, stats.count() > 0 ? parts_of(stats.total, stats.details().off, report_.known) : TimeParts());
       if (shows_clock) cells.push_back(counters_.show_total(stats, static_cast<std::size_t>(clock - counters.begin())));
       return cells;
     });
@@ -139,7 +139,7 @@ class ReportPrinter {
                                       row.name.variant.empty() ? "" : label(row.name.variant)};
                 });
     print_table({"Instant", "Count"}, report_.instants, [&](const auto& entry) {
-      return Table::Cells{label(reader_.label(entry.first)), show_count(entry.second)};
+      return Table::Cells{label(trace_.label(entry.first)), show_count(entry.second)};
     });
   }
 
@@ -163,7 +163,7 @@ class ReportPrinter {
       notes.emplace_back("~ includes an estimate: how much of the threads' measured waiting fell in these scopes.");
     notes.insert(notes.end(), counters_.notes().begin(), counters_.notes().end());
     if (restored_) notes.emplace_back("< includes inner scopes that are no longer in the trace.");
-    for (const std::string& damage : reader_.damage()) notes.push_back("The file is damaged: " + damage);
+    for (const std::string& damage : trace_.damage()) notes.push_back("The file is damaged: " + damage);
     for (std::string& caveat : view_.input.caveats()) notes.push_back(std::move(caveat));
     notes.insert(notes.end(), report_.kernel.problems.begin(), report_.kernel.problems.end());
     if (!report_.known.any() && report_.scope_counters.counters().empty()) {
@@ -177,8 +177,8 @@ class ReportPrinter {
 
   Output& out_;
   const ReportView& view_;
-  const Report& report_;
-  const TraceReader& reader_;
+  const Summary& report_;
+  const Trace& trace_;
   CounterPrinter counters_;
   bool estimated_ = false;
   bool restored_ = false;

@@ -1,9 +1,9 @@
 #include "tools/text/resources.hpp"
 
 #include "analysis/summary/largest.hpp"
-#include "tools/output/table.hpp"
 #include "analysis/wording/text.hpp"
 #include "analysis/wording/units.hpp"
+#include "tools/output/table.hpp"
 
 namespace tacho {
 namespace {
@@ -24,7 +24,7 @@ auto by_bytes(const Map& map, std::size_t most) {
 }
 
 std::string show_name(const ReportView& view, std::optional<NameId> name) {
-  return name ? label(view.input.reader().label(*name)) : "(no scope)";
+  return name ? label(view.input.trace().label(*name)) : "(no scope)";
 }
 
 void write_durations(JsonWriter& json, const std::string& prefix, const ScopeStats& stats) {
@@ -41,14 +41,14 @@ void write_rows(JsonWriter& json, const ReportView& view, std::string_view key, 
   json.array(key, [&] {
     for (const auto* row : rows) {
       json.object([&] {
-        const TraceReader& reader = view.input.reader();
+        const Trace& trace = view.input.trace();
         const std::optional<NameId> name = row->first;
-        json.member(name_key, name ? std::optional(reader.name(*name)) : std::nullopt);
+        json.member(name_key, name ? std::optional(trace.name(*name)) : std::nullopt);
         // A scope is only referred to here, and its own row has the details.
-        const bool is_own_row = name && reader.full_name(*name).kind > NameKind::span;
-        if (is_own_row || (name && reader.label(*name) != reader.name(*name))) {
-          json.member("category", reader.full_name(*name).category);
-          json.member("label", reader.label(*name));
+        const bool is_own_row = name && trace.names()[*name].kind > NameKind::span;
+        if (is_own_row || (name && trace.label(*name) != trace.name(*name))) {
+          json.member("category", trace.names()[*name].category);
+          json.member("label", trace.label(*name));
         }
         members(row->second);
       });
@@ -62,11 +62,12 @@ void print_locks(Output& out, const ReportView& view) {
   for (const auto* row : locks_of(view)) {
     const LockStats& lock = row->second;
     const auto holders = holders_of(lock, 1);
-    table.add({show_name(view, row->first), show_count(lock.acquired), show_count(lock.waits.count),
+    table.add({show_name(view, row->first), show_count(lock.acquired), show_count(lock.waits.count()),
                lock.gave_up > 0 ? show_count(lock.gave_up) : "",
-               lock.waits.count > 0 ? show_duration(lock.waits.total) : "0", show_duration(lock.waits.percentile(99)),
-               show_duration(lock.waits.percentile(100)), lock.holds.count > 0 ? show_duration(lock.holds.total) : "-",
-               show_duration(lock.holds.percentile(99)), show_duration(lock.holds.percentile(100)),
+               lock.waits.count() > 0 ? show_duration(lock.waits.total) : "0", show_duration(lock.waits.percentile(99)),
+               show_duration(lock.waits.percentile(100)),
+               lock.holds.count() > 0 ? show_duration(lock.holds.total) : "-", show_duration(lock.holds.percentile(99)),
+               show_duration(lock.holds.percentile(100)),
                holders.empty() ? "" : show_name(view, holders.front()->first)});
   }
   table.print(out);
@@ -100,9 +101,9 @@ void print_resources(Output& out, const ReportView& view) {
   Table table({"Flow", "Count", "Open", "p50", "p99", "Max"});
   for (const auto* row : flows_of(view)) {
     const ScopeStats& flow = row->second;
-    table.add({show_name(view, row->first), show_count(flow.count), flow.open > 0 ? show_count(flow.open) : "",
-               show_duration(flow.percentile(50)), show_duration(flow.percentile(99)),
-               show_duration(flow.percentile(100))});
+    table.add({show_name(view, row->first), show_count(flow.count()),
+               flow.details().open > 0 ? show_count(flow.details().open) : "", show_duration(flow.percentile(50)),
+               show_duration(flow.percentile(99)), show_duration(flow.percentile(100))});
   }
   table.print(out);
 }
@@ -110,7 +111,7 @@ void print_resources(Output& out, const ReportView& view) {
 void write_resources(JsonWriter& json, const ReportView& view) {
   write_rows(json, view, "locks", "name", locks_of(view), [&](const LockStats& lock) {
     json.member("count", lock.acquired);
-    json.member("contended", lock.waits.count);
+    json.member("contended", lock.waits.count());
     json.member("gave_up", lock.gave_up);
     write_durations(json, "wait_", lock.waits);
     write_durations(json, "hold_", lock.holds);
@@ -133,8 +134,8 @@ void write_resources(JsonWriter& json, const ReportView& view) {
     write_rows(json, view, "scopes", "name", by_bytes(pool.scopes, view.most_rows), write_use);
   });
   write_rows(json, view, "flows", "name", flows_of(view), [&](const ScopeStats& flow) {
-    json.member("count", flow.count);
-    json.member("open", flow.open);
+    json.member("count", flow.count());
+    json.member("open", flow.details().open);
     write_durations(json, "", flow);
   });
 }

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "platform/file.hpp"
 #include "analysis/summary/largest.hpp"
-#include "tools/output/table.hpp"
 #include "analysis/wording/text.hpp"
 #include "analysis/wording/units.hpp"
+#include "platform/file.hpp"
+#include "tools/output/table.hpp"
 
 namespace tacho {
 namespace {
@@ -39,7 +39,7 @@ void print_counter(Output& out, const KernelStats& stats, const std::string& nam
   };
 
   std::vector<std::pair<std::string_view, const KernelFigures*>> rows = {{"(whole trace)", &stats.whole}};
-  for (const OrderedRow& scope : scopes) rows.emplace_back(scope.label, &stats.of_scope(scope.name));
+  for (const OrderedRow& scope : scopes) rows.emplace_back(scope.label(), &stats.of_scope(scope.name));
   std::erase_if(rows, [&](const auto& row) { return !row.second->lines.contains(name); });
   std::stable_sort(rows.begin(), rows.end(), [&](const auto& a, const auto& b) {
     return a.second->samples_of(name) > b.second->samples_of(name);

@@ -3,10 +3,10 @@
 #include <map>
 #include <tuple>
 
-#include "tools/text/stalls.hpp"
-#include "tools/output/table.hpp"
 #include "analysis/wording/text.hpp"
 #include "analysis/wording/units.hpp"
+#include "tools/output/table.hpp"
+#include "tools/text/stalls.hpp"
 
 namespace tacho {
 namespace {
@@ -23,8 +23,8 @@ Stall without_id(Stall stall) {
 }
 
 // Rows that read the same become one. Those outside any scope come last, since most are threads with nothing to do.
-std::vector<NamedRow> name_rows(const TraceReader& reader, const StallRows& rows) {
-  StallStacks stacks(reader);
+std::vector<NamedRow> name_rows(const Trace& trace, const StallRows& rows) {
+  StallStacks stacks(trace);
   std::map<std::tuple<std::optional<NameId>, std::string, std::string>, NamedRow> merged;
   for (const auto& [key, row] : rows.rows()) {
     NamedStall longest = stacks.name(row.longest);
@@ -42,8 +42,8 @@ std::vector<NamedRow> name_rows(const TraceReader& reader, const StallRows& rows
 
 }  // namespace
 
-void print_stall_rows(Output& out, const TraceReader& reader, const StallRows& rows, std::size_t most) {
-  const std::vector<NamedRow> named = name_rows(reader, rows);
+void print_stall_rows(Output& out, const Trace& trace, const StallRows& rows, std::size_t most) {
+  const std::vector<NamedRow> named = name_rows(trace, rows);
   Table table({"Stalls", "Count", "Total", "Max"});
   bool estimated = false;
   for (const NamedRow& row : std::span(named).first(std::min(most, named.size()))) {
@@ -62,9 +62,9 @@ void print_stall_rows(Output& out, const TraceReader& reader, const StallRows& r
     out.write("~ counts from the last sign that the thread ran before a stall to the first one after it.\n");
 }
 
-void write_stall_rows(JsonWriter& json, const TraceReader& reader, const StallRows& rows) {
+void write_stall_rows(JsonWriter& json, const Trace& trace, const StallRows& rows) {
   json.array("stalls", [&] {
-    for (const NamedRow& row : name_rows(reader, rows)) {
+    for (const NamedRow& row : name_rows(trace, rows)) {
       json.object([&] {
         json.member("scope", row.longest.scope_label);
         json.member("count", row.sum.count);

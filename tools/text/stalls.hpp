@@ -22,11 +22,11 @@ void write_wait(JsonWriter& json, const NamedStall& stall);
 void write_stall(JsonWriter& json, const NamedStall& stall);
 
 // For `tacho report`.
-void print_stall_rows(Output& out, const TraceReader& reader, const StallRows& rows, std::size_t most);
-void write_stall_rows(JsonWriter& json, const TraceReader& reader, const StallRows& rows);
+void print_stall_rows(Output& out, const Trace& trace, const StallRows& rows, std::size_t most);
+void write_stall_rows(JsonWriter& json, const Trace& trace, const StallRows& rows);
 
 // For `tacho info`: the stalls that a trace ends in, and the deadlocks among them.
-void print_final_stalls(Output& out, const TraceReader& reader, const std::vector<Stall>& stalls);
-void write_final_stalls(JsonWriter& json, const TraceReader& reader, const std::vector<Stall>& stalls);
+void print_final_stalls(Output& out, const Trace& trace, const std::vector<Stall>& stalls);
+void write_final_stalls(JsonWriter& json, const Trace& trace, const std::vector<Stall>& stalls);
 
 }  // namespace tacho

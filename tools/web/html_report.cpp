@@ -8,9 +8,9 @@
 #include <span>
 #include <stdexcept>
 
-#include "tools/text/explain.hpp"
 #include "analysis/wording/text.hpp"
 #include "analysis/wording/units.hpp"
+#include "tools/text/explain.hpp"
 #include "tools/web/assets.hpp"
 #include "tools/web/page.hpp"
 #include "tools/web/slowest.hpp"
@@ -59,7 +59,7 @@ std::vector<std::string> facts_of(const Recording& recording) {
   std::vector<std::string> facts;
   if (recording.described) facts = {label(process_label(recording)), show_date(recording.start_wall)};
   facts.push_back(show_duration(end_of(recording) - start_of(recording)));
-  facts.push_back("ending: " + (recording.ending.empty() ? "unknown" : label(recording.ending)));
+  facts.push_back("ending: " + (std::string(name_of(recording.ending))));
   for (const auto& [key, value] : recording.metadata) facts.push_back(label(key) + ": " + label(value));
   return shortened(facts);
 }
@@ -86,7 +86,7 @@ Json causes_of(const Explanation& slow) {
 class PageData {
  public:
   PageData(const ReportView& view, const PageRequest& request)
-      : view_(view), report_(view.report), reader_(view.input.reader()), start_(start_of(reader_)) {
+      : view_(view), report_(view.report), trace_(view.input.trace()), start_(trace_.span().from) {
     Output json(Output::InMemory{});
     write_report_json(json, view);
     data_ = Json::parse(json.text());
@@ -109,15 +109,15 @@ class PageData {
     data_["file"] = label(std::filesystem::path(request.path).filename().string());
     if (request.thread) data_["thread"] = label(*request.thread);
     const TimeRange range = view_.options.range;
-    const Nanos end = end_of(reader_);
+    const Nanos end = trace_.span().to;
     // A ring may hold the last seconds of a day.
     Nanos kept = std::clamp(range.to, start_, end);
-    for (const Recording& recording : reader_.recordings()) kept = std::min(kept, kept_from(recording));
+    for (const Recording& recording : trace_.recordings()) kept = std::min(kept, kept_from(recording));
     data_["range"] = {{"from", std::clamp(range.from, kept, end) - start_},
                       {"to", std::clamp(range.to, start_, end) - start_},
                       {"chosen", range.from > start_ || range.to < end}};
     Json& processes = data_["processes"] = Json::array();
-    for (const Recording& recording : reader_.recordings()) {
+    for (const Recording& recording : trace_.recordings()) {
       if (processes.size() < kMostLines) processes.push_back(facts_of(recording));
     }
   }
@@ -147,7 +147,7 @@ class PageData {
     std::vector<std::string> notes = view_.input.caveats();
     notes.insert(notes.end(), report_.kernel.problems.begin(), report_.kernel.problems.end());
     data_["notes"] = shortened(notes);
-    data_["damage"] = shortened(reader_.damage());
+    data_["damage"] = shortened(trace_.damage());
     data_.erase("sources");
     data_.erase("kernel");
   }
@@ -165,7 +165,7 @@ class PageData {
 
   void add_series(const char* key, const SeriesByName& plots, std::size_t most) {
     std::map<std::string, const Series*> named;
-    for (const auto& [name, series] : plots.all()) named[valid_utf8(reader_.label(name))] = &series;
+    for (const auto& [name, series] : plots.all()) named[valid_utf8(trace_.label(name))] = &series;
     for (Json& row : data_[key]) {
       const auto found = named.find(row["label"]);
       if (found != named.end()) row["series"] = points_of(*found->second, most, named.size());
@@ -182,12 +182,12 @@ class PageData {
     }
   }
 
-  void add_histograms(const char* key, const CallTree<ScopeStats>& tree) {
-    const std::vector<OrderedRow> ordered = view_.ordering.rows(tree);
+  void add_histograms(const char* key, const ScopeTable& tree) {
+    const std::vector<OrderedRow> ordered = view_.ordering.rows(tree, view_.most_rows);
     auto stats = ordered.begin();
     for (Json& row : data_[key]) {
       Json& bars = row["histogram"] = Json::array();
-      for (const Histogram::Bar& bar : stats++->stats->durations.bars(kBars)) {
+      for (const HistogramBar& bar : histogram_of(stats++->stats->durations, kBars)) {
         bars.push_back({bar.from, bar.to, bar.count});
       }
     }
@@ -215,8 +215,8 @@ class PageData {
   }
 
   const ReportView& view_;
-  const Report& report_;
-  const TraceReader& reader_;
+  const Summary& report_;
+  const Trace& trace_;
   Nanos start_;
   Json data_;
 };

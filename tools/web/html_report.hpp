@@ -17,7 +17,7 @@ struct PageRequest {
 // Throws if this build cannot make the page.
 void check_html_report();
 
-// The report is one made with ReportOptions::plots.
+// The report is one made with SummaryOptions::plots.
 void write_report_html(Output& out, const ReportView& view, const PageRequest& request);
 
 }  // namespace tacho

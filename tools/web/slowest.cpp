@@ -10,15 +10,15 @@ constexpr std::size_t kExplained = 10;
 }  // namespace
 
 Explanations slowest_in(const ReportView& view) {
-  const ReportOptions& chosen = view.options;
+  const SummaryOptions& chosen = view.options;
   const ExplainOptions options{.most = chosen.threads ? ExplainOptions::kMost : kExplained, .range = chosen.range};
   Explanations all;
   if (chosen.threads || chosen.range.from != TimeRange().from || chosen.range.to != TimeRange().to) {
     // What is typical is still judged by the whole trace.
-    TraceReader whole = view.input.reader().another_pass();
-    all = explain(whole, make_report(whole, {}), options);
+    Trace& whole = view.input.trace();
+    all = explain(whole, summarise(whole, {}), options);
   } else {
-    all = explain(view.input.reader(), view.report, options);
+    all = explain(view.input.trace(), view.report, options);
   }
 
   view.input.hide_progress();

@@ -37,12 +37,12 @@ class Durations {
   [[nodiscard]] bool empty() const { return names_.empty(); }
 
   // The longest, after taking off this share of each name's mean.
-  [[nodiscard]] Survey::Highlight worst(const TraceReader& reader, const char* kind, double share_of_mean) const {
+  [[nodiscard]] Survey::Highlight worst(const Trace& trace, const char* kind, double share_of_mean) const {
     const auto worst = std::ranges::max_element(names_, {}, [&](const Figures& figures) {
       return figures.count == 0 ? -1
                                 : static_cast<double>(figures.longest) - share_of_mean * figures.sum / figures.count;
     });
-    return {kind, reader.label(static_cast<NameId>(worst - names_.begin())), worst->begin, worst->longest};
+    return {kind, trace.label(static_cast<NameId>(worst - names_.begin())), worst->begin, worst->longest};
   }
 
  private:
@@ -61,38 +61,33 @@ class Surveyor : public ScopeVisitor {
  public:
   explicit Surveyor(Weigh weigh) : weigh_(weigh) {}
 
-  std::uint32_t begin(const Event& event, std::uint32_t /*parent*/) {
+  std::uint32_t begin(const Event& event, std::uint32_t /*parent*/) override {
     weigh_(event.time, size_of(event));
     return 0;
   }
 
-  void finished(const Thread& /*thread*/, const Scope& scope) {
+  void finished(const Thread& /*thread*/, const Scope& scope) override {
     weigh_(scope.begin + scope.duration, kEventBytes);
     scopes_.add(scope);
   }
 
-  void loose(const LooseScope& span) {
+  void loose(const LooseScope& span) override {
     if (span.finished && span.site->type == EventType::async_begin) spans_.add(span);
   }
 
-  void other(const Event& event, const ThreadClock* clock) {
-    weigh_(event.time, size_of(event));
-    if (const std::optional<LooseScope> frame = marks_.add(event, clock)) frames_.add(*frame);
+  void other(const Event& event, const ThreadClock* /*clock*/) override { weigh_(event.time, size_of(event)); }
+  void frame(const Frame& frame) override {
+    if (frame.finished) frames_.add(frame);
   }
 
-  void thread_done(const Thread& thread, const ThreadClock& /*clock*/, bool exited) {
-    marks_.thread_done(thread, exited);
-  }
-
-  [[nodiscard]] Survey::Highlight highlight(const TraceReader& reader) const {
-    if (!frames_.empty()) return frames_.worst(reader, "frame", 0);
-    if (!spans_.empty()) return spans_.worst(reader, "span", 1);
-    return scopes_.empty() ? Survey::Highlight() : scopes_.worst(reader, "scope", 1);
+  [[nodiscard]] Survey::Highlight highlight(const Trace& trace) const {
+    if (!frames_.empty()) return frames_.worst(trace, "frame", 0);
+    if (!spans_.empty()) return spans_.worst(trace, "span", 1);
+    return scopes_.empty() ? Survey::Highlight() : scopes_.worst(trace, "scope", 1);
   }
 
  private:
   Weigh weigh_;
-  Frames marks_;
   Durations frames_;
   Durations spans_;
   Durations scopes_;
@@ -100,14 +95,14 @@ class Surveyor : public ScopeVisitor {
 
 }  // namespace
 
-Survey::Survey(TraceReader& reader, TimeRange range) : from_(range.from) {
+Survey::Survey(Trace& trace, TimeRange range) : from_(range.from) {
   const Nanos length = std::max<Nanos>(range.to - range.from, 0);
   while (length / step_ >= kMostSteps) step_ *= 10;
   sizes_.resize(static_cast<std::size_t>(length / step_) + 1);
 
   Surveyor surveyor([this](Nanos time, std::uint64_t bytes) { sizes_[step_of(time)] += bytes; });
-  ScopeWalker().walk(reader, surveyor);
-  highlight_ = surveyor.highlight(reader);
+  ScopeWalker(trace).walk(surveyor);
+  highlight_ = surveyor.highlight(trace);
 }
 
 std::size_t Survey::step_of(Nanos time) const {

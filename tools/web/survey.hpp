@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "formats/read/trace_reader.hpp"
 #include "analysis/model/thread_clock.hpp"
+#include "formats/read/trace.hpp"
 
 namespace tacho {
 
@@ -21,7 +21,7 @@ class Survey {
   };
 
   // Reads all events. Those outside `range`, which is finite, count as at its edge.
-  Survey(TraceReader& reader, TimeRange range);
+  Survey(Trace& trace, TimeRange range);
 
   // An estimate of the export's size.
   [[nodiscard]] std::uint64_t bytes() const;

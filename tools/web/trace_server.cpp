@@ -18,9 +18,10 @@ void tacho::serve_once(const Offer& /*offer*/, const std::function<void(const st
 #include <random>
 #include <thread>
 
-#include "tools/output/json_writer.hpp"
 #include "analysis/wording/text.hpp"
 #include "analysis/wording/units.hpp"
+#include "tools/output/json_writer.hpp"
+#include "tools/output/output.hpp"
 #include "tools/web/assets.hpp"
 #include "tools/web/desktop.hpp"
 #include "tools/web/page.hpp"

@@ -6,8 +6,8 @@
 #include <regex>
 #include <stdexcept>
 
-#include "platform/text.hpp"
 #include "analysis/wording/text.hpp"
+#include "platform/text.hpp"
 
 namespace tacho {
 namespace {

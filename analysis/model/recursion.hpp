@@ -9,7 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "formats/read/name.hpp"
+#include "formats/read/decoded_chunk.hpp"
 
 namespace tacho {
 
@@ -53,6 +53,23 @@ class OpenNames {
   std::vector<Entry> scopes_;
   std::size_t indexed_ = 0;  // how many of the outermost scopes are in `innermost_`
   std::unordered_map<NameId, std::uint32_t> innermost_;
+};
+
+// Finds recursion among the nodes of runs of plain scopes.
+class RunRecursion {
+ public:
+  // Call for each node of a run in turn. Returns whether it is inside another of that run with the same name.
+  bool is_repeat(const Node& node, NameId name) {
+    if (name >= outermost_until_.size()) outermost_until_.resize(name + std::size_t{1});
+    const bool inside = nodes_ < outermost_until_[name];
+    if (!inside) outermost_until_[name] = nodes_ + node.size;
+    ++nodes_;
+    return inside;
+  }
+
+ private:
+  std::uint64_t nodes_ = 0;                     // so far, in all runs
+  std::vector<std::uint64_t> outermost_until_;  // by name: that count after its latest outermost scope
 };
 
 }  // namespace tacho

@@ -1,0 +1,61 @@
+// Decides from the chunks' directories which segments a pass reads, and in what order their chunks are loaded.
+//
+// A pass over a time range must know the state at its start. Each segment lists its open scopes, so most segments
+// before the range can be skipped. These cannot: the collectors', those that may hold something that lasts (a span, a
+// lock, an allocation, a loss), those in which a scope that is still open began, and each thread's first and last.
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "formats/read/chunk_decoder.hpp"
+#include "formats/read/chunk_index.hpp"
+
+namespace tacho {
+
+// What planning needs of a chunk's directory.
+struct ChunkOutline {
+  struct OpenAtStart {
+    std::uint64_t index;  // of its begin in the stream
+    Nanos begin;
+  };
+
+  struct SegmentOutline {
+    std::uint64_t stream;
+    std::uint64_t first_index;
+    std::uint64_t events;
+    Nanos start;
+    bool of_collector;
+    bool lists_all;  // of its open scopes
+    std::vector<OpenAtStart> open;
+  };
+
+  std::vector<SegmentOutline> segments;
+  bool has_lasting_events = false;
+  bool has_late_arguments = false;
+  bool has_fibers = false;
+};
+
+// One for each of the index's chunks. That of a malformed chunk has no segments.
+std::vector<ChunkOutline> outline_chunks(const TraceBytes& bytes, const ChunkIndex& index, ThreadPool& pool);
+
+// A segment that follows a piece of its stream that is not read.
+struct Resumption {
+  std::uint64_t missing_from;  // the index of the first event of that piece
+  Nanos time;                  // of the first open scope that began in that piece; else the segment's start
+  bool is_loss;                // some of the piece is not in the file, rather than just skipped
+};
+
+struct PlannedChunk {
+  const ChunkPlace* place;
+  Nanos time;  // no event of the chunk, restored ones included, is earlier
+  DecodeRequest request;
+  std::map<std::size_t, Resumption> resumptions = {};  // by the segment's position in the directory
+};
+
+// Earliest first. `outlines` may be empty if there are no `ranges` and the index has no gaps. Without ranges, all is
+// read.
+std::vector<PlannedChunk> plan_reading(const ChunkIndex& index, std::span<const ChunkOutline> outlines,
+                                       std::span<const TimeRange> ranges, bool scope_arguments);
+
+}  // namespace tacho
