@@ -6,7 +6,9 @@
 #include <cstring>
 #include <span>
 #include <string_view>
+#include <utility>
 
+#include "platform/compiler.hpp"
 #include "platform/file.hpp"
 
 namespace tacho {
@@ -25,6 +27,17 @@ T load(const std::uint8_t* from) {
   return value;
 }
 
+// memcpy() that saves the call for the short texts that most events have, by moving their first and last bytes.
+TACHO_ALWAYS_INLINE void copy_bytes(void* to, const void* from, std::size_t size) {
+  const auto copy_ends = [&](std::size_t width) {
+    std::memcpy(to, from, width);
+    std::memcpy(static_cast<char*>(to) + size - width, static_cast<const char*>(from) + size - width, width);
+  };
+  if (size >= 16) return size <= 32 ? copy_ends(16) : static_cast<void>(std::memcpy(to, from, size));
+  if (size >= 4) return size >= 8 ? copy_ends(8) : copy_ends(4);
+  if (size != 0) size >= 2 ? copy_ends(2) : copy_ends(1);
+}
+
 constexpr std::size_t kMaxVarint = 10;
 
 constexpr std::size_t varint_size(std::uint64_t value) { return (std::bit_width(value | 1) + 6U) / 7; }
@@ -36,9 +49,7 @@ class ByteWriter {
       : begin_(room.data()), at_(room.data()), end_(room.data() + room.size()) {}
 
   void bytes(Bytes bytes) {
-    if (!fits(bytes.size()) || bytes.empty()) return;
-    std::memcpy(at_, bytes.data(), bytes.size());
-    at_ += bytes.size();
+    if (fits(bytes.size())) copy_bytes(std::exchange(at_, at_ + bytes.size()), bytes.data(), bytes.size());
   }
   template <class T>
   void fixed(T value) {

@@ -1,5 +1,4 @@
 #include "platform/user_windows.hpp"
-#include "platform/file.hpp"
 
 namespace tacho {
 namespace {
@@ -11,7 +10,6 @@ Sid own_sid() {
   Sid sid{};
   HANDLE opened = nullptr;
   if (OpenProcessToken(GetCurrentProcess(), TOKEN_QUERY, &opened) == 0) return sid;
-  const File token = own_handle(opened);
   struct {
     TOKEN_USER user;
     Sid room;
@@ -19,6 +17,7 @@ Sid own_sid() {
   if (DWORD size = 0; GetTokenInformation(opened, TokenUser, &answer, sizeof answer, &size) != 0) {
     CopySid(sizeof sid, sid.data(), answer.user.User.Sid);
   }
+  CloseHandle(opened);
   return sid;
 }
 

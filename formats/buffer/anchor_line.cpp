@@ -38,25 +38,16 @@ Nanos AnchorLine::time_of(Ticks tick) const {
   return static_cast<Nanos>((static_cast<std::uint64_t>(before.time) + since) & kMaxTime);
 }
 
-void AnchorLine::write(Ticks first, Ticks last, ByteWriter& out) const {
+std::span<const Anchor> AnchorLine::enclosing(Ticks first, Ticks last) {
   const std::size_t from = index_of(first);
   const std::size_t to = index_of(last) + 1;
-  Anchor closing = anchors_[std::min(to, count_ - 1)];
   if (to == count_) {
-    const Ticks tick = std::max(last, closing.tick) + 1;
+    const Anchor& latest = anchors_[to - 1];
+    const Ticks tick = std::max(last, latest.tick) + 1;
     const Nanos time = time_of(tick);
-    closing = {tick, time, static_cast<Nanos>(static_cast<std::uint64_t>(closing.wall) + time - closing.time)};
+    anchors_[to] = {tick, time, static_cast<Nanos>(static_cast<std::uint64_t>(latest.wall) + time - latest.time)};
   }
-
-  out.varint(to - from + 1);
-  Anchor previous;
-  for (std::size_t i = from; i <= to; ++i) {
-    const Anchor& anchor = i < to ? anchors_[i] : closing;
-    out.zigzag(anchor.tick - previous.tick);
-    out.zigzag(static_cast<std::uint64_t>(anchor.time) - static_cast<std::uint64_t>(previous.time));
-    out.zigzag(static_cast<std::uint64_t>(anchor.wall) - static_cast<std::uint64_t>(previous.wall));
-    previous = anchor;
-  }
+  return std::span(anchors_).subspan(from, to - from + 1);
 }
 
 }  // namespace tacho

@@ -5,7 +5,6 @@
 #include <span>
 
 #include "formats/buffer/buffer.hpp"
-#include "formats/bytes.hpp"
 
 namespace tacho {
 
@@ -18,14 +17,14 @@ class AnchorLine {
   [[nodiscard]] Ticks first_tick() const { return anchors_[0].tick; }
   [[nodiscard]] Ticks last_tick() const { return anchors_[count_ - 1].tick; }
 
-  // Writes the list of anchors that enclose these ticks.
-  void write(Ticks first, Ticks last, ByteWriter& out) const;
+  // The anchors that enclose these ticks. If none is late enough, the last is made up by extending the line.
+  std::span<const Anchor> enclosing(Ticks first, Ticks last);
 
  private:
   // Of the last anchor that is not after `tick`.
   [[nodiscard]] std::size_t index_of(Ticks tick) const;
 
-  std::array<Anchor, BufferHeader::kAnchors + 1> anchors_;
+  std::array<Anchor, BufferHeader::kAnchors + 2> anchors_;  // with room for the first and a made-up one
   std::size_t count_ = 1;
   Rate recent_rate_;
 };

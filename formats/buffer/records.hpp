@@ -12,6 +12,7 @@
 #include <cstring>
 #include <string_view>
 
+#include "formats/bytes.hpp"
 #include "formats/field.hpp"
 
 namespace tacho {
@@ -39,9 +40,9 @@ struct RecordText {
   [[nodiscard]] constexpr std::size_t words() const { return 1 + words_for(text.size()); }
 
   // Returns the word after the last.
-  Word* write(Word* to) const {
+  TACHO_ALWAYS_INLINE Word* write(Word* to) const {
     *to = text.size() << kBytesFlagBits | flags;
-    if (!text.empty()) std::memcpy(to + 1, text.data(), text.size());
+    copy_bytes(to + 1, text.data(), text.size());
     return to + words();
   }
 };

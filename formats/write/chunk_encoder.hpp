@@ -1,4 +1,4 @@
-// Turns the records in a buffer's blocks into an events chunk. It is the one routine behind the writer thread,
+// An events chunk that is being made from a buffer's blocks, by SegmentEncoder::add_stream(). It serves the writer,
 // assisting threads, crash dumps, snapshots, recovery and core files. It only reads the buffer, trusts nothing in it,
 // and does not allocate, so a signal handler may use it. It is large: make it with Mapped.
 #pragma once
@@ -12,13 +12,10 @@
 #include "formats/buffer/anchor_line.hpp"
 #include "formats/buffer/buffer.hpp"
 #include "formats/buffer/stream_cursor.hpp"
-#include "formats/bytes.hpp"
-#include "formats/chunk.hpp"
 #include "formats/site.hpp"
+#include "formats/write/chunk_writer.hpp"
 #include "formats/write/watcher.hpp"
 #include "platform/mapping.hpp"
-
-struct ZSTD_CCtx_s;
 
 namespace tacho {
 
@@ -34,26 +31,22 @@ class ChunkEncoder {
   explicit ChunkEncoder(const Buffer& buffer, Watcher* watcher = nullptr);
 
   // False if there was no memory.
-  [[nodiscard]] bool usable() const { return zstd_ != nullptr; }
+  [[nodiscard]] bool usable() const { return writer_.usable(); }
 
   // Forgets any chunk so far.
   void start_chunk();
-
-  // Adds the cursor's stream from its position on, and moves it. Returns whether it got to the end: if not, the chunk
-  // is full. A stream ends early at a record that makes no sense.
-  bool add(Reach reach);
 
   // Tells the watcher, if there is one, which scopes the cursor's stream has open.
   void report_open_scopes(Nanos as_of) const;
 
   [[nodiscard]] StreamCursor& cursor() { return cursor_; }
-  [[nodiscard]] std::size_t segments() const { return segments_; }
-  [[nodiscard]] bool empty() const { return segments_ == 0; }
+  [[nodiscard]] std::size_t segments() const { return writer_.segments(); }
+  [[nodiscard]] bool empty() const { return segments() == 0; }
   [[nodiscard]] bool full() const;
 
   // How many events a chunk should have to be worth its list of sites.
   [[nodiscard]] std::size_t events_wanted() const {
-    return std::clamp<std::size_t>(48 * sites_, 128 * 1024, kMaxEvents);
+    return std::clamp<std::size_t>(48 * writer_.sites(), 128 * 1024, kMaxEvents);
   }
 
   // Valid until the next chunk is started. The sequence number is the caller's to set.
@@ -65,6 +58,7 @@ class ChunkEncoder {
   friend class SegmentEncoder;
 
   static constexpr std::size_t kMaxEvents = 512 * 1024;
+  static constexpr std::size_t kEventCapacity = kMaxEvents + kMaxText;
   static constexpr std::size_t kMaxSites = 28 * 1024;
   static constexpr std::size_t kSiteSlots = 65536;
 
@@ -72,14 +66,14 @@ class ChunkEncoder {
   struct ChunkSite {
     enum Traits : std::uint8_t {
       kOpens = 1,
-      kNamed = 2,
-      kOwn = 4,
-      kWatched = 8,  // a scope, a frame, or else one of the events of fibers
+      kNamed = 2,    // each event carries its own name
+      kOwn = 4,      // it is one of Tacho's own sites
+      kWatched = 8,  // the watcher hears of it: a scope, a frame, or one of the events of fibers
       kFrame = 16,
       kEndsStream = 32,
       kHasText = 64,
-      kLonger = 128
-    };  // kLonger: it has fields, or its code has an escape
+      kLonger = 128,  // it has fields, or its code needs an escape
+    };
     SiteId id;
     std::uint16_t number;
     std::uint8_t traits;
@@ -88,13 +82,6 @@ class ChunkEncoder {
   };
 
   static constexpr std::size_t slot_of(SiteId id) { return (id * 0x9e3779b1U) >> 16; }
-
-  // The deltas of a pair of columns, which are split into their bytes at the end.
-  struct Times {
-    std::uint16_t* begin;
-    std::uint16_t* end;
-    [[nodiscard]] std::size_t size() const { return static_cast<std::size_t>(end - begin); }
-  };
 
   [[nodiscard]] const ChunkSite* listed_site(SiteId id) const {
     std::size_t slot = slot_of(id);
@@ -107,35 +94,20 @@ class ChunkEncoder {
   [[nodiscard]] std::string_view site_name(SiteId id) const;
   [[nodiscard]] std::optional<std::string_view> watched_name(const StreamCursor::Scope& scope) const;
   [[nodiscard]] Nanos begin_of(const StreamCursor::Scope& scope) const;
-  [[nodiscard]] std::size_t directory_size() const { return site_list_.size() + segment_list_.size(); }
   [[nodiscard]] std::size_t events_left() const;
   [[nodiscard]] std::size_t bytes_left() const;
-  void split(const Times& times, Column low);
-  bool compress(Column column, ByteWriter& out);
+  static ChunkWriter::Capacity capacity_for(const BufferLayout& layout);
 
   Buffer buffer_;
   Watcher* watcher_;
   SiteId fiber_leave_site_ = 0;
   SiteId fiber_end_site_ = 0;
   Mapping memory_;
-  ZSTD_CCtx_s* zstd_ = nullptr;
+  ChunkWriter writer_;
 
-  std::array<ByteWriter, kColumns> columns_;
-  Times gaps_{};
-  Times leaves_{};
-  ByteWriter site_list_;
-  ByteWriter segment_list_;
-  ByteWriter scratch_;
-  ByteWriter payload_;
-
-  std::size_t segments_ = 0;
-  std::size_t sites_ = 0;
-  std::size_t own_events_ = 0;
   SiteId skipped_end_site_ = 0;  // 0 until it has been listed
   Ticks first_tick_{};
   Ticks last_tick_{};
-  Nanos first_time_ = 0;
-  Nanos last_time_ = 0;
 
   AnchorLine line_;
   StreamCursor cursor_;

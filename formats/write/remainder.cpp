@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "formats/write/chunk_encoder.hpp"
+#include "formats/write/segment_encoder.hpp"
 
 namespace tacho {
 namespace {
@@ -59,7 +59,7 @@ bool Remainder::capture() {
   for (Unit stream = buffer_.stream_after(0); stream != 0 && may_continue(); stream = buffer_.stream_after(stream)) {
     if (!encoder->cursor().load(buffer_, stream, end_.chunks)) continue;
     if (encoder->full()) next_chunk();
-    while (!encoder->add(ChunkEncoder::Reach::all_threads) && may_continue()) next_chunk();
+    while (!SegmentEncoder::add_stream(*encoder, ChunkEncoder::Reach::all_threads) && may_continue()) next_chunk();
   }
   next_chunk();
   errno = has_memory ? EAGAIN : ENOMEM;

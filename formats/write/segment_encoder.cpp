@@ -1,42 +1,46 @@
 #include "formats/write/segment_encoder.hpp"
 
 #include <algorithm>
+
 #include "platform/compiler.hpp"
 
 namespace tacho {
 namespace {
 
-constexpr std::uint64_t kMaxSteps = kEscape * 256;
-
 // A start may be computed before the anchor after it is taken, and must not come out later than its event.
 constexpr Nanos kStartMargin = 10 * kMicrosecond;
 
-std::string_view take_bytes(ByteReader& in, Word& length_and_flags) {
-  length_and_flags = in.fixed<Word>();
+TACHO_ALWAYS_INLINE RecordText take_text(ByteReader& in) {
+  const Word length_and_flags = in.fixed<Word>();
   const std::size_t size = length_and_flags >> kBytesFlagBits;
   const Bytes padded = in.bytes(words_for(size) * sizeof(Word));
-  return as_text(padded).substr(0, size);
+  return {as_text(padded).substr(0, size), length_and_flags & (kBytesCut | kBytesNull)};
+}
+
+ByteReader reader_of(const Word* word, const Word* end) {
+  return ByteReader({reinterpret_cast<const std::uint8_t*>(word), reinterpret_cast<const std::uint8_t*>(end)});
 }
 
 }  // namespace
 
-SegmentEncoder::Divider::Divider(std::uint64_t step) : inverse(1), twos(std::countr_zero(step)) {
-  // Each round of Newton's method doubles the bits that are right.
-  for (int round = 0; round < 6; ++round) inverse *= 2 - inverse * (step >> twos);
+bool SegmentEncoder::add_stream(ChunkEncoder& chunk, ChunkEncoder::Reach reach) {
+  for (;; reach = std::min(reach, ChunkEncoder::Reach::everything)) {
+    const Stop stop = SegmentEncoder(chunk).encode(reach);
+    if (stop != Stop::time_fell) return stop == Stop::end;
+  }
 }
 
 SegmentEncoder::SegmentEncoder(ChunkEncoder& chunk)
     : chunk_(chunk),
+      writer_(chunk.writer_),
       cursor_(chunk.cursor_),
       at_(cursor_.position),
-      collector_((cursor_.slot->flags & kCollectorStream) != 0),
-      step_(collector_ ? 1 : std::max(chunk.buffer_.header().tick_step, 1U)),
-      steps_(step_) {}
+      collector_((cursor_.slot->flags & kCollectorStream) != 0) {}
 
 SegmentEncoder::Stop SegmentEncoder::encode(ChunkEncoder::Reach reach) {
   const Buffer& buffer = chunk_.buffer_;
   std::optional<Stop> stop;
-  // The bound ends a chain that damage has made a circle.
+  // The bound ends a damaged chain that has become a loop.
   for (std::size_t blocks = 0; !stop && blocks < buffer.layout().units; ++blocks) {
     const Block* block = buffer.block(at_.block);
     if (block == nullptr || cursor_.ended) break;
@@ -48,7 +52,8 @@ SegmentEncoder::Stop SegmentEncoder::encode(ChunkEncoder::Reach reach) {
     const std::size_t units = block->units;
     if (buffer.units(at_.block, units).empty() || used > Block::capacity(units) || at_.word > used) break;
 
-    // A collector's block is never split between chunks, since it vouches for its own completeness.
+    // A collector's block is never split between chunks, since its last record says that the ones before it are
+    // complete.
     if (collector_ && chunk_.full() && at_.word < used && (opened_ || blocks > 0)) {
       stop = Stop::chunk_full;
     } else {
@@ -67,7 +72,7 @@ SegmentEncoder::Stop SegmentEncoder::encode(ChunkEncoder::Reach reach) {
 std::optional<SegmentEncoder::Stop> SegmentEncoder::encode_block(std::span<const Word> words) {
   while (at_.word < words.size()) {
     if (first_tick_ != Ticks{} && !collector_) {
-      // Where uncommon records come thick and fast, setting that loop up for the few between them does not pay.
+      // If most records are uncommon, setting up the fast loop for the few between them costs more than it saves.
       if (uncommon_run_ < 4 || ++uncommon_run_ % 64 == 0) {
         const std::size_t taken = encode_common(words.subspan(at_.word));
         uncommon_run_ = taken < 4 ? uncommon_run_ + 1 : 0;
@@ -76,8 +81,9 @@ std::optional<SegmentEncoder::Stop> SegmentEncoder::encode_block(std::span<const
       if (at_.word == words.size()) break;
       if (chunk_.full()) return Stop::chunk_full;
     }
-    const std::span<const Word> rest = words.subspan(at_.word);
-    ByteReader in({reinterpret_cast<const std::uint8_t*>(rest.data()), rest.size_bytes()});
+    // Only a damaged block of a collector can be long enough to fill the writer. A record may add two events.
+    if (writer_.events() + 2 > ChunkEncoder::kEventCapacity) return Stop::chunk_full;
+    ByteReader in = reader_of(words.data() + at_.word, words.data() + words.size());
     if (const std::optional<Stop> stop = encode_record(in)) return stop;
     at_.word = static_cast<std::uint32_t>(words.size() - in.left() / sizeof(Word));
     if (cursor_.ended) return Stop::end;
@@ -85,71 +91,61 @@ std::optional<SegmentEncoder::Stop> SegmentEncoder::encode_block(std::span<const
   return std::nullopt;
 }
 
-// Kept apart, and its state in a few locals, so that all of it stays in registers.
+// This is a function of its own, with its state in a few locals, so that all of that stays in registers.
 TACHO_NEVER_INLINE void SegmentEncoder::run_common(Run& run) {
   const Word* word = run.word;
-  std::uint8_t* code = run.code;
-  std::uint16_t* gap = run.gap;
-  std::uint16_t* leaf = run.leaf;
+  ChunkWriter::Tail tail = writer_.tail();
   Run::Begin* top = run.top;
   std::uint64_t last = run.last;
-  bool after_begin = after_begin_;
   const ChunkSite* const sites = chunk_.site_slots_.data();
-  const Divider steps = steps_;
+  const ChunkWriter::StepDivider to_steps = writer_.divider();
 
-  for (; word < run.limit; ++word, ++code) {
+  for (; word < run.limit; ++word) {
     const auto id = static_cast<SiteId>(*word);
     const std::uint64_t offset = *word >> 32;
-    const std::uint64_t delta = steps(offset - last);
-    if (delta >= kMaxSteps) [[unlikely]]
+    const std::uint64_t steps = to_steps(offset - last);
+    if (steps >= ChunkWriter::kMaxSteps) [[unlikely]]
       break;
 
     if (id == kEnd) {
       if (top == run.floor) [[unlikely]]
         break;
       --top;
-      *code = kEndCode;
-      *(after_begin ? leaf++ : gap++) = static_cast<std::uint16_t>(delta);
-      after_begin = false;
+      tail.add_end(steps);
     } else {
       const ChunkSite* site = sites + ChunkEncoder::slot_of(id);
       if (site->id != id && (site = chunk_.listed_site(id)) == nullptr) [[unlikely]]
         break;
       if (top == run.ceiling) [[unlikely]]
         break;
-      *top = {word, code};
-      *code = static_cast<std::uint8_t>(site->number + 1);
+      *top = {word, tail.code};
       if (site->traits == ChunkSite::kOpens) [[likely]] {
-        after_begin = true;
+        tail.add_event(static_cast<std::uint8_t>(site->number + 1), true, steps);
       } else {
-        if ((site->traits & ~(ChunkSite::kOpens | ChunkSite::kLonger)) != 0 || site->field_count >= run.end - word)
-          break;
-        if (site->number >= kEscape - 1) {
-          *code = kEscape;
-          chunk_.columns_[kExtra].varint(site->number);
+        if ((site->traits & ~(ChunkSite::kOpens | ChunkSite::kLonger)) == 0 && site->field_count < run.end - word) {
+          for (std::size_t field = 0, fields = site->field_count, number = site->number; field < fields; ++field)
+            writer_.add_number(number, field, FieldType{site->field_types[field]}, *++word);
+        } else {
+          constexpr int kSpecial = ChunkSite::kOwn | ChunkSite::kWatched | ChunkSite::kEndsStream;
+          const Word* next = (site->traits & kSpecial) == 0 ? encode_values(*site, word + 1, run.end) : nullptr;
+          if (next == nullptr) break;
+          word = next - 1;
         }
-        encode_numbers(*site, word + 1);
-        word += site->field_count;
-        after_begin = (site->traits & ChunkSite::kOpens) != 0;
+        tail.add_event(writer_.take_code(site->number), (site->traits & ChunkSite::kOpens) != 0, steps);
       }
-      top += after_begin ? 1 : 0;
-      *gap++ = static_cast<std::uint16_t>(delta);
+      top += tail.after_begin ? 1 : 0;
     }
     last = offset;
   }
 
-  after_begin_ = after_begin;
+  writer_.tail() = tail;
   run.word = word;
-  run.code = code;
-  run.gap = gap;
-  run.leaf = leaf;
   run.top = top;
   run.last = last;
 }
 
 std::size_t SegmentEncoder::encode_common(std::span<const Word> words) {
-  // The run ends a few of the scopes that are open already, but none that is watched, and notes only where its own
-  // begin.
+  // The run may end this many scopes that were open before it, unless they are watched, and open this many of its own.
   constexpr std::size_t kInherited = 32;
   constexpr std::size_t kOwn = 96;
   if (at_.depth + kOwn >= StreamCursor::kListedScopes) return 0;
@@ -162,11 +158,8 @@ std::size_t SegmentEncoder::encode_common(std::span<const Word> words) {
   // No word turns into more than this many bytes, and the columns have room for a last event beyond the limit.
   constexpr std::size_t kBytesPerWord = 16;
   const std::size_t most = std::min({words.size(), chunk_.events_left(), chunk_.bytes_left() / kBytesPerWord + 1});
-  std::uint8_t* const first_code = chunk_.columns_[kCodes].room().data();
+  std::uint8_t* const first_code = writer_.tail().code;
   Run run{.word = words.data(),
-          .code = first_code,
-          .gap = chunk_.gaps_.end,
-          .leaf = chunk_.leaves_.end,
           .top = begins.data() + inherited,
           .last = at_.last_tick - at_.base,
           .limit = words.data() + most,
@@ -180,34 +173,21 @@ std::size_t SegmentEncoder::encode_common(std::span<const Word> words) {
     StreamCursor::Scope& scope = cursor_.scopes[at_.depth++];
     if (begin.word == nullptr) continue;
     const std::uint64_t index = at_.index + static_cast<std::uint64_t>(begin.code - first_code);
-    scope = {static_cast<SiteId>(*begin.word), false, false, count(at_.base) + (*begin.word >> 32), index, nullptr, 0};
+    const auto id = static_cast<SiteId>(*begin.word);
+    ByteReader in = reader_of(begin.word + 1, run.end);
+    const std::string_view name = (chunk_.listed_site(id)->traits & ChunkSite::kNamed) != 0 ? take_text(in).text : "";
+    scope = {id, false, false, count(at_.base) + (*begin.word >> 32), index, name.data(), name.size()};
   }
-  const auto events = static_cast<std::size_t>(run.code - first_code);
-  chunk_.columns_[kCodes].skip(events);
-  chunk_.gaps_.end = run.gap;
-  chunk_.leaves_.end = run.leaf;
-  at_.index += events;
+  at_.index += static_cast<std::size_t>(writer_.tail().code - first_code);
   at_.last_tick = at_.base + run.last;
   return static_cast<std::size_t>(run.word - words.data());
-}
-
-inline void SegmentEncoder::encode_numbers(const ChunkSite& site, const Word* numbers) {
-  ByteWriter& values = chunk_.columns_[kValues];
-  for (std::size_t field = 0, fields = site.field_count, number = site.number; field < fields; ++field) {
-    if (storage_of(FieldType{site.field_types[field]}) == FieldStorage::fixed) {
-      values.fixed(numbers[field]);
-    } else {
-      values.zigzag(numbers[field] - std::exchange(predictions_.at(number, field), numbers[field]));
-    }
-  }
 }
 
 std::optional<SegmentEncoder::Stop> SegmentEncoder::encode_record(ByteReader& in) {
   const Word head = in.fixed<Word>();
   const auto code = static_cast<SiteId>(head);
   if (code == kThreadName) {
-    Word length = 0;
-    cursor_.given_name = take_bytes(in, length).substr(0, kMaxText);
+    cursor_.given_name = take_text(in).text.substr(0, kMaxText);
     if (!opened_) open(Ticks{});
     return in.ok() ? std::nullopt : std::optional(Stop::end);
   }
@@ -237,15 +217,13 @@ std::optional<SegmentEncoder::Stop> SegmentEncoder::encode_record(ByteReader& in
 }
 
 void SegmentEncoder::encode_end(Ticks tick) {
-  chunk_.columns_[kCodes].fixed(kEndCode);
-  encode_time(tick, after_begin_);
-  after_begin_ = false;
+  writer_.add_end(advance_to(tick));
   if (--at_.depth >= StreamCursor::kListedScopes) return;
 
   const StreamCursor::Scope& scope = cursor_.scopes[at_.depth];
   if (!scope.watched) return;
   const ChunkSite* site = chunk_.site(scope.site);
-  if ((site->traits & ChunkSite::kOwn) != 0) ++chunk_.own_events_;
+  if ((site->traits & ChunkSite::kOwn) != 0) writer_.count_own_event();
   if ((site->traits & ChunkSite::kWatched) == 0) return;
   const bool named = (site->traits & ChunkSite::kNamed) != 0;
   chunk_.watcher_->scope_ended(named ? std::string_view(scope.name, scope.name_size) : chunk_.site_name(scope.site),
@@ -256,33 +234,22 @@ bool SegmentEncoder::encode_event(const ChunkSite& site, Ticks tick, ByteReader&
   const bool opens = (site.traits & ChunkSite::kOpens) != 0;
   if (opens && (collector_ || at_.depth == kMaxDepth)) return false;
 
-  // The values first: if they make no sense, no code refers to them.
-  std::array<ByteWriter, kColumns>& columns = chunk_.columns_;
-  const std::array<std::size_t, 2> before = {columns[kValues].size(), columns[kText].size()};
-  const bool named = (site.traits & ChunkSite::kNamed) != 0;
-  const std::string_view name = named ? encode_bytes(in) : std::string_view();
-  const ByteReader fields = in;
-  for (std::size_t field = 0; field < site.field_count; ++field) {
-    encode_value(FieldType{site.field_types[field]}, predictions_.at(site.number, field), in);
-  }
-  if (!in.ok() || !columns[kValues].ok() || !columns[kText].ok()) {
-    columns[kValues].rewind(before[0]);
-    columns[kText].rewind(before[1]);
-    return false;
-  }
+  // The values come first, so that no code refers to them if they are damaged.
+  ByteReader fields = in;
+  const auto* const first = reinterpret_cast<const Word*>(in.position());
+  const Word* const next = encode_values(site, first, first + in.left() / sizeof(Word));
+  if (next == nullptr) return false;
+  in.bytes(static_cast<std::size_t>(next - first) * sizeof(Word));
+  const std::string_view name = (site.traits & ChunkSite::kNamed) != 0 ? take_text(fields).text : "";
 
-  const bool escaped = site.number >= kEscape - 1;
-  columns[kCodes].fixed(escaped ? kEscape : static_cast<std::uint8_t>(site.number + 1));
-  if (escaped) columns[kExtra].varint(site.number);
   if (opens) {
     const bool watched = (site.traits & (ChunkSite::kWatched | ChunkSite::kOwn)) != 0;
     cursor_.scopes[std::min<std::size_t>(at_.depth++, StreamCursor::kListedScopes)] = {
         site.id, watched, false, count(tick), at_.index, name.data(), name.size()};
   }
-  encode_time(tick, false);
-  after_begin_ = opens;
+  writer_.add_event(site.number, opens, advance_to(tick));
 
-  if ((site.traits & ChunkSite::kOwn) != 0) ++chunk_.own_events_;
+  if ((site.traits & ChunkSite::kOwn) != 0) writer_.count_own_event();
   if (site.id == chunk_.skipped_end_site_ && at_.depth > 0) {
     // The scope has no duration for a trigger to look at.
     cursor_.scopes[std::min<std::size_t>(at_.depth - 1, StreamCursor::kListedScopes)].watched = false;
@@ -293,50 +260,42 @@ bool SegmentEncoder::encode_event(const ChunkSite& site, Ticks tick, ByteReader&
   return true;
 }
 
-void SegmentEncoder::encode_time(Ticks tick, bool ends_leaf) {
-  const std::uint64_t delta = tick - at_.last_tick;
-  const std::uint64_t steps = std::min(steps_(delta), kMaxSteps);
-  *(ends_leaf ? chunk_.leaves_ : chunk_.gaps_).end++ = static_cast<std::uint16_t>(steps);
-  if (steps == kMaxSteps) chunk_.columns_[kExtra].varint(delta);
-  at_.last_tick = tick;
+std::uint64_t SegmentEncoder::advance_to(Ticks tick) {
   ++at_.index;
+  return tick - std::exchange(at_.last_tick, tick);
 }
 
-void SegmentEncoder::encode_value(FieldType type, std::uint64_t& prediction, ByteReader& in) {
-  ByteWriter& values = chunk_.columns_[kValues];
-  switch (storage_of(type)) {
-    case FieldStorage::integer: {
-      const Word value = in.fixed<Word>();
-      values.zigzag(value - std::exchange(prediction, value));
-      return;
-    }
-    case FieldStorage::fixed:
-      values.fixed(in.fixed<Word>());
-      return;
-    case FieldStorage::bytes:
-      encode_bytes(in);
-      return;
-    case FieldStorage::pairs:
+TACHO_NEVER_INLINE const Word* SegmentEncoder::encode_values(const ChunkSite& site, const Word* word, const Word* end) {
+  ChunkWriter& writer = writer_;
+  ByteReader in = reader_of(word, end);
+  const ChunkWriter::ValuesMark mark = writer.mark_values();
+  const auto copy_text = [&] {
+    const RecordText value = take_text(in);
+    writer.add_text(value.text, value.flags);
+  };
+  if ((site.traits & ChunkSite::kNamed) != 0) copy_text();
+  for (std::size_t field = 0, fields = site.field_count; field < fields; ++field) {
+    const FieldType type{site.field_types[field]};
+    if (storage_of(type) == FieldStorage::bytes) {
+      copy_text();
+    } else if (storage_of(type) != FieldStorage::pairs) {
+      writer.add_number(site.number, field, type, in.fixed<Word>());
+    } else {
       const Word pairs = in.fixed<Word>();
       if (pairs > kMaxFields) in.fail();
-      values.varint(pairs);
-      for (Word i = 0; i < pairs && in.ok(); ++i) {
-        encode_bytes(in);
+      writer.add_pair_count(pairs);
+      for (Word pair = 0; pair < pairs && in.ok(); ++pair) {
+        const RecordText key = take_text(in);
         const FieldType inner{static_cast<std::uint8_t>(in.fixed<Word>())};
-        if (storage_of(inner) == FieldStorage::pairs) return in.fail();
-        values.fixed(inner);
-        std::uint64_t none = 0;
-        encode_value(inner, none, in);
+        if (storage_of(inner) == FieldStorage::pairs) in.fail();
+        writer.add_pair_key(key.text, inner, key.flags);
+        storage_of(inner) == FieldStorage::bytes ? copy_text() : writer.add_pair_number(inner, in.fixed<Word>());
       }
+    }
   }
-}
-
-std::string_view SegmentEncoder::encode_bytes(ByteReader& in) {
-  Word length_and_flags = 0;
-  const std::string_view text = take_bytes(in, length_and_flags);
-  chunk_.columns_[kValues].varint(length_and_flags);
-  chunk_.columns_[kText].bytes(as_bytes(text));
-  return text;
+  if (in.ok() && writer.values_fit()) return reinterpret_cast<const Word*>(in.position());
+  writer.rewind_values(mark);
+  return nullptr;
 }
 
 // With no tick, the segment is opened as an empty one; its first event, if one comes, supplies the tick.
@@ -345,36 +304,23 @@ void SegmentEncoder::open(Ticks first) {
   if (first != Ticks{}) at_.last_tick = first;
   if (std::exchange(opened_, true)) return;
   first_index_ = at_.index;
-  for (std::size_t column = 0; column < kColumns; ++column) offsets_[column] = chunk_.columns_[column].size();
-  offsets_[kGapLow] = offsets_[kGapHigh] = chunk_.gaps_.size();
-  offsets_[kLeafLow] = offsets_[kLeafHigh] = chunk_.leaves_.size();
-  list_open_scopes();
-}
 
-// Writes the end of the segment's entry to the scratch space, since the scopes are about to change.
-void SegmentEncoder::list_open_scopes() {
-  const std::size_t limit = chunk_.directory_size() + chunk_.buffer_.layout().max_event_bytes * 3 / 4;
+  // The open scopes are listed from the outermost, for as long as they and their sites fit.
+  const std::size_t limit = writer_.directory_bytes() + chunk_.buffer_.layout().max_event_bytes * 3 / 4;
   std::size_t listed = 0;
   std::size_t bytes = 0;
   for (const StreamCursor::Scope& scope : cursor_.known_scopes()) {
     bytes += 3 * kMaxVarint + scope.name_size;
-    if (chunk_.directory_size() + bytes > limit) break;
+    if (writer_.directory_bytes() + bytes > limit) break;
     const ChunkSite* site = chunk_.site(scope.site);
     if (site == nullptr) break;
     cursor_.scopes[listed++].watched = (site->traits & (ChunkSite::kWatched | ChunkSite::kOwn)) != 0;
   }
-
-  ByteWriter& out = chunk_.scratch_;
-  out.rewind();
-  out.varint(at_.depth);
-  out.varint(listed);
-  for (const StreamCursor::Scope& scope : cursor_.known_scopes().first(listed)) {
-    out.varint(chunk_.site(scope.site)->number);
-    out.varint(scope.index);
-    out.varint(scope.when);
-    out.string({scope.name, scope.name_size});
-  }
-  for (std::size_t i = listed; i < cursor_.known_scopes().size(); ++i) cursor_.scopes[i].watched = false;
+  writer_.open_segment(collector_ ? 1 : std::max(chunk_.buffer_.header().tick_step, 1U), at_.depth, listed);
+  for (const StreamCursor::Scope& scope : cursor_.known_scopes().first(listed))
+    writer_.add_open_scope(chunk_.site(scope.site)->number, scope.index, static_cast<Nanos>(scope.when),
+                           {scope.name, scope.name_size});
+  for (std::size_t i = listed, known = cursor_.known_scopes().size(); i < known; ++i) cursor_.scopes[i].watched = false;
 }
 
 void SegmentEncoder::close() {
@@ -392,8 +338,6 @@ void SegmentEncoder::close() {
     chunk_.first_tick_ = std::min(chunk_.first_tick_, first_tick_);
     chunk_.last_tick_ = std::max(chunk_.last_tick_, at_.last_tick);
   }
-  chunk_.first_time_ = std::min(chunk_.first_time_, at_.last_start);
-  chunk_.last_time_ = std::max(chunk_.last_time_, at_.last_time);
 
   for (StreamCursor::Scope& scope : std::span(cursor_.scopes).first(cursor_.known_scopes().size())) {
     if (!std::exchange(scope.timed, true)) scope.when = static_cast<std::uint64_t>(line.time_of(Ticks{scope.when}));
@@ -401,24 +345,15 @@ void SegmentEncoder::close() {
 
   const std::array<std::uint64_t, 2> name = {cursor_.slot->name[0], cursor_.slot->name[1]};
   const auto* name_text = reinterpret_cast<const char*>(name.data());
-  const std::size_t scopes_size = chunk_.scratch_.size();
-  ByteWriter& out = chunk_.scratch_;
-  out.varint(cursor_.slot->id);
-  out.varint(cursor_.slot->flags);
-  out.varint(cursor_.slot->tid);
-  out.string({name_text, strnlen(name_text, sizeof name)});
-  out.string(cursor_.given_name);
-  for (const std::uint64_t number :
-       {first_index_, events, static_cast<std::uint64_t>(at_.last_start), count(first_tick_), std::uint64_t{step_}}) {
-    out.varint(number);
-  }
-  out.varint(kColumns - kCodes);
-  for (const std::size_t offset : std::span(offsets_).subspan(kCodes)) out.varint(offset);
-
-  chunk_.segment_list_.varint(out.size());
-  chunk_.segment_list_.bytes(out.written().subspan(scopes_size));
-  chunk_.segment_list_.bytes(out.written().first(scopes_size));
-  ++chunk_.segments_;
+  writer_.close_segment({.stream = cursor_.slot->id,
+                         .flags = cursor_.slot->flags,
+                         .tid = cursor_.slot->tid,
+                         .os_name = {name_text, strnlen(name_text, sizeof name)},
+                         .given_name = cursor_.given_name,
+                         .first_index = first_index_,
+                         .first_tick = first_tick_,
+                         .start = at_.last_start,
+                         .end = at_.last_time});
 }
 
 }  // namespace tacho

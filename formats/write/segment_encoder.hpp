@@ -1,4 +1,4 @@
-// Adds one segment to a ChunkEncoder's columns: the loop that every recorded event passes through.
+// Adds one segment to a ChunkEncoder's chunk. This is the loop that every recorded event passes through.
 #pragma once
 
 #include <array>
@@ -10,22 +10,13 @@ namespace tacho {
 
 class SegmentEncoder {
  public:
-  enum class Stop { end, chunk_full, time_fell };
-
-  explicit SegmentEncoder(ChunkEncoder& chunk);
-
-  Stop encode(ChunkEncoder::Reach reach);
+  // Adds the stream of the chunk's cursor from its position on, and moves the cursor. Returns whether it got to the
+  // end: if not, the chunk is full. A stream ends early at a record that makes no sense.
+  static bool add_stream(ChunkEncoder& chunk, ChunkEncoder::Reach reach);
 
  private:
   using ChunkSite = ChunkEncoder::ChunkSite;
-
-  // Divides by the step with a multiplication. A delta that is no multiple gives a huge quotient.
-  struct Divider {
-    explicit Divider(std::uint64_t step);
-    [[nodiscard]] std::uint64_t operator()(std::uint64_t delta) const { return std::rotr(delta * inverse, twos); }
-    std::uint64_t inverse;
-    int twos;
-  };
+  enum class Stop { end, chunk_full, time_fell };
 
   // Where run_common() is, and its bounds.
   struct Run {
@@ -35,9 +26,6 @@ class SegmentEncoder {
     };
 
     const Word* word;
-    std::uint8_t* code;
-    std::uint16_t* gap;
-    std::uint16_t* leaf;
     Begin* top;
     std::uint64_t last;  // the last event's tick, less the base
     const Word* limit;
@@ -46,21 +34,25 @@ class SegmentEncoder {
     const Begin* ceiling;
   };
 
+  explicit SegmentEncoder(ChunkEncoder& chunk);
+  Stop encode(ChunkEncoder::Reach reach);
+
   // Each of these returns nothing if it got to the end of the words.
   std::optional<Stop> encode_block(std::span<const Word> words);
   std::optional<Stop> encode_record(ByteReader& in);
 
-  // Takes the common records for as long as they last: ends, and events whose fields are all numbers, at times that
-  // need no escape. Returns how many words they were.
+  // Takes the common records for as long as they last: ends and events that nothing watches, at times that need
+  // no escape. Returns how many words they were.
   std::size_t encode_common(std::span<const Word> words);
   void run_common(Run& run);
-  void encode_numbers(const ChunkSite& site, const Word* numbers);
 
   void encode_end(Ticks tick);
   bool encode_event(const ChunkSite& site, Ticks tick, ByteReader& in);
-  void encode_time(Ticks tick, bool ends_leaf);
-  void encode_value(FieldType type, std::uint64_t& prediction, ByteReader& in);
-  std::string_view encode_bytes(ByteReader& in);
+  // Encodes the event's name and fields, which start at `word`. Returns the word after them, or null if they are
+  // damaged.
+  const Word* encode_values(const ChunkSite& site, const Word* word, const Word* end);
+  // Returns the ticks since the previous event.
+  std::uint64_t advance_to(Ticks tick);
 
   // For the watcher. `fields` starts at the event's first field.
   void report_event(const ChunkSite& site, std::string_view name, Ticks tick, ByteReader fields);
@@ -69,22 +61,17 @@ class SegmentEncoder {
   // The segment starts with its first event, so that a stream with none adds nothing.
   void open(Ticks first);
   void close();
-  void list_open_scopes();
 
   ChunkEncoder& chunk_;
+  ChunkWriter& writer_;
   StreamCursor& cursor_;
   StreamPosition& at_;
   const bool collector_;
-  const std::uint32_t step_;
-  const Divider steps_;
 
   bool opened_ = false;
-  bool after_begin_ = false;
   std::size_t uncommon_run_ = 0;
   std::uint64_t first_index_ = 0;
   Ticks first_tick_{};
-  std::array<std::size_t, kColumns> offsets_{};
-  Predictions predictions_;
 };
 
 }  // namespace tacho

@@ -34,9 +34,8 @@ class LockEvents {
   // An array that looks like a literal may end before the lock does, unless the compiler itself can read it.
   template <size_t kSize>
   constexpr explicit LockEvents(const char (&name)[kSize]) : name_(name) {
-    size_t size = 0;
-    while (size < kSize && name[size] != '\0') ++size;
-    if (!__builtin_is_constant_evaluated()) copy_name(name, size);
+    while (size_ < kSize && name[size_] != '\0') ++size_;
+    if (!__builtin_is_constant_evaluated()) copy_name(name, size_);
   }
   explicit LockEvents(tacho_text name) {
     if (name.data != nullptr) copy_name(name.data, name.size == TACHO_UNTIL_NUL ? strlen(name.data) : name.size);
@@ -48,30 +47,33 @@ class LockEvents {
   // A global lock may still be used after its destructor has run.
   ~LockEvents() {
     if (copy_ == nullptr) return;
+    *static_cast<volatile size_t*>(&size_) = 0;
     *static_cast<const char* volatile*>(&name_) = "";
     delete[] copy_;
   }
 
   static bool on() { return tacho_detail_on(); }
-  void waits(bool shared) const { TACHO_LOCK_WAIT_IN("lock", dynamic(name_), this, "shared", shared); }
+  void waits(bool shared) const { TACHO_LOCK_WAIT_IN("lock", dynamic(name_, size_), this, "shared", shared); }
   bool ends_wait(bool acquired, bool shared) const {
     if (acquired) {
-      TACHO_LOCK_ACQUIRED_IN("lock", dynamic(name_), this, "shared", shared);
+      TACHO_LOCK_ACQUIRED_IN("lock", dynamic(name_, size_), this, "shared", shared);
     } else {
-      TACHO_LOCK_GAVE_UP_IN("lock", dynamic(name_), this);
+      TACHO_LOCK_GAVE_UP_IN("lock", dynamic(name_, size_), this);
     }
     return acquired;
   }
-  void releases() const { TACHO_LOCK_RELEASED_IN("lock", dynamic(name_), this); }
+  void releases() const { TACHO_LOCK_RELEASED_IN("lock", dynamic(name_, size_), this); }
 
  private:
   void copy_name(const char* name, size_t size) {
     char* const room = size < sizeof short_copy_ ? short_copy_ : (copy_ = new char[size + 1]());
     memcpy(room, name, size);
     name_ = room;
+    size_ = strlen(room);
   }
 
   const char* name_ = "";
+  size_t size_ = 0;
   char* copy_ = nullptr;
   char short_copy_[32] = {};
 };

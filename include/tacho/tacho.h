@@ -150,7 +150,7 @@ typedef struct tacho_site_info {
 /* Copies `info`. The site serves any thread and any number of recordings. NULL means no memory or a bad kind. */
 TACHO_FUNCTION(tacho_site*, tacho_site_create, (const tacho_site_info* info), TACHO_NULL)
 TACHO_FUNCTION(void, tacho_site_destroy, (tacho_site * site), )
-/* Whether an event of this site would be recorded now, for a caller whose arguments are dear. */
+/* Whether an event of this site would be recorded now, for a caller whose arguments are expensive to compute. */
 TACHO_FUNCTION(bool, tacho_site_enabled, (tacho_site * site), false)
 /* Records an event. Keys and types may differ from call to call. A counter's value is its first argument. */
 TACHO_FUNCTION(void, tacho_emit, (tacho_site * site, const tacho_arg* args, size_t count), )

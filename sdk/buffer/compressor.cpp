@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "formats/buffer/history.hpp"
+#include "formats/write/segment_encoder.hpp"
 #include "platform/cpu_set.hpp"
 #include "sdk/buffer/block_queue.hpp"
 
@@ -97,7 +98,7 @@ Compressor::Added Compressor::add_stream(Batch& batch, Unit stream, Reach reach)
   if (buffer_.is_stream(stream) && cursor.load(buffer_, stream, chunks)) {
     // A block whose events a sweep has taken may be sealed with no more. It gives no segment, and must still be freed.
     const Unit first_block = cursor.position.block;
-    all = batch.encoder.add(reach);
+    all = SegmentEncoder::add_stream(batch.encoder, reach);
     if (reach == Reach::everything) batch.encoder.report_open_scopes(all ? Nanos{kMaxTime} : cursor.position.last_time);
     moved = batch.encoder.segments() != segments || cursor.position.block != first_block;
   }

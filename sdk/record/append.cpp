@@ -47,13 +47,8 @@ bool try_own(SiteId Session::OwnSites::*site, std::span<const Word> fields) {
   Lane& lane = *current_lane;
   if (!gate_is_open(lane.gate) || lane.busy) return false;
   const SiteId id = lane.thread->session->own_sites.*site;
-  const bool written = append(lane, lane.raw_now(), 1 + fields.size(), Effect::none,
-                              [&](Word* to, std::uint64_t since, std::uint32_t /*depth*/) {
-                                *to = record_head(id, since);
-                                std::ranges::copy(fields, to + 1);
-                                return true;
-                              });
-  return in_stream(lane, written);
+  return in_stream(lane,
+                   append(lane, lane.raw_now(), id, 1 + fields.size(), Effect::none, nullptr, NumberFields{fields}));
 }
 
 bool record_own(SiteId Session::OwnSites::*site, std::span<const Word> fields, SlowPath::Room room) {

@@ -2,6 +2,7 @@
 // all of this.
 #pragma once
 
+#include "sdk/record/payload.hpp"
 #include "sdk/record/slow_path.hpp"
 
 namespace tacho {
@@ -14,25 +15,49 @@ enum class LateTime { check, refuse };
 // the thread's totals if one is due, which moves `now` on. False if the slow path must do that.
 bool move_window(Lane& lane, std::uint64_t& now, std::size_t words);
 
-// Calls `bool fill(Word* to, std::uint64_t since_base, std::uint32_t depth)` and commits, unless the lane cannot take
-// the record or `fill` returns false. The time is read before: if a handler records in between, the encoder moves this
-// record to just after the handler's, which is true too.
+// Two kinds of `fill` for append().
+inline constexpr auto kNoFields = [](WordWriter& /*out*/) { return true; };
+struct NumberFields {
+  TACHO_ALWAYS_INLINE bool operator()(WordWriter& out) const {
+    // Through volatile, or the compiler calls memcpy for two words.
+    for (const Word number : numbers) *static_cast<volatile Word*>(out.to++) = number;
+    return true;
+  }
+  std::span<const Word> numbers;
+};
+
+// Appends a record with this code, whose other words come from `bool fill(WordWriter&)`. It has at least `words` in
+// all, which fill() may write without a check. Returns false if the lane cannot take the record. `owner` is the
+// variable of the scope that it opens, or that it must close on the hot path.
+//
+// The time is read before. If a signal handler records in between, the encoder moves this record to just after the
+// handler's, which is true too.
 template <LateTime kLate = LateTime::check, class Fill>
-TACHO_ALWAYS_INLINE bool append(Lane& lane, std::uint64_t now, std::size_t words, Effect effect, const Fill& fill) {
+TACHO_ALWAYS_INLINE bool append(Lane& lane, std::uint64_t now, SiteId code, std::size_t words, Effect effect,
+                                tacho_detail_scope* owner, const Fill& fill) {
   lane.busy = true;
   signal_fence();
   bool fits = lane.covers(now) || (kLate == LateTime::check && move_window(lane, now, words));
   if (fits) [[likely]] {
     Block& block = *lane.block;
     const Block::State state{block.state.load(std::memory_order_relaxed)};
-    if (effect == Effect::adds_to_scope) fits = state.depth() > lane.levels->top >> 32;
-    if (effect == Effect::closes) fits = state.depth() > lane.levels->ends;
-    // Room is kept for the end of each open scope, so that an end is never lost and never waits.
-    if (effect != Effect::closes) fits &= state.used() + words + kTimedWords * state.depth() <= lane.limit;
-    fits = fits && fill(block.words() + state.used(), now - lane.base.raw, state.depth());
+    const std::uint32_t depth = state.depth();
+    if (effect == Effect::adds_to_scope) fits = depth > lane.levels->top >> 32;
+    if (effect == Effect::closes) {
+      fits = depth > lane.levels->ends &&
+             (kLate == LateTime::check || lane.levels->is_owner(lane.levels->level_at(depth) - 1, owner));
+    } else {
+      // Room is kept for the end of each open scope, so that an end is never lost and never waits.
+      fits &= state.used() + words + kTimedWords * depth <= lane.limit;
+    }
+    Word* const head = block.words() + state.used();
+    WordWriter out{head + 1, fits ? block.words() + lane.limit - kTimedWords * depth : nullptr};
+    fits = fits && fill(out);
     if (fits) [[likely]] {
+      *head = record_head(code, now - lane.base.raw);
+      if (effect == Effect::opens) lane.levels->set_owner(lane.levels->mark_base + depth, owner);
       const int scopes = static_cast<int>(effect == Effect::opens) - static_cast<int>(effect == Effect::closes);
-      block.state.store(state.after(words, scopes).bits, std::memory_order_release);
+      block.state.store(state.after(static_cast<std::size_t>(out.to - head), scopes).bits, std::memory_order_release);
       // The hot path leaves this out: the first event after any pause is outside the window, and so comes here.
       if (kLate == LateTime::check) block.last_event.store(lane.time_of(now), std::memory_order_relaxed);
     }
@@ -49,6 +74,23 @@ bool resolve_interrupted_write(Lane& lane, bool written);
 // Whether a record is in the stream, given what append() has returned.
 inline bool in_stream(Lane& lane, bool written) {
   return gate_is_open(lane.gate) ? written : resolve_interrupted_write(lane, written);
+}
+
+inline std::uint64_t key_of(tacho_detail_site& site) {
+  return std::atomic_ref(site.key).load(std::memory_order_acquire);
+}
+
+// The hot path for any record. `key` is its site's, or the present epoch and a code. Returns whether the record is in
+// the stream; if not, the caller takes the general way.
+template <class Fill>
+TACHO_ALWAYS_INLINE bool try_append(std::uint64_t key, std::size_t words, Effect effect, tacho_detail_scope* owner,
+                                    const Fill& fill) {
+  Lane& lane = *current_lane;
+  const std::uint32_t epoch = current_epoch();
+  if (key >> 32 != epoch || lane.fast_gate != ~epoch || lane.busy) [[unlikely]]
+    return false;
+  return in_stream(
+      lane, append<LateTime::refuse>(lane, read_counter(), static_cast<SiteId>(key), words, effect, owner, fill));
 }
 
 // Records one of Tacho's own events, even in a pause. Returns whether that worked; a failure does not count as a loss.

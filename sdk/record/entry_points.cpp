@@ -1,4 +1,6 @@
 // The functions that the macros call. Each tries its lane once, in a few instructions; all else is out of line.
+#include <bit>
+
 #include "sdk/record/fibers.hpp"
 #include "sdk/record/record.hpp"
 #include "sdk/record/scope_ends.hpp"
@@ -34,53 +36,39 @@ TACHO_ALWAYS_INLINE void begin_plain(tacho_detail_site* site, const char* name, 
   if (key >> 32 != epoch || lane.fast_gate != ~epoch || lane.busy) [[unlikely]] {
     return begin_slowly(site, name, size, owner);
   }
-  const bool written = append<LateTime::refuse>(lane, read_counter(), 1, Effect::opens,
-                                                [&](Word* to, std::uint64_t since, std::uint32_t depth) {
-                                                  *to = record_head(static_cast<SiteId>(key), since);
-                                                  lane.levels->set_owner(lane.levels->mark_base + depth, owner);
-                                                  return true;
-                                                });
+  const bool written =
+      append<LateTime::refuse>(lane, read_counter(), static_cast<SiteId>(key), 1, Effect::opens, owner, kNoFields);
   if (!written || !gate_is_open(lane.fast_gate)) [[unlikely]] {
     finish_begin(site, name, size, owner, lane, written);
   }
 }
 
 // Ends the innermost scope if it has this owner.
-TACHO_ALWAYS_INLINE bool append_end(Lane& lane, const tacho_detail_scope* owner) {
-  return append<LateTime::refuse>(lane, read_counter(), 1, Effect::closes,
-                                  [&](Word* to, std::uint64_t since, std::uint32_t depth) {
-                                    if (!lane.levels->is_owner(lane.levels->level_at(depth) - 1, owner)) [[unlikely]] {
-                                      return false;
-                                    }
-                                    *to = record_head(kEnd, since);
-                                    return true;
-                                  });
+TACHO_ALWAYS_INLINE bool append_end(Lane& lane, tacho_detail_scope* owner) {
+  return append<LateTime::refuse>(lane, read_counter(), kEnd, 1, Effect::closes, owner, kNoFields);
 }
 
-TACHO_ALWAYS_INLINE bool try_words(tacho_detail_site* site, const std::uint64_t* words, std::size_t count,
-                                   Effect effect, tacho_detail_scope* owner) {
-  Lane& lane = *current_lane;
-  const std::uint64_t key = key_of(*site);
-  const std::uint32_t epoch = current_epoch();
-  if (key >> 32 != epoch || lane.fast_gate != ~epoch || lane.busy) [[unlikely]] {
-    return false;
-  }
-  const bool written = append<LateTime::refuse>(lane, read_counter(), 1 + count, effect,
-                                                [&](Word* to, std::uint64_t since, std::uint32_t depth) {
-                                                  *to = record_head(static_cast<SiteId>(key), since);
-                                                  // Through volatile, or the compiler calls memcpy for two words.
-                                                  for (std::size_t i = 0; i < count; ++i)
-                                                    static_cast<volatile Word*>(to)[1 + i] = words[i];
-                                                  if (effect == Effect::opens)
-                                                    lane.levels->set_owner(lane.levels->mark_base + depth, owner);
-                                                  return true;
-                                                });
-  return in_stream(lane, written);
+TACHO_NEVER_INLINE bool try_any_fields(tacho_detail_site* site, const tacho_detail_field* fields, std::uint32_t texts,
+                                       tacho_detail_scope* scope) noexcept {
+  return try_append(key_of(*site), 1, effect_of(*site), scope, [&](WordWriter& out) {
+    for (; texts != 1; texts >>= 1, ++fields) {
+      if (!((texts & 1) != 0 ? out.add(tacho_text{fields->text, fields->word}) : out.add(fields->word))) return false;
+    }
+    return true;
+  });
 }
 
-void record_and_follow(tacho_detail_site& site, const tacho_detail_event& event, tacho_detail_scope* owner) {
+TACHO_NEVER_INLINE void record_slowly(tacho_detail_site& site, const tacho_detail_event& event,
+                                      tacho_detail_scope* owner) {
   if (site.kind == TACHO_KIND_FIBER_ENTER) return enter_fiber(site, event);
-  if (record(site, event, owner) && TACHO_DETAIL_IS_FOLLOWED(site.kind)) watch_span(site, event);
+  if (record(site, event, owner) && is_span(site)) watch_span(site, event);
+}
+
+TACHO_ALWAYS_INLINE void record_any(tacho_detail_site& site, const tacho_detail_event& event,
+                                    tacho_detail_scope* owner) {
+  const auto fill = [&event](WordWriter& out) { return add_payload(event, out); };
+  if (site.kind == TACHO_KIND_FIBER_ENTER || !try_append(key_of(site), 1, effect_of(site), owner, fill)) [[unlikely]]
+    record_slowly(site, event, owner);
 }
 
 }  // namespace
@@ -124,22 +112,37 @@ TACHO_NEVER_INLINE void tacho_detail_end_scope(tacho_detail_scope* scope) noexce
 
 TACHO_NEVER_INLINE bool tacho_detail_try_words(tacho_detail_site* site, const std::uint64_t* words,
                                                std::size_t count) noexcept {
-  return try_words(site, words, count, effect_of(*site), nullptr);
+  return try_append(key_of(*site), 1 + count, effect_of(*site), nullptr, NumberFields{{words, count}});
 }
 
 TACHO_NEVER_INLINE bool tacho_detail_try_scope_words(tacho_detail_site* site, const std::uint64_t* words,
                                                      std::size_t count, tacho_detail_scope* scope) noexcept {
   TACHO_ASSUME(scope != nullptr);
-  return try_words(site, words, count, Effect::opens, scope);
+  return try_append(key_of(*site), 1 + count, Effect::opens, scope, NumberFields{{words, count}});
+}
+
+TACHO_NEVER_INLINE bool tacho_detail_try_fields(tacho_detail_site* site, const tacho_detail_field* fields,
+                                                std::uint32_t texts, tacho_detail_scope* scope) noexcept {
+  // A short text followed by numbers, as in every event of a lock, is written without a call.
+  constexpr std::size_t kShortText = 32;
+  if (((texts - 1) & (texts - 2)) != 0 || (texts & 1) == 0 || fields->word > kShortText || fields->text == nullptr)
+    return try_any_fields(site, fields, texts, scope);
+  const RecordText text{{fields->text, fields->word}};
+  const auto numbers = static_cast<std::size_t>(std::countr_zero(texts >> 1));
+  return try_append(key_of(*site), 1 + text.words() + numbers, effect_of(*site), scope, [&](WordWriter& out) {
+    out.to = text.write(out.to);
+    for (std::size_t i = 1; i <= numbers; ++i) *static_cast<volatile Word*>(out.to++) = fields[i].word;
+    return true;
+  });
 }
 
 TACHO_NEVER_INLINE void tacho_detail_record(tacho_detail_site* site, const tacho_detail_event* event) noexcept {
-  record_and_follow(*site, *event, nullptr);
+  record_any(*site, *event, nullptr);
 }
 
 TACHO_NEVER_INLINE void tacho_detail_record_scope(tacho_detail_site* site, const tacho_detail_event* event,
                                                   tacho_detail_scope* scope) noexcept {
-  record_and_follow(*site, *event, scope);
+  record_any(*site, *event, scope);
 }
 
 bool tacho_detail_admit(tacho_detail_site* site) noexcept { return admit(*site, effect_of(*site), nullptr); }

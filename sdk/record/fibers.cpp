@@ -8,19 +8,25 @@
 namespace tacho {
 namespace {
 
-// It moves whenever a fiber may have run unseen.
+// This count rises whenever a fiber may have run without being recorded.
 std::uint64_t breaks(const Session& session) { return std::uint64_t{session.pauses} + session.lost_fiber_entries; }
 
-void run(ThreadState& thread, tacho_detail_site& site, tacho_detail_event event, std::uint64_t id) {
+TACHO_NEVER_INLINE bool record_enter(tacho_detail_site& site, tacho_text name, std::uint32_t dynamic,
+                                     const std::array<Word, 4>& values) {
+  const std::array fields = {tacho_uint("id", values[0]), tacho_uint("breaks", values[1]),
+                             tacho_uint("turn", values[2]), tacho_uint("level", values[3])};
+  return record(site, {.name = name, .unit = nullptr, .args = fields.data(), .count = 4, .dynamic = dynamic});
+}
+
+// Starts a turn of the fiber. `dynamic` is TACHO_DETAIL_DYNAMIC_NAME or 0.
+TACHO_ALWAYS_INLINE void start_turn(ThreadState& thread, tacho_detail_site& site, tacho_text name,
+                                    std::uint32_t dynamic, std::uint64_t id) {
   // The turns of one fiber must have different numbers, on whichever threads they are.
   const std::uint32_t turn = (thread.tid * 0x9e3779b1U + ++thread.fibers.turns) % Levels::kTurns;
-  const std::uint32_t level = thread.hidden.level_at(thread.block_state().depth()) + 1;
-  const std::array fields = {tacho_uint("id", id), tacho_uint("breaks", breaks(*thread.session)),
-                             tacho_uint("turn", turn), tacho_uint("level", level)};
-  event.args = fields.data();
-  event.count = fields.size();
-  event.dynamic &= TACHO_DETAIL_DYNAMIC_NAME;
-  const bool recorded = record(site, event);
+  const std::array<Word, 4> values = {id, breaks(*thread.session), turn, open_levels(thread) + 1};
+  const bool recorded =
+      (dynamic == 0 && try_append(key_of(site), 1 + values.size(), Effect::none, nullptr, NumberFields{values})) ||
+      record_enter(site, name, dynamic, values);
   // Recording may have joined the thread to another recording, or to none.
   if (thread.session == nullptr) return;
   const bool lost = !recorded && !thread.paused;
@@ -35,7 +41,7 @@ void run(ThreadState& thread, tacho_detail_site& site, tacho_detail_event event,
 }
 
 // Gives the innermost fiber, which has been parked, another turn.
-void run_again(ThreadState& thread) {
+void resume_innermost(ThreadState& thread) {
   static tacho_detail_site site = {.key = 0,
                                    .admitted = 0,
                                    .kind = TACHO_KIND_FIBER_ENTER,
@@ -47,7 +53,7 @@ void run_again(ThreadState& thread) {
   if (thread.fibers.depth == 0) return;
   const std::uint64_t id = thread.fibers.innermost();
   --thread.fibers.depth;
-  run(thread, site, {.name = {"", 0}, .unit = nullptr, .args = nullptr, .count = 0, .dynamic = 0}, id);
+  start_turn(thread, site, {"", 0}, 0, id);
 }
 
 // A bit for each of the turn's first 64 scopes that ends with its block, from the outermost.
@@ -60,7 +66,8 @@ Word block_scopes_of_turn(const ThreadState& thread) {
   return bits;
 }
 
-void park(ThreadState& thread) {
+// Records the leave of the innermost fiber, and closes the scopes that it takes along.
+TACHO_ALWAYS_INLINE void park(ThreadState& thread) {
   Word scopes = 0;
   const Word blocks = block_scopes_of_turn(thread);
   Word hidden = thread.fibers.recorded && thread.fibers.has_lost_events ? kFiberForgotten : 0;
@@ -78,10 +85,12 @@ void park(ThreadState& thread) {
   }
   thread.hidden.pop();
   // What such a scope goes on to do may be on any thread, so a count of this piece would be a false one.
-  stop_counting_above(thread, depth);
+  if (thread.hidden.counted > depth) stop_counting_above(thread, depth);
   if (!thread.fibers.recorded && scopes == 0) return;
   const std::array<Word, 5> fields = {thread.fibers.innermost(), breaks(*thread.session), scopes, hidden, blocks};
-  record_own(&Session::OwnSites::fiber_leave, fields, SlowPath::Room::kept);
+  const std::uint64_t key = std::uint64_t{thread.epoch} << 32 | thread.session->own_sites.fiber_leave;
+  if (!try_append(key, 1 + fields.size(), Effect::none, nullptr, NumberFields{fields}))
+    record_own(&Session::OwnSites::fiber_leave, fields, SlowPath::Room::kept);
   for (; scopes > 0; --scopes) end_innermost_scope();
 }
 
@@ -97,13 +106,14 @@ void enter_fiber(tacho_detail_site& site, const tacho_detail_event& event) {
   ThreadState* thread = recording_thread(SlowPath::Start::if_due);
   if (thread == nullptr || event.count == 0) return;
   if (thread->fibers.depth > 0) park(*thread);
-  if (thread->session != nullptr) run(*thread, site, event, fiber_id(*event.args));
+  if (thread->session != nullptr)
+    start_turn(*thread, site, event.name, event.dynamic & TACHO_DETAIL_DYNAMIC_NAME, fiber_id(*event.args));
 }
 
 void end_scope_around_fiber(ThreadState& thread) {
   park(thread);
   end_innermost_scope();
-  run_again(thread);
+  resume_innermost(thread);
 }
 
 }  // namespace tacho
@@ -116,5 +126,15 @@ TACHO_NEVER_INLINE void tacho_fiber_leave() noexcept {
   park(*thread);
   if (thread->fibers.depth > 0) --thread->fibers.depth;
   // The fiber that had entered this one goes on.
-  run_again(*thread);
+  if (thread->fibers.depth > 0) resume_innermost(*thread);
+}
+
+TACHO_NEVER_INLINE void tacho_detail_enter_fiber(tacho_detail_site* site, const char* name, std::size_t size,
+                                                 std::uint64_t id) noexcept {
+  using namespace tacho;  // NOLINT(google-build-using-namespace): a C function cannot be inside it
+  ThreadState* thread = joined_thread();
+  if (thread != nullptr && thread->fibers.depth == 0) [[likely]]
+    return start_turn(*thread, *site, {name, size}, 0, id);
+  const tacho_arg argument = tacho_uint("id", id);
+  enter_fiber(*site, {.name = {name, size}, .unit = nullptr, .args = &argument, .count = 1, .dynamic = 0});
 }

@@ -53,11 +53,7 @@ void end_innermost_scope() {
 
     const std::uint64_t now = lane.raw_now();
     if (gate_is_open(lane.gate) && !lane.busy) {
-      const bool written = append(lane, now, 1, Effect::closes, [](Word* to, std::uint64_t since, std::uint32_t) {
-        *to = record_head(kEnd, since);
-        return true;
-      });
-      if (in_stream(lane, written)) return;
+      if (in_stream(lane, append(lane, now, kEnd, 1, Effect::closes, nullptr, kNoFields))) return;
       if (&lane != current_lane) continue;
     }
     if (SlowPath slow(SlowPath::Start::never); slow) slow.end_scope(now);

@@ -1,7 +1,6 @@
 #include "sdk/record/record.hpp"
 
 #include "sdk/record/open_scopes.hpp"
-#include "sdk/record/payload.hpp"
 #include "sdk/record/scope_counts.hpp"
 
 namespace tacho {
@@ -12,12 +11,6 @@ Effect effect_on(const ThreadState& thread, const tacho_detail_site& site) {
   const Effect effect = effect_of(site);
   const bool brought = effect == Effect::adds_to_scope && thread.hidden.floor_at(thread.block_state().depth());
   return brought && thread.fibers.recorded && !thread.fibers.has_lost_events ? Effect::none : effect;
-}
-
-// The thread's state, if it belongs to the present epoch.
-ThreadState* joined_thread() {
-  ThreadState* thread = current_lane->thread;
-  return thread != nullptr && thread->epoch == current_epoch() && thread->session != nullptr ? thread : nullptr;
 }
 
 // What can be refused without the slow path's system calls.
@@ -48,7 +41,7 @@ bool lose_quickly(tacho_detail_site& site, tacho_detail_scope* owner) {
   return true;
 }
 
-bool is_counted(tacho_detail_site& site) { return (key_of(site) & kCountedKey) != 0; }
+bool is_counted(tacho_detail_site& site) { return (key_of(site) & kNoFastPath) != 0 && !is_span(site); }
 
 // Whatever is slow about counting a scope comes before its begin: for one with nothing inside, a new block too.
 bool is_ready_to_count(const Lane& lane, std::size_t words) {
@@ -58,26 +51,18 @@ bool is_ready_to_count(const Lane& lane, std::size_t words) {
          state.used() + words + thread.session->counting.words() + kTimedWords * (state.depth() + 1) <= lane.limit;
 }
 
-bool try_event(tacho_detail_site& site, const Payload& payload, tacho_detail_scope* owner) {
+bool try_event(tacho_detail_site& site, const tacho_detail_event& event, tacho_detail_scope* owner) {
   Lane& lane = *current_lane;
-  const std::uint64_t key = key_of(site) & ~kCountedKey;
+  const std::uint64_t key = key_of(site) & ~kNoFastPath;
   if (key >> 32 != current_epoch() || lane.gate != static_cast<std::uint32_t>(~key >> 32) || lane.busy) return false;
-  const std::size_t words = 1 + payload.words();
-  if (is_counted(site) && !is_ready_to_count(lane, words)) return false;
-  const Effect effect = effect_on(*lane.thread, site);
-  const bool written =
-      append(lane, lane.raw_now(), words, effect, [&](Word* to, std::uint64_t since, std::uint32_t depth) {
-        *to = record_head(static_cast<SiteId>(key), since);
-        payload.write(to + 1);
-        if (effect == Effect::opens) lane.levels->set_owner(lane.levels->mark_base + depth, owner);
-        return true;
-      });
-  return in_stream(lane, written);
+  if (is_counted(site) && !is_ready_to_count(lane, 1 + payload_words(event))) return false;
+  const auto fill = [&event](WordWriter& out) { return add_payload(event, out); };
+  return in_stream(
+      lane, append(lane, lane.raw_now(), static_cast<SiteId>(key), 1, effect_on(*lane.thread, site), owner, fill));
 }
 
 // False if the event is not to be tried again.
-bool prepare(tacho_detail_site& site, const tacho_detail_event& event, const Payload& payload,
-             tacho_detail_scope* owner) {
+bool prepare(tacho_detail_site& site, const tacho_detail_event& event, std::size_t words, tacho_detail_scope* owner) {
   if (owner != nullptr) close_earlier_use(*owner);
   if (refuse_quickly(site, effect_of(site), owner) || lose_quickly(site, owner)) return false;
   SlowPath slow(SlowPath::Start::if_due);
@@ -90,7 +75,7 @@ bool prepare(tacho_detail_site& site, const tacho_detail_event& event, const Pay
     const Counting& counting = slow.thread().session->counting;
     const bool counted = is_counted(site) && counting.is_on();
     if (counted) slow.prepare_counting();
-    if (slow.make_room(3 + payload.words() + (counted ? counting.words() : 0), effect_of(site))) return true;
+    if (slow.make_room(kTimedWords + 1 + words + (counted ? counting.words() : 0), effect_of(site))) return true;
   }
   count_lost(slow.thread(), effect_of(site), owner);
   return false;
@@ -100,23 +85,18 @@ bool prepare(tacho_detail_site& site, const tacho_detail_event& event, const Pay
 
 bool record(tacho_detail_site& site, const tacho_detail_event& event, tacho_detail_scope* owner) {
   if (refuse_quickly(site, effect_of(site), owner)) return false;
-  const Payload payload(event);
-  while (!try_event(site, payload, owner)) {
-    if (!prepare(site, event, payload, owner)) return false;
+  std::size_t words = 0;
+  while (!try_event(site, event, owner)) {
+    words = payload_words(event);
+    if (!prepare(site, event, words, owner)) return false;
   }
 
   const ThreadState* thread = current_lane->thread;
-  if (payload.words() * sizeof(Word) > kUnitBytes / 2 && thread != nullptr && thread->stream.is_oversized()) {
+  if (words * sizeof(Word) > kUnitBytes / 2 && thread != nullptr && thread->stream.is_oversized()) {
     if (SlowPath slow(SlowPath::Start::never); slow) slow.leave_oversized_block();
   }
   if (is_counted(site)) begin_counting(site, event);
   return true;
-}
-
-ThreadState* recording_thread(SlowPath::Start start) {
-  if (ThreadState* thread = joined_thread()) return thread;
-  const SlowPath slow(start);
-  return slow ? &slow.thread() : nullptr;
 }
 
 bool admit(tacho_detail_site& site, Effect effect, tacho_detail_scope* owner) {
@@ -126,6 +106,11 @@ bool admit(tacho_detail_site& site, Effect effect, tacho_detail_scope* owner) {
   if (slow.admit(site)) return true;
   hide(slow.thread(), effect, owner);
   return false;
+}
+
+ThreadState* join_recording(SlowPath::Start start) {
+  const SlowPath slow(start);
+  return slow ? &slow.thread() : nullptr;
 }
 
 bool would_record(tacho_detail_site& site) {

@@ -5,7 +5,7 @@
 
 namespace tacho {
 
-// Just after the begin of a scope whose site has kCountedKey.
+// Just after the begin of a scope that is counted.
 void begin_counting(const tacho_detail_site& site, const tacho_detail_event& event);
 // Just before the end of the thread's innermost counted scope.
 void end_counting(ThreadState& thread);

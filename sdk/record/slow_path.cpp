@@ -84,7 +84,7 @@ bool SlowPath::admit(tacho_detail_site& site) const {
 }
 
 bool SlowPath::register_site(tacho_detail_site& site, const tacho_detail_event& event) const {
-  if ((std::atomic_ref(site.key).load() & ~kCountedKey) >> 32 == thread_->epoch) return true;
+  if ((std::atomic_ref(site.key).load() & ~kNoFastPath) >> 32 == thread_->epoch) return true;
   const bool named = (event.dynamic & TACHO_DETAIL_DYNAMIC_NAME) != 0;
   if (named || event.name.data != nullptr || (site.flags & TACHO_DETAIL_SIGNATURE) == 0)
     return register_in_function(site, event, text_or_empty(std::atomic_ref(site.function).load()));
@@ -118,7 +118,9 @@ bool SlowPath::register_in_function(tacho_detail_site& site, const tacho_detail_
   // A run-time name is looked at with each event.
   const bool counted = effect_of(site) == Effect::opens && session_->counting.is_on() &&
                        (named || session_->settings.counts_scope(name, text_or_empty(site.category)));
-  if (id != 0) std::atomic_ref(site.key).store((counted ? kCountedKey : 0) | std::uint64_t{thread_->epoch} << 32 | id);
+  const bool watched = is_span(site) && session_->triggers.has_rules() && (named || session_->triggers.watches(name));
+  if (id != 0)
+    std::atomic_ref(site.key).store((counted || watched ? kNoFastPath : 0) | std::uint64_t{thread_->epoch} << 32 | id);
   return id != 0;
 }
 

@@ -15,6 +15,9 @@
 
 namespace tacho {
 
+// Set in a site's key, beside its epoch, if its scopes are counted or a trigger watches its spans.
+constexpr std::uint64_t kNoFastPath = 1ULL << 63;
+
 class SlowPath : EntryGuard {
  public:
   enum class Start { if_due, never };

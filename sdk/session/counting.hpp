@@ -13,9 +13,6 @@
 
 namespace tacho {
 
-// In a site's key, beside its epoch, so that the fast path does not take it.
-constexpr std::uint64_t kCountedKey = 1ULL << 63;
-
 class Counting {
  public:
   // Returns the site of the `reading` events, or 0 if there will be none. `selection` must outlive it.

@@ -116,6 +116,11 @@ inline Effect effect_of(const tacho_detail_site& site) {
   return site.kind == TACHO_KIND_ARGS ? Effect::adds_to_scope : Effect::none;
 }
 
+inline bool is_span(const tacho_detail_site& site) {
+  return site.kind == TACHO_KIND_SPAN || site.kind == TACHO_KIND_ASYNC_BEGIN || site.kind == TACHO_KIND_ASYNC_END;
+}
+
+// Keeps the compiler from moving accesses across it, so that a signal handler sees them in order.
 inline void signal_fence() { std::atomic_signal_fence(std::memory_order_seq_cst); }
 
 // Marks the thread as inside Tacho, with errno saved and signals blocked. Events that it records meanwhile are ignored.

@@ -40,7 +40,7 @@ class LiveRecording final : public Session {
   [[nodiscard]] std::string_view complaint() const { return complaint_; }
   void join();
 
-  [[nodiscard]] const TraceOutput& output() const { return output_; }
+  [[nodiscard]] const TraceSink& output() const { return output_; }
 
  private:
   enum class Stage { starting, failed, running, finished };
@@ -64,7 +64,7 @@ class LiveRecording final : public Session {
   template <class Done>
   bool await(Nanos timeout, const Done& done);
 
-  TraceOutput output_{settings, storage, progress};
+  TraceSink output_{settings, storage, progress};
   Poller poller_{*this};
   Writer trace_writer_{*this, output_};
   TriggerSnapshots snapshots_{*this, output_};

@@ -21,12 +21,12 @@ void SharedDescriptor::close_if_still_ours() const {
   if (!file.status().value_or(FileStatus{}).same_file({.device = device, .inode = inode})) file.release();
 }
 
-TraceOutput::TraceOutput(const Settings& settings, Storage& storage, EventCount& progress)
+TraceSink::TraceSink(const Settings& settings, Storage& storage, EventCount& progress)
     : settings_(settings), storage_(storage), buffer_(storage.buffer()), progress_(progress) {}
 
-bool TraceOutput::make_room(std::uint64_t bytes) const { return make_room_under_cap(buffer_.header(), path_, bytes); }
+bool TraceSink::make_room(std::uint64_t bytes) const { return make_room_under_cap(buffer_.header(), path_, bytes); }
 
-bool TraceOutput::open(bool own_descriptors, Message& error) {
+bool TraceSink::open(bool own_descriptors, Message& error) {
   own_descriptors_ = own_descriptors;
   keep_from_ = settings_.ring ? ~0ULL : 0;
   last_write_ = monotonic_now();
@@ -52,16 +52,16 @@ bool TraceOutput::open(bool own_descriptors, Message& error) {
   return false;
 }
 
-void TraceOutput::publish_path() const {
+void TraceSink::publish_path() const {
   path_.view().copy(buffer_.header().trace_path.data(), buffer_.header().trace_path.size());
 }
 
-bool TraceOutput::create_file() {
+bool TraceSink::create_file() {
   adopt(create_trace(path_, settings_.file_mode));
   return static_cast<bool>(file_);
 }
 
-void TraceOutput::adopt(File file) {
+void TraceSink::adopt(File file) {
   if (!file) return;
   if (!own_descriptors_) file.renumber(first_discreet_descriptor());
   close();
@@ -70,17 +70,17 @@ void TraceOutput::adopt(File file) {
   if (!own_descriptors_) shared_.store({file_.descriptor(), identity_.device, identity_.inode});
 }
 
-bool TraceOutput::still_ours() const {
+bool TraceSink::still_ours() const {
   return own_descriptors_ || file_.status().value_or(FileStatus{}).same_file(identity_);
 }
 
-void TraceOutput::close() {
+void TraceSink::close() {
   const ErrnoKept kept;
   if (file_ && !still_ours()) file_.release();
   file_ = {};
 }
 
-bool TraceOutput::usable() {
+bool TraceSink::usable() {
   if (file_ && still_ours()) return true;
   close();
   File file = File::open(path_.c_str(), stream_ ? File::Access::write : File::Access::read_write);
@@ -91,7 +91,7 @@ bool TraceOutput::usable() {
   return static_cast<bool>(file_);
 }
 
-Bytes TraceOutput::about(const Ending& ending) {
+Bytes TraceSink::about(const Ending& ending) {
   about_version_ = buffer_.header().about_version;
   const Bytes chunk = make_about_chunk(
       buffer_, {written_.first_sequence, written_.next_sequence, ending, stream_ ? "" : storage_.path()},
@@ -101,7 +101,7 @@ Bytes TraceOutput::about(const Ending& ending) {
 }
 
 // Room is always left for a last about chunk, which says what was lost.
-bool TraceOutput::has_room_for(std::size_t bytes) {
+bool TraceSink::has_room_for(std::size_t bytes) {
   if (stream_) return true;
   bytes += about_size_ + page_size();
   if (settings_.max_size != 0 && size_ + bytes > cap_checked_until_) {
@@ -113,7 +113,7 @@ bool TraceOutput::has_room_for(std::size_t bytes) {
   return has_room(file_, size_, bytes);
 }
 
-bool TraceOutput::write(Bytes& bytes, Nanos timeout) {
+bool TraceSink::write(Bytes& bytes, Nanos timeout) {
   while (!bytes.empty()) {
     std::optional<std::size_t> written = bytes.size();
     if (stream_) {
@@ -130,7 +130,7 @@ bool TraceOutput::write(Bytes& bytes, Nanos timeout) {
   return true;
 }
 
-bool TraceOutput::write_queued(Nanos timeout) {
+bool TraceSink::write_queued(Nanos timeout) {
   if (!write(queue_[0], timeout) || !write(queue_[1], timeout)) return false;
   queued_.file_size = size_;
   written_ = queued_;
@@ -140,16 +140,16 @@ bool TraceOutput::write_queued(Nanos timeout) {
   return true;
 }
 
-bool TraceOutput::write_ending(const Ending& ending) {
+bool TraceSink::write_ending(const Ending& ending) {
   size_ = written_.file_size;
   Bytes last = about(ending);
   return write(last, 0);
 }
 
-bool TraceOutput::mark_finished() { return tacho::mark_finished(file_, buffer_.header().recording, size_); }
+bool TraceSink::mark_finished() { return tacho::mark_finished(file_, buffer_.header().recording, size_); }
 
 // The next file is whole before it takes the name, and the buffer points to it from then on.
-bool TraceOutput::rotate() {
+bool TraceSink::rotate() {
   const Path partial = partial_for(path_, buffer_.header().recording);
   remove_file(partial.c_str());
   File next = File::create(partial.c_str(), settings_.file_mode);
@@ -179,7 +179,7 @@ bool TraceOutput::rotate() {
   return true;
 }
 
-bool TraceOutput::queue_chunk(const ChunkHeader& chunk) {
+bool TraceSink::queue_chunk(const ChunkHeader& chunk) {
   const bool has_events = written_.first_sequence != written_.next_sequence;
   const std::uint64_t most = buffer_.layout().max_trace_bytes;
   const bool too_long = !stream_ && most != 0 && has_events && size_ + chunk.chunk_size() + about_size_ > most;
@@ -195,7 +195,7 @@ bool TraceOutput::queue_chunk(const ChunkHeader& chunk) {
 }
 
 // Leaves the queue empty if nothing is waiting.
-bool TraceOutput::queue_next(std::uint64_t goal) {
+bool TraceSink::queue_next(std::uint64_t goal) {
   // A ring's file gets nothing more until the end: a week of changes to the metadata would fill it.
   if (settings_.ring) return true;
   if (written_.history < goal) {
@@ -212,7 +212,7 @@ bool TraceOutput::queue_next(std::uint64_t goal) {
   return true;
 }
 
-bool TraceOutput::write_waiting(Nanos timeout) {
+bool TraceSink::write_waiting(Nanos timeout) {
   const auto idle = [this] { return queue_[0].empty() && queue_[1].empty(); };
   const std::uint64_t goal = History(buffer_).end().head;
   const bool waiting =
@@ -223,12 +223,12 @@ bool TraceOutput::write_waiting(Nanos timeout) {
   return good;
 }
 
-bool TraceOutput::append(Bytes bytes) {
+bool TraceSink::append(Bytes bytes) {
   // The last events come before the cap, which they can pass only by a little.
   return bytes.empty() || ((has_room_for(bytes.size()) || errno == kOverCap) && write(bytes, kFinalTimeout));
 }
 
-void TraceOutput::forget_unfinished_write() {
+void TraceSink::forget_unfinished_write() {
   if (stream_) return;
   queued_ = written_ = buffer_.header().file.load();
   queue_ = {};
@@ -238,7 +238,7 @@ void TraceOutput::forget_unfinished_write() {
   identity_.inode = written_.inode;
 }
 
-void TraceOutput::finish(Remainder& remainder, const Ending& ending, Message& complaint) {
+void TraceSink::finish(Remainder& remainder, const Ending& ending, Message& complaint) {
   // A ring's history has had no time to be written, so its pipe gets the benefit of the doubt.
   if (settings_.ring) last_write_ = monotonic_now();
   bool good = write_waiting(0);

@@ -20,12 +20,12 @@ struct SharedDescriptor {
   void close_if_still_ours() const;
 };
 
-class TraceOutput final : ByteSink {
+class TraceSink final : ByteSink {
  public:
-  TraceOutput(const Settings& settings, Storage& storage, EventCount& progress);
-  TraceOutput(const TraceOutput&) = delete;
-  TraceOutput& operator=(const TraceOutput&) = delete;
-  ~TraceOutput() { close(); }
+  TraceSink(const Settings& settings, Storage& storage, EventCount& progress);
+  TraceSink(const TraceSink&) = delete;
+  TraceSink& operator=(const TraceSink&) = delete;
+  ~TraceSink() { close(); }
 
   // Creates the trace. In the program's table of descriptors, ours is checked before each use.
   bool open(bool own_descriptors, Message& error);

@@ -19,7 +19,7 @@ class TriggerSnapshots {
   static constexpr std::size_t kMaxFiles = 100;
   static constexpr std::uint64_t kMaxBytes = 512 << 20;
 
-  TriggerSnapshots(Session& session, const TraceOutput& output) : session_(session), output_(output) {}
+  TriggerSnapshots(Session& session, const TraceSink& output) : session_(session), output_(output) {}
 
   // Saves the snapshot that the session's schedule has waiting.
   void save();
@@ -38,7 +38,7 @@ class TriggerSnapshots {
   void make_room(const Path& trace, const Settings& settings, std::uint64_t bytes);
 
   Session& session_;
-  const TraceOutput& output_;
+  const TraceSink& output_;
   std::array<Saved, kMaxFiles> saved_{};  // the oldest first
   std::size_t count_ = 0;
   bool has_last_ = false;  // the last save succeeded, and is the last of `saved_`

@@ -23,7 +23,7 @@ constexpr Nanos kPipeTimeout = 10 * kMillisecond;
 
 }  // namespace
 
-Writer::Writer(Session& session, TraceOutput& output)
+Writer::Writer(Session& session, TraceSink& output)
     : session_(session), output_(output), next_sweep_(monotonic_now() + kSweepInterval) {}
 
 bool Writer::needs_all_collected(Nanos now) const {

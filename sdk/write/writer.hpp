@@ -14,7 +14,7 @@ constexpr Nanos kFlushTimeout = 5 * kSecond;
 
 class Writer final : public HistoryConsumer {
  public:
-  Writer(Session& session, TraceOutput& output);
+  Writer(Session& session, TraceSink& output);
 
   // Whether the next write() must be given all that the collectors have. Under TACHO_MAX_SIZE a file may end after any
   // chunk, so each chunk comes with the context switches that go with its events.
@@ -39,7 +39,7 @@ class Writer final : public HistoryConsumer {
   Nanos write_history(bool more_to_compress);
 
   Session& session_;
-  TraceOutput& output_;
+  TraceSink& output_;
   Nanos next_sweep_;
   std::uint64_t anchors_at_sweep_ = 0;
   bool threads_were_active_ = false;  // in the last sweep

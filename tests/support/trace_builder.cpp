@@ -4,7 +4,7 @@
 #include <stdexcept>
 
 #include "formats/write/about.hpp"
-#include "formats/write/chunk_encoder.hpp"
+#include "formats/write/segment_encoder.hpp"
 
 namespace tacho::test {
 
@@ -111,7 +111,7 @@ struct TraceBuilder::State {
     cursor.position.block = kBlock;
     cursor.position.word = 0;
     if (encoder->full()) next_chunk();
-    while (!encoder->add(ChunkEncoder::Reach::everything)) next_chunk();
+    while (!SegmentEncoder::add_stream(*encoder, ChunkEncoder::Reach::everything)) next_chunk();
 
     StreamSlot& slot = *buffer.stream(stream.slot);
     Checkpoint& idle = slot.checkpoints[1 - slot.valid_checkpoint(commits)];

@@ -155,8 +155,6 @@ typedef enum tacho_kind {
 } tacho_kind;
 
 #define TACHO_DETAIL_HAS_ID(kind) ((kind) >= TACHO_KIND_ASYNC_BEGIN)
-/* The library does more with these than record them, so they take no short cut. */
-#define TACHO_DETAIL_IS_FOLLOWED(kind) ((kind) >= TACHO_KIND_SPAN && (kind) <= TACHO_KIND_FIBER_ENTER)
 
 /* One use of a macro. The library keeps no pointer to it, so its module may be unloaded. */
 typedef struct tacho_detail_site {
@@ -204,7 +202,19 @@ TACHO_API void tacho_detail_record(tacho_detail_site* site, const tacho_detail_e
 /* A short cut for a constant name with numbers as arguments. After false, call tacho_detail_record(). */
 TACHO_API bool tacho_detail_try_words(tacho_detail_site* site, const uint64_t* words, size_t count) TACHO_NOEXCEPT;
 
-/* The same four for a scope that ends with its block, and its end. */
+/* A short cut for constant keys with numbers and texts as values. A run-time name is the first field. Bit n of `texts`
+   is set if field n is a text, and one more bit follows the last field. `scope` may be null. */
+typedef struct tacho_detail_field {
+  const char* text;
+  uint64_t word; /* the number, or the text's size */
+} tacho_detail_field;
+TACHO_API bool tacho_detail_try_fields(tacho_detail_site* site, const tacho_detail_field* fields, uint32_t texts,
+                                       tacho_detail_scope* scope) TACHO_NOEXCEPT;
+/* Enters a fiber that has a constant name and an id of one word. */
+TACHO_API void tacho_detail_enter_fiber(tacho_detail_site* site, const char* name, size_t size,
+                                        uint64_t id) TACHO_NOEXCEPT;
+
+/* The first four again for a scope that ends with its block, and its end. */
 TACHO_API bool tacho_detail_admit_scope(tacho_detail_site* site, tacho_detail_scope* scope) TACHO_NOEXCEPT;
 TACHO_API void tacho_detail_begin_scope(tacho_detail_site* site, const char* name, size_t size,
                                         tacho_detail_scope* scope) TACHO_NOEXCEPT;

@@ -140,16 +140,31 @@ struct Recorder {
     if constexpr (kDynamic == 0 && kKind == TACHO_KIND_BEGIN && sizeof...(Values) == 0) {
       scope != nullptr ? tacho_detail_begin_scope(site, name.data, name.size, scope)
                        : tacho_detail_begin(site, name.data, name.size);
+    } else if constexpr (kDynamic == 0 && kKind == TACHO_KIND_FIBER_ENTER && (kIsWord<Values> && ...)) {
+      tacho_detail_enter_fiber(site, name.data, name.size, pairs.value.bits...);
     } else {
-      if constexpr (kDynamic == 0 && !TACHO_DETAIL_IS_FOLLOWED(kKind) && (kIsWord<Values> && ...)) {
+      if constexpr (kDynamic == 0 && (kIsWord<Values> && ...)) {
         const uint64_t words[sizeof...(Values) + (sizeof...(Values) == 0)] = {pairs.value.bits...};
         const bool recorded = scope != nullptr ? tacho_detail_try_scope_words(site, words, sizeof...(Values), scope)
                                                : tacho_detail_try_words(site, words, sizeof...(Values));
+        if (TACHO_DETAIL_LIKELY(recorded)) return;
+      } else if constexpr ((kDynamic & TACHO_DETAIL_DYNAMIC_KEYS) == 0 && kKind != TACHO_KIND_FIBER_ENTER &&
+                           ((kIsWord<Values> || std::is_same_v<Values, tacho_text>)&&...)) {
+        const bool recorded = kDynamic != 0 ? try_fields(name, pairs.value...) : try_fields(pairs.value...);
         if (TACHO_DETAIL_LIKELY(recorded)) return;
       }
       constexpr uint32_t kVaryingTypes = (kIsWide<Values> || ...) ? TACHO_DETAIL_DYNAMIC_KEYS : 0;
       record<kDynamic | kVaryingTypes>(site, scope, name, unit, pairs...);
     }
+  }
+
+  template <class... Values>
+  [[nodiscard]] TACHO_INLINE bool try_fields(Values... values) const {
+    const tacho_detail_field fields[sizeof...(Values) + (sizeof...(Values) == 0)] = {field_of(values)...};
+    uint32_t texts = 0;
+    uint32_t bit = 1;
+    ((texts |= kIsWord<Values> ? 0 : bit, bit <<= 1), ...);
+    return tacho_detail_try_fields(site, fields, texts | bit, scope);
   }
 };
 

@@ -176,6 +176,12 @@ TACHO_INLINE tacho_arg arg_of(const char* key, WordValue<kType> value) {
 TACHO_INLINE tacho_arg arg_of(const char* key, tacho_text value) { return tacho_sized_string(key, value); }
 TACHO_INLINE tacho_arg arg_of(const char* key, tacho_id128 value) { return tacho_id(key, value); }
 
+template <uint32_t kType>
+TACHO_INLINE tacho_detail_field field_of(WordValue<kType> value) {
+  return {nullptr, value.bits};
+}
+TACHO_INLINE tacho_detail_field field_of(tacho_text value) { return {value.data, value.size}; }
+
 template <class T>
 constexpr bool kIsWord = false;
 template <uint32_t kType>
