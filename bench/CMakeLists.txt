@@ -43,7 +43,7 @@ function(tacho_add_bench target tracer)
   target_link_libraries(${target} PRIVATE benchmark::benchmark_main Threads::Threads)
 endfunction()
 
-tacho_add_bench(tacho_bench tacho process.cpp growth.cpp)
+tacho_add_bench(tacho_bench tacho event_kinds.cpp process.cpp growth.cpp)
 target_link_libraries(tacho_bench PRIVATE tacho::tacho)
 
 option(TACHO_BENCH_PEERS "Build the benchmarks for Tracy and LTTng too, where they are installed" OFF)

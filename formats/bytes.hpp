@@ -1,4 +1,5 @@
-// The notation of docs/format.md. Neither class goes outside its bytes: it fails, and stays failed.
+// The notation of docs/format.md. A reader or writer that would go outside its bytes fails instead, and ok() then stays
+// false.
 #pragma once
 
 #include <bit>
@@ -62,7 +63,7 @@ class ByteWriter {
     *at++ = static_cast<std::uint8_t>(value);
     at_ = at;
   }
-  // Of a difference modulo 2^64.
+  // Writes a signed difference, given modulo 2^64.
   void zigzag(std::uint64_t value) { varint((value << 1) ^ (0 - (value >> 63))); }
   void string(std::string_view text) {
     varint(text.size());

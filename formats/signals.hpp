@@ -19,7 +19,7 @@ enum SignalNumber : int {
   kSigSegv = 11,
 };
 
-// From 1 on.
+// The first entry is for signal 1.
 constexpr std::array<std::string_view, 31> kSignalNames = {
     "HUP",  "INT",  "QUIT", "ILL",    "TRAP",   "ABRT",  "BUS",  "FPE",  "KILL", "USR1", "SEGV",
     "USR2", "PIPE", "ALRM", "TERM",   "STKFLT", "CHLD",  "CONT", "STOP", "TSTP", "TTIN", "TTOU",

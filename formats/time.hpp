@@ -1,4 +1,4 @@
-// The two scales of time, and the line that joins them.
+// Nanoseconds and ticks of the CPU's counter, and the conversion between them.
 #pragma once
 
 #include <cstdint>

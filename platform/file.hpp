@@ -114,7 +114,7 @@ class Directory {
   // Valid until the next call; null at the end.
   const char* next();
 
-  // Keeps other Tacho processes from doing the same until this object is gone. False if one kept it for all the time.
+  // Locks the directory against other Tacho processes until this object is destroyed. Returns false if that timed out.
   bool exclude_others(std::int64_t timeout) const;
 
  private:

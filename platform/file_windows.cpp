@@ -82,7 +82,7 @@ File File::create(const char* path, std::uint32_t mode) {
                    security.attributes());
 }
 
-// A program does not count on the numbers of its handles.
+// Programs on Windows do not depend on the numbers of their handles.
 void File::renumber(int /*lowest*/) {}
 int first_discreet_descriptor() { return 0; }
 

@@ -1,4 +1,5 @@
-// The library's heavier work may fall to a fiber or a signal handler with a stack of a few KiB.
+// Runs work on a borrowed stack. The library's heavier work may fall to a fiber or a signal handler that has only a few
+// KiB.
 #pragma once
 
 #include <cstdint>

@@ -49,7 +49,7 @@ Mapping Mapping::of(const File& file, std::size_t size, Sharing sharing) {
 
 Mapping Mapping::duplicate(std::span<std::uint8_t> /*pages*/) { return {}; }
 
-// A dump has what its writer chooses.
+// On Windows, the program that writes a dump chooses what goes into it.
 void set_in_core_files(std::span<std::uint8_t> /*pages*/, bool /*included*/) {}
 
 void forbid_access(std::span<std::uint8_t> pages) {

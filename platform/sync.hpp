@@ -35,7 +35,7 @@ class Timeout {
   std::int64_t last_look_;
 };
 
-// The process is dying, perhaps with a lock held: from now on no one waits long for a Mutex.
+// Makes every wait for a Mutex short. This is for a dying process, in which a crashed thread may hold a lock.
 void shorten_lock_timeouts(bool shorten);
 
 class ErrnoKept {
@@ -61,7 +61,7 @@ class SignalsBlocked {
   SignalsBlocked& operator=(const SignalsBlocked&) = delete;
   ~SignalsBlocked();
 
-  // As it is inside its own handler.
+  // Whether the signal was blocked already, as it is inside its own handler.
   [[nodiscard]] bool was_blocked(int signal) const;
 
  private:
@@ -75,7 +75,7 @@ class SignalsBlocked {
 // Hold it only with signals blocked, or a handler that records could wait for its own thread.
 class Mutex {
  public:
-  // Long enough for any holder that is still alive.
+  // This is long enough for any holder that is still alive.
   static constexpr std::int64_t kDefaultTimeout = 60'000'000'000;
 
   [[nodiscard]] bool try_lock();
@@ -87,7 +87,7 @@ class Mutex {
   std::atomic<std::uint32_t> state_ = kFree;  // publishes all that its holder wrote
 };
 
-// Holds a Mutex if it came free in time: its holder may have crashed.
+// Locks a Mutex for its lifetime, unless that times out because its holder has crashed. Test it before use.
 class TimedLock {
  public:
   explicit TimedLock(Mutex& mutex, std::int64_t timeout = Mutex::kDefaultTimeout)

@@ -11,7 +11,7 @@ constinit SystemFunction<void WINAPI(void*)> wake_one{kSynchronisation, "WakeByA
 constinit SystemFunction<void WINAPI(void*)> wake_all{kSynchronisation, "WakeByAddressAll"};
 constinit SystemFunction<BOOLEAN NTAPI()> shutting_down{L"ntdll.dll", "RtlDllShutdownInProgress"};
 
-// Where on its stack the handler is that a thread is in. One that is left by a jump never says so.
+// The stack address of the handler that a thread is running. A handler that is left by a jump does not clear it.
 constinit std::atomic<std::uint32_t> handling_thread = 0;
 constinit std::atomic<std::uintptr_t> handling_frame = 0;
 

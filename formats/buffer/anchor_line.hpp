@@ -21,7 +21,7 @@ class AnchorLine {
   std::span<const Anchor> enclosing(Ticks first, Ticks last);
 
  private:
-  // Of the last anchor that is not after `tick`.
+  // The index of the last anchor that is not after `tick`.
   [[nodiscard]] std::size_t index_of(Ticks tick) const;
 
   std::array<Anchor, BufferHeader::kAnchors + 2> anchors_;  // with room for the first and a made-up one

@@ -91,6 +91,10 @@ struct StreamSlot {
   std::array<Checkpoint, 2> checkpoints;
 
   [[nodiscard]] std::size_t valid_checkpoint(std::uint64_t chunks) const;
+  // The stream's first block that has not been wholly encoded once this many chunks are committed.
+  [[nodiscard]] Unit first_block(std::uint64_t chunks) const {
+    return checkpoints[valid_checkpoint(chunks)].position.block;
+  }
   void set_name(std::string_view text);
 };
 static_assert(sizeof(StreamSlot) <= kUnitBytes);
@@ -199,7 +203,8 @@ struct BufferLayout {
   std::size_t max_event_bytes = 0;  // an event or site that is larger might not fit the history
 };
 
-// Bounds-checked access, for a buffer may be damaged or changing. It is const as a pointer is: the memory is not.
+// Bounds-checked access, for a buffer may be damaged or changing. Like a pointer, a const Buffer still lets its memory
+// be changed.
 class Buffer {
  public:
   Buffer() = default;
@@ -219,7 +224,7 @@ class Buffer {
   [[nodiscard]] Block* block(Unit unit) const { return reinterpret_cast<Block*>(units(unit, 1).data()); }
   [[nodiscard]] StreamSlot* stream(Unit unit) const { return reinterpret_cast<StreamSlot*>(units(unit, 1).data()); }
 
-  // A bit a unit marks the stream slots, and publishes them.
+  // A bitmap with one bit for each unit marks the stream slots, and publishes them.
   void mark_stream(Unit unit, bool present) const;
   [[nodiscard]] bool is_stream(Unit unit) const;
   // The first stream after `unit`; 0 at the end.

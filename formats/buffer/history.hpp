@@ -1,6 +1,7 @@
 // The ring of finished chunks in a buffer. Positions count bytes from the recording's start and never wrap.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -21,6 +22,10 @@ class History {
   [[nodiscard]] End end() const;
   [[nodiscard]] std::uint64_t tail() const { return header_.tail; }
   [[nodiscard]] std::size_t capacity() const { return ring_.size(); }
+  // How many of the newest bytes a snapshot keeps, which TACHO_MAX_SIZE may make fewer than the capacity.
+  [[nodiscard]] std::uint64_t kept_bytes() const {
+    return header_.max_trace_bytes == 0 ? capacity() : std::min<std::uint64_t>(capacity(), header_.max_trace_bytes);
+  }
 
   // The bytes at a position, in two pieces where they wrap. They were whole if tail() has not passed them afterwards.
   [[nodiscard]] std::array<std::span<std::uint8_t>, 2> at(std::uint64_t position, std::size_t size) const;

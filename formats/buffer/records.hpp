@@ -1,4 +1,4 @@
-// Events as threads write them into blocks: whole 8-byte words, with nothing to compute.
+// Events as threads write them into blocks. They are whole 8-byte words, so that recording needs no encoding.
 //
 //   event        [ code : 32 | ticks since the base : 32 ]  name, if the site has none  one value a field
 //   timed        [ kRebase or kEndAt ] [ tick ]             sets the base; kEndAt also ends a scope then

@@ -46,7 +46,7 @@ class ChunkEncoder {
 
   // How many events a chunk should have to be worth its list of sites.
   [[nodiscard]] std::size_t events_wanted() const {
-    return std::clamp<std::size_t>(48 * writer_.sites(), 128 * 1024, kMaxEvents);
+    return std::clamp<std::size_t>(kEventsPerSite * writer_.sites(), kMinEvents, kMaxEvents);
   }
 
   // Valid until the next chunk is started. The sequence number is the caller's to set.
@@ -57,6 +57,8 @@ class ChunkEncoder {
  private:
   friend class SegmentEncoder;
 
+  static constexpr std::size_t kEventsPerSite = 48;
+  static constexpr std::size_t kMinEvents = 128 * 1024;
   static constexpr std::size_t kMaxEvents = 512 * 1024;
   static constexpr std::size_t kEventCapacity = kMaxEvents + kMaxText;
   static constexpr std::size_t kMaxSites = 28 * 1024;

@@ -71,7 +71,7 @@ void finish_trace(const Buffer& buffer, const char* given_trace, Recovered& resu
     return;
   }
   if (!trace && (recorded.empty() || (!file_status(Path::of(folder_in_path(recorded)).c_str()) && errno == ENOENT))) {
-    // The folder may be there for whoever shares the recorder's container. They get a day.
+    // The folder may be there for whoever shares the recorder's container. The buffer is kept for them for a day.
     const Anchor last = header.anchors[(header.anchor_count - 1) % BufferHeader::kAnchors].load();
     if (recorded.empty() || header.mounts == mount_namespace() || wall_now() - 86'400 * kSecond > last.wall)
       result.outcome = Outcome::discarded;

@@ -15,7 +15,7 @@ namespace tacho {
 
 struct Recovered {
   enum class Outcome {
-    nothing_to_do,  // there is no such buffer, or it was litter and has been removed
+    nothing_to_do,  // there is no such buffer, or it held nothing to recover and has been removed
     running,        // its process is alive
     finished,       // `trace` now holds `events` more, and the buffer is gone
     discarded,      // the trace and its folder are gone, so the buffer has been removed

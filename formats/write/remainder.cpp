@@ -79,7 +79,7 @@ bool Remainder::capture_from_outside() {
 }
 
 Remainder::Copied Remainder::copy_history(std::uint64_t from, ByteSink& sink) const {
-  // A small first piece gets ahead of a recorder that is overwriting the oldest chunks.
+  // The first piece is small, so that the copy gets ahead of a recorder that is overwriting the oldest chunks.
   for (std::uint64_t most = 16 << 10; from < end_.head; most *= 2) {
     const std::uint64_t size = std::min({end_.head - from, most, history_.capacity()});
     for (const Bytes piece : history_.at(from, size)) {

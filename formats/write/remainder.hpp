@@ -1,5 +1,6 @@
-// All that a buffer holds beyond some point, as the chunks that finish a trace. The buffer is not changed, so this can
-// be repeated or interrupted at will. A signal handler may use it.
+// The *remainder* of a recording is what its buffer holds and its file lacks. This unit turns it into the chunks that
+// finish a trace. The buffer is not changed, so this can be repeated or interrupted at will. A signal handler may use
+// it.
 #pragma once
 
 #include <cstdint>
@@ -30,7 +31,8 @@ class Remainder {
   // Encodes the events that are still in blocks. Fails if there is no memory, or a chunk was committed meanwhile.
   bool capture();
 
-  // From another process, while the recorder may be running: tries again, and in the end asks it to hold its commits.
+  // The same from another process, while the recorder may be running. It retries, and eventually asks the recorder to
+  // hold its commits.
   bool capture_from_outside();
 
   // Appends what a file with this progress lacks, then the last about chunk.

@@ -7,7 +7,8 @@
 namespace tacho {
 namespace {
 
-// A start may be computed before the anchor after it is taken, and must not come out later than its event.
+// A segment's start may be computed before the next anchor exists. This margin keeps it from being later than the
+// segment's first event.
 constexpr Nanos kStartMargin = 10 * kMicrosecond;
 
 TACHO_ALWAYS_INLINE RecordText take_text(ByteReader& in) {
@@ -44,7 +45,8 @@ SegmentEncoder::Stop SegmentEncoder::encode(ChunkEncoder::Reach reach) {
   for (std::size_t blocks = 0; !stop && blocks < buffer.layout().units; ++blocks) {
     const Block* block = buffer.block(at_.block);
     if (block == nullptr || cursor_.ended) break;
-    // The state first: once the block is sealed, an overtaken write may move it past the seal.
+    // The state is loaded first. Once a signal handler has sealed the block, the write that it interrupted may still
+    // move the state past the seal.
     const Block::State state{block->state.load(std::memory_order_acquire)};
     const Unit next = block->next.load(std::memory_order_acquire);
     if (next == 0 && reach == ChunkEncoder::Reach::sealed_blocks) break;
@@ -73,9 +75,11 @@ std::optional<SegmentEncoder::Stop> SegmentEncoder::encode_block(std::span<const
   while (at_.word < words.size()) {
     if (first_tick_ != Ticks{} && !collector_) {
       // If most records are uncommon, setting up the fast loop for the few between them costs more than it saves.
-      if (uncommon_run_ < 4 || ++uncommon_run_ % 64 == 0) {
+      constexpr std::size_t kShortRun = 4;     // words; also how many such runs turn the fast loop off
+      constexpr std::size_t kRetryEvery = 64;  // records
+      if (uncommon_run_ < kShortRun || ++uncommon_run_ % kRetryEvery == 0) {
         const std::size_t taken = encode_common(words.subspan(at_.word));
-        uncommon_run_ = taken < 4 ? uncommon_run_ + 1 : 0;
+        uncommon_run_ = taken < kShortRun ? uncommon_run_ + 1 : 0;
         at_.word += static_cast<std::uint32_t>(taken);
       }
       if (at_.word == words.size()) break;

@@ -12,7 +12,7 @@ namespace tacho {
 // Several threads may call these at once. One stream's events come in their order, but streams come in any order.
 class Watcher {
  public:
-  // Where an event stands.
+  // The position and time of an event.
   struct Place {
     Unit stream;
     std::uint64_t index;  // in its stream

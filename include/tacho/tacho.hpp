@@ -7,7 +7,7 @@
 #ifndef TACHO_TACHO_HPP
 #define TACHO_TACHO_HPP
 
-#include <tacho/tacho.h>
+#include <tacho/detail/api.h>
 
 #include <tacho/detail/macros.hpp>
 
@@ -32,7 +32,7 @@ TACHO_INLINE auto c_string(const Text& text) -> decltype(text.c_str()) {
 }
 }  // namespace detail
 
-// <tacho/tacho.h> says what each of these does.
+// <tacho/detail/api.h> says what each of these does.
 TACHO_INLINE bool start(const Options& options, Error* error = nullptr) { return tacho_start_with(&options, error); }
 template <class Path, std::enable_if_t<detail::kIsText<Path>, int> = 0>
 TACHO_INLINE bool start(const Path& path) {

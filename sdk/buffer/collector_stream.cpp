@@ -8,7 +8,7 @@ std::size_t CollectorStream::make_room(std::size_t least) {
   const auto room = [&] { return Block::capacity(block().units) - Block::State{block().state}.used(); };
 
   if (const Unit full = stream_.block(); room() < least || site_bytes_ > context_.buffer.layout().max_event_bytes) {
-    // This thread is the writer, so no one else is going to make room. The reserve is its last resort.
+    // This thread is the writer, so it must make room itself. If it cannot, it takes a block from the pool's reserve.
     for (Timeout waiting(100 * kMillisecond); !stream_.next_block(context_, least, Pool::Need::ordinary);) {
       if (consumer_->drain_history() && context_.compressor.compress_sealed()) continue;
       if (stream_.next_block(context_, least, Pool::Need::urgent)) break;
@@ -26,7 +26,8 @@ std::size_t CollectorStream::make_room(std::size_t least) {
 
 std::size_t CollectorStream::open_batch(std::size_t wanted) {
   constexpr std::size_t kEventWords = kTimedWords + 2 + words_for(kMaxName) + kMaxValues;
-  return std::min(wanted, make_room(std::min<std::size_t>(wanted, 9) * kEventWords) / kEventWords);
+  constexpr std::size_t kSmallestBatch = 9;  // a block with room for fewer events is sealed
+  return std::min(wanted, make_room(std::min(wanted, kSmallestBatch) * kEventWords) / kEventWords);
 }
 
 void CollectorStream::set_paused(bool paused, Nanos time) {

@@ -1,4 +1,4 @@
-// The stream that the collectors write to. One thread at a time, with signals blocked.
+// The stream that the collectors write to. One thread at a time may use it, with signals blocked.
 #pragma once
 
 #include "collectors/common/sink.hpp"
@@ -18,7 +18,7 @@ class CollectorStream final : public EventSink {
     return stream_.open(context_, 0, kCollectorStream, "", 0, Pool::Need::urgent);
   }
 
-  // Whether anything worth writing has come since the last call.
+  // Whether any record that should be written to the trace has arrived since the last call.
   bool take_changes() { return std::exchange(has_changes_, false); }
 
   // Records from a time at which the recording was paused are left out. Any thread may call it, one at a time.
@@ -51,7 +51,8 @@ class CollectorStream final : public EventSink {
   Nanos base_ = -1;
   bool has_changes_ = false;
 
-  // A block goes into one chunk with all its sites, and those of tracepoints are long. Some may count twice.
+  // The size of the sites that the open block uses, some perhaps counted twice. It is bounded because a block and its
+  // sites go into one chunk, and the sites of tracepoints are long.
   std::size_t site_bytes_ = 0;
   std::array<SiteId, 127> sites_in_block_{};
 

@@ -11,7 +11,15 @@ namespace tacho {
 
 using Reach = ChunkEncoder::Reach;
 
-// A chunk in the making, and the streams that it holds claims on.
+// Held in reserve and freed at the end, so that a process that has used up RLIMIT_AS can still finish its trace.
+constexpr std::size_t kSpareAddressSpace = 4 << 20;
+// A chunk starts with a new anchor, unless the last is newer than this.
+constexpr Nanos kAnchorInterval = 2 * kMillisecond;
+constexpr Nanos kLongestSweep = 60 * kSecond;
+// How long a sweep waits for an assisting thread that is encoding a stream.
+constexpr Nanos kClaimTimeout = 300 * kMillisecond;
+
+// A chunk that is being encoded, and the streams that are claimed for it.
 struct Compressor::Batch {
   struct Claim {
     Unit stream;
@@ -38,7 +46,7 @@ bool Compressor::create(const std::atomic<std::uint64_t>& keep_from, Watcher* wa
   keep_from_ = &keep_from;
   watcher_ = watcher;
   slots_in_use_ = std::clamp<std::size_t>(1 + CpuSet::of_this_thread().count(), 2, slots_.size());
-  spare_ = Mapping::anonymous(4 << 20);
+  spare_ = Mapping::anonymous(kSpareAddressSpace);
   queue_ = Mapped<BlockQueue>::make();
   slots_[0].batch = Mapped<Batch>::make(buffer_, watcher_);
   if (!queue_ || !slots_[0].batch || !slots_[0].batch->encoder.usable()) return false;
@@ -80,7 +88,7 @@ Compressor::Batch* Compressor::start_batch(EncoderSlot& slot) {
   if (closed_ || !history_has_room()) return nullptr;
   if (!slot.batch) slot.batch = Mapped<Batch>::make(buffer_, watcher_);
   if (!slot.batch || !slot.batch->encoder.usable()) return nullptr;
-  timeline_.anchor(2 * kMillisecond);
+  timeline_.anchor(kAnchorInterval);
   slot.batch->encoder.start_chunk();
   slot.batch->count = 0;
   return slot.batch.get();
@@ -118,9 +126,9 @@ Compressor::Added Compressor::add_stream(Batch& batch, Unit stream, Reach reach)
   return all ? Added::all : Added::chunk_full;
 }
 
-// Another process that reads the buffer may ask for a pause. It may also die before it takes that back.
+// Another process that reads the buffer may ask for commits to wait. The wait is bounded, since that process may die.
 void Compressor::wait_while_held() const {
-  constexpr int kSteps = 200;
+  constexpr int kSteps = 200;  // 100 ms in all
   for (int step = 0; buffer_.header().hold != 0; ++step) {
     if (step == kSteps) buffer_.header().hold = 0;
     sleep_for(kMillisecond / 2);
@@ -174,7 +182,7 @@ bool Compressor::commit(Batch& batch) {
   return published;
 }
 
-Compressor::Assistant::Assistant(Compressor& compressor, Unit stream) : compressor_(compressor), stream_(stream) {
+Compressor::AssistSlot::AssistSlot(Compressor& compressor, Unit stream) : compressor_(compressor), stream_(stream) {
   const std::span<EncoderSlot> slots = std::span(compressor.slots_).first(compressor.slots_in_use_).subspan(1);
   for (EncoderSlot& slot : slots) {
     if (held_.emplace((slot_ = &slot)->taken, 0)) return;
@@ -211,10 +219,10 @@ bool Compressor::compress_sealed(EncoderSlot& slot, Unit first) {
   return batch->count != 0 && commit(*batch);
 }
 
-Compressor::Swept Compressor::sweep(bool with_collectors, HistoryConsumer& consumer) {
+Compressor::SweepResult Compressor::sweep(bool with_collectors, HistoryConsumer& consumer) {
   const TimedLock held(slots_[0].taken);
   Batch* batch = held ? start_batch(slots_[0]) : nullptr;
-  if (batch == nullptr) return Swept::not_all;
+  if (batch == nullptr) return SweepResult::incomplete;
 
   const Nanos began = monotonic_now();
   bool any = false;
@@ -222,10 +230,10 @@ Compressor::Swept Compressor::sweep(bool with_collectors, HistoryConsumer& consu
   const auto next_batch = [&] {
     any |= batch->count != 0;
     all &= batch->count == 0 || commit(*batch);
-    batch = consumer.drain_history() && monotonic_now() - began < 60 * kSecond ? start_batch(slots_[0]) : nullptr;
+    batch = consumer.drain_history() && monotonic_now() - began < kLongestSweep ? start_batch(slots_[0]) : nullptr;
   };
   const auto sweep_stream = [&](Unit stream) {
-    for (Timeout waiting(300 * kMillisecond); batch != nullptr;) {
+    for (Timeout waiting(kClaimTimeout); batch != nullptr;) {
       const std::size_t claims = batch->count;
       const Added added = add_stream(*batch, stream, Reach::everything);
       if (added == Added::all) return;
@@ -246,12 +254,12 @@ Compressor::Swept Compressor::sweep(bool with_collectors, HistoryConsumer& consu
   const Unit collectors = buffer_.stream_after(0);
   for (Unit stream = collectors; batch != nullptr && (stream = buffer_.stream_after(stream)) != 0;)
     sweep_stream(stream);
-  const bool threads_had_some = any || (batch != nullptr && batch->count != 0);
-  if (with_collectors || threads_had_some) sweep_stream(collectors);
-  if (batch == nullptr) return Swept::not_all;
+  const bool threads_had_events = any || (batch != nullptr && batch->count != 0);
+  if (with_collectors || threads_had_events) sweep_stream(collectors);
+  if (batch == nullptr) return SweepResult::incomplete;
   next_batch();
-  if (!all) return Swept::not_all;
-  return threads_had_some ? Swept::everything : Swept::no_thread_had_any;
+  if (!all) return SweepResult::incomplete;
+  return threads_had_events ? SweepResult::everything : SweepResult::no_thread_events;
 }
 
 }  // namespace tacho

@@ -2,7 +2,7 @@
 //
 // The writer does it, and so does a recording thread that finds no free block; each uses an encoder from a fixed pool.
 // A queue tells them which streams have sealed blocks. It is only a hint: the blocks' own state is the truth, and a
-// look at every stream finds whatever the queue missed. All with signals blocked.
+// look at every stream finds whatever the queue missed. Call all of this with signals blocked.
 //
 // Lock order: an encoder, then stream claims, then the commit lock, then Storage's.
 #pragma once
@@ -40,7 +40,7 @@ class Compressor {
   // `keep_from` is the position of the first chunk that the history may not overwrite. False if there is no memory.
   bool create(const std::atomic<std::uint64_t>& keep_from, Watcher* watcher);
 
-  // Before and after a stream seals a block.
+  // A stream calls the first of these just before it seals a block, and the second just after.
   void count_sealed(std::size_t units) { sealed_units_ += static_cast<std::ptrdiff_t>(units); }
   void announce(Unit stream);
 
@@ -49,7 +49,7 @@ class Compressor {
 
   [[nodiscard]] bool has_sealed_blocks() const { return sealed_units_ > 0; }
 
-  // Under TACHO_MAX_SIZE, no more may wait than a recovery could add to one file.
+  // Under TACHO_MAX_SIZE, the sealed blocks may hold no more than a recovery could add to one file.
   [[nodiscard]] bool has_too_much_sealed() const {
     return sealed_units_ > static_cast<std::ptrdiff_t>(max_sealed_units());
   }
@@ -60,11 +60,11 @@ class Compressor {
   // Makes one chunk of sealed blocks. Returns whether that freed anything.
   bool compress_sealed();
 
-  // A recording thread's turn at one of the encoders for assisting. Threads queue for them asleep, and are woken one by
-  // one: however many are short of a block, only these few compete with the writer for the CPUs.
-  class Assistant {
+  // Holds one of the encoders with which recording threads help the writer. Threads sleep until one is free, so however
+  // many lack a block, only a few compete with the writer for the CPUs.
+  class AssistSlot {
    public:
-    Assistant(Compressor& compressor, Unit stream);
+    AssistSlot(Compressor& compressor, Unit stream);
     // The thread's own blocks go first.
     bool compress_sealed() const { return *held_ && compressor_.compress_sealed(*slot_, stream_); }
 
@@ -75,19 +75,19 @@ class Compressor {
     std::optional<TimedLock> held_;
   };
 
-  // Commits every event up to now, also those in open blocks, and the collectors' if `with_collectors` or any thread
-  // had some. One thread at a time.
-  enum class Swept { no_thread_had_any, everything, not_all };
-  Swept sweep(bool with_collectors, HistoryConsumer& consumer);
+  // Commits every event up to now, including those in open blocks. The collectors' events are included if
+  // `with_collectors` is set or any thread had events. One thread at a time.
+  enum class SweepResult { no_thread_events, everything, incomplete };
+  SweepResult sweep(bool with_collectors, HistoryConsumer& consumer);
 
   // While this is held nothing is committed, so no block is freed.
   [[nodiscard]] Mutex& commit_lock() { return committing_; }
-  // With the commit lock, or when its holder has crashed: refuses all later commits.
+  // Refuses all later commits. The caller holds the commit lock, unless its holder has crashed.
   void close() { closed_ = true; }
 
   // Frees the encoder that sweeps, and some spare address space, after the last sweep.
   void release_writers_encoder();
-  // When nothing uses it any more.
+  // Frees all encoders, once no thread uses the compressor.
   void release_memory();
 
  private:
@@ -120,7 +120,7 @@ class Compressor {
   std::size_t slots_in_use_ = 0;
 
   std::atomic<std::ptrdiff_t> sealed_units_ = 0;
-  std::atomic<Unit> look_from_ = 0;  // so that no stream always comes last
+  std::atomic<Unit> look_from_ = 0;  // where the next search starts, so that no stream always comes last
   std::atomic<bool> closed_ = false;
   Mutex committing_;
   Mapped<BlockQueue> queue_;

@@ -90,7 +90,7 @@ bool Pool::short_of_pages() const {
 }
 
 void Pool::reserve_ahead() {
-  // In steps, so that a thread that catches up does not wait for all of it.
+  // This goes in steps, so that a thread that catches up does not wait for all of it.
   while (storage_.reserved(Storage::kPool) < wanted_bytes() &&
          storage_.reserve(Storage::kPool, storage_.reserved(Storage::kPool) + 1)) {
   }

@@ -13,24 +13,26 @@ namespace tacho {
 
 class Pool {
  public:
-  // The last part of the pool is kept for what frees the rest or explains its loss: checkpoints and the collectors.
+  // An eighth of the pool is a reserve for urgent needs: checkpoints, without which no block is freed, and the
+  // collectors.
   enum class Need { ordinary, urgent };
 
   explicit Pool(Storage& storage) : storage_(storage) {}
 
-  // Once the storage exists. False if there is no memory.
+  // Call this once the storage exists. Returns false if there is no memory.
   bool create();
 
-  // What a request is rounded up to.
+  // The number of units that allocate() really takes for this request.
   static std::size_t run_for(std::size_t units);
 
-  // 0 if there is no such run.
+  // Returns the first unit of a free run, or 0 if there is none.
   Unit allocate(std::size_t units, Need need);
   void free(Unit first, std::size_t units);
   // A block is held by its thread and by an encoder. It is freed when both have released it.
   void release_block(Unit unit);
 
-  // Reserves pages ahead of the highest unit in use, to spare recording threads. Also whether that is due.
+  // The writer reserves pages ahead of the highest unit in use whenever the pool is short of them, so that recording
+  // threads need not.
   void reserve_ahead();
   [[nodiscard]] bool short_of_pages() const;
 

@@ -13,7 +13,8 @@ class SiteTable {
  public:
   explicit SiteTable(Storage& storage) : storage_(storage) {}
 
-  // With signals blocked. Equal sites get one id. 0 if there is no room, or the site is too large for the buffer.
+  // Call it with signals blocked. Equal sites get one id. Returns 0 if there is no room, or the site is too large for
+  // the buffer.
   SiteId add(const SiteDescription& description);
 
  private:

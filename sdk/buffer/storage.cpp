@@ -14,7 +14,8 @@ constexpr std::size_t kSitesInFile = 1 << 20;
 constexpr std::size_t kSitesInScarceSpace = 8 << 20;
 constexpr std::size_t kMaxPool = 256 << 20;
 
-// A stream needs blocks to ride out a slow writer; a ring needs history.
+// A stream gives 5/8 of the buffer to blocks, to absorb a slow writer. A ring gives 6/8 to the history, which is what
+// it keeps.
 BufferLayout layout_for(const Settings& settings) {
   const std::size_t pool =
       std::min(settings.buffer_bytes / 8 * (settings.ring ? 2 : 5), kMaxPool) / kUnitBytes * kUnitBytes;

@@ -45,7 +45,7 @@ class Storage {
 
   // The trace is whole without the buffer, so its file goes. The memory stays, for a core file.
   void remove_file();
-  // Frees the memory, but keeps its addresses harmless for threads that have not yet noticed.
+  // Frees the memory. Its addresses stay writable, for threads that have not yet noticed that the recording has ended.
   void release_memory();
 
  private:

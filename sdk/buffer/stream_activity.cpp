@@ -23,7 +23,7 @@ void StreamActivity::find_streams() {
   count_ = open_streams_ = 0;
   for (Unit unit = buffer.stream_after(0); unit != 0; unit = buffer.stream_after(unit)) {
     const StreamSlot& slot = *buffer.stream(unit);
-    const Unit first = slot.checkpoints[slot.valid_checkpoint(chunks_)].position.block;
+    const Unit first = slot.first_block(chunks_);
     const Block* block = open_block_after(buffer, buffer.block(first));
     if (block == nullptr) continue;
     ++open_streams_;
@@ -53,21 +53,20 @@ bool StreamActivity::read(std::span<const ThreadActivity>& threads) {
 
 Nanos StreamActivity::last_announcement(Nanos now) {
   State expected = State::announced;
-  if (state_.compare_exchange_strong(expected, State::heard)) announced_at_ = now;
+  if (state_.compare_exchange_strong(expected, State::seen_by_writer)) announced_at_ = now;
   return announced_at_;
 }
 
 bool StreamActivity::wake_at_next_announcement() {
-  State expected = State::heard;
+  State expected = State::seen_by_writer;
   return state_.compare_exchange_strong(expected, State::writer_asleep) || expected == State::writer_asleep;
 }
 
 // Each term only grows, so the sum changes with any of them.
 std::uint64_t StreamActivity::generation() const {
   const History history(streams_.buffer);
-  const std::uint64_t cap = streams_.buffer.layout().max_trace_bytes;
-  const std::uint64_t kept = cap == 0 ? history.capacity() : std::min<std::uint64_t>(history.capacity(), cap);
-  return history.end().head / (kept / 4) + streams_.buffer.header().file.load().first_sequence + pauses_;
+  return history.end().head / (history.kept_bytes() / 4) + streams_.buffer.header().file.load().first_sequence +
+         pauses_;
 }
 
 bool StreamActivity::is_paused() const { return streams_.buffer.header().paused != 0; }

@@ -17,8 +17,8 @@ class StreamActivity final : public ActivitySource {
   StreamActivity(StreamContext& streams, const std::atomic<std::uint32_t>& pauses)
       : streams_(streams), pauses_(pauses) {}
 
-  // For a recording thread in the slow path, which each passes at least once in 100 ms of recording. Returns whether it
-  // must wake the writer.
+  // Notes that a thread is recording. Each does this in its slow path, at least once in 100 ms. Returns whether the
+  // caller must wake the writer.
   bool announce() { return state_ != State::announced && state_.exchange(State::announced) == State::writer_asleep; }
 
   bool read(std::span<const ThreadActivity>& threads) override;
@@ -28,7 +28,7 @@ class StreamActivity final : public ActivitySource {
   [[nodiscard]] bool is_paused() const override;
 
  private:
-  enum class State { announced, heard, writer_asleep };
+  enum class State { announced, seen_by_writer, writer_asleep };
 
   void find_streams();
 

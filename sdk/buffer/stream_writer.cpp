@@ -9,20 +9,26 @@
 namespace tacho {
 namespace {
 
-// Threads that have gone idle keep their blocks. So the largest are for the first few threads, and once open blocks
+// In units.
+constexpr std::size_t kLargestBlock = 256;
+constexpr std::size_t kLargestBlockAmongMany = 64;
+
+// An idle thread keeps its block. So only the first few threads get the largest blocks, and once open blocks
 // take a third of the pool, new ones shrink with the number of threads, so that thousands still fit.
 std::size_t largest_block(const StreamContext& context) {
   const std::size_t pool = context.pool.units();
   const std::size_t open = context.open_units;
   const std::size_t share = open < pool / 3 ? pool / 12 : pool / (8 * context.streams + 8);
-  const std::size_t most =
-      std::min<std::size_t>(open < pool / 10 ? 256 : 64, context.buffer.layout().chunk_bytes / kUnitBytes);
+  const std::size_t most = std::min<std::size_t>(open < pool / 10 ? kLargestBlock : kLargestBlockAmongMany,
+                                                 context.buffer.layout().chunk_bytes / kUnitBytes);
   return std::bit_floor(std::max<std::size_t>(std::min(share, most), 1));
 }
 
 }  // namespace
 
 Unit StreamWriter::allocate(StreamContext& context, std::size_t words, Pool::Need need, std::uint32_t depth) {
+  constexpr std::uint32_t kHolders = 2;  // the thread and an encoder
+  constexpr std::size_t kSmallestPage = 4096;
   if (need == Pool::Need::ordinary && context.compressor.has_too_much_sealed()) return 0;
 
   // A block that filled quickly is followed by a larger one, and one that took long by a smaller.
@@ -40,10 +46,12 @@ Unit StreamWriter::allocate(StreamContext& context, std::size_t words, Pool::Nee
     const Unit unit = context.pool.allocate(units, need);
     if (unit == 0) continue;
     new (context.buffer.block(unit))
-        Block{Block::State{}.after(0, depth).bits, 0, 0, static_cast<std::uint32_t>(units), 2, now};
-    // A store to a page that the TLB lacks takes as long as ten scopes. Here the misses overlap, and one event pays.
+        Block{Block::State{}.after(0, depth).bits, 0, 0, static_cast<std::uint32_t>(units), kHolders, now};
+    // A store that misses the TLB takes as long as ten scopes. Touching every page now lets the misses overlap, and
+    // delays only one event.
     const std::span<std::uint8_t> bytes = context.buffer.units(unit, units);
-    for (std::size_t at = 4096; at < bytes.size(); at += 4096) static_cast<volatile std::uint8_t&>(bytes[at]) = 0;
+    for (std::size_t at = kSmallestPage; at < bytes.size(); at += kSmallestPage)
+      static_cast<volatile std::uint8_t&>(bytes[at]) = 0;
     context.open_units += units;
     oversized_ = units > largest;
     wanted_units_ = wanted;

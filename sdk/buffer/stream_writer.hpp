@@ -1,4 +1,5 @@
-// The producer's side of a stream: its slot, and the chain of blocks that it grows. All with signals blocked.
+// The producer's side of a stream: its slot, and the chain of blocks that it grows. Call all of this with signals
+// blocked.
 #pragma once
 
 #include <cstdint>
@@ -25,7 +26,7 @@ class StreamWriter {
   [[nodiscard]] Unit slot() const { return slot_; }
   [[nodiscard]] Unit block() const { return block_; }
 
-  // The block is larger than the stream's share, because it had to be.
+  // Whether the block is larger than the stream's share of the pool, because one record needed that.
   [[nodiscard]] bool is_oversized() const { return oversized_; }
 
   // Starts the stream with a block that has room for `words`. False if the pool has none.

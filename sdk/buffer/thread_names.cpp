@@ -8,12 +8,13 @@ Unit refresh_thread_names(const Buffer& buffer, Pool& pool, Unit after, std::siz
   NameLookup names;
   Unit stream = after;
   for (; most > 0 && (stream = buffer.stream_after(stream)) != 0; --most) {
-    // An encoder that has the claim may free the slot. It has it only briefly, so the next round will do.
+    // An encoder that has claimed the stream may free its slot. A claim is brief, so the name can wait for the next
+    // round.
     if (!pool.claim(stream)) continue;
     StreamSlot& slot = *buffer.stream(stream);
     // An ending thread gives its last name itself, and its id may be used again.
     const auto is_alive = [&] {
-      const Block* block = buffer.block(slot.checkpoints[slot.valid_checkpoint(buffer.header().chunks)].position.block);
+      const Block* block = buffer.block(slot.first_block(buffer.header().chunks));
       return block != nullptr && block->next != Block::kLast;
     };
     if (buffer.is_stream(stream) && slot.tid != 0) {

@@ -9,7 +9,7 @@
 namespace tacho {
 
 // Looks up the names of at most `most` streams after `after`, and returns the last of them, or 0 once it has reached
-// the end. With signals blocked, on any thread.
+// the end. Any thread may call it, with signals blocked.
 Unit refresh_thread_names(const Buffer& buffer, Pool& pool, Unit after = 0, std::size_t most = SIZE_MAX);
 
 }  // namespace tacho

@@ -1,6 +1,6 @@
 // The reading from which a thread's records count their time, and the check that the CPU's counter can be believed.
 //
-// A counter may differ between CPUs, or step back. So a thread takes it on trust only for a short window after it last
+// A counter may differ between CPUs, or step back. So a thread trusts it only for a short window after it last
 // agreed with the OS's clock. The first event outside that window compares the two again, which needs no system call.
 #pragma once
 

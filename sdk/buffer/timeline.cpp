@@ -8,11 +8,16 @@
 namespace tacho {
 namespace {
 
-constexpr Nanos kHeartbeat = 100 * kMillisecond;
+constexpr Nanos kLongestBetweenAnchors = 100 * kMillisecond;
 constexpr Ticks kFirstTick{1ULL << 32};
 
 // A record holds its offset in 32 bits, and may lie a window beyond the horizon.
 constexpr std::uint64_t kLongestHorizon = 1ULL << 31;
+
+// Two readings of the OS's clock that are closer than this had no interrupt between them.
+constexpr Nanos kUninterruptedWidth = 400;
+// No real counter moves in larger steps, so a larger common divisor is chance.
+constexpr std::uint64_t kLargestStep = 1000;
 
 }  // namespace
 
@@ -28,9 +33,10 @@ TimeSource::Sample MachineClock::sample() const {
     best.time = monotonic_now();
     best.raw = static_cast<std::uint64_t>(best.time);
   }
-  // The counter is read between two looks at the clock; the closest pair had no interrupt between them.
+  // The counter is read between two readings of the OS's clock. The closest pair is the least likely to include an
+  // interrupt.
   Nanos best_width = std::numeric_limits<Nanos>::max();
-  for (int tries = 0; counter_ && tries < (best_width < 400 ? 3 : 20); ++tries) {
+  for (int tries = 0; counter_ && tries < (best_width < kUninterruptedWidth ? 3 : 20); ++tries) {
     const Nanos before = monotonic_now();
     const std::uint64_t raw = read_counter_in_order();
     const Nanos width = monotonic_now() - before;
@@ -44,14 +50,15 @@ TimeSource::Sample MachineClock::sample() const {
 }
 
 std::uint32_t MachineClock::measure_step() const {
-  // Delays of many lengths, so that only a true step divides them all. A wrong guess costs bytes, not exactness.
+  // The step is the greatest common divisor of delays of many lengths. A wrong result makes the trace larger, but no
+  // less exact.
   std::uint64_t step = 0;
   for (int round = 0; round < 48 && step != 1; ++round) {
     const std::uint64_t before = read();
     for (volatile int spin = 0; spin < 7 * round;) spin = spin + 1;
     step = std::gcd(step, read() - before);
   }
-  return step == 0 || step > 1000 ? 1 : static_cast<std::uint32_t>(step);
+  return step == 0 || step > kLargestStep ? 1 : static_cast<std::uint32_t>(step);
 }
 
 void TickTimeline::start(const Buffer& buffer) {
@@ -86,7 +93,8 @@ TickTimeline::Jump TickTimeline::find_jump(const State& state, const TimeSource:
     // NTP may slew the clock by a tenth. A smaller error counts where the wall clock has jumped too, as in a suspend.
     return std::abs(state.rate().nanos(ticks) - elapsed) > noise + elapsed / (wall_jumped ? 1000 : 8);
   };
-  // An agreement is often newer than the last anchor, and so shows a smaller jump.
+  // The thread's last check of the counter is often newer than the last anchor, so smaller jumps can be detected from
+  // it.
   constexpr Nanos kSampleNoise = 50 * kMicrosecond;
   const bool jumped = jumped_since(state.last, kSampleNoise) ||
                       (agreement.time != 0 && jumped_since(agreement, kSampleNoise + 2 * TimeBase::kTolerance));
@@ -122,14 +130,14 @@ void TickTimeline::anchor(Nanos unless_within) {
 }
 
 TimeReading TickTimeline::read(const Anchor& agreement) {
-  // The state first, so that its anchor is older than the sample.
+  // The state is loaded first, so that its anchor is older than the sample.
   State state = state_.load();
   TimeSource::Sample sample = sample_in(state);
 
   // Until the anchors span a while, the rate is known roughly and must not be carried far. The second round is for a
   // thread that has moved to a CPU with another counter during the first.
   const Nanos age = sample.time - started_;
-  bool due = sample.time - state.last.time > std::min(kHeartbeat, age / 2);
+  bool due = sample.time - state.last.time > std::min(kLongestBetweenAnchors, age / 2);
   for (int round = 0; round < 2 && (due || find_jump(state, sample, agreement) != Jump::none); ++round) {
     add_anchor(agreement);
     state = state_.load();
@@ -138,7 +146,7 @@ TimeReading TickTimeline::read(const Anchor& agreement) {
   }
 
   const Rate rate = state.rate();
-  const std::uint64_t horizon = rate.ticks(std::clamp(4 * age, kMillisecond / 2, kHeartbeat));
+  const std::uint64_t horizon = rate.ticks(std::clamp(4 * age, kMillisecond / 2, kLongestBetweenAnchors));
   const RawClock working = source_.uses_counter() ? RawClock::counter : RawClock::os;
   return {.raw = sample.raw,
           .tick = Ticks{sample.raw + state.offset},

@@ -18,7 +18,7 @@
 
 namespace tacho {
 
-// What a timeline reads. The tests have their own.
+// The clocks that a TickTimeline reads. Tests substitute their own.
 class TimeSource {
  public:
   struct Sample {
@@ -60,7 +60,7 @@ class TickTimeline {
   // Takes the first anchor.
   void start(const Buffer& buffer);
 
-  // Both with signals blocked. `agreement` is the calling thread's TimeBase::last_agreement().
+  // Call both with signals blocked. `agreement` is the calling thread's TimeBase::last_agreement().
   TimeReading read(const Anchor& agreement = {});
   void anchor(Nanos unless_within = 0);
 

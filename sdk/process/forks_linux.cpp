@@ -16,7 +16,7 @@
 namespace tacho {
 namespace {
 
-// What a child needs to know, and could not find out.
+// What a child needs to know about its parent's session, whose memory it does not inherit.
 struct AtFork {
   SharedDescriptor descriptor{};
   ThreadState* interrupted = nullptr;
@@ -27,7 +27,8 @@ struct AtFork {
 constinit AtFork at_fork;                              // belongs to the thread that holds the metadata's lock
 constinit std::atomic<std::uint32_t> forking_pid = 0;  // 0 but during a fork; publishes nothing
 
-// A fork in a signal handler returns to the write that it interrupted, which needs somewhere to land.
+// After a fork in a signal handler, the child returns to the record that the handler interrupted. Zeroed memory takes
+// the place of the session, so that the write does no harm.
 void catch_interrupted_write(const AtFork& fork) {
   replace_with_zeroes(fork.buffer);
   replace_with_zeroes({reinterpret_cast<std::uint8_t*>(fork.session), round_up(sizeof(LiveRecording), page_size())});
@@ -43,7 +44,7 @@ void catch_interrupted_write(const AtFork& fork) {
 
 bool is_unnoticed_child() {
   if (const std::atomic<std::uint32_t>* owner = memory_owner) return *owner == 0;
-  // Before the first recording there is no mapping to tell by.
+  // Before the first recording, only the fork handlers can tell.
   const std::uint32_t parent = forking_pid;
   return parent != 0 && parent != current_pid();
 }

@@ -164,7 +164,7 @@ void prepare_process() {
 void recording_started(bool with_thread) {
   lock_all_hook = lock_program_memory;
   if (exiting) finish_after_destructors();
-  // A main thread that did not load the library ends unannounced.
+  // If the main thread did not load the library, no destructor tells when it ends.
   if (with_thread && (main_has_ended || !main_is_watched)) start_keeper();
 }
 

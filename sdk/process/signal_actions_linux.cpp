@@ -66,7 +66,7 @@ SignalAction kernel_action(int number) {
 
 bool is_ours(const SignalAction& action) { return action.sa_sigaction == our_handler; }
 
-// Over a handler of the program's, ours runs just as that one asked to.
+// If the program has a handler, ours is installed with the same flags and mask.
 void install(Watched& signal, const SignalAction& program) {
   signal.program.store(program);
   SignalAction ours = program;
@@ -80,12 +80,12 @@ void install(Watched& signal, const SignalAction& program) {
 }
 
 void watch(Watched& signal) {
-  const SignalAction present = kernel_action(signal.number);
-  const bool by_default = present.sa_handler == SIG_DFL;
+  const SignalAction current = kernel_action(signal.number);
+  const bool by_default = current.sa_handler == SIG_DFL;
   // An ignored signal must stay so across exec. A handler that lies over ours may call it, and must not be called by
-  // it. Pid 1 does not die of a request.
-  if (is_ours(present) || present.sa_handler == SIG_IGN || (signal.installed && !by_default)) return;
-  if (signal.fault || (by_default && current_pid() != 1)) install(signal, present);
+  // it. Pid 1 ignores SIGTERM and the like unless it has a handler.
+  if (is_ours(current) || current.sa_handler == SIG_IGN || (signal.installed && !by_default)) return;
+  if (signal.fault || (by_default && current_pid() != 1)) install(signal, current);
 }
 
 // Returns whether our handler was on top, and so has been replaced.

@@ -72,8 +72,8 @@ void call_program_handler(const SignalAction& action, const Fault& fault, siginf
     action.sa_handler(fault.signal);
   }
 
-  // A handler that gives up restores the default, and the signal then comes again: to us first. abort() does that
-  // itself, behind our back.
+  // A handler that gives up restores the default, and the signal then comes again: to us first. abort() restores it
+  // without going through our wrapper.
   notice_default_action(fault.signal);
   if (program_action(fault.signal).sa_handler != SIG_DFL && fault.signal != SIGABRT)
     with_session([](Session& session) { session.crash.clear(); });
@@ -92,8 +92,8 @@ TACHO_NEVER_INLINE void dispatch(const void* delivery) {
     return call_program_handler(action, fault, info);
   }
 
-  // A handler that is being polite to the one before it would have found the default here, and not called it. Nor does
-  // pid 1 die of a signal that is merely sent.
+  // If another handler has chained to ours, it would have found SIG_DFL without Tacho and called nothing, so we return.
+  // So does pid 1, which the kernel does not let a sent signal kill.
   const ErrnoKept kept;
   const bool by_kernel = is_fault(number) && info != nullptr && info->si_code > 0;
   if ((!is_fault(number) && has_handler_over_ours(number)) || (getpid() == 1 && !by_kernel)) return;

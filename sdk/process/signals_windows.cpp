@@ -1,5 +1,6 @@
 // A process dies in three ways that it can see: of an exception that nothing handles, of abort(), and of a console's
-// event. Each is noted, then handed to whoever would have had it, and is final only if they let it be.
+// event. Each is noted and passed on to the program's own handler, and counts as fatal only if that does not recover
+// from it.
 #include <csignal>
 #include <cstdlib>
 
@@ -155,14 +156,14 @@ void install_signal_handlers() {
 void remove_signal_handlers() {
   if (other_threads_are_gone()) return;
   if (has_filter) {
-    auto* const present = SetUnhandledExceptionFilter(earlier_filter);
-    has_filter = present != on_exception;
-    if (has_filter) SetUnhandledExceptionFilter(present);
+    auto* const current = SetUnhandledExceptionFilter(earlier_filter);
+    has_filter = current != on_exception;
+    if (has_filter) SetUnhandledExceptionFilter(current);
   }
   if (has_abort_handler) {
-    const AbortHandler present = std::signal(SIGABRT, earlier_abort_handler);
-    has_abort_handler = present != on_abort && present != SIG_DFL;
-    if (present != on_abort) std::signal(SIGABRT, present);
+    const AbortHandler current = std::signal(SIGABRT, earlier_abort_handler);
+    has_abort_handler = current != on_abort && current != SIG_DFL;
+    if (current != on_abort) std::signal(SIGABRT, current);
   }
 }
 

@@ -70,7 +70,7 @@ void tacho_resume() noexcept { pause_or_resume(false); }
 
 bool tacho_snapshot(const char* path) noexcept {
   return path != nullptr && with_session([path](Session& session) {
-           // For the switches up to this instant.
+           // This brings in the context switches up to this instant.
            LiveRecording::of(session).flush();
            Message error;
            bool saved = false;

@@ -84,7 +84,7 @@ TACHO_ALWAYS_INLINE void park(ThreadState& thread) {
     }
   }
   thread.hidden.pop();
-  // What such a scope goes on to do may be on any thread, so a count of this piece would be a false one.
+  // A parked scope may continue on any thread, so the counts of this one part of it would be misleading.
   if (thread.hidden.counted > depth) stop_counting_above(thread, depth);
   if (!thread.fibers.recorded && scopes == 0) return;
   const std::array<Word, 5> fields = {thread.fibers.innermost(), breaks(*thread.session), scopes, hidden, blocks};
@@ -94,7 +94,7 @@ TACHO_ALWAYS_INLINE void park(ThreadState& thread) {
   for (; scopes > 0; --scopes) end_innermost_scope();
 }
 
-// Ids such as {generation, index} must stay apart in 64 bits, and a short one stay as it is.
+// Hashes a 128-bit id into 64 bits, so that ids such as {generation, index} stay distinct. A 64-bit id is unchanged.
 Word fiber_id(const tacho_arg& id) {
   const Word high = id.words[1] * 0x9e37'79b9'7f4a'7c15;
   return id.words[0] ^ (high ^ high >> 32) * 0xd6e8'feb8'6659'fd93;

@@ -15,14 +15,15 @@ inline std::uint32_t first_level(const ThreadState& thread) {
   return thread.fibers.depth > 0 ? thread.fibers.first_level : 0;
 }
 
-// Ends one of the scopes that the fiber had open when it was entered: the one with this mark, or for 0 the innermost.
+// Ends a *carried* scope, one that the fiber had open when it was entered: the one with this mark, or for 0 the
+// innermost.
 void end_carried_scope(ThreadState& thread, std::uint64_t mark);
 
 // Ends the innermost scope, whoever began it.
 void end_innermost_scope();
 
-// Before `scope` begins. A scope that is still open in the same variable was left by a jump, and so were those inside
-// it.
+// Call this before `scope` begins. A scope that is still open in the same variable was left by a jump, and so were
+// those inside it.
 void close_earlier_use(const tacho_detail_scope& scope);
 
 // Closes scopes without a duration until only this many are open. The program has skipped their ends.

@@ -6,15 +6,16 @@
 namespace tacho {
 namespace {
 
-// Arguments for a scope that a fiber brought along need no open scope in the stream, if a reader will know which it is.
+// A scope that a fiber carried to this thread is not open in the stream. It can still take arguments, as long as none
+// of the fiber's events has been lost.
 Effect effect_on(const ThreadState& thread, const tacho_detail_site& site) {
   const Effect effect = effect_of(site);
-  const bool brought = effect == Effect::adds_to_scope && thread.hidden.floor_at(thread.block_state().depth());
-  return brought && thread.fibers.recorded && !thread.fibers.has_lost_events ? Effect::none : effect;
+  const bool is_carried = effect == Effect::adds_to_scope && thread.hidden.floor_at(thread.block_state().depth());
+  return is_carried && thread.fibers.recorded && !thread.fibers.has_lost_events ? Effect::none : effect;
 }
 
-// What can be refused without the slow path's system calls.
-bool refuse_quickly(tacho_detail_site& site, Effect effect, tacho_detail_scope* owner) {
+// Returns true if the site is already known not to record. This spares the slow path's system calls.
+bool skip_if_filtered(tacho_detail_site& site, Effect effect, tacho_detail_scope* owner) {
   ThreadState* thread = joined_thread();
   if (thread == nullptr || TACHO_LOAD(site.admitted) != ~thread->epoch) return false;
   if (thread->paused && !thread->session->writer.has_thread() && thread->session->header().pause_wanted == 0)
@@ -23,7 +24,7 @@ bool refuse_quickly(tacho_detail_site& site, Effect effect, tacho_detail_scope* 
   return true;
 }
 
-bool lose_quickly(tacho_detail_site& site, tacho_detail_scope* owner) {
+bool drop_without_waiting(tacho_detail_site& site, tacho_detail_scope* owner) {
   ThreadState* thread = joined_thread();
   if (thread == nullptr || TACHO_LOAD(site.admitted) != thread->epoch) return false;
   const std::uint32_t depth = thread->block_state().depth();
@@ -43,7 +44,8 @@ bool lose_quickly(tacho_detail_site& site, tacho_detail_scope* owner) {
 
 bool is_counted(tacho_detail_site& site) { return (key_of(site) & kNoFastPath) != 0 && !is_span(site); }
 
-// Whatever is slow about counting a scope comes before its begin: for one with nothing inside, a new block too.
+// All slow work must come before a counted scope begins. So the block must also have room for the scope's reading and
+// end.
 bool is_ready_to_count(const Lane& lane, std::size_t words) {
   const ThreadState& thread = *lane.thread;
   const Block::State state = thread.block_state();
@@ -61,10 +63,10 @@ bool try_event(tacho_detail_site& site, const tacho_detail_event& event, tacho_d
       lane, append(lane, lane.raw_now(), static_cast<SiteId>(key), 1, effect_on(*lane.thread, site), owner, fill));
 }
 
-// False if the event is not to be tried again.
+// Takes the slow path to make the lane ready for the event. Returns false if the event is filtered out or lost.
 bool prepare(tacho_detail_site& site, const tacho_detail_event& event, std::size_t words, tacho_detail_scope* owner) {
   if (owner != nullptr) close_earlier_use(*owner);
-  if (refuse_quickly(site, effect_of(site), owner) || lose_quickly(site, owner)) return false;
+  if (skip_if_filtered(site, effect_of(site), owner) || drop_without_waiting(site, owner)) return false;
   SlowPath slow(SlowPath::Start::if_due);
   if (!slow) return false;
   if (!slow.admit(site)) {
@@ -84,7 +86,7 @@ bool prepare(tacho_detail_site& site, const tacho_detail_event& event, std::size
 }  // namespace
 
 bool record(tacho_detail_site& site, const tacho_detail_event& event, tacho_detail_scope* owner) {
-  if (refuse_quickly(site, effect_of(site), owner)) return false;
+  if (skip_if_filtered(site, effect_of(site), owner)) return false;
   std::size_t words = 0;
   while (!try_event(site, event, owner)) {
     words = payload_words(event);
@@ -100,7 +102,7 @@ bool record(tacho_detail_site& site, const tacho_detail_event& event, tacho_deta
 }
 
 bool admit(tacho_detail_site& site, Effect effect, tacho_detail_scope* owner) {
-  if (refuse_quickly(site, effect, owner)) return false;
+  if (skip_if_filtered(site, effect, owner)) return false;
   const SlowPath slow(SlowPath::Start::if_due);
   if (!slow) return false;
   if (slow.admit(site)) return true;

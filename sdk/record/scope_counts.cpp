@@ -8,7 +8,7 @@ namespace {
 bool push_scope(ThreadState& thread) {
   CountedScopes* const counted = thread.counted;
   if (counted == nullptr) return false;
-  // The depth is noted first, so that nothing but the return follows the reading.
+  // The depth is noted first, so that the counters are read as late as possible.
   const std::uint32_t outer = thread.hidden.counted;
   thread.hidden.set_counted(thread.block_state().depth());
   if (counted->push(outer)) return true;

@@ -5,9 +5,9 @@
 
 namespace tacho {
 
-// Just after the begin of a scope that is counted.
+// Call this just after recording the begin of a counted scope.
 void begin_counting(const tacho_detail_site& site, const tacho_detail_event& event);
-// Just before the end of the thread's innermost counted scope.
+// Call this just before recording the end of the thread's innermost counted scope.
 void end_counting(ThreadState& thread);
 // The scopes above this depth will have no counts.
 void stop_counting_above(ThreadState& thread, std::uint32_t depth);

@@ -8,7 +8,7 @@ namespace tacho {
 namespace {
 
 // A variable that is further than this below the stack pointer is taken to be on another stack, or on the heap.
-constexpr std::uintptr_t kFarthestDeadFrame = 1 << 20;
+constexpr std::uintptr_t kMaxDeadFrameDistance = 1 << 20;
 
 }  // namespace
 
@@ -38,11 +38,12 @@ void end_manual_scope(std::uintptr_t stack) noexcept {
   ThreadState* thread = current_lane->thread;
   if (thread == nullptr) return note_unmatched_end(thread);
 
-  // A block's scope stands in the way, unless its variable is in a frame that a jump has left.
+  // TRACE_END may not end a block's scope. But if that scope's variable is in a frame that longjmp() has left, the
+  // scope is closed as skipped.
   std::uint32_t levels = open_levels(*thread);
   for (; levels > first_level(*thread) && !thread->hidden.may_be_owner(levels - 1, nullptr); --levels) {
     const auto variable = reinterpret_cast<std::uintptr_t>(thread->hidden.owners[levels - 1]);
-    if (variable >= stack || stack - variable > kFarthestDeadFrame) return;
+    if (variable >= stack || stack - variable > kMaxDeadFrameDistance) return;
   }
   if (levels == 0) return note_unmatched_end(thread);
   skip_ends_down_to(*thread, levels);

@@ -13,7 +13,7 @@ namespace tacho {
 
 void end_block_scope(tacho_detail_scope& scope) noexcept;
 
-// For TRACE_END. `stack` is the caller's stack pointer.
+// Ends a scope for TRACE_END. `stack` is the caller's stack pointer.
 void end_manual_scope(std::uintptr_t stack) noexcept;
 
 }  // namespace tacho

@@ -19,7 +19,7 @@ constexpr std::size_t kSlackWords = 20;
 // events.
 constexpr std::size_t kPreambleWords = 16 + UsageRecord::kMostWords;
 
-// How long a thread waits for an output that takes nothing, and for a block whatever happens.
+// How long a thread waits for a block while the output accepts nothing, and how long it waits at most.
 constexpr Nanos kStallLimit = 2 * kSecond;
 constexpr Nanos kLongestWait = 10 * kSecond;
 
@@ -44,20 +44,20 @@ SlowPath::SlowPath(Start start) {
     uncounted_ = thread_->counted;
   if (thread_ == nullptr || thread_->epoch != current_epoch()) {
     if (is_child_of_vfork()) return;
-    const ActiveSession present = find_recording(start == Start::if_due);
-    if (present.session != nullptr && thread_ == nullptr && (thread_ = create_thread_state()) != nullptr) {
+    const ActiveSession current = find_recording(start == Start::if_due);
+    if (current.session != nullptr && thread_ == nullptr && (thread_ = create_thread_state()) != nullptr) {
       thread_->continues = lane_ == &ended_lane;
       call_at_thread_exit();
     }
-    if (thread_ != nullptr && thread_->session != present.session) {
-      thread_->join(present.session);
+    if (thread_ != nullptr && thread_->session != current.session) {
+      thread_->join(current.session);
       thread_->name_is_pending = true;
-    } else if (present.session != nullptr) {
-      present.session->release();
+    } else if (current.session != nullptr) {
+      current.session->release();
     }
     if (thread_ == nullptr) return;
-    thread_->epoch = present.epoch;
-    thread_->paused = present.paused;
+    thread_->epoch = current.epoch;
+    thread_->paused = current.paused;
   }
   session_ = thread_->session;
   if (visit_.emplace(session_)) session_->crash.clear_if_handler_was_left(blocked_);
@@ -71,7 +71,7 @@ SlowPath::~SlowPath() {
 }
 
 bool SlowPath::admit(tacho_detail_site& site) const {
-  // With no writer thread, no one else would hear another process ask.
+  // Without a writer thread, nothing else would notice another process's request to pause or resume.
   if (!session_->writer.has_thread()) apply_pause_request(*session_);
   const bool records = !thread_->paused && session_->settings.records_category(text_or_empty(site.category));
   // These two are part of the scopes around them, whatever their category is.
@@ -177,10 +177,10 @@ bool SlowPath::await_block(std::size_t words) {
   Session& session = *session_;
   const bool drops = session.settings.overflow == Settings::Overflow::drop ||
                      (session.settings.overflow == Settings::Overflow::by_priority && has_real_time_priority());
-  std::optional<Compressor::Assistant> assistant;
-  if (!drops) assistant.emplace(session.compressor, thread_->stream.slot());
-  Timeout for_output(kStallLimit);
-  Timeout in_all(kLongestWait);
+  std::optional<Compressor::AssistSlot> assist_slot;
+  if (!drops) assist_slot.emplace(session.compressor, thread_->stream.slot());
+  Timeout output_timeout(kStallLimit);
+  Timeout overall_timeout(kLongestWait);
   for (std::uint32_t seen = session.progress.read(); !session.closed;) {
     const bool nothing_to_free = !session.compressor.has_sealed_blocks();
     if (take_block(words, Pool::Need::ordinary)) return true;
@@ -193,9 +193,9 @@ bool SlowPath::await_block(std::size_t words) {
     session.writer.hurry();
     if (drops && session.writer.has_thread()) break;
     if (!session.writer.has_thread()) do_writer_work(session);
-    if (assistant && session.compressor.has_sealed_blocks() && session.compressor.history_has_room()) {
+    if (assist_slot && session.compressor.has_sealed_blocks() && session.compressor.history_has_room()) {
       on_large_stack([&] {
-        if (assistant->compress_sealed()) session.writer.hurry();
+        if (assist_slot->compress_sealed()) session.writer.hurry();
       });
     }
     if (session.progress.read() == seen) {
@@ -205,9 +205,9 @@ bool SlowPath::await_block(std::size_t words) {
     }
 
     if (std::exchange(seen, session.progress.read()) != seen || session.compressor.history_has_room()) {
-      for_output = Timeout(kStallLimit);
+      output_timeout = Timeout(kStallLimit);
     }
-    if (for_output.expired() || in_all.expired()) {
+    if (output_timeout.expired() || overall_timeout.expired()) {
       session.stalled_at = seen + std::uint64_t{1};
       break;
     }
@@ -221,7 +221,8 @@ bool SlowPath::has_room_for(std::size_t words) const {
   return state.used() + words + kTimedWords * state.depth() <= thread_->lane->limit;
 }
 
-// Readings at both its ends keep the scope's waits apart from the program's, where the block has room for them.
+// Records a scope for the time that Tacho itself took. If there is room, readings of the thread's times at both ends
+// keep its waits apart from the program's.
 void SlowPath::record_own_scope(SiteId site, Ticks since, const UsageRecord& before, std::size_t words_to_keep) const {
   const bool has_room = has_room_for(2 * UsageRecord::kMostWords + kTimedWords + words_to_keep);
   const UsageRecord after = has_room ? read_usage() : UsageRecord();
@@ -301,8 +302,8 @@ bool SlowPath::make_room(std::size_t words, Effect effect) {
 
 bool SlowPath::write_own(SiteId site, std::span<const Word> fields, Room room) {
   ThreadState& thread = *thread_;
-  const bool has_slack = room == Room::kept && thread.stream.is_open() && !thread.lane->busy;
-  if (!make_room(kTimedWords + 1 + fields.size(), Effect::none) && !has_slack) return false;
+  const bool can_use_kept_room = room == Room::kept && thread.stream.is_open() && !thread.lane->busy;
+  if (!make_room(kTimedWords + 1 + fields.size(), Effect::none) && !can_use_kept_room) return false;
   const TimeReading now = read_time();
   std::array<Word, kTimedWords + 1 + kMaxOwnFields> words = {record_head(kRebase), count(now.tick), record_head(site)};
   std::ranges::copy(fields, words.begin() + kTimedWords + 1);

@@ -1,5 +1,5 @@
 // What a recording thread does when its lane cannot take a record: start the recording, register a site, take a new
-// time base or block, help the writer, or give the event up.
+// time base or block, help the writer, or count the event as lost.
 //
 // It may be running in a signal handler, so it stays off the heap. Signals are blocked throughout, so it may take
 // locks.
@@ -41,7 +41,7 @@ class SlowPath : EntryGuard {
   // Opens the thread's counters if need be, and makes room for another counted scope.
   void prepare_counting() const;
 
-  // Opens the lane, with room for a record of this size. False if the event must be given up.
+  // Opens the lane, with room for a record of this size. Returns false if the event is lost.
   bool make_room(std::size_t words, Effect effect);
 
   // Writes an event whose fields are all numbers, at this instant. Each block keeps room for one leave of a fiber.
@@ -49,7 +49,7 @@ class SlowPath : EntryGuard {
   enum class Room { ordinary, kept };
   bool write_own(SiteId site, std::span<const Word> fields, Room room);
 
-  // After a large event, so that a thread which then goes idle does not keep a block of that size.
+  // Call this after a large event, so that a thread which then goes idle does not keep a block of that size.
   void leave_oversized_block();
 
   // Ends the innermost scope at the raw time `now`, for which there is always room.

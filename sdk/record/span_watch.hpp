@@ -6,7 +6,7 @@
 
 namespace tacho {
 
-// After a span, or an async span's begin or end, has been recorded.
+// Call this after recording a span, or an async span's begin or end.
 void watch_span(const tacho_detail_site& site, const tacho_detail_event& event);
 
 }  // namespace tacho

@@ -18,7 +18,7 @@ class UsageRecord {
   // Takes a reading if one is due. The caller must then write the record or put it back.
   UsageRecord(ThreadMeter& meter, const Session& session);
 
-  // Leaves what it holds to the next reading.
+  // Cancels the reading, so that the next one includes its totals.
   void put_back(ThreadMeter& meter) const {
     if (size_ != 0) meter.undo();
   }

@@ -11,7 +11,7 @@
 namespace tacho {
 namespace {
 
-// A scope's own, the slow path's, and two to measure costs with.
+// Frames to keep ready: one for the next scope, one for the slow path, and two for measure_costs().
 constexpr std::size_t kSpareFrames = 4;
 
 Word total_of(ThreadTotal total, const ThreadUsage& usage, Word cpu_time) {

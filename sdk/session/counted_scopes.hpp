@@ -14,7 +14,7 @@
 
 namespace tacho {
 
-// All zeroes is one with no plan. It is large, and most of it is never touched.
+// Zeroed memory is a valid object that has no plan yet. It is large, and most of it is never touched.
 class CountedScopes {
  public:
   using Fields = std::array<Word, CounterPlan::kMostFields>;
@@ -24,10 +24,10 @@ class CountedScopes {
 
   [[nodiscard]] bool needs_preparing() const;
   [[nodiscard]] bool has_lost_events() const { return events_.were_closed(); }
-  // These two with signals blocked. The first returns why the thread cannot have its events, or nothing.
+  // Call these two with signals blocked. prepare() returns why the thread's perf events did not open, or nothing.
   Message prepare(const CounterPlan& plan);
   void reset();
-  // Before reset(), on a thread that may not have the program's descriptors.
+  // Call this before reset() on a thread that does not share the program's descriptor table.
   void abandon_events() { events_.abandon(); }
 
   // Whether a signal handler has interrupted a reading, which will go on using the plan.
@@ -38,17 +38,17 @@ class CountedScopes {
   // Reads them first of all, and writes the fields of a `reading` event. Returns how many there are.
   std::size_t pop(Fields& fields);
   void drop();
-  // Of the innermost push(); 0 if there is none.
+  // The mark that the innermost push() was given; 0 if there is none.
   [[nodiscard]] std::uint32_t mark() const;
 
-  // Around the slow path, with signals blocked.
+  // Call these around the slow path, with signals blocked, to keep its work out of the open scopes' counts.
   [[nodiscard]] bool begin_own_work() { return size_ != 0 && push(0); }
   void end_own_work();
 
  private:
   enum Edge { kBegin, kEnd };
 
-  // A frame is these, and then a reading.
+  // The first words of a frame. A reading of the counters follows them.
   enum : std::size_t { kMark, kOpening, kUnread, kHead };
 
   CounterMask read(const CounterPlan& plan, Edge edge, Word* into);
@@ -64,7 +64,7 @@ class CountedScopes {
   std::uint32_t readings_;
   Word opening_;  // counts up when the events are opened, and start again from 0
   ThreadEvents events_;
-  std::array<std::array<Word, kMostCounters>, 2> costs_;  // by Edge: from the reading before to such a one
+  std::array<std::array<Word, kMostCounters>, 2> costs_;  // by Edge: what one reading itself adds to each counter
   std::array<Word, kMostCounters> last_;
   CounterPlan::Reading own_;  // Tacho's share so far
   std::array<Word, 64 << 10> frames_;

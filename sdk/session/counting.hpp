@@ -1,4 +1,4 @@
-// A recording's count: counters: which scopes read them, and how they get into the stream and the description.
+// The counters that TACHO_COLLECT=count:NAME asks for: their plan, their site, and what the description says of them.
 #pragma once
 
 #include <tacho/tacho.h>
@@ -19,7 +19,7 @@ class Counting {
   SiteId start(const CounterSelection& selection, SiteTable& sites);
 
   [[nodiscard]] bool is_on() const { return plan_ && plan_->counter_count > 0; }
-  // Of a `reading` event.
+  // The size of a `reading` event in words.
   [[nodiscard]] std::size_t words() const { return words_; }
 
   // Opens the calling thread's counters, creating `scopes` if it is null. Call it in the slow path. Returns whether the

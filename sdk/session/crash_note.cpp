@@ -6,9 +6,9 @@ namespace tacho {
 namespace {
 
 // A garbage collector may take thousands of faults a second, and walking the stack at each would slow it.
-constexpr Nanos kBetweenWalks = 100 * kMillisecond;
+constexpr Nanos kMinTimeBetweenWalks = 100 * kMillisecond;
 constexpr Nanos kExpiry = 30 * kSecond;
-constexpr std::uintptr_t kDeepestHandler = 64 << 10;
+constexpr std::uintptr_t kMaxHandlerStackDepth = 64 << 10;
 
 }  // namespace
 
@@ -19,7 +19,8 @@ void CrashNote::write(const Fault& fault, Finality finality) {
   if (!held || fatal_ || !storage_.reserve(Storage::kCrash, BufferLayout::kCrashBytes)) return;
   fatal_ = fatal;
 
-  // The program's handler has passed the fault on, as raise() or abort(). The first note says more than this one would.
+  // If the program's handler has passed the fault on with raise() or abort(), the first note is kept: it has the
+  // original stack.
   const bool passed_on = tid_ == fault.tid && signal_ == fault.signal && has_stack_ && !fault.address;
   if (fatal && passed_on) return;
 
@@ -34,7 +35,7 @@ void CrashNote::write(const Fault& fault, Finality finality) {
   handler_frame_ = 0;
   tid_ = fault.tid;
 
-  has_stack_ = fatal || last_walk_ == 0 || now - last_walk_ > kBetweenWalks;
+  has_stack_ = fatal || last_walk_ == 0 || now - last_walk_ > kMinTimeBetweenWalks;
   if (!has_stack_) return;
   last_walk_ = now;
   write_stack(fault, out);
@@ -56,7 +57,7 @@ void CrashNote::clear(std::uint32_t tid) {
 void CrashNote::clear_if_handler_was_left(const SignalsBlocked& blocked) {
   if (tid_ == 0 || blocked.was_blocked(signal_)) return;
   const char local = 0;
-  if (handler_frame_ - reinterpret_cast<std::uintptr_t>(&local) >= kDeepestHandler) clear();
+  if (handler_frame_ - reinterpret_cast<std::uintptr_t>(&local) >= kMaxHandlerStackDepth) clear();
 }
 
 void CrashNote::clear_if_expired() {

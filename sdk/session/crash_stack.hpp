@@ -8,7 +8,7 @@
 
 namespace tacho {
 
-// Windows's ways to die get the numbers of the signals that stand for them on Linux.
+// On Windows, `signal` is the number of the Linux signal that corresponds to the exception or console event.
 struct Fault {
   int signal;
   int code;  // si_code, or the exception's
@@ -17,7 +17,7 @@ struct Fault {
   void* context;  // the thread's registers; null if a handler that chains to ours gave none
 };
 
-// Does outside a handler what the first walk would otherwise do inside one.
+// Initialises the unwinder, which is not safe to do inside a signal handler.
 void prepare_stack_walk();
 
 // Writes `frame` records. The stack may be corrupt, and the unwinder may wait for a lock: a fault or a

@@ -27,11 +27,11 @@ struct CrashFrame {
   std::string_view build_id;
 };
 
-// Not on the stack, which may be a program's small one for signals.
+// This is static, because the handler may be running on a small alternate stack.
 struct CrashWalk {
   std::array<CrashFrame, 128> frames;
   std::size_t count;
-  std::uint64_t awaited;  // frames up to this address are the handler's own
+  std::uint64_t first_address;  // frames up to this address are the handler's own
   std::array<std::uint8_t, 16 << 10> text;
   ModuleList modules;
 };
@@ -42,14 +42,14 @@ alignas(CrashWalk) std::array<std::byte, sizeof(CrashWalk)> walk_memory;
 
 #if defined(__x86_64__)
 std::uint64_t program_counter(const mcontext_t& machine) { return static_cast<std::uint64_t>(machine.gregs[REG_RIP]); }
-void pretend_return(mcontext_t& machine) {
+void simulate_return(mcontext_t& machine) {
   machine.gregs[REG_RIP] =
       *reinterpret_cast<const greg_t*>(machine.gregs[REG_RSP]) - 1;  // NOLINT(performance-no-int-to-ptr)
   machine.gregs[REG_RSP] += sizeof(greg_t);
 }
 #else
 std::uint64_t program_counter(const mcontext_t& machine) { return machine.pc; }
-void pretend_return(mcontext_t& machine) { machine.pc = machine.regs[30] - 1; }
+void simulate_return(mcontext_t& machine) { machine.pc = machine.regs[30] - 1; }
 #endif
 
 // Runs `step` so that a fault or a wait in it comes back here.
@@ -85,8 +85,8 @@ void guarded(const Step& step) {
 _Unwind_Reason_Code add_frame(_Unwind_Context* context, void* argument) {
   CrashWalk& walk = *static_cast<CrashWalk*>(argument);
   const std::uint64_t address = _Unwind_GetIP(context);
-  if (walk.awaited != 0) {
-    if (address == walk.awaited) walk.awaited = 0;
+  if (walk.first_address != 0) {
+    if (address == walk.first_address) walk.first_address = 0;
   } else if (address != 0) {
     walk.frames[walk.count++] = {address, 0, {}, {}};
   }
@@ -135,15 +135,15 @@ void write_stack(const Fault& fault, ByteWriter& out) {
 
   // After a call through a bad pointer there is no code to unwind from, but the return address is still in place.
   static mcontext_t original;
-  const bool wild = fault.signal == SIGSEGV && fault.address == program_counter(machine);
-  if (wild) original = machine;
+  const bool is_bad_call = fault.signal == SIGSEGV && fault.address == program_counter(machine);
+  if (is_bad_call) original = machine;
   guarded([&] {
-    if (wild) pretend_return(machine);
-    if (wild) walk.frames[walk.count++] = {program_counter(machine) + 1, 0, {}, {}};
-    walk.awaited = program_counter(machine);
+    if (is_bad_call) simulate_return(machine);
+    if (is_bad_call) walk.frames[walk.count++] = {program_counter(machine) + 1, 0, {}, {}};
+    walk.first_address = program_counter(machine);
     _Unwind_Backtrace(add_frame, &walk);
   });
-  if (wild) machine = original;
+  if (is_bad_call) machine = original;
 
   walk.modules.rewind();
   guarded([&] { find_modules(walk); });

@@ -8,6 +8,9 @@
 namespace tacho {
 namespace {
 
+// Enough for the records about the process, the clock and the sources, and for the notes.
+constexpr std::size_t kFixedRecordBytes = 4096;
+
 void write_sources(const Session& session, ByteWriter& out) {
   write_record(out, "source", "THREAD_TIMES", session.meter_plan ? 1 : 0,
                session.meter_plan ? "" : "TACHO_COLLECT leaves it out");
@@ -48,7 +51,7 @@ void write_description(Session& session, const Metadata& from_program, const Met
   const Bytes findings = found != nullptr ? found->records() : Bytes();
   const Bytes modules = module_records();
   const std::size_t needed = from_program.records().size() + from_settings.records().size() +
-                             session.counting.description_size() + Triggers::kMaxDescriptionBytes + 4096 +
+                             session.counting.description_size() + Triggers::kMaxDescriptionBytes + kFixedRecordBytes +
                              session.storage.outside_path().size();
   const std::size_t size = std::min(needed + findings.size() + modules.size(), BufferLayout::kAboutBytes);
   if (!session.storage.reserve((version & 1) == 0 ? Storage::kAbout0 : Storage::kAbout1, size)) return;

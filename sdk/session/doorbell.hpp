@@ -12,14 +12,16 @@ namespace tacho {
 
 class Doorbell {
  public:
-  // On the writer's thread. Without descriptors of its own it cannot wait on any, and never sleeps for long.
+  // Call these on the writer's thread. If that has no descriptor table of its own, wait() cannot watch descriptors, and
+  // returns every 10 ms instead.
   void install(bool own_descriptors);
   void uninstall();
 
   // Returns at once if it has been rung since the last wait.
   void wait(Nanos timeout, std::span<const int> descriptors);
 
-  // Any thread, and signal handlers. A system call only the first time after each wait.
+  // Wakes the writer. Any thread or signal handler may call it. Only the first call after each wait makes a system
+  // call.
   void ring();
 
  private:

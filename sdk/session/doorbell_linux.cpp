@@ -1,6 +1,6 @@
-// The bell is a signal sent to the writer alone, which blocks it and reads it. No handler is involved, and the number
-// is one that libc keeps for itself, so the program cannot be waiting for it. A futex cannot be waited for together
-// with descriptors, and an eventfd would have to be in the program's table.
+// The doorbell is a signal sent to the writer alone, which blocks it and reads it. No handler is involved, and the
+// number is one that libc keeps for itself, so the program cannot be waiting for it. A futex cannot be waited for
+// together with descriptors, and an eventfd would have to be in the program's table.
 #include <poll.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
@@ -16,20 +16,20 @@
 namespace tacho {
 namespace {
 
-constexpr int kBell = 32;
-constexpr std::uint64_t kBellSet = 1ULL << (kBell - 1);
+constexpr int kWakeSignal = 32;
+constexpr std::uint64_t kWakeSignalSet = 1ULL << (kWakeSignal - 1);
 
-void take_bell(Nanos timeout) {
+void wait_for_signal(Nanos timeout) {
   const timespec limit = as_timespec(timeout);
-  syscall(SYS_rt_sigtimedwait, &kBellSet, nullptr, &limit, sizeof kBellSet);
+  syscall(SYS_rt_sigtimedwait, &kWakeSignalSet, nullptr, &limit, sizeof kWakeSignalSet);
 }
 
 }  // namespace
 
 void Doorbell::install(bool own_descriptors) {
-  if (syscall(SYS_rt_sigprocmask, SIG_BLOCK, &kBellSet, nullptr, sizeof kBellSet) != 0) return;
+  if (syscall(SYS_rt_sigprocmask, SIG_BLOCK, &kWakeSignalSet, nullptr, sizeof kWakeSignalSet) != 0) return;
   if (own_descriptors)
-    file_ = File(static_cast<int>(syscall(SYS_signalfd4, -1, &kBellSet, sizeof kBellSet, SFD_CLOEXEC)));
+    file_ = File(static_cast<int>(syscall(SYS_signalfd4, -1, &kWakeSignalSet, sizeof kWakeSignalSet, SFD_CLOEXEC)));
   pid_ = getpid();
   tid_ = current_tid();
 }
@@ -42,7 +42,7 @@ void Doorbell::uninstall() {
 
 void Doorbell::wait(Nanos timeout, std::span<const int> descriptors) {
   if (!file_) {
-    take_bell(rung_ ? 0 : std::min(timeout, descriptors.empty() ? timeout : 10 * kMillisecond));
+    wait_for_signal(rung_ ? 0 : std::min(timeout, descriptors.empty() ? timeout : 10 * kMillisecond));
   } else {
     std::array<pollfd, CpuSet::kMaxCpus + 1> polled;  // NOLINT(*-member-init): only the first few are used
     polled[0] = {file_.descriptor(), POLLIN, 0};
@@ -51,16 +51,16 @@ void Doorbell::wait(Nanos timeout, std::span<const int> descriptors) {
     });
     timespec limit = as_timespec(rung_ ? 0 : timeout);
     if (syscall(SYS_ppoll, polled.data(), descriptors.size() + 1, &limit, nullptr, 0) < 0 && errno != EINTR) {
-      take_bell(std::min(timeout, 10 * kMillisecond));
+      wait_for_signal(std::min(timeout, 10 * kMillisecond));
     }
-    if (polled[0].revents != 0) take_bell(0);
+    if (polled[0].revents != 0) wait_for_signal(0);
   }
   rung_ = false;
 }
 
 void Doorbell::ring() {
   if (rung_ || rung_.exchange(true)) return;
-  if (const std::uint32_t tid = tid_; tid != 0) syscall(SYS_tgkill, pid_, tid, kBell);
+  if (const std::uint32_t tid = tid_; tid != 0) syscall(SYS_tgkill, pid_, tid, kWakeSignal);
 }
 
 }  // namespace tacho

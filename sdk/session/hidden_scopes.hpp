@@ -14,8 +14,8 @@
 namespace tacho {
 
 struct HiddenScopes : Levels {
-  // A run of scopes, directly inside one another: the depth of the stream there (32 bits), whether they count as lost,
-  // and how many they are.
+  // Each entry is a run of hidden scopes, one directly inside the other: [ the stream's depth : 32 | kLost | kFloor |
+  // count : 30 ].
   static constexpr std::uint64_t kLost = 1ULL << 31;
   static constexpr std::uint64_t kFloor = 1ULL << 30;
   static constexpr std::uint64_t kCount = kFloor - 1;
@@ -24,7 +24,7 @@ struct HiddenScopes : Levels {
   [[nodiscard]] bool innermost_is_lost() const { return (top & kLost) != 0; }
   [[nodiscard]] bool floor_at(std::uint32_t depth) const { return top == (std::uint64_t{depth} << 32 | kFloor | 1); }
 
-  // Then no scope may be recorded, so that no more runs are needed.
+  // While the stack is full no scope is recorded, so that no more runs are needed.
   [[nodiscard]] bool full() const { return size + 4 >= below.size(); }
 
   [[nodiscard]] std::uint32_t turn() const { return turn_of(mark_base); }

@@ -2,8 +2,8 @@
 //
 // A signal handler may record while its thread is in the middle of that. The handler then *steals* the stream: it seals
 // the block as it stands and goes on in a new block through a new lane. The interrupted write finishes harmlessly in
-// the old lane, finds it stolen, and is made again if the seal left it out. A handler that never returns costs one
-// block.
+// the old lane, finds it stolen, and is made again if the seal left it out. If the handler never returns, one block
+// stays allocated.
 #pragma once
 
 #include <tacho/tacho.h>
@@ -55,18 +55,19 @@ struct Levels {
     if (owner != nullptr) owner->mark = mark;
   }
 
-  // The depths at and below which a lane leaves a scope's records to the slow path.
-  std::uint64_t top;   // its upper half is that for late arguments
-  std::uint32_t ends;  // also takes in the innermost counted scope
+  // At these depths of the stream and below, the innermost scope may be hidden, so its records take the slow path.
+  std::uint64_t top;   // the innermost run of HiddenScopes; its upper half is the depth for TRACE_ARGS
+  std::uint32_t ends;  // the depth for ends, which also covers the innermost counted scope
 
   std::uint64_t mark_base;                                // with the number of hidden scopes as its level
   std::array<const tacho_detail_scope*, kOwners> owners;  // by level; only compared, since a variable may be gone
 };
 
-// Only its thread and that thread's signal handlers touch it. A lane with its gates at 0 takes nothing.
+// A *lane* is all that the hot path needs to append to a block. Only its thread and that thread's signal handlers touch
+// it. It accepts records while its *gate* matches the epoch, and none while that is 0.
 struct alignas(64) Lane : TimeBase {
   std::uint32_t gate;       // the inverse of the epoch in which it takes records
-  std::uint32_t fast_gate;  // the same, unless they need more than a look at the CPU's counter
+  std::uint32_t fast_gate;  // the same, but 0 if times do not come from the CPU's counter
   std::uint32_t limit;      // of the words in the block, counting those that are kept for the ends of open scopes
   bool busy;
   bool stolen;
@@ -76,8 +77,8 @@ struct alignas(64) Lane : TimeBase {
   Unit pinned;  // the block that a stolen lane still holds
 };
 
-// In place of a lane: the thread has not recorded yet; it has ended once, and is in a late destructor; it is inside
-// Tacho, and whatever it records there (in a traced allocator, say) is Tacho's own doing.
+// Closed lanes that stand for a thread's state: it has not recorded yet; it has ended, and runs a late destructor; or
+// it is inside Tacho, where its events (from a traced allocator, say) are ignored.
 extern constinit Lane fresh_lane, ended_lane, inside_lane;
 
 // The library's whole TLS. More would make dlopen() fail.
@@ -105,8 +106,8 @@ TACHO_ALWAYS_INLINE Lane*& lane_in_tls() {
 
 inline std::uint32_t current_epoch() { return TACHO_LOAD(tacho_detail_epoch); }
 
-// The gate closes when a handler steals the lane, and when the epoch changes: perhaps because the process is dying, and
-// the record must not be taken for granted.
+// The gate closes when a handler steals the lane, and when the epoch changes. That may mean that the process is dying,
+// so a record that was just written may not reach the trace.
 TACHO_ALWAYS_INLINE bool gate_is_open(std::uint32_t gate) { return gate == ~current_epoch(); }
 
 enum class Effect { none, opens, adds_to_scope, closes };

@@ -5,7 +5,7 @@
 
 #include "platform/process.hpp"
 
-// Not 0, so that the first trace point comes in and looks at the environment.
+// This does not start at 0, so that the first trace point calls the library, which then reads the environment.
 std::uint32_t tacho_detail_epoch = 1;
 #include "sdk/session/lanes.hpp"
 
@@ -28,14 +28,14 @@ struct Runtime {
 
 constinit Runtime runtime;
 
-// With the state lock. An epoch and its inverse are never 0 or each other.
+// Starts a new epoch. The caller holds the state lock. Epochs stay below 2^31, so none equals the inverse of another.
 void publish(RuntimeState state) {
   runtime.state = state;
   runtime.last_epoch = runtime.last_epoch % 0x7ffffff0 + 1;
   std::atomic_ref(tacho_detail_epoch).store(state == RuntimeState::off ? 0 : runtime.last_epoch);
 }
 
-// The time across a pause is no frame.
+// A frame that spans a pause has no meaningful duration, so the triggers must hear of it.
 void note_pause(Session& session, bool paused) {
   session.collected.set_paused(paused, monotonic_now());
   session.header().paused_since = paused ? monotonic_now() : 0;

@@ -55,7 +55,7 @@ struct Session {
 
   // Refuses new visits. Returns whether those under way ended in time.
   bool close(Nanos timeout);
-  // After a close() that returned true, once the writer has finished.
+  // Call this after a close() that returned true, once the writer has finished.
   void release_memory();
 
   void retain() { ++references; }
@@ -87,7 +87,8 @@ struct Session {
   OwnSites own_sites{};
   CrashNote crash{storage, writer};
 
-  // One more than the progress at which a thread waited in vain, so that others need not. 0 if none has.
+  // If a thread has timed out waiting for a block, the progress at that time plus one, so that others need not wait;
+  // else 0.
   std::atomic<std::uint64_t> stalled_at = 0;
   std::atomic<std::uint64_t> lost_switch_records = 0;
   std::atomic<std::uint32_t> lost_fiber_entries = 0;

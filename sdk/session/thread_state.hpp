@@ -24,7 +24,7 @@ struct FiberStack {
 };
 
 struct ThreadState {
-  // Makes the state ready for `session`, which it takes a reference to, and lets go of the last one.
+  // Moves the thread to the session `next`, whose reference it takes over, and releases the previous one.
   void join(Session* next);
   // Whether the slow path must run before the thread's next counted scope.
   [[nodiscard]] bool must_prepare_counting() const {
@@ -32,25 +32,25 @@ struct ThreadState {
   }
   // Closes its counters.
   void stop_counting();
-  // Writes the stream's last records. Inside a visit.
+  // Writes the stream's last records. Call it inside a visit.
   void end_stream();
 
   // Makes another lane current, with the same base. If the present one was interrupted, it is left stolen.
   void change_lane(Unit pinned);
-  // The interrupted write has come back, or never will.
+  // Frees a stolen lane, once its interrupted write has finished or never will.
   void release_lane(Lane& stolen, bool session_is_open);
 
   [[nodiscard]] Block::State block_state() const {
     return {lane->block == nullptr ? 0 : lane->block->state.load(std::memory_order_relaxed)};
   }
-  // For the slow path's own records, for which there is room.
+  // Appends the slow path's own records. The caller has made sure that there is room.
   void write(std::span<const Word> words, int scopes = 0) const;
 
   std::array<Lane, 8> lanes;
   Lane* lane;
   Session* session;
   std::uint32_t epoch;   // in which `session` and `paused` were looked up
-  std::uint32_t pauses;  // of the session's, those that the stream has marked or came after
+  std::uint32_t pauses;  // how many of the session's pauses the stream has recorded or started after
   bool paused;
   bool continues;  // an earlier stream of this thread has ended
   bool name_is_pending;
@@ -59,7 +59,7 @@ struct ThreadState {
   ThreadMeter meter;
   std::uint64_t lost;  // since its last `lost` event
 
-  // While the session's progress stays here, and until this time, there is no use in asking for a block.
+  // The pool had no block for the thread. It does not ask again until the session's progress moves or this time comes.
   std::uint32_t pool_full_at;
   Nanos pool_full_until;
 
@@ -72,13 +72,13 @@ struct ThreadState {
   HiddenScopes hidden;
 };
 
-// All with signals blocked.
+// Call all of this with signals blocked.
 
 // For the calling thread, which also gets a stack for signals if it has none. Null if there is no memory.
 ThreadState* create_thread_state();
 void destroy_thread_state(ThreadState& thread);
 
-// Ends the streams of threads that went without saying so, as one does that records in its very last destructor.
+// Ends the streams of threads that have exited unnoticed, as happens when a thread records in its very last destructor.
 void reap_dead_threads(Session& session);
 
 // In a forked child.

@@ -1,4 +1,4 @@
-// From TACHO_TRACE to a file of our own.
+// Turns TACHO_TRACE into a path, and creates the trace there without overwriting any file.
 #pragma once
 
 #include <cstdint>

@@ -34,15 +34,22 @@ void FiberWatch::add(const Watcher::Place& place, Change::Kind kind, const Watch
   const TimedLock held(mutex_);
   if (!held) return;
   const Turn* turn = turn_of(place.stream);
-  if (turn == nullptr || !changes_.add({place.tick, place.time, scope.begin, turn->fiber,
-                                        kind == Change::Kind::park ? turn->first_mark + scope.depth : ended_mark,
-                                        static_cast<std::uint32_t>(place.index),
-                                        static_cast<std::uint16_t>(scope.depth), kind, scope.is_block, rule})) {
-    has_overflowed_ = true;
-    complete_from_ = std::max(complete_from_, place.time + 1);
-    forget_all();
+  if (turn == nullptr) {
+    changes_.has_overflowed = true;
+    return forget_all();
   }
-  if (changes_.is_filling_up()) wants_check_ = true;
+  const std::uint64_t mark = kind == Change::Kind::park ? turn->first_mark + scope.depth : ended_mark;
+  const Change change{place.tick,
+                      place.time,
+                      scope.begin,
+                      turn->fiber,
+                      mark,
+                      static_cast<std::uint32_t>(place.index),
+                      static_cast<std::uint16_t>(scope.depth),
+                      kind,
+                      scope.is_block,
+                      rule};
+  if (!changes_.add(change, place.time)) forget_all();
 }
 
 std::uint32_t& FiberWatch::bucket_of(std::uint64_t fiber) {
@@ -68,14 +75,14 @@ void FiberWatch::forget_all() {
 }
 
 void FiberWatch::park(const Change& change) {
-  // What fills the table is likely to be fibers that were destroyed with their scopes open.
+  // A full table most likely holds fibers that were destroyed with their scopes open, so it is emptied.
   if (table_ && first_free_ == 0 && scopes_used_ + 1 == table_->scopes.size()) {
-    has_overflowed_ = true;
+    changes_.has_overflowed = true;
     forget_all();
   }
   if (!table_) table_ = Mapped<Table>::make();
   if (!table_) {
-    has_overflowed_ = true;
+    changes_.has_overflowed = true;
     return;
   }
   const std::uint32_t index =
@@ -85,7 +92,7 @@ void FiberWatch::park(const Change& change) {
 }
 
 void FiberWatch::apply(const Change& change) {
-  if (change.time < complete_from_) return;
+  if (change.time < changes_.complete_from()) return;
   if (change.kind == Change::Kind::forget_all) return forget_all();
   if (change.rule != TriggerRules::kNone) return park(change);
   if (!table_) return;
@@ -129,7 +136,6 @@ void FiberWatch::check() {
   const TimedLock held(mutex_);
   if (!held) return;
   changes_.release_until(checker_.search_time(), [this](const Change& change) { apply(change); });
-  wants_check_ = false;
   for (std::uint32_t index = 1; index <= scopes_used_; ++index) {
     const Scope& scope = table_->scopes[index];
     if (scope.rule != TriggerRules::kNone && scope.begin > interrupted_at_)

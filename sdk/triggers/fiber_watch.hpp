@@ -3,7 +3,6 @@
 #pragma once
 
 #include <array>
-#include <atomic>
 #include <cstdint>
 #include <tuple>
 
@@ -14,12 +13,12 @@
 
 namespace tacho {
 
-// Any thread, with signals blocked.
+// Any thread may call this, with signals blocked.
 class FiberWatch {
  public:
   FiberWatch(LimitChecker& checker, const Buffer& buffer) : checker_(checker), buffer_(buffer) {}
 
-  // As in Watcher.
+  // These four receive the Watcher's calls about fibers.
   void entered(const Watcher::Place& place, std::uint64_t fiber, std::uint64_t breaks, std::uint64_t first_mark);
   void parked(const Watcher::Place& place, const Watcher::ParkedScope& scope);
   void forgotten(const Watcher::Place& place) { add(place, Change::Kind::forget); }
@@ -30,12 +29,12 @@ class FiberWatch {
   // The recording was paused or resumed, so scopes that began before this time may have ended unseen.
   void interrupt(Nanos time);
 
-  // For the writer, once all events up to the checker's search_time() have been encoded.
+  // The writer calls this once all events up to the checker's search_time() have been encoded.
   void check();
 
   // Whether the events will soon find no room.
-  [[nodiscard]] bool wants_check() const { return wants_check_; }
-  [[nodiscard]] bool has_overflowed() const { return has_overflowed_; }
+  [[nodiscard]] bool wants_check() const { return changes_.wants_release; }
+  [[nodiscard]] bool has_overflowed() const { return changes_.has_overflowed; }
 
  private:
   // One change to a fiber's list of parked scopes.
@@ -100,10 +99,7 @@ class FiberWatch {
   Mapped<Table> table_;
   std::uint32_t scopes_used_ = 0;
   std::uint32_t first_free_ = 0;
-  Nanos complete_from_ = 0;  // changes before this may be missing
   Nanos interrupted_at_ = 0;
-  std::atomic<bool> wants_check_ = false;
-  std::atomic<bool> has_overflowed_ = false;
 };
 
 }  // namespace tacho

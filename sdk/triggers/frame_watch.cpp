@@ -31,12 +31,12 @@ void FrameWatch::marked(std::string_view name, Nanos time) {
   const TimedLock held(mutex_);
   Series* series = held ? find_series(name, rule) : nullptr;
   if (series == nullptr) {
-    has_overflowed_ = true;
+    runs_.has_overflowed = true;
     return;
   }
 
   const Nanos limit = checker_.rules()[rule].limit;
-  if (series->newest_mark != 0 && time - series->newest_mark > limit) wants_check_ = true;
+  if (series->newest_mark != 0 && time - series->newest_mark > limit) runs_.wants_release = true;
   series->newest_mark = std::max(series->newest_mark, time);
 
   const auto index = static_cast<std::size_t>(series - series_->data());
@@ -46,20 +46,12 @@ void FrameWatch::marked(std::string_view name, Nanos time) {
     run->until = time;
   } else {
     series->newest_run = runs.size();
-    add({time, time, index});
+    runs_.add({time, time, index}, time);
   }
 }
 
 void FrameWatch::interrupt(Nanos time) {
-  if (const TimedLock held(mutex_); held) add({time, time, kInterruption});
-}
-
-void FrameWatch::add(const Run& run) {
-  if (!runs_.add(run)) {
-    has_overflowed_ = true;
-    complete_from_ = std::max(complete_from_, run.until + 1);
-  }
-  if (runs_.is_filling_up()) wants_check_ = true;
+  if (const TimedLock held(mutex_); held) runs_.add({time, time, kInterruption}, time);
 }
 
 void FrameWatch::check_run(const Run& run) {
@@ -70,7 +62,7 @@ void FrameWatch::check_run(const Run& run) {
     return;
   }
   Series& series = (*series_)[run.series];
-  if (series.frame_begin >= complete_from_)
+  if (series.frame_begin >= runs_.complete_from())
     checker_.ended(series.rule, series.short_name(), series.frame_begin, run.time);
   series.frame_begin = std::max(series.frame_begin, run.until);
 }
@@ -79,9 +71,8 @@ void FrameWatch::check() {
   const TimedLock held(mutex_);
   if (!held) return;
   runs_.release_until(checker_.search_time(), [this](const Run& run) { check_run(run); });
-  wants_check_ = false;
   for (const Series& series : all_series()) {
-    if (series.frame_begin >= complete_from_)
+    if (series.frame_begin >= runs_.complete_from())
       checker_.still_open(series.rule, series.short_name(), series.frame_begin, kTimeToExit);
   }
 }

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <array>
-#include <atomic>
 #include <string_view>
 #include <tuple>
 
@@ -13,7 +12,7 @@
 
 namespace tacho {
 
-// Any thread, with signals blocked.
+// Any thread may call this, with signals blocked.
 class FrameWatch {
  public:
   explicit FrameWatch(LimitChecker& checker) : checker_(checker) {}
@@ -22,12 +21,12 @@ class FrameWatch {
   // The recording was paused or resumed, so the frames that were open at this time have no known end.
   void interrupt(Nanos time);
 
-  // For the writer, once all events up to the checker's search_time() have been encoded.
+  // The writer calls this once all events up to the checker's search_time() have been encoded.
   void check();
 
   // Whether a frame may be slow, or the marks will soon find no room.
-  [[nodiscard]] bool wants_check() const { return wants_check_; }
-  [[nodiscard]] bool has_overflowed() const { return has_overflowed_; }
+  [[nodiscard]] bool wants_check() const { return runs_.wants_release; }
+  [[nodiscard]] bool has_overflowed() const { return runs_.has_overflowed; }
 
  private:
   struct Series {
@@ -55,7 +54,6 @@ class FrameWatch {
 
   std::span<Series> all_series() { return series_ ? std::span(series_->data(), series_count_) : std::span<Series>(); }
   Series* find_series(std::string_view name, TriggerRules::Index rule);
-  void add(const Run& run);
   void check_run(const Run& run);
 
   LimitChecker& checker_;
@@ -63,9 +61,6 @@ class FrameWatch {
   Mapped<SeriesTable> series_;
   std::size_t series_count_ = 0;
   ReorderBuffer<Run> runs_;
-  Nanos complete_from_ = 1;  // marks before this may be missing; never 0
-  std::atomic<bool> wants_check_ = false;
-  std::atomic<bool> has_overflowed_ = false;
 };
 
 }  // namespace tacho

@@ -4,7 +4,8 @@ namespace tacho {
 namespace {
 
 // Leaves room in a reason for what follows the name.
-std::string_view shortened(std::string_view name) { return name.substr(0, 200); }
+constexpr std::size_t kLongestName = 200;
+std::string_view shortened(std::string_view name) { return name.substr(0, kLongestName); }
 
 }  // namespace
 

@@ -1,4 +1,4 @@
-// Holds frames, scopes and spans to the limits of their rules, and fires the triggers.
+// Compares the durations of frames, scopes and spans with the limits of their rules, and fires the triggers.
 #pragma once
 
 #include <atomic>
@@ -16,7 +16,7 @@ class LimitChecker {
 
   [[nodiscard]] const TriggerRules& rules() const { return rules_; }
 
-  // Any thread, with signals blocked.
+  // Any thread may call this, with signals blocked.
   void ended(TriggerRules::Index rule, std::string_view name, Nanos begin, Nanos end);
 
   // The rest is for the writer, which searches for hangs in each sweep.

@@ -1,4 +1,4 @@
-// When the async spans that a trigger watches began. It takes no lock, and a span that never ends makes room in time.
+// When the async spans that a trigger watches began. It takes no lock. A span that never ends is eventually evicted.
 #pragma once
 
 #include <algorithm>
@@ -16,7 +16,7 @@ namespace tacho {
 
 class OpenSpans {
  public:
-  // Without this, or without memory, no span is remembered.
+  // Until this is called, or if there is no memory, no span is remembered.
   void create() { memory_ = Mapping::anonymous(kSlots * (sizeof(Slot) + sizeof(Rule)), Mapping::Children::get_zeroes); }
 
   // `key` is a hash of the span's name and id. Where more than tens of thousands are open, the oldest are forgotten.
@@ -29,9 +29,9 @@ class OpenSpans {
       Nanos best = -1;
       for (Slot& slot : bucket(key)) {
         const std::uint64_t entry = slot.load(std::memory_order_relaxed);
-        const Nanos worth = is_for(entry, key) ? kMaxTime : entry == 0 ? kMaxTime - 1 : age(entry, now);
-        if (worth <= best) continue;
-        best = worth;
+        const Nanos priority = is_for(entry, key) ? kMaxTime : entry == 0 ? kMaxTime - 1 : age(entry, now);
+        if (priority <= best) continue;
+        best = priority;
         chosen = &slot;
         replaced = entry;
       }

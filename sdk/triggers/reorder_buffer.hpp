@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <span>
 
 #include "formats/time.hpp"
@@ -14,10 +15,15 @@ namespace tacho {
 template <class Entry>
 class ReorderBuffer {
  public:
-  // False if there is no room.
-  bool add(const Entry& entry) {
+  // Adds an entry that stands for events up to `until`. Returns false if there is no room.
+  bool add(const Entry& entry, Nanos until) {
     if (!entries_) entries_ = Mapped<Entries>::make();
-    if (!entries_ || size_ == kCapacity) return false;
+    if (size_ >= kCapacity / 8) wants_release = true;
+    if (!entries_ || size_ == kCapacity) {
+      has_overflowed = true;
+      complete_from_ = std::max(complete_from_, until + 1);
+      return false;
+    }
     (*entries_)[size_++] = entry;
     return true;
   }
@@ -34,12 +40,18 @@ class ReorderBuffer {
     }
     std::shift_left(all.begin(), all.end(), static_cast<std::ptrdiff_t>(done));
     size_ -= done;
+    wants_release = false;
   }
 
   [[nodiscard]] std::span<Entry> entries() const {
     return entries_ ? std::span<Entry>(entries_->data(), size_) : std::span<Entry>();
   }
-  [[nodiscard]] bool is_filling_up() const { return size_ > kCapacity / 8; }
+  // Entries before this time may be missing. It is never 0.
+  [[nodiscard]] Nanos complete_from() const { return complete_from_; }
+
+  // Any thread may read these two, and the owner may set them for reasons of its own. They publish nothing.
+  std::atomic<bool> wants_release = false;
+  std::atomic<bool> has_overflowed = false;
 
  private:
   static constexpr std::size_t kCapacity = 256 * 1024;
@@ -47,6 +59,7 @@ class ReorderBuffer {
 
   Mapped<Entries> entries_;
   std::size_t size_ = 0;
+  Nanos complete_from_ = 1;
 };
 
 }  // namespace tacho

@@ -8,7 +8,7 @@
 namespace tacho {
 
 bool TriggerSchedule::skip_if_too_soon(Nanos time) {
-  if (time >= quiet_until_) return false;
+  if (time >= next_trigger_allowed_at_) return false;
   ++too_soon_;
   return true;
 }
@@ -26,7 +26,7 @@ void TriggerSchedule::fire(std::string_view reason, Nanos time) {
     // The hang's snapshot has not been saved yet, so one snapshot serves both.
     next_.reason.assign(reason);
     due_ = std::max<Nanos>(due_, time + settings_.trigger_after);
-  } else if (provisional_ && time < no_hang_until_ && !has_recorded_much_since(head_at_trigger_)) {
+  } else if (provisional_ && time < next_hang_allowed_at_ && !has_recorded_much_since(head_at_trigger_)) {
     schedule(reason, time, true);
   } else if (is_at_limit()) {
     ++past_limit_;
@@ -35,14 +35,14 @@ void TriggerSchedule::fire(std::string_view reason, Nanos time) {
     schedule(reason, time, false);
   }
   provisional_ = false;
-  quiet_until_ = time + least_interval();
+  next_trigger_allowed_at_ = time + least_interval();
 }
 
 bool TriggerSchedule::fire_for_hang(std::string_view reason, Nanos time, bool may_wait) {
   const TimedLock held(mutex_, kSecond);
   if (!held) return false;
   const Nanos now = monotonic_now();
-  if (due_ != 0 || now < quiet_until_ || now < no_hang_until_) {
+  if (due_ != 0 || now < next_trigger_allowed_at_ || now < next_hang_allowed_at_) {
     if (!may_wait) ++too_soon_;
     return !may_wait;
   }
@@ -52,7 +52,7 @@ bool TriggerSchedule::fire_for_hang(std::string_view reason, Nanos time, bool ma
   }
   schedule(reason, time, false);
   provisional_ = true;
-  no_hang_until_ = now + least_interval();
+  next_hang_allowed_at_ = now + least_interval();
   return true;
 }
 
@@ -65,12 +65,11 @@ void TriggerSchedule::schedule(std::string_view reason, Nanos time, bool replace
   due_ = time + settings_.trigger_after;
 }
 
-// What comes after a trigger must not push what came before it out of the ring.
+// A snapshot is taken early once a third of the ring has been rewritten, so that it still shows what led up to the
+// trigger.
 bool TriggerSchedule::has_recorded_much_since(std::uint64_t head) const {
   const History history(buffer_);
-  const std::uint64_t cap = buffer_.layout().max_trace_bytes;
-  const std::uint64_t kept = cap == 0 ? history.capacity() : std::min(cap, history.capacity());
-  return history.end().head - head > kept / 3;
+  return history.end().head - head > history.kept_bytes() / 3;
 }
 
 std::optional<Nanos> TriggerSchedule::due() const {

@@ -14,7 +14,7 @@
 
 namespace tacho {
 
-// Any thread, with signals blocked unless a function says otherwise.
+// Any thread may use it, with signals blocked unless a function says otherwise.
 class TriggerSchedule {
  public:
   using Reason = FixedText<256>;
@@ -38,8 +38,8 @@ class TriggerSchedule {
   // Counts a trigger that fire() is sure to pass over, and returns whether it is one. Signals need not be blocked.
   bool skip_if_too_soon(Nanos time);
 
-  // The same for a hang that has been over its limit since `time`. If it is too soon, and `may_wait`, this does nothing
-  // and returns false, so that the caller can try again while the hang lasts.
+  // Like fire(), for a hang that has been over its limit since `time`. If it is too soon, and `may_wait`, this does
+  // nothing and returns false, so that the caller can try again while the hang lasts.
   bool fire_for_hang(std::string_view reason, Nanos time, bool may_wait);
 
   // When the snapshot that was asked for is due.
@@ -61,8 +61,8 @@ class TriggerSchedule {
   Snapshot next_;
   std::uint64_t granted_ = 0;
   bool provisional_ = false;  // the snapshot that is due, or else the last one
-  Nanos no_hang_until_ = 0;
-  std::atomic<Nanos> quiet_until_ = 0;
+  Nanos next_hang_allowed_at_ = 0;
+  std::atomic<Nanos> next_trigger_allowed_at_ = 0;
   std::atomic<Nanos> due_ = 0;  // publishes `head_at_trigger_`
   std::atomic<std::uint64_t> head_at_trigger_ = 0;
   std::atomic<std::uint64_t> too_soon_ = 0;

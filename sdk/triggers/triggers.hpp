@@ -23,7 +23,7 @@ class Triggers final : public Watcher {
   [[nodiscard]] TriggerSchedule& schedule() { return schedule_; }
   [[nodiscard]] OpenSpans& open_spans() { return open_spans_; }
 
-  // The recording was paused or resumed. The time across a pause is no frame or span.
+  // The recording was paused or resumed. A frame or span that is open across a pause is not checked.
   void interrupt(Nanos time);
 
   // The writer calls these around each sweep. It is complete if it has encoded every event up to its start.
@@ -33,7 +33,8 @@ class Triggers final : public Watcher {
   // The writer counts the snapshots that it has removed, and those that it could not save.
   void count_removed_snapshot() { ++removed_snapshots_; }
   void count_failed_snapshot() { ++failed_snapshots_; }
-  // Whether describe() has something new to say. A count that keeps rising is news only now and then, unless `at_once`.
+  // Whether describe() has something new to say. A count that keeps rising is reported only every few seconds, unless
+  // `at_once` is set.
   bool take_changes(bool at_once);
 
   // Writes notes of what was passed over, and of rules that have matched nothing.

@@ -14,7 +14,7 @@ constexpr Nanos kVisitorsTimeout = 100 * kMillisecond;
 void copy_late_records(const Buffer& old, const Buffer& moved) {
   for (Unit stream = moved.stream_after(0); stream != 0; stream = moved.stream_after(stream)) {
     const StreamSlot& slot = *moved.stream(stream);
-    Unit unit = slot.checkpoints[slot.valid_checkpoint(moved.header().chunks)].position.block;
+    Unit unit = slot.first_block(moved.header().chunks);
     while (unit != Block::kLast && moved.block(unit)->next != 0) unit = moved.block(unit)->next;
     if (unit == Block::kLast) continue;
 

@@ -7,7 +7,7 @@
 
 namespace tacho {
 
-// For whoever does the writer's work. The recording threads wait meanwhile, for a few milliseconds.
+// The thread that does the writer's work calls this. The recording threads wait meanwhile, for a few milliseconds.
 void restore_deleted_buffer(Session& session);
 
 }  // namespace tacho

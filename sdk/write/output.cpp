@@ -11,7 +11,7 @@
 namespace tacho {
 namespace {
 
-// At the end, a pipe that has taken nothing for this long is given up.
+// At the end of the recording, a pipe that has accepted nothing for this long is abandoned.
 constexpr Nanos kFinalTimeout = 2 * kSecond;
 
 }  // namespace
@@ -224,7 +224,7 @@ bool TraceSink::write_waiting(Nanos timeout) {
 }
 
 bool TraceSink::append(Bytes bytes) {
-  // The last events come before the cap, which they can pass only by a little.
+  // The last events are written even past TACHO_MAX_SIZE, which they can exceed only by a little.
   return bytes.empty() || ((has_room_for(bytes.size()) || errno == kOverCap) && write(bytes, kFinalTimeout));
 }
 
@@ -239,7 +239,7 @@ void TraceSink::forget_unfinished_write() {
 }
 
 void TraceSink::finish(Remainder& remainder, const Ending& ending, Message& complaint) {
-  // A ring's history has had no time to be written, so its pipe gets the benefit of the doubt.
+  // A ring has written nothing so far, so the timeout for its pipe starts now.
   if (settings_.ring) last_write_ = monotonic_now();
   bool good = write_waiting(0);
   while (!good && error_ == 0 && monotonic_now() - last_write_ < kFinalTimeout) {

@@ -1,4 +1,4 @@
-// Writes the history's chunks to the trace, and finishes it. One thread at a time, with signals blocked.
+// Writes the history's chunks to the trace, and finishes it. One thread at a time may use it, with signals blocked.
 //
 // A write that fails is tried again later from the same byte, so the trace goes on once a full disk has room.
 #pragma once
@@ -37,7 +37,7 @@ class TraceSink final : ByteSink {
   // Writes all that is waiting. Returns false if the output has failed, or took nothing for `timeout`.
   bool write_waiting(Nanos timeout);
 
-  // The thread that was writing has been ended: goes back to what the buffer says is in the file.
+  // Goes back to what the buffer says is in the file, after the thread that was writing has been terminated.
   void forget_unfinished_write();
 
   // Adds the captured remainder and ends the trace. What cannot be written counts as lost, and `complaint` says so.
@@ -48,7 +48,7 @@ class TraceSink final : ByteSink {
   bool make_room(std::uint64_t bytes) const;
   [[nodiscard]] bool is_file() const { return !stream_; }
 
-  // For any thread.
+  // Any thread may call the next three.
   [[nodiscard]] SharedDescriptor shared_descriptor() const { return shared_.load(); }
   [[nodiscard]] const std::atomic<std::uint64_t>& keep_from() const { return keep_from_; }
   [[nodiscard]] bool failing() const { return error_ != 0; }

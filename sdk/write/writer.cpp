@@ -77,15 +77,15 @@ bool Writer::sweep(bool with_collectors, bool is_last) {
   const std::size_t names = is_last ? SIZE_MAX : with_collectors ? kNamesPerSweep : kNamesPerIdleSweep;
   last_named_ = refresh_thread_names(session_.buffer(), session_.pool, is_last ? 0 : last_named_, names);
   session_.triggers.sweep_starts();
-  const Compressor::Swept swept =
+  const Compressor::SweepResult swept =
       session_.compressor.sweep(session_.collected.take_changes() || with_collectors, *this);
-  session_.triggers.sweep_ended(swept != Compressor::Swept::not_all, is_last);
+  session_.triggers.sweep_ended(swept != Compressor::SweepResult::incomplete, is_last);
   if (session_.triggers.take_changes(false)) publish_description(session_);
-  threads_were_active_ = swept != Compressor::Swept::no_thread_had_any;
+  threads_were_active_ = swept != Compressor::SweepResult::no_thread_events;
   const bool can_wait = session_.settings.ring && !session_.triggers.has_rules();
   next_sweep_ = monotonic_now() + (can_wait ? kRingSweepInterval : kSweepInterval);
   anchors_at_sweep_ = session_.header().anchor_count;
-  return swept != Compressor::Swept::not_all;
+  return swept != Compressor::SweepResult::incomplete;
 }
 
 // The remainder takes whatever a crashed thread kept from the last sweep, since it needs no claim or lock.

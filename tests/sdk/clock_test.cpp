@@ -111,7 +111,7 @@ TEST_CASE("times hold in a run of a millisecond and in one of days") {
   }
 }
 
-TEST_CASE("R8: times follow a clock that starts to drift by 100 ppm") {
+TEST_CASE("times follow a clock that starts to drift by 100 ppm") {
   MadeRecording made;
   made.record(1000, kMillisecond);
   made.clock.ticks_per_nano *= 1.0001L;
@@ -121,7 +121,7 @@ TEST_CASE("R8: times follow a clock that starts to drift by 100 ppm") {
   CHECK(made.worst_error(false) < kTolerance);
 }
 
-TEST_CASE("R8: a suspend or a step of the counter moves no event") {
+TEST_CASE("a suspend or a step of the counter moves no event") {
   const auto [counter, wall] = GENERATE(table<Nanos, Nanos>({{3600 * kSecond, 3600 * kSecond},    // it ran on
                                                              {-300'000 * kSecond, 60 * kSecond},  // it was reset
                                                              {-kSecond, 0},

@@ -58,7 +58,7 @@ TEST_CASE("a fault's address and stack are kept, and info names the function") {
   CHECK(contains(info.out, "sleeper"));
 }
 
-TEST_CASE("P6: a crash in malloc, a stack overflow, an uncaught exception or two crashes at once leave a whole trace") {
+TEST_CASE("a crash in malloc, a stack overflow, an uncaught exception or two crashes at once leave a whole trace") {
   const std::string how = GENERATE("malloc", "overflow", "thread overflow", "throw", "abort", "twice", "sigsuspend");
   const std::string setting = GENERATE("TACHO_WRITER=thread", "TACHO_WRITER=none");
   if (kSanitized && (how == "malloc" || how.ends_with("overflow"))) return;  // a sanitizer has its own heap and stacks
@@ -76,7 +76,7 @@ TEST_CASE("P6: a crash in malloc, a stack overflow, an uncaught exception or two
   if (!how.ends_with("overflow")) CHECK(traced.buffers.names().empty());
 }
 
-TEST_CASE("P4: the program's own crash handler runs, installed before or after ours") {
+TEST_CASE("the program's own crash handler runs, installed before or after ours") {
   const std::string when = GENERATE("before", "after");
   const std::string style = GENERATE("exits", "returns", "raises", "chains");
   CAPTURE(when, style);
@@ -92,7 +92,7 @@ TEST_CASE("P4: the program's own crash handler runs, installed before or after o
   if (ours_ran && style != "exits") CHECK(traced.buffers.names().empty());
 }
 
-TEST_CASE("P4: AddressSanitizer reports a crash as it does untraced") {
+TEST_CASE("AddressSanitizer reports a crash as it does untraced") {
   if (!kAddressSanitizer) skip("needs a build with AddressSanitizer");
   const Traced traced;
   const Result result = traced.run({"dies", "segv"}, {"ASAN_OPTIONS=exitcode=9", "UBSAN_OPTIONS="});
@@ -103,7 +103,7 @@ TEST_CASE("P4: AddressSanitizer reports a crash as it does untraced") {
   CHECK(trace.ending == "signal");
 }
 
-TEST_CASE("P5: 1,000 faults that the program recovers from are no crash") {
+TEST_CASE("1,000 faults that the program recovers from are no crash") {
   const std::string style = GENERATE("returns", "jumps");
   CAPTURE(style);
   const LoadedTrace trace = Traced().record({"guard_pages", style});
@@ -122,7 +122,7 @@ TEST_CASE("a program that handles SIGTERM goes on") {
   CHECK(trace.ending == "exit");
 }
 
-TEST_CASE("R3: exit() inside a scope leaves it open") {
+TEST_CASE("exit() inside a scope leaves it open") {
   const Traced traced;
   CHECK(traced.run({"dies", "exit"}).status == 3);
   const LoadedTrace trace(traced.path());

@@ -32,7 +32,7 @@ void check_wrapped(const LoadedTrace& trace, std::uint64_t scopes) {
 
 }  // namespace
 
-TEST_CASE("P8: a 1 MiB ring that wraps 100 times still has every name, thread and outer scope") {
+TEST_CASE("a 1 MiB ring that wraps 100 times still has every name, thread and outer scope") {
   constexpr std::uint64_t kScopes = kSanitized ? 500'000 : 9'000'000;
   Traced traced;
   const LoadedTrace trace = traced.record({"wraps", std::to_string(kScopes)}, {"TACHO_MODE=ring", "TACHO_BUFFER=1M"});
@@ -83,7 +83,7 @@ TEST_CASE("snapshots of a busy process are whole, from inside and from outside")
   }
 }
 
-TEST_CASE("P9: one slow frame among 10,000 gives one snapshot, with what came before and after") {
+TEST_CASE("one slow frame among 10,000 gives one snapshot, with what came before and after") {
   const std::string rule = GENERATE("main@400ms", "update@0.4s");
   const Traced traced;
   const auto child = traced.start({"frames", "500", "5000"}, {"TACHO_MODE=ring", "TACHO_TRIGGER=" + rule});
@@ -96,7 +96,7 @@ TEST_CASE("P9: one slow frame among 10,000 gives one snapshot, with what came be
   CHECK(trace.recording.ending_detail.starts_with(rule.substr(0, 4)));
 }
 
-TEST_CASE("P9: with no slow frame there is no snapshot") {
+TEST_CASE("with no slow frame there is no snapshot") {
   Traced traced;
   traced.record({"frames", "0", "5000"}, {"TACHO_MODE=ring", "TACHO_TRIGGER=main@10s"});
   CHECK(snapshots_in(traced).empty());

@@ -3,7 +3,7 @@
 
 namespace tacho::test {
 
-TEST_CASE("P11: a warning raises no signal where standard error is a file at RLIMIT_FSIZE") {
+TEST_CASE("a warning raises no signal where standard error is a file at RLIMIT_FSIZE") {
   const Result result = Traced().run({"file_size_limit", "0", "work", "1", "10"});
   CHECK(result.signal == 0);
   CHECK(result.status == 0);

@@ -40,7 +40,7 @@ TEST_CASE("with TACHO_OVERFLOW=drop, recorded + lost = emitted and scopes keep t
   CHECK(trace.count(EventType::end, "inner") == trace.count(EventType::begin, "inner"));
 }
 
-TEST_CASE("R4: 1,000 starts and stops while threads record, start and end") {
+TEST_CASE("1,000 starts and stops while threads record, start and end") {
   constexpr std::size_t kRuns = kSanitized ? 200 : 1000;
   const Traced traced;
   const Result result = traced.run({"restarts", std::to_string(kRuns)}, {"TACHO_TRACE="});
@@ -57,7 +57,7 @@ TEST_CASE("R4: 1,000 starts and stops while threads record, start and end") {
   }
 }
 
-TEST_CASE("R5: 100,000 short threads in turn stay apart, in flat memory") {
+TEST_CASE("100,000 short threads in turn stay apart, in flat memory") {
   constexpr std::size_t kThreads = kSanitized ? 3000 : 100'000;
   Traced traced;
   const LoadedTrace trace = traced.record({"short_threads", std::to_string(kThreads)}, {"TACHO_BUFFER=2M"});
@@ -72,7 +72,7 @@ TEST_CASE("R5: 100,000 short threads in turn stay apart, in flat memory") {
   if (!kSanitized) CHECK(growth_kib.at(4) < 400);
 }
 
-TEST_CASE("R5: 2,000 live threads fit the default buffer") {
+TEST_CASE("2,000 live threads fit the default buffer") {
   constexpr std::uint64_t kThreads = kSanitized ? 200 : 2000;
   const LoadedTrace trace = Traced().record({"live_threads", std::to_string(kThreads)}, {}, false);
   CHECK(trace.lost == 0);

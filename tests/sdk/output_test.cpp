@@ -68,7 +68,7 @@ TEST_CASE("programs that start at once each get a file") {
   for (const std::string& name : traced.dir.names()) CHECK(LoadedTrace(traced.dir / name).program_events == 4);
 }
 
-TEST_CASE("R6: with an unwritable path the program runs on, and one line says why") {
+TEST_CASE("with an unwritable path the program runs on, and one line says why") {
   const Traced traced;
   const Result result = traced.run({"work", "2", "1000"}, {"TACHO_TRACE=/nonexistent/out.tacho"});
   CHECK(result.status == 0);
@@ -77,7 +77,7 @@ TEST_CASE("R6: with an unwritable path the program runs on, and one line says wh
   CHECK(traced.buffers.names().empty());
 }
 
-TEST_CASE("R6: while the output stalls the program runs on, and the losses are counted") {
+TEST_CASE("while the output stalls the program runs on, and the losses are counted") {
   const std::string writer = GENERATE("TACHO_WRITER=thread", "TACHO_WRITER=none");
   const Traced traced;
   const std::string pipe = traced.dir / "pipe";
@@ -102,7 +102,7 @@ TEST_CASE("R6: while the output stalls the program runs on, and the losses are c
   CHECK(trace.count(EventType::end, "outer") == trace.count(EventType::begin, "outer"));
 }
 
-TEST_CASE("R6: a pipe that is never read, or is closed, neither hangs nor kills the program") {
+TEST_CASE("a pipe that is never read, or is closed, neither hangs nor kills the program") {
   const auto [script, writer] = GENERATE(table<std::string, std::string>(
       {{"sleep 1000", "thread"}, {"head -c 100 pipe", "thread"}, {"head -c 100 pipe", "none"}}));
   const Traced traced;
@@ -115,7 +115,7 @@ TEST_CASE("R6: a pipe that is never read, or is closed, neither hangs nor kills 
   CHECK(traced.buffers.names().empty());
 }
 
-TEST_CASE("R6: a disk keeps its last 5%, and the trace counts what did not fit") {
+TEST_CASE("a disk keeps its last 5%, and the trace counts what did not fit") {
   require_root();
   const Traced traced;
   const Result result =

@@ -23,14 +23,14 @@ void require_no_sanitizer_threads() {
 
 }  // namespace
 
-TEST_CASE("R1: scopes in constructors and in every kind of destructor are there") {
+TEST_CASE("scopes in constructors and in every kind of destructor are there") {
   const LoadedTrace trace = Traced().record({"destructors"}, {"SCENARIO_GLOBALS=1"});
   CHECK(trace.outline() ==
         "!constructor !thread +thread_local -thread_local +key -key +destructor -destructor !very last");
   CHECK(trace.all(EventType::end, "key").at(0).tid == trace.all(EventType::instant, "thread").at(0).tid);
 }
 
-TEST_CASE("R2: a thread that blocks for ever and one that has ended are both complete") {
+TEST_CASE("a thread that blocks for ever and one that has ended are both complete") {
   const LoadedTrace trace = Traced().record({"stuck_and_gone"}, {GENERATE("TACHO_WRITER=thread", "TACHO_WRITER=none")});
   CHECK(trace.count(EventType::end, "stuck") == 1);
   CHECK(trace.count(EventType::end, "gone") == 1);
@@ -44,7 +44,7 @@ TEST_CASE("nothing exists before the first event, in a forked child either, and 
   CHECK(seen == std::vector<std::int64_t>{1, seen.at(1), 1, 2, seen.at(1), kSanitized ? 0 : 1, 1, seen.at(1), 1});
 }
 
-TEST_CASE("P1: each forked child that records has its own file, and no event is in two") {
+TEST_CASE("each forked child that records has its own file, and no event is in two") {
   const Strings scenario = GENERATE(Strings{"forks", "100"}, Strings{"forks", "10", "raw"});
   if (kSanitized) skip("a sanitizer's own locks do not survive a fork beside other threads");
   const std::uint64_t forks = std::stoul(scenario[1]);
@@ -129,12 +129,12 @@ TEST_CASE("the writer keeps no pipe open and takes no signal") {
   CHECK(Traced().record({"refusing", std::to_string(SYS_close_range), "38", "pipe_and_signal"}).outline() == "!first");
 }
 
-TEST_CASE("P2: a plugin that is unloaded and one that takes its place both keep their names") {
+TEST_CASE("a plugin that is unloaded and one that takes its place both keep their names") {
   CHECK(Traced().record({"plugins", plugin("guest_a"), plugin("guest_b"), plugin("guest_a")}).outline() ==
         "+guest_a -guest_a +guest_b -guest_b +guest_a -guest_a");
 }
 
-TEST_CASE("P3: a plugin that alone links Tacho is loaded and unloaded 100 times") {
+TEST_CASE("a plugin that alone links Tacho is loaded and unloaded 100 times") {
   const Traced traced;
   const Result result = run_host(traced, 100, 0, {"private_a"});
   REQUIRE(result.status == 0);
@@ -158,7 +158,7 @@ TEST_CASE("two private copies of the library write two traces, and each says so"
   }
 }
 
-TEST_CASE("P11: after pthread_exit in main, the process ends with its last thread") {
+TEST_CASE("after pthread_exit in main, the process ends with its last thread") {
   require_no_sanitizer_threads();
   Traced traced;
   const LoadedTrace trace =
@@ -168,7 +168,7 @@ TEST_CASE("P11: after pthread_exit in main, the process ends with its last threa
   CHECK(trace.ending == "exit");
 }
 
-TEST_CASE("P11: a program that gives up root goes on recording, and its buffer is removed later") {
+TEST_CASE("a program that gives up root goes on recording, and its buffer is removed later") {
   require_root();
   const Traced traced;
   std::filesystem::permissions(traced.buffers.path(), std::filesystem::perms::owner_all);
@@ -182,7 +182,7 @@ TEST_CASE("P11: a program that gives up root goes on recording, and its buffer i
   CHECK(traced.buffers.names().empty());
 }
 
-TEST_CASE("P11: RLIMIT_FSIZE raises no signal, and what does not fit is counted") {
+TEST_CASE("RLIMIT_FSIZE raises no signal, and what does not fit is counted") {
   const Traced traced;
   const Result result = traced.run({"file_size_limit", "200000", "work", "2", "100000"},
                                    {"TACHO_BUFFER=512K", GENERATE("TACHO_WRITER=thread", "TACHO_WRITER=none")});
@@ -193,7 +193,7 @@ TEST_CASE("P11: RLIMIT_FSIZE raises no signal, and what does not fit is counted"
   CHECK(trace.program_events + trace.lost == 1'000'000);
 }
 
-TEST_CASE("P11: pid 1 ignores SIGTERM as it does untraced") {
+TEST_CASE("pid 1 ignores SIGTERM as it does untraced") {
   require_root();
   const Traced traced;
   const Result result = run({"unshare", "--pid", "--fork", TACHO_SCENARIOS, "terminates_itself"},
@@ -204,7 +204,7 @@ TEST_CASE("P11: pid 1 ignores SIGTERM as it does untraced") {
   CHECK(trace.ending == "exit");
 }
 
-TEST_CASE("P11: unshare works before the first event, and after it with no writer thread") {
+TEST_CASE("unshare works before the first event, and after it with no writer thread") {
   require_no_sanitizer_threads();
   if (run({"unshare", "--user", "true"}).status != 0) skip("user namespaces are not allowed here");
   const auto [when, writer] = GENERATE(table<std::string, std::string>({{"before", "thread"}, {"after", "none"}}));

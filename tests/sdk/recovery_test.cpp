@@ -60,7 +60,7 @@ void check_counts(const std::string& path, const std::string& committed, std::si
 
 }  // namespace
 
-TEST_CASE("P7: after SIGKILL in a scope, the trace reads the same before and after any number of recoveries") {
+TEST_CASE("after SIGKILL in a scope, the trace reads the same before and after any number of recoveries") {
   const std::string setting = GENERATE("TACHO_MODE=stream", "TACHO_MODE=ring", "TACHO_WRITER=none");
   CAPTURE(setting);
   const Traced traced;

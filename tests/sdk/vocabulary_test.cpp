@@ -143,7 +143,7 @@ TEST_CASE("start reports why it fails, and stop leaves open scopes open") {
   CHECK(contains(traced.last.out, "is under way"));
 }
 
-TEST_CASE("R7: 100,000 sites and 1,000,000 run-time names all come back") {
+TEST_CASE("100,000 sites and 1,000,000 run-time names all come back") {
   constexpr int kSites = kSanitized ? 10'000 : 100'000;
   const LoadedTrace trace = Traced().record({"many_names", std::to_string(kSites)}, {}, false);
   int found = 0;

@@ -65,7 +65,8 @@ struct Recorder {
   tacho_detail_site* site;
   tacho_detail_scope* scope;  // null unless the event begins a scope that ends with its block
 
-  // With only a literal there is nothing to evaluate, and the library decides. It follows fibers even in a pause.
+  // Whether to evaluate the arguments. With only a literal there is nothing to evaluate, so the library decides later.
+  // Fibers are tracked even while recording is paused.
   [[nodiscard]] TACHO_INLINE bool admitted() const {
     return (kKind == TACHO_KIND_BEGIN && is_only_a_literal(kSpelling)) || kKind == TACHO_KIND_FIBER_ENTER ||
            tacho_detail_admitted(site, scope);
@@ -125,7 +126,7 @@ struct Recorder {
     }
   }
 
-  // Moves the first key and value to the back as a Pair, until all have gone round.
+  // Turns the first key and value into a Pair and moves that to the back, until all have been converted.
   template <uint32_t kDynamic, size_t kLeft, class Value, class... Rest, std::enable_if_t<kLeft != 0, int> = 0>
   TACHO_INLINE void take_pairs(tacho_text name, const char* key, const Value& value, const Rest&... rest) const {
     take_pairs<kDynamic, kLeft - 1>(name, rest..., Pair<decltype(value_of(value))>{key, value_of(value)});

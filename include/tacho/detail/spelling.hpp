@@ -1,6 +1,6 @@
-// What the spelling of a macro's arguments shows and their types cannot: an array may change from one event to the
-// next, and a literal does not. Where the spelling is misread, as with a comma between < and >, text is copied with
-// each event.
+// Finds which of a macro's arguments are string literals, from their source text. Their types cannot tell a literal
+// from an array, which may change from one event to the next. Where the spelling is misread, as with a comma between <
+// and >, text is copied with each event.
 #ifndef TACHO_DETAIL_SPELLING_HPP
 #define TACHO_DETAIL_SPELLING_HPP
 

@@ -2,7 +2,7 @@
 #ifndef TACHO_DETAIL_VALUES_HPP
 #define TACHO_DETAIL_VALUES_HPP
 
-#include <tacho/tacho.h>
+#include <tacho/detail/api.h>
 
 #include <type_traits>
 
