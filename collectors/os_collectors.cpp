@@ -72,6 +72,10 @@ void OsCollectors::stop() { std::ranges::for_each(state_->running(), &Collector:
 
 bool OsCollectors::thread_ending() { return std::ranges::count_if(state_->running(), &Collector::thread_ending) != 0; }
 
+bool OsCollectors::report_wait(const TimedWait& wait) {
+  return std::ranges::count_if(state_->running(), [&](Collector* each) { return each->report_wait(wait); }) != 0;
+}
+
 std::span<const int> OsCollectors::descriptors() const {
   return {state_->descriptors.data(), state_->descriptor_count};
 }

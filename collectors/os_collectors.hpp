@@ -22,6 +22,7 @@ class OsCollectors {
   void collect_last();
   void stop();
   bool thread_ending();
+  bool report_wait(const TimedWait& wait);
   [[nodiscard]] std::span<const int> descriptors() const;
   [[nodiscard]] bool outlive_process() const;
   void describe_switches(ByteWriter& out) const;

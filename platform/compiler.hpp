@@ -11,6 +11,7 @@
 #define TACHO_PREFETCH_TO_WRITE(address) __builtin_prefetch(address, 1)
 #define TACHO_ASSUME(condition) ((condition) ? void() : __builtin_unreachable())
 #define TACHO_CALLERS_STACK() reinterpret_cast<std::uintptr_t>(__builtin_dwarf_cfa())
+#define TACHO_RETURN_ADDRESS() __builtin_return_address(0)
 #else
 #include <intrin.h>
 #include <xmmintrin.h>
@@ -23,4 +24,5 @@
 #define TACHO_PREFETCH_TO_WRITE(address) TACHO_PREFETCH(address)
 #define TACHO_ASSUME(condition) __assume(condition)
 #define TACHO_CALLERS_STACK() reinterpret_cast<std::uintptr_t>(_AddressOfReturnAddress())
+#define TACHO_RETURN_ADDRESS() _ReturnAddress()
 #endif

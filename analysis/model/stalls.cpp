@@ -29,12 +29,16 @@ Stall Stall::of(const Event& event) {
   if (const std::uint32_t holder = event.number(Field::holder); holder != 0)
     stall.holds.push_back({holder, stall.from, ""});
   stall.holder_is_gone = event.number(Field::holder_gone) != 0;
+  if (const std::uint32_t waker = event.number(Field::waker_tid); waker != 0) stall.waker = {waker, stall.from, ""};
+  stall.exact = event.find(Field::ended) != nullptr;
+  stall.to = std::max(stall.to, event.amount(Field::ended));
   return stall;
 }
 
 std::optional<std::uint32_t> Stall::awaited_tid() const {
   if (object == "join") return static_cast<std::uint32_t>(object_id);
-  return holds.empty() ? std::nullopt : std::optional(holds.back().tid);
+  if (!holds.empty()) return holds.back().tid;
+  return waker ? std::optional(waker->tid) : std::nullopt;
 }
 
 const Stall* StallTracker::follow(const Event& event) {
@@ -57,7 +61,7 @@ const Stall* StallTracker::follow(const Event& event) {
       state.asleep_from.reset();
       return end(state, event.time - event.amount(Field::waited_ns), true);
     case EventType::thread_exit: {
-      const Stall* ended = end(state, event.time, false);
+      const Stall* ended = finish(state, event.time, false);
       threads_.erase(*event.thread);
       return ended;
     }
@@ -71,8 +75,14 @@ const Stall* StallTracker::begin(const Event& event, State& state) {
   for (Stall::Hold& hold : stall.holds) {
     if (const Thread* holder = reader_.find_thread(*event.recording, hold.tid)) hold.thread_name = holder->name;
   }
+  if (const Thread* waker = stall.waker ? reader_.find_thread(*event.recording, stall.waker->tid) : nullptr)
+    stall.waker->thread_name = waker->name;
+  if (stall.exact) return begin_timed(std::move(stall), state);
+  // The writer has seen a timed call from outside too.
+  if (state.stall && state.is_timed && event.time <= state.stall->to) return nullptr;
+
   // The recorder writes a stall again before a ring overwrites it, and when its mutex has another holder.
-  if (state.stall && state.recorded_from == stall.from) {
+  if (state.stall && !state.is_timed && state.recorded_from == stall.from) {
     state.stall->to = event.time;
     state.stall->holder_is_gone = stall.holder_is_gone;
     if (!stall.holds.empty() && stall.awaited_tid() != state.stall->awaited_tid()) {
@@ -82,7 +92,8 @@ const Stall* StallTracker::begin(const Event& event, State& state) {
     return nullptr;
   }
 
-  const Stall* ended = end(state, stall.from, false);
+  const Stall* ended = finish(state, stall.from, false);
+  state.is_timed = false;
   state.recorded_from = stall.from;
   // A switch from before the recorder's bounds is the last before a gap in the switches.
   state.has_exact_start = state.asleep_from && *state.asleep_from >= stall.from - kMillisecond;
@@ -93,12 +104,37 @@ const Stall* StallTracker::begin(const Event& event, State& state) {
   return ended;
 }
 
+// What the writer saw from outside during a timed call is the same wait, and the timed one replaces it.
+const Stall* StallTracker::begin_timed(Stall stall, State& state) {
+  if (state.stall && !state.is_timed && state.stall->seen_at >= stall.from) {
+    if (stall.holds.empty()) stall.holds = std::move(state.stall->holds);
+    state.stall.reset();
+    --open_stalls_;
+  }
+  const Stall* ended = finish(state, stall.from, false);
+  // A call that slept several times may have had its first parts given already, and they must not count twice.
+  if (state.last_seen_at >= stall.from) stall.from = std::clamp(state.last_end, stall.from, stall.to);
+  state.stall = std::move(stall);
+  state.is_timed = true;
+  ++open_stalls_;
+  return ended;
+}
+
+// A thread may wake, or record in a signal handler, and still be in a timed call.
 const Stall* StallTracker::end(State& state, Nanos time, bool by_switch) {
+  return state.stall && state.is_timed && time < state.stall->to ? nullptr : finish(state, time, by_switch);
+}
+
+const Stall* StallTracker::finish(State& state, Nanos time, bool by_switch) {
   if (!state.stall) return nullptr;
   ended_ = *std::exchange(state.stall, std::nullopt);
   --open_stalls_;
-  ended_.to = std::max(ended_.to, time);
-  ended_.exact = state.has_exact_start && by_switch;
+  if (!state.is_timed) {
+    ended_.to = std::max(ended_.to, time);
+    ended_.exact = state.has_exact_start && by_switch;
+  }
+  state.last_seen_at = ended_.seen_at;
+  state.last_end = ended_.to;
   return &ended_;
 }
 
@@ -107,9 +143,9 @@ std::vector<Stall> StallTracker::ongoing() {
   threads_.each([&](const Thread& thread, const State& state) {
     if (!state.stall) return;
     Stall& stall = stalls.emplace_back(*state.stall);
-    stall.to = std::max(stall.to, end_of(*thread.recording));
+    stall.ongoing = !state.is_timed;
+    if (stall.ongoing) stall.to = std::max(stall.to, end_of(*thread.recording));
     stall.thread_name = thread.name;
-    stall.ongoing = true;
     // A holder that records nothing gets its name with its own stall, which may come later than its waiter's.
     for (Stall::Hold& hold : stall.holds) {
       if (const Thread* holder = reader_.find_thread(*thread.recording, hold.tid)) hold.thread_name = holder->name;

@@ -16,7 +16,7 @@ struct Stall {
   static Stall of(const Event& event);
 
   [[nodiscard]] Nanos duration() const { return to - from; }
-  // The thread that must act for the wait to end: a mutex's holder, or one that is being joined.
+  // The thread that must act for the wait to end: a lock's holder, one that is being joined, or the waker.
   [[nodiscard]] std::optional<std::uint32_t> awaited_tid() const;
 
   std::uint64_t recording = 0;  // its id
@@ -26,11 +26,11 @@ struct Stall {
   std::string thread_name;
   std::optional<NameId> scope;  // the innermost open one
 
-  // Without context switches these are the earliest and the latest times that it can have had.
+  // Unless it is `exact`, these are the earliest and the latest times that it can have had.
   Nanos from = 0;
   Nanos to = 0;
   Nanos seen_at = 0;     // when its stack was taken
-  bool exact = false;    // context switches gave both
+  bool exact = false;    // context switches gave both, or the thread timed the call itself
   bool ongoing = false;  // the trace ends in it
 
   // The fields of the `stall` event, as docs/format.md has them.
@@ -40,7 +40,7 @@ struct Stall {
   std::uint64_t object_id = 0;
   std::string addresses;
 
-  // The threads that were seen to hold the mutex, in order.
+  // The threads that were seen to hold the lock, in order.
   struct Hold {
     std::uint32_t tid = 0;
     Nanos from = 0;
@@ -48,6 +48,9 @@ struct Stall {
   };
   std::vector<Hold> holds;
   bool holder_is_gone = false;  // the last of them has ended, or is in another process
+
+  // The thread that signalled the condition, posted the semaphore or wrote to the pipe. Its `from` is the wait's.
+  std::optional<Hold> waker;
 };
 
 class StallTracker {
@@ -68,12 +71,17 @@ class StallTracker {
     std::optional<Stall> stall;
     Nanos recorded_from = 0;  // the recorder's `earliest`, which tells one stall of the thread from the next
     bool has_exact_start = false;
+    bool is_timed = false;   // the thread timed the call, so the stall's times are final
+    Nanos last_seen_at = 0;  // these two are of the thread's last stall that has ended
+    Nanos last_end = 0;
     std::optional<Nanos> asleep_from;  // by context switches
   };
 
   const Stall* follow(const Event& event);
   const Stall* begin(const Event& event, State& state);
+  const Stall* begin_timed(Stall stall, State& state);
   const Stall* end(State& state, Nanos time, bool by_switch);
+  const Stall* finish(State& state, Nanos time, bool by_switch);
 
   const TraceReader& reader_;
   ByThread<State> threads_;

@@ -10,7 +10,7 @@ namespace tacho {
 namespace {
 
 constexpr std::string_view kRuntimeModules =
-    "libc.so* libc-2.* libpthread* libstdc++.so* libc++.so* libgcc_s.so* ld-linux* lib*san.so*";
+    "libc.so* libc-2.* libpthread* libstdc++.so* libc++.so* libgcc_s.so* ld-linux* lib*san.so* libtacho-preload.so";
 
 // What the libraries' headers put into the program itself, and what a static program has of them.
 constexpr std::string_view kRuntimeFunctions = "std::* __* _M_* _start pthread_* futex_* lll_*";

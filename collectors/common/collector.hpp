@@ -8,6 +8,7 @@
 #include <array>
 #include <bit>
 #include <limits>
+#include <optional>
 #include <span>
 
 #include "collectors/common/collector_thread.hpp"
@@ -58,7 +59,22 @@ struct CollectorContext : CollectorSetup {
   Message& refusal(std::uint32_t builtin) { return refusals[static_cast<std::size_t>(std::countr_zero(builtin))]; }
 };
 
-// One thread at a time calls a collector, except that any thread may call the const functions and thread_ending().
+// A call that a thread of the program has timed itself. include/tacho/wait.h explains the fields.
+struct TimedWait {
+  Nanos begin;
+  Nanos end;
+  std::string_view call;
+  std::string_view object;
+  std::string_view object_name;
+  std::uint64_t object_id;
+  std::optional<int> descriptor;
+  std::uint32_t holder;
+  std::uint32_t waker;
+  std::uint64_t caller;
+};
+
+// One thread at a time calls a collector, except that any thread may call the const functions, thread_ending() and
+// report_wait().
 class Collector {
  public:
   static constexpr Nanos kNever = std::numeric_limits<Nanos>::max();
@@ -74,6 +90,8 @@ class Collector {
   virtual void set_writer(std::uint32_t /*tid*/) {}
   // A thread of the program calls this as it ends. Returns whether collect() should be called soon.
   virtual bool thread_ending() { return false; }
+  // The thread that has waited calls this, perhaps in a signal handler. It returns the same.
+  virtual bool report_wait(const TimedWait& /*wait*/) { return false; }
   // These become readable when collect() should be called early.
   [[nodiscard]] virtual std::span<const int> descriptors() const { return {}; }
   // Whether a killed process would leave something behind in the kernel.

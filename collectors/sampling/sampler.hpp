@@ -74,7 +74,8 @@ class Sampler final : public Collector, ProcessEvents::Variants {
   void start_sources(CollectorContext& context);
   Message start_perf_sampling(CollectorContext& context);
   Message add_stacks_at(FtraceCollector* ftrace, std::string_view patterns);
-  Message start_timer();
+  [[nodiscard]] Nanos next_wake_up() const;
+  Message start_timer(const SampledEvent& clock);
 
   Message open_perf_events();
   SiteId site_of(const SampledEvent& event);
@@ -96,6 +97,7 @@ class Sampler final : public Collector, ProcessEvents::Variants {
   CollectorThread caller_;
   Unwinder* unwinder_;
   Nanos next_drain_ = 0;
+  const bool* others_wake_writer_ = nullptr;  // set if the samples are rare enough to wait for others' wake-ups
   std::uint32_t pid_ = 0;
   Nanos clock_offset_ = 0;
   bool misses_kernel_ = false;  // a clock is sampled only while the program's own code runs

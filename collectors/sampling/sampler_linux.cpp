@@ -288,18 +288,18 @@ void Sampler::collect_from_timer() {
   if (timer_->misses_threads() && !std::exchange(noted_missed_threads_, true)) {
     findings_.add("note", "Some threads have no samples: there were more than 8,192, or more than ulimit -i allows.");
   }
-  if (const std::uint64_t lost = timer_->take_lost(); lost != 0) sink_.add_lost(monotonic_now(), lost);
-  timer_->drain([this](const TimerSample& sample) {
+  if (const std::uint64_t lost = timer_->samples().take_lost(); lost != 0) sink_.add_lost(monotonic_now(), lost);
+  timer_->samples().drain([this](const TimerSample& sample) {
     const auto period = static_cast<std::uint64_t>(timer_->period()) * sample.periods;
     write({timer_site_, sample.time, sample.tid, sample.cpu, sample.in_kernel, period, false},
-          unwinder_->unwind(sample.registers, sample.stack(), sample.time));
+          unwinder_->unwind(sample.stack.registers, sample.stack.bytes(), sample.time));
   });
 }
 
 Nanos Sampler::collect(bool force) {
   // A wake-up costs as much as several samples, so they are rare. A ring that is filling asks for one itself.
   const Nanos now = monotonic_now();
-  if (!force && now < next_drain_ && !events_.filling()) return next_drain_;
+  if (!force && now < next_drain_ && !events_.filling()) return next_wake_up();
   if (timer_) collect_from_timer();
   was_full_ = false;
   for (ProcessEvents::Cpu& cpu : events_.cpus()) {
@@ -318,7 +318,12 @@ Nanos Sampler::collect(bool force) {
     next_sharing_check_ = now + std::min(now - started_, 60 * kSecond);
     note_sharing();
   }
-  return next_drain_ = next_multiple(kRingInterval, now);
+  next_drain_ = next_multiple(kRingInterval, now);
+  return next_wake_up();
+}
+
+Nanos Sampler::next_wake_up() const {
+  return others_wake_writer_ != nullptr && *others_wake_writer_ ? kNever : next_drain_;
 }
 
 // A ring reports dropped samples only with its next record, so the last losses are read from the events themselves.

@@ -5,9 +5,13 @@
 namespace tacho {
 namespace {
 
-constexpr SampledEvent kCpuClock = {"cpu-clock", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, kMillisecond, "ns"};
 constexpr SampledEvent kMajorFault = {"major-faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MAJ};
 constexpr SampledEvent kSwitchOut = {"switch_out", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES, 1, "", true};
+
+SampledEvent cpu_clock(const Selection& selection) {
+  const auto period = static_cast<std::uint64_t>(selection.profile_period);
+  return {"cpu-clock", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, period, "ns"};
+}
 
 }  // namespace
 
@@ -25,6 +29,8 @@ Mapped<Sampler> Sampler::start(CollectorContext& context) {
 }
 
 void Sampler::start_sources(CollectorContext& context) {
+  if (context.selection.profile_period > Selection::kDefaultProfilePeriod)
+    others_wake_writer_ = &context.writer_wakes_often;
   const Message failure = start_perf_sampling(context);
   for (const Builtin builtin : {kCpuSamples, kMajorFaults}) {
     if (context.refusal(builtin).empty()) context.refusal(builtin) = failure;
@@ -36,7 +42,7 @@ void Sampler::start_sources(CollectorContext& context) {
   if (unwinder_->modules().empty()) context.refusal(kModules).assign(kNoProc);
 
   if (Message& no_samples = context.refusal(kCpuSamples); context.wants(kCpuSamples) && !no_samples.empty()) {
-    const Message no_timer = start_timer();
+    const Message no_timer = start_timer(cpu_clock(context.selection));
     if (no_timer.empty()) {
       findings_.add("note", Message::of("PROFILE samples by a timer, since ", no_samples, "."));
       no_samples.assign();
@@ -58,7 +64,7 @@ Message Sampler::start_perf_sampling(CollectorContext& context) {
   const std::span<const CounterRequest> counters = selection.sampled.all();
   static_assert(kMostCounters <= kMostKinds, "the counters are added first, and always have room");
   for (std::size_t index = 0; index < counters.size(); ++index) counter_refusals_[index] = add_counter(counters[index]);
-  if (context.wants(kCpuSamples)) context.refusal(kCpuSamples) = add(kCpuClock);
+  if (context.wants(kCpuSamples)) context.refusal(kCpuSamples) = add(cpu_clock(selection));
   if (context.wants(kMajorFaults)) context.refusal(kMajorFaults) = add(kMajorFault);
 
   // Adds each stack: item, and calls `visit(name, refusal)` for it.
@@ -96,11 +102,11 @@ Message Sampler::add_stacks_at(FtraceCollector* ftrace, std::string_view pattern
 }
 
 // The timer stands in for the perf event of the CPU clock.
-Message Sampler::start_timer() {
+Message Sampler::start_timer(const SampledEvent& clock) {
   timer_ = Mapped<SamplingTimer>::make();
   if (!timer_) return Message::of(kOutOfMemory);
-  const Message refusal = timer_->start(static_cast<Nanos>(kCpuClock.period), caller_);
-  if (refusal.empty()) timer_site_ = site_of(kCpuClock);
+  const Message refusal = timer_->start(static_cast<Nanos>(clock.period), caller_);
+  if (refusal.empty()) timer_site_ = site_of(clock);
   return refusal;
 }
 

@@ -14,24 +14,17 @@
 #include <csignal>
 
 #include "collectors/common/collector_thread.hpp"
-#include "collectors/unwind/unwinder.hpp"
-#include "platform/mapping.hpp"
+#include "collectors/unwind/stack_copy.hpp"
 
 namespace tacho {
 
 struct TimerSample {
-  static constexpr std::size_t kStackBytes = 128 << 10;
-
   Nanos time;
   std::uint32_t tid;
   int cpu;
   bool in_kernel;
   std::uint32_t periods;  // that have passed since the thread's last sample
-  Registers registers;
-  std::size_t stack_size;
-  std::array<std::uint64_t, kStackBytes / sizeof(std::uint64_t)> words;
-
-  [[nodiscard]] Bytes stack() const { return {reinterpret_cast<const std::uint8_t*>(words.data()), stack_size}; }
+  StackCopy stack;
 };
 
 class SamplingTimer {
@@ -49,25 +42,12 @@ class SamplingTimer {
   // called.
   void follow_threads();
 
-  // Calls `visit(const TimerSample&)` for each that has been taken.
-  template <class Visit>
-  void drain(const Visit& visit) {
-    for (std::size_t slot = 0; slot < samples().size(); ++slot) {
-      if (slots_[slot] != Slot::full) continue;
-      visit(samples()[slot]);
-      slots_[slot] = Slot::free;
-    }
-  }
-
+  HandoverPool<TimerSample>& samples() { return samples_; }
   [[nodiscard]] Nanos period() const { return period_; }
-  // The samples that found no room since the last call.
-  std::uint64_t take_lost() { return lost_.exchange(0); }
   // Whether some thread could not be given a timer.
   [[nodiscard]] bool misses_threads() const { return misses_threads_; }
 
  private:
-  enum class Slot : std::uint8_t { free, filling, full };
-
   struct TimedThread {
     std::uint32_t tid;  // 0 in an unused entry
     int timer;
@@ -79,18 +59,11 @@ class SamplingTimer {
   void take_sample(TimedThread& thread, const siginfo_t& info, ucontext_t& context);
   void add_thread(std::uint32_t tid);
   [[nodiscard]] std::span<TimedThread> threads() { return std::span(threads_).first(thread_count_); }
-  [[nodiscard]] std::span<TimerSample> samples() const {
-    return {reinterpret_cast<TimerSample*>(sample_memory_.data()), sample_memory_.size() / sizeof(TimerSample)};
-  }
 
   Nanos period_ = 0;
   Nanos next_listing_ = 0;
-  std::uint32_t pid_ = 0;
-  std::uint64_t main_stack_top_ = 0;
   bool misses_threads_ = false;
-  std::atomic<std::uint64_t> lost_ = 0;
-  std::array<std::atomic<Slot>, 2048> slots_;  // `full` publishes a sample, and `free` hands its memory back
-  Mapping sample_memory_;
+  HandoverPool<TimerSample> samples_;
   std::size_t thread_count_ = 0;
   std::array<TimedThread, 8192> threads_;
 };

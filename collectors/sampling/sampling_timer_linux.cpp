@@ -33,9 +33,6 @@ constexpr bool kHasGlibc = false;
 // glibc's own handler ignores this signal if a timer sent it, so a signal that arrives after stop() does no harm.
 constexpr int kSignal = kSetxidSignal;
 
-// A deeper stack is copied like a fiber's, since checking all its pages would take too long.
-constexpr std::size_t kDeepestOwnStack = 1 << 20;
-
 // Room for several times what comes between two drains, where the kernel ticks fastest.
 constexpr std::size_t kSamplesPerCpu = 128;
 
@@ -93,31 +90,6 @@ bool kernel_is_safe() {
   return version >= kFirstSafeKernel;
 }
 
-// Word by word, since a sanitizer would check memcpy() against the red zones between the program's variables.
-[[gnu::no_sanitize_address]] void copy_words(std::uint64_t from, std::uint64_t* to, std::size_t count) {
-  for (std::size_t i = 0; i < count; ++i) to[i] = reinterpret_cast<const volatile std::uint64_t*>(from)[i];
-}
-
-// Whether a load from every byte of the range would succeed. Before Linux 5.14 the answer is always no.
-bool is_readable(std::uint64_t from, std::uint64_t to) {
-  constexpr int kPopulateRead = 22;  // MADV_POPULATE_READ, which old headers lack
-  const std::uint64_t first = from - from % page_size();
-  return syscall(SYS_madvise, first, to - first, kPopulateRead) == 0;
-}
-
-// `top` is above the thread's outermost frame. With a hole or a guard page on the way up to it, the stack pointer is a
-// fiber's, and what is above that may be unmapped at any moment. Then the kernel makes the copy.
-void copy_stack(TimerSample& sample, std::uint64_t top) {
-  const std::uint64_t from = sample.registers.stack_pointer;
-  sample.stack_size = std::min(top - from, TimerSample::kStackBytes);
-  if (top - from <= kDeepestOwnStack && from % sizeof(std::uint64_t) == 0 && is_readable(from, top)) {
-    copy_words(from, sample.words.data(), sample.stack_size / sizeof(std::uint64_t));
-  } else {
-    sample.stack_size =
-        OwnMemory().read(from, {reinterpret_cast<std::uint8_t*>(sample.words.data()), sample.stack_size});
-  }
-}
-
 // The kernel takes the thread's signal stack from the context when the handler returns.
 std::uint8_t* give_signal_stack(ucontext_t& context) {
   Mapping stack = map_signal_stacks(1);
@@ -131,24 +103,14 @@ std::uint8_t* give_signal_stack(ucontext_t& context) {
 void SamplingTimer::take_sample(TimedThread& thread, const siginfo_t& info, ucontext_t& context) {
   if (context.uc_stack.ss_size == 0 && thread.signal_stack == nullptr) thread.signal_stack = give_signal_stack(context);
 
-  // The lowest free slot, so that few pages are ever touched.
-  std::size_t slot = 0;
-  for (Slot free = Slot::free; slots_[slot] != Slot::free || !slots_[slot].compare_exchange_strong(free, Slot::filling);
-       free = Slot::free) {
-    if (++slot < samples().size()) continue;
-    ++lost_;
-    return;
-  }
-  TimerSample& sample = samples()[slot];
-  sample.time = monotonic_now();
-  sample.tid = thread.tid;
-  sample.cpu = sched_getcpu();
-  sample.in_kernel = returns_from_system_call(context.uc_mcontext);
-  sample.periods = 1 + static_cast<std::uint32_t>(info.si_overrun);
-  sample.registers = registers_in(context.uc_mcontext);
-  // glibc keeps a thread's descriptor at the top of its stack.
-  copy_stack(sample, thread.tid == pid_ ? main_stack_top_ : pthread_self());
-  slots_[slot] = Slot::full;
+  samples_.fill([&](TimerSample& sample) {
+    sample.time = monotonic_now();
+    sample.tid = thread.tid;
+    sample.cpu = sched_getcpu();
+    sample.in_kernel = returns_from_system_call(context.uc_mcontext);
+    sample.periods = 1 + static_cast<std::uint32_t>(info.si_overrun);
+    sample.stack.take(registers_in(context.uc_mcontext), thread.tid);
+  });
 }
 
 void SamplingTimer::handle(int number, siginfo_t* info, void* context) {
@@ -182,15 +144,12 @@ Message SamplingTimer::start(Nanos wanted, const CollectorThread& caller) {
   KernelAction action = exchange_action(nullptr);
   if (!caller.is_ours || (action.flags & SA_SIGINFO) == 0) return Message::of("a timer needs Tacho's writer thread");
 
-  const std::size_t slots = std::min(kSamplesPerCpu * CpuSet::reachable().count(), slots_.size());
-  sample_memory_ = Mapping::anonymous(slots * sizeof(TimerSample));
-  if (!sample_memory_) return Message::of("there is no memory");
+  if (!samples_.allocate(kSamplesPerCpu * CpuSet::reachable().count())) return Message::of("there is no memory");
   period_ = std::max(wanted, scheduler_tick());
-  pid_ = static_cast<std::uint32_t>(getpid());
-  main_stack_top_ = getauxval(AT_RANDOM);
 
   // Binding a function at its first call takes KiB of stack, so the handler must not be the first to call any.
-  [[maybe_unused]] const volatile bool bound = sched_getcpu() >= 0 && pthread_self() != 0;
+  [[maybe_unused]] const volatile bool bound =
+      sched_getcpu() >= 0 && pthread_self() != 0 && getpid() != 0 && getauxval(AT_RANDOM) != 0;
   ucontext_t unused{};
   if (std::uint8_t* stack = give_signal_stack(unused)) Mapping::adopt({stack, page_size() + kSignalStackBytes});
 

@@ -62,6 +62,17 @@ bool choose_stats(std::optional<Nanos> interval, bool add, Selection& to) {
   return to.stats_interval >= kMillisecond && to.stats_interval <= 3600 * kSecond;
 }
 
+bool choose_profile(std::optional<Nanos> period, bool add, Selection& to) {
+  to.profile_period = period.value_or(0);
+  return to.profile_period >= kMillisecond && to.profile_period <= kSecond && choose_flags("PROFILE", add, false, to);
+}
+
+bool choose_stalls(std::optional<Nanos> shortest, bool add, Selection& to) {
+  to.stalls = add;
+  to.shortest_stall = shortest.value_or(0);
+  return to.shortest_stall >= Selection::kDefaultShortestStall && to.shortest_stall <= 100 * kMillisecond;
+}
+
 bool choose_item(std::string_view item, bool add, bool stacks, Selection& to) {
   std::string_view rest = item;
   const std::string_view kind = trim(take_until(rest, ":@"));
@@ -78,12 +89,14 @@ bool choose_item(std::string_view item, bool add, bool stacks, Selection& to) {
   if (is("pcm", ':')) return to.pcm.choose(rest, add);
   if (is("stats", '@')) return choose_stats(parse_duration(rest), add, to);
   if (equal_ignoring_case(item, "stats")) return choose_stats(Selection::kDefaultStatsInterval, add, to);
+  if (is("PROFILE", '@')) return choose_profile(parse_duration(rest), add, to);
+  if (equal_ignoring_case(item, "PROFILE")) return choose_profile(Selection::kDefaultProfilePeriod, add, to);
+  if (is("STALLS", '@')) return choose_stalls(parse_duration(rest), add, to);
+  if (equal_ignoring_case(item, "STALLS")) return choose_stalls(Selection::kDefaultShortestStall, add, to);
   if (is("count", ':')) return to.counted.choose_count(rest, add);
   if (is("sample", ':')) return to.sampled.choose_sample(rest, add);
   if (equal_ignoring_case(item, "system")) {
     to.system = add;
-  } else if (equal_ignoring_case(item, "STALLS")) {
-    to.stalls = add;
   } else if (equal_ignoring_case(item, "THREAD_TIMES")) {
     to.thread_times = add;
   } else if (equal_ignoring_case(item, "none") && add) {

@@ -17,10 +17,14 @@ struct Selection {
   using Patterns = FixedText<1024>;  // each is followed by a space
 
   static constexpr std::string_view kAccepts =
-      "the flags and groups of `tacho list`, ftrace:GROUP/NAME, stack:ITEM, stats, stats@10ms, up to 16 each of "
+      "the flags and groups of `tacho list`, ftrace:GROUP/NAME, stack:ITEM, PROFILE@4ms, stats, stats@10ms, up to 16 "
+      "each of "
       "count:COUNTER and sample:COUNTER@N, pcm:memory, pcm:system, pcm:raw, pcm:raw:EVENT, "
-      "up to 512 of etw:PROVIDER:LEVEL:KEYWORDS, THREAD_TIMES, STALLS, system and none, joined by + or a comma";
+      "up to 512 of etw:PROVIDER:LEVEL:KEYWORDS, THREAD_TIMES, STALLS, STALLS@40ms, system and none, joined by + or a "
+      "comma";
   static constexpr Nanos kDefaultStatsInterval = 100 * kMillisecond;
+  static constexpr Nanos kDefaultShortestStall = 20 * kMillisecond;
+  static constexpr Nanos kDefaultProfilePeriod = kMillisecond;
 
   bool switches = true;
   bool switches_named = false;  // the list asks for them, and does not merely leave them on
@@ -29,6 +33,8 @@ struct Selection {
   bool stalls = true;
   bool system = false;
   Nanos stats_interval = kDefaultStatsInterval;
+  Nanos shortest_stall = kDefaultShortestStall;
+  Nanos profile_period = kDefaultProfilePeriod;
   FlagSet flags;  // without CSWITCH
   FlagSet stacked_flags;
   Patterns tracepoints;

@@ -1,6 +1,7 @@
 // What is recorded of one long wait, and its event types as docs/format.md lists them.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <string_view>
@@ -44,9 +45,18 @@ inline constexpr std::array kStallFields = {kTid,
                                             FieldDescription{"object", FieldType::string},
                                             FieldDescription{"object_name", FieldType::string},
                                             FieldDescription{"addresses", FieldType::binary}};
+// A call that its own thread has timed also has the time of its end, and the thread that ended it.
+inline constexpr auto kTimedStallFields = [] {
+  std::array<FieldDescription, kStallFields.size() + 2> fields = {FieldDescription{"ended"},
+                                                                  FieldDescription{"waker_tid"}};
+  std::ranges::copy(kStallFields, fields.begin() + 2);
+  std::rotate(fields.begin(), fields.begin() + 2, fields.begin() + 3);  // `tid` stays the first
+  return fields;
+}();
 inline constexpr std::array kStallEndFields = {kTid, FieldDescription{"last_seen"}};
 
 constexpr SiteDescription kStallSite = {.flags = kThreadSite, .type = "stall", .fields = kStallFields};
+constexpr SiteDescription kTimedStallSite = {.flags = kThreadSite, .type = "stall", .fields = kTimedStallFields};
 // It may come after its thread's end, so it lacks kAboutThread.
 constexpr SiteDescription kStallEndSite = {.flags = kOwnSite, .type = "stall_end", .fields = kStallEndFields};
 

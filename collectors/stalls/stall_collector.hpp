@@ -10,6 +10,7 @@
 #include "collectors/common/collector.hpp"
 #include "collectors/stalls/activity.hpp"
 #include "collectors/stalls/inspector.hpp"
+#include "collectors/stalls/timed_waits.hpp"
 #include "collectors/stalls/watch_plan.hpp"
 #include "collectors/stalls/watched_threads.hpp"
 
@@ -26,6 +27,7 @@ class StallCollector final : public Collector {
   void collect_last() override;
   void stop() override { inspector_.close_files(); }
   void set_writer(std::uint32_t /*tid*/) override { has_writer_ = true; }
+  bool report_wait(const TimedWait& wait) override { return timed_waits_.report(wait); }
 
  private:
   // Checks the threads if that is due. Returns when the next check is, or nothing if it needs no wake-up.
@@ -48,6 +50,8 @@ class StallCollector final : public Collector {
   EventSink& sink_ = context_.sink;
   Findings& findings_ = context_.findings;
   ActivitySource& activity_ = context_.activity;
+  Nanos lowest_threshold_ = lowest_threshold(context_.selection.shortest_stall);
+  Nanos check_interval_ = check_interval(lowest_threshold_);
   bool has_writer_ = false;
   SiteId stall_site_ = sink_.site(kStallSite);
   SiteId end_site_ = sink_.site(kStallEndSite);
@@ -80,6 +84,7 @@ class StallCollector final : public Collector {
 
   RecordedStall found_;
   ThreadInspector inspector_;
+  TimedWaits timed_waits_{sink_, *context_.unwinder};
   WatchedThreads threads_;
 };
 

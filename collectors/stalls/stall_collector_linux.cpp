@@ -32,7 +32,7 @@ constexpr Nanos kActiveShare = 10;
 constexpr int kLongestChain = 8;  // how many holders of mutexes are followed from one stall
 
 // The names of Tacho's own threads, which may also belong to another copy of the library.
-constexpr std::string_view kOwnThreads = "tacho-writer tacho-keeper";
+constexpr std::string_view kOwnThreads = "tacho-writer tacho-keeper tacho-starter";
 
 // Returns 0 if it is not known.
 std::uint32_t awaited_thread(const WaitObject& object) {
@@ -78,6 +78,7 @@ bool StallCollector::check_permission(Nanos now) {
 }
 
 Nanos StallCollector::collect(bool /*force*/) {
+  timed_waits_.write(threads_);
   const std::optional<Nanos> next = has_writer_ ? check_threads() : std::nullopt;
   context_.writer_wakes_often = next.has_value();
   return next.value_or(kNever);
@@ -121,13 +122,14 @@ std::optional<Nanos> StallCollector::check_threads() {
 
   idle_ = now - active_at_ >= ActivitySource::kAnnounceInterval && activity_.wake_at_next_announcement();
   if (idle_) return std::nullopt;
-  next_check_ = std::clamp(wanted, now + kLeastSleep, now + kCheckInterval);
+  next_check_ = std::clamp(wanted, now + kLeastSleep, now + check_interval_);
   // An early check postpones the next regular one, so only that fraction of a wake-up is an extra cost.
-  for_short_waits_.spend(kWakeUpCost * (now + kCheckInterval - next_check_) / kCheckInterval);
+  for_short_waits_.spend(kWakeUpCost * (now + check_interval_ - next_check_) / check_interval_);
   return next_check_;
 }
 
 void StallCollector::collect_last() {
+  timed_waits_.write(threads_);
   for (WatchedThread& thread : threads_.all()) {
     const Nanos last_seen = thread.read_at;
     if (thread.stall != 0 && has_run(thread)) end_stall(thread, last_seen);
@@ -202,10 +204,10 @@ Nanos StallCollector::watch(WatchedThread& thread) {
   CpuBudget& budget = may_hang && for_short_waits_.shortage() > 0 ? for_hangs_ : for_short_waits_;
   if (budget.is_spent()) return kNever;
   const double shortage = for_short_waits_.shortage();
-  const Nanos threshold = thread.threshold(shortage, slow_interval());
-  const bool seldom_waits = threshold == kStallThreshold;
+  const Nanos threshold = thread.threshold(shortage, slow_interval(), lowest_threshold_);
+  const bool seldom_waits = threshold == lowest_threshold_;
   if (!seldom_waits && !may_hang && shortage > kMaxShortageForRoutineWaits) return kNever;
-  WatchedThread::Step step = thread.next_step(threshold);
+  WatchedThread::Step step = thread.next_step(threshold, lowest_threshold_);
   if (now_ >= step.from) {
     budget.spend(kClockReadCost);
     if (!has_run(thread) && step.inspects) {
@@ -214,7 +216,7 @@ Nanos StallCollector::watch(WatchedThread& thread) {
       if (free_inspections_ == 0) budget.spend(thread_cpu_time() - before);
       if (free_inspections_ != 0) --free_inspections_;
     }
-    step = thread.next_step(threshold);
+    step = thread.next_step(threshold, lowest_threshold_);
   }
   return thread.stall == 0 && seldom_waits ? step.by : kNever;
 }
@@ -324,6 +326,7 @@ void StallCollector::end_stall(WatchedThread& thread, Nanos last_seen) {
   // If there is no room for this, the thread's next event or stall ends the stall for a reader.
   sink_.offer_record({end_site_, monotonic_now(), {thread.task.tid, static_cast<Word>(last_seen)}});
   threads_.end_stall(thread);
+  thread.last_stall_seen = last_seen;
 }
 
 }  // namespace tacho

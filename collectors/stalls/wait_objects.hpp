@@ -10,6 +10,11 @@
 
 namespace tacho {
 
+// `link` is a descriptor's entry in /proc. A signal handler may call these two.
+void describe_descriptor(const char* link, WaitObject& object);
+// Shortens a name that is too long.
+void set_name(WaitObject& object, std::string_view name);
+
 // For any call but futex(). `name` is the call's, and `proc_id` its thread's.
 void describe_wait(std::string_view name, const BlockedCall& call, std::uint32_t proc_id, ResidentMemory& memory,
                    WaitObject& object);

@@ -27,11 +27,6 @@ struct BlockedWait {
 
 using NameBuffer = std::array<char, sizeof(WaitObject::Name)>;
 
-void set_name(WaitObject& object, std::string_view name) {
-  if (!object.name.assign(name).overflowed()) return;
-  object.name.assign(name.substr(0, object.name.view().size() - 3), "...");
-}
-
 // The flag keeps a network file system from asking its server, which may be the very thing that hangs.
 std::string_view kind_of_file(const char* link) {
   struct statx status {};
@@ -41,31 +36,12 @@ std::string_view kind_of_file(const char* link) {
 }
 
 // The writer has a table of descriptors of its own, so the program's are reached through the blocked thread's folder.
-void describe_descriptor(const BlockedWait& wait, int descriptor) {
+void describe_descriptor_of(const BlockedWait& wait, int descriptor) {
   const auto link = FixedText<64>::of("/proc/self/task/", wait.proc_id, "/fd/", descriptor);
-  NameBuffer buffer{};
-  const auto text = [&](long size) { return std::string_view(buffer.data(), std::max(size, 0L)); };
-  std::string_view target = text(syscall(SYS_readlinkat, AT_FDCWD, link.c_str(), buffer.data(), buffer.size()));
-  WaitObject& object = wait.object;
-  if (target.starts_with('/')) {
-    object.kind = kind_of_file(link.c_str());
-    set_name(object, target);
-  } else if (target.starts_with("pipe:")) {
-    object.kind = "pipe";
-  } else if (target.starts_with("socket:")) {
-    object.kind = "socket";
-    std::string_view protocol =
-        text(syscall(SYS_getxattr, link.c_str(), "system.sockprotoname", buffer.data(), buffer.size()));
-    set_name(object, take_until(protocol, {"\0", 1}));
-  } else if (take_until(target, ":") == "anon_inode") {
-    // Such as "anon_inode:[eventpoll]" or "anon_inode:inotify".
-    if (target.starts_with('[')) target.remove_prefix(1);
-    object.kind = "descriptor";
-    set_name(object, take_until(target, "]"));
-  }
+  describe_descriptor(link.c_str(), wait.object);
 }
 
-void on_descriptor(const BlockedWait& wait) { describe_descriptor(wait, wait.int_argument(0)); }
+void on_descriptor(const BlockedWait& wait) { describe_descriptor_of(wait, wait.int_argument(0)); }
 
 // The path as the program gave it. Returns false if it is empty or cannot be read.
 bool describe_path(const BlockedWait& wait, std::uint64_t address) {
@@ -90,7 +66,7 @@ void on_poll(const BlockedWait& wait) {
   const int count = wait.int_argument(1);
   wait.object.kind = count == 0 ? "sleep" : "descriptors";
   if (count != 1) return;
-  if (const auto only = wait.memory.read<pollfd>(wait.call.arguments[0])) describe_descriptor(wait, only->fd);
+  if (const auto only = wait.memory.read<pollfd>(wait.call.arguments[0])) describe_descriptor_of(wait, only->fd);
 }
 
 void on_select(const BlockedWait& wait) { wait.object.kind = wait.int_argument(0) == 0 ? "sleep" : "descriptors"; }
@@ -129,6 +105,32 @@ constexpr std::array<WaitRule, 10> kRules = {{
 }};
 
 }  // namespace
+
+void set_name(WaitObject& object, std::string_view name) {
+  if (!object.name.assign(name).overflowed()) return;
+  object.name.assign(name.substr(0, object.name.view().size() - 3), "...");
+}
+
+void describe_descriptor(const char* link, WaitObject& object) {
+  NameBuffer buffer{};
+  const auto text = [&](long size) { return std::string_view(buffer.data(), std::max(size, 0L)); };
+  std::string_view target = text(syscall(SYS_readlinkat, AT_FDCWD, link, buffer.data(), buffer.size()));
+  if (target.starts_with('/')) {
+    object.kind = kind_of_file(link);
+    set_name(object, target);
+  } else if (target.starts_with("pipe:")) {
+    object.kind = "pipe";
+  } else if (target.starts_with("socket:")) {
+    object.kind = "socket";
+    std::string_view protocol = text(syscall(SYS_getxattr, link, "system.sockprotoname", buffer.data(), buffer.size()));
+    set_name(object, take_until(protocol, {"\0", 1}));
+  } else if (take_until(target, ":") == "anon_inode") {
+    // Such as "anon_inode:[eventpoll]" or "anon_inode:inotify".
+    if (target.starts_with('[')) target.remove_prefix(1);
+    object.kind = "descriptor";
+    set_name(object, take_until(target, "]"));
+  }
+}
 
 void describe_wait(std::string_view name, const BlockedCall& call, std::uint32_t proc_id, ResidentMemory& memory,
                    WaitObject& object) {

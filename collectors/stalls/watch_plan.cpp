@@ -55,17 +55,17 @@ void WatchedThread::note_not_blocked(Nanos now) {
   still_from = 0;
 }
 
-Nanos WatchedThread::threshold(double shortage, Nanos slow_interval) const {
-  if ((in_scope || holds_mutex) && shortage == 0) return kStallThreshold;
+Nanos WatchedThread::threshold(double shortage, Nanos slow_interval, Nanos lowest) const {
+  if ((in_scope || holds_mutex) && shortage == 0) return lowest;
   const double multiple = kLeastMultiple + (kGreatestMultiple - kLeastMultiple) * shortage;
   const auto unusual = static_cast<Nanos>(multiple * static_cast<double>(usual_wait));
-  return std::min(std::max(unusual, has_events || holds_mutex ? kStallThreshold : slow_interval), kHangThreshold);
+  return std::min(std::max(unusual, has_events || holds_mutex ? lowest : slow_interval), kHangThreshold);
 }
 
-WatchedThread::Step WatchedThread::next_step(Nanos threshold) const {
+WatchedThread::Step WatchedThread::next_step(Nanos threshold, Nanos lowest) const {
   const Nanos due = quiet_since + threshold;
   const Nanos first_by = due - threshold / kConfirmationDivisor;
-  const Nanos first_from = first_by - kStallThreshold / 2;
+  const Nanos first_from = first_by - lowest / 2;
   if (still_from == 0 || read_at < first_from) return {first_from, first_by, false};
   // The less certain the start of the wait is, the longer the thread must be seen not to run. Otherwise the last of
   // many short waits would be mistaken for one long wait.

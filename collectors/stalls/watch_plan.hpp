@@ -19,14 +19,15 @@
 
 namespace tacho {
 
-// The lowest threshold. It leaves the writer 2 ms to wake up before a wait of 20 ms is over.
-constexpr Nanos kStallThreshold = 18 * kMillisecond;
+// The lowest threshold. By default it leaves the writer 2 ms to wake up before a wait of 20 ms is over.
+constexpr Nanos lowest_threshold(Nanos shortest_stall) { return shortest_stall - shortest_stall / 10; }
+constexpr Nanos kStallThreshold = lowest_threshold(20 * kMillisecond);
 // The highest. A wait that reaches it is recorded however usual it is, since it may be a hang.
 constexpr Nanos kHangThreshold = kSecond;
 // A thread must be seen not to run for at least this fraction of its threshold: 3 ms of 18.
 constexpr Nanos kConfirmationDivisor = 6;
 // The longest time between two checks of the threads' last events while the program is recording.
-constexpr Nanos kCheckInterval = kStallThreshold - kStallThreshold / kConfirmationDivisor;
+constexpr Nanos check_interval(Nanos lowest = kStallThreshold) { return lowest - lowest / kConfirmationDivisor; }
 
 // CPU time that may be spent, which grows back at a fixed share of one CPU: a token bucket.
 class CpuBudget {
@@ -61,7 +62,7 @@ struct WatchedThread {
   void note_not_blocked(Nanos now);
 
   // `shortage` comes from the CpuBudget. `slow_interval` is the lowest threshold for a thread that records no events.
-  [[nodiscard]] Nanos threshold(double shortage, Nanos slow_interval) const;
+  [[nodiscard]] Nanos threshold(double shortage, Nanos slow_interval, Nanos lowest = kStallThreshold) const;
 
   // The next reading of the thread's clock may be taken at `from`, and should be taken no later than `by`.
   struct Step {
@@ -69,7 +70,7 @@ struct WatchedThread {
     Nanos by;
     bool inspects;  // an inspection follows if the clock has not moved
   };
-  [[nodiscard]] Step next_step(Nanos threshold) const;
+  [[nodiscard]] Step next_step(Nanos threshold, Nanos lowest = kStallThreshold) const;
 
   Task task;
   bool has_events;
@@ -86,6 +87,7 @@ struct WatchedThread {
   Nanos still_from;  // when `cpu_time` was first seen; 0 if the thread has run since
 
   std::uint32_t stall;       // the number of its RecordedStall, from 1; 0 if it is in none
+  Nanos last_stall_seen;     // the last time at which it was known to be in a stall that has ended
   std::uint64_t written_in;  // the ActivitySource::generation() in which that was last written
 };
 

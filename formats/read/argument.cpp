@@ -10,15 +10,15 @@ namespace {
 
 // In the order of Field, which is that of the alphabet.
 constexpr auto kFieldNames = std::to_array<std::string_view>(
-    {"",           "#estimated", "#missing",     "addresses",    "blocked_ns",   "blocks",
-     "breaks",     "call",       "comm",         "count",        "cpu",          "earliest",
-     "estimated",  "exact",      "hidden",       "holder",       "holder_gone",  "in_kernel",
-     "last_seen",  "latest",     "level",        "major_faults", "minor_faults", "next",
-     "next_tid",   "object",     "object_id",    "object_name",  "owner",        "pauses",
-     "period",     "preempted",  "preempted_ns", "preemptions",  "record",       "running_ns",
-     "scopes",     "size",       "sleeps",       "state",        "tid",          "turn",
-     "unsplit_ns", "until",      "value",        "waited_ns",    "waiting_ns",   "waker",
-     "waker_tid",  "whole"});
+    {"",           "#estimated", "#missing",  "addresses",    "blocked_ns",   "blocks",
+     "breaks",     "call",       "comm",      "count",        "cpu",          "earliest",
+     "ended",      "estimated",  "exact",     "hidden",       "holder",       "holder_gone",
+     "in_kernel",  "last_seen",  "latest",    "level",        "major_faults", "minor_faults",
+     "next",       "next_tid",   "object",    "object_id",    "object_name",  "owner",
+     "pauses",     "period",     "preempted", "preempted_ns", "preemptions",  "record",
+     "running_ns", "scopes",     "size",      "sleeps",       "state",        "tid",
+     "turn",       "unsplit_ns", "until",     "value",        "waited_ns",    "waiting_ns",
+     "waker",      "waker_tid",  "whole"});
 static_assert(std::ranges::is_sorted(kFieldNames) && kFieldNames.size() == static_cast<std::size_t>(Field::whole) + 1);
 
 }  // namespace

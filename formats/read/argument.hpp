@@ -26,6 +26,7 @@ enum class Field : std::uint8_t {
   count,
   cpu,
   earliest,
+  ended,
   estimated,
   exact,
   hidden,

@@ -1,5 +1,7 @@
 #include "sdk/process/lifecycle.hpp"
 
+#include <tacho/wait.h>
+
 #include <new>
 #include <tuple>
 
@@ -27,7 +29,7 @@ constinit Path first_directory;
 
 // A program that links the static library and exports its symbols must have them all. Otherwise a plugin with a copy of
 // its own would get some of each.
-TACHO_KEPT constexpr std::tuple kEveryPublicFile{&tacho_stop, &tacho_end, &tacho_emit};
+TACHO_KEPT constexpr std::tuple kEveryPublicFile{&tacho_stop, &tacho_end, &tacho_emit, &tacho_record_wait};
 
 bool read_settings(const tacho_options& options, bool from_first_directory, Message& error) {
   if (last_settings == nullptr) {

@@ -21,7 +21,7 @@ class Simulation {
     now_ += run + wait;
     bool caught = false;
     for (; look_ < now_; last_look_ = std::exchange(look_, next_look_)) {
-      next_look_ = look_ + kCheckInterval;
+      next_look_ = look_ + check_interval();
       if (thread_.last_event != event_) thread_.note_event(event_, last_look_);
       if (caught) continue;
       const WatchedThread::Step step = next_step();

@@ -18,11 +18,13 @@ struct Item {
   std::string_view on_windows = meaning;
 };
 constexpr std::string_view kLinuxAlone = "Not on Windows";
-constexpr std::array<Item, 11> kItems = {{
+constexpr std::array<Item, 13> kItems = {{
     {"THREAD_TIMES", "Each scope's running, preempted and blocked time and its page faults (on by default)",
      "Each scope's time on and off the CPU (on by default)"},
     {"STALLS", "For a wait of 20 ms or more: the call, its object, the stack and a mutex's holder (on by default)",
      kLinuxAlone},
+    {"STALLS@40ms", "The same from a longer wait on, with fewer wake-ups", kLinuxAlone},
+    {"PROFILE@4ms", "PROFILE with a longer period than 1 ms", kLinuxAlone},
     {"ftrace:GROUP/NAME", "Any tracepoint; * stands for any text (needs root)", kLinuxAlone},
     {"etw:NAME:LEVEL:MASK", "Not on Linux: an ETW provider",
      "An ETW provider, by name or GUID, with its level and keywords"},

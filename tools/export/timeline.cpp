@@ -243,6 +243,7 @@ class Player {
                              Argument{"estimated", FieldType::boolean, !stall.exact, {}}};
     if (!stall.holds.empty())
       arguments.push_back({"holder_tid", FieldType::unsigned_integer, stall.holds.back().tid, {}});
+    if (stall.waker) arguments.push_back({"waker_tid", FieldType::unsigned_integer, stall.waker->tid, {}});
     timeline_.begin(track, {stall.from, name, arguments});
     if (!stall.ongoing) timeline_.end(track, {stall.to, name});
   }

@@ -21,7 +21,7 @@ constexpr std::array<OwnFields, 10> kOwnFields = {{
     {EventType::counter, {"value", "cpu"}},
     {EventType::wake_up, {"cpu", "waker"}},
     {EventType::switch_reason, {"state", "next"}},
-    {EventType::stall, {"earliest", "latest"}},
+    {EventType::stall, {"earliest", "latest", "ended"}},
     {EventType::stall_end, {"tid", "last_seen"}},
     {EventType::lost, {"count"}},
     {EventType::switches_known, {"until"}},

@@ -75,6 +75,7 @@ void write_wait(JsonWriter& json, const NamedStall& stall) {
     json.member("address", hex(stall.object_id));
   }
   json.member("holder_tid", stall.holds.empty() ? std::nullopt : std::optional(stall.holds.back().tid));
+  if (stall.waker) json.member("waker_tid", stall.waker->tid);
   if (stall.holder_is_gone) json.member("holder_gone", true);
   json.member("text", show_wait(stall));
   json.values("callers", stall.callers);
