@@ -11,6 +11,13 @@ target_link_libraries(tacho_bench_profiled PRIVATE tacho::tacho)
 add_executable(tacho_bench_confined confined.cpp)
 tacho_target(tacho_bench_confined)
 
+# The game of bench/preload. It exports its present call for dlsym().
+add_executable(tacho_bench_plain_game plain_game.cpp)
+tacho_target(tacho_bench_plain_game)
+set_target_properties(tacho_bench_plain_game PROPERTIES ENABLE_EXPORTS ON)
+target_compile_options(tacho_bench_plain_game PRIVATE -O2)
+target_link_libraries(tacho_bench_plain_game PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+
 # The workload of bench/billion.
 add_executable(tacho_bench_long_run long_run.cpp)
 tacho_target(tacho_bench_long_run)

@@ -66,7 +66,7 @@ def build_for_arm64(build: str, source: Path, out: Path) -> Path:
     run("cmake", "-S", ROOT, "-B", build, "-DCMAKE_SYSTEM_NAME=Linux", "-DCMAKE_SYSTEM_PROCESSOR=aarch64",
         f"-DCMAKE_CXX_COMPILER={compiler}", "-DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc", "-DTACHO_WERROR=ON",
         f"-DTACHO_ZSTD_INCLUDE_DIR={zstd}", f"-DTACHO_ZSTD_LIBRARY={zstd}/libzstd.a",
-        *(f"-DTACHO_BUILD_{part}=OFF" for part in ("TOOLS", "EXAMPLES", "TESTS", "BENCH")))
+        *(f"-DTACHO_BUILD_{part}=OFF" for part in ("TOOLS", "ADAPTERS", "EXAMPLES", "TESTS", "BENCH")))
     run("cmake", "--build", build)
     # It has the same path in the guest, so that the host finds its symbols.
     workload = out / "workload"

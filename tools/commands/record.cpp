@@ -1,6 +1,7 @@
 // tacho record: runs a program traced, and finishes its trace however it ends.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <filesystem>
 #include <set>
@@ -15,6 +16,8 @@
 #include "tools/system/buffers.hpp"
 #include "tools/system/child.hpp"
 #include "tools/system/host.hpp"
+#include "tools/system/main_trace.hpp"
+#include "tools/system/preloading.hpp"
 #include "tools/system/trace_files.hpp"
 
 namespace tacho {
@@ -54,6 +57,7 @@ class Record : public Command {
         {"--collect", &collect_, "What the OS adds, as in TACHO_COLLECT, such as Latency+stats", "LIST"},
         {"--config", &config_, "A WPR profile or a file of gator's counters, to record as well", "FILE[!NAME]"},
         {"--no-strict", &no_strict_, "Run even without what the profile marks Strict"},
+        {"--no-preload", &no_preload_, "Record only programs that are linked with Tacho"},
         {"CMD", &command_, "The program and its arguments", "", true},
     };
   }
@@ -70,15 +74,19 @@ class Record : public Command {
     if (collect_) set_variable("TACHO_COLLECT", *collect_);
     if (config_) ConfigFile(*config_).apply(!no_strict_);
 
+    if (!no_preload_) preloading_ = preload_into_children(command_.front());
+    if (!preloading_.obstacle.empty())
+      tell(fmt::format("cannot record {}: {}; running it anyway", command_.front(), preloading_.obstacle));
+
     std::set<TraceFile::Version> earlier;
     for (const auto& [path, version] : trace_files(pattern)) earlier.insert(version);
-    const int status = run_child(command_, output.is_standard_output());
+    const EndedChild child = run_child(command_, output.is_standard_output());
     try {
-      finish(pattern, earlier, output);
+      finish(pattern, earlier, output, child.pid);
     } catch (const std::exception& error) {
       tell(error.what());
     }
-    return status;
+    return child.wait_status;
   }
 
   [[nodiscard]] std::string default_output() const {
@@ -90,27 +98,45 @@ class Record : public Command {
     return fmt::format("{}{}", program, kTraceExtension);
   }
 
-  void finish(const std::string& pattern, std::set<TraceFile::Version>& seen, TraceOutput& output) const {
+  void finish(const std::string& pattern, std::set<TraceFile::Version>& seen, TraceOutput& output,
+              std::uint32_t pid) const {
     // This also finds the buffers whose trace has been moved or removed.
     recover_folder(buffer_folder().c_str(), salvage_kernel_events, kRecoveryPatience,
                    [](const Recovered& /*result*/) {});
+    std::vector<RecordedTrace> traces;
     bool recorded = false;
     for (const auto& [path, version] : trace_files(pattern)) {
       if (!seen.insert(version).second) continue;
       recorded = true;
       const Recovered result = recover_trace(path);
-      if (result.outcome == Recovered::Outcome::running) {
-        tell(fmt::format("a process that {} started is still recording to {}", command_.front(), path));
-      } else if (result.outcome == Recovered::Outcome::failed) {
+      if (result.outcome == Recovered::Outcome::failed) {
         tell(fmt::format("cannot finish {}: {}; `tacho recover` can try again", path, result.reason.view()));
       } else {
-        output.deliver(output.is_standard_output() ? path : shortest(path));
+        traces.push_back({.path = path, .is_running = result.outcome == Recovered::Outcome::running});
+      }
+    }
+    if (traces.size() > 1) {
+      std::ranges::for_each(traces, &RecordedTrace::read_description);
+      give_name_to_main_trace(traces, pattern, pid);
+    }
+    for (const RecordedTrace& trace : traces) {
+      if (trace.is_running) {
+        tell(fmt::format("a process that {} started is still recording to {}", command_.front(), trace.path));
+      } else {
+        output.deliver(output.is_standard_output() ? trace.path : shortest(trace.path), trace.program);
       }
     }
     const std::optional<FileStatus> target = file_status(pattern.c_str());
-    if (!recorded && (!target || target->kind == FileStatus::Kind::regular)) {
-      tell(command_.front() + " recorded nothing: it must be linked with Tacho, and reach a trace point");
-    }
+    if (!recorded && preloading_.obstacle.empty() && (!target || target->kind == FileStatus::Kind::regular))
+      tell(fmt::format("{} recorded nothing: {}", command_.front(), why_nothing()));
+  }
+
+  [[nodiscard]] std::string why_nothing() const {
+    constexpr const char* kLinked = "it must be linked with Tacho, and reach a trace point";
+    if (no_preload_) return kLinked;
+    if (!preloading_.why_off.empty()) return fmt::format("{}, since {}", kLinked, preloading_.why_off);
+    return "it ended within a few milliseconds, ran only shells and small tools, or links Tacho and reached no trace "
+           "point";
   }
 
   static std::string shortest(const std::string& path) {
@@ -122,6 +148,8 @@ class Record : public Command {
   std::optional<std::string> collect_;
   std::optional<std::string> config_;
   bool no_strict_ = false;
+  bool no_preload_ = false;
+  Preloading preloading_;
   std::vector<std::string> command_;
 };
 
@@ -129,9 +157,11 @@ class Record : public Command {
 
 const CommandEntry kRecordCommand = {
     "record", "Run a program traced, and finish its trace however it ends",
-    "The program must be linked with Tacho. Other TACHO_ variables apply as usual, and an earlier trace is renamed,\n"
-    "never overwritten. tacho exits as the program did.\n\n"
-    "Example:\n  tacho record -o game.tacho -- ./game --level 3",
+    "On Linux the program needs no trace points: a preloaded library then records its frames, its event loop, its "
+    "long\n"
+    "calls and samples of its stacks. Other TACHO_ variables apply as usual, and an earlier trace is renamed, never\n"
+    "overwritten. tacho exits as the program did.\n\n"
+    "Examples:\n  tacho record -o game.tacho -- ./game --level 3\n  tacho record -- redis-server",
     make_command<Record>};
 
 }  // namespace tacho

@@ -31,9 +31,10 @@ std::string TraceOutput::path(std::size_t copy) const {
   return copy == 0 ? path_ : std::string(sibling_of(path_, "copy-", copy + 1).view());
 }
 
-void TraceOutput::deliver(const std::string& trace) {
+void TraceOutput::deliver(const std::string& trace, std::string_view program) {
   if (!is_standard_output() || std::exchange(sent_, true)) {
-    return tell(fmt::format("wrote {} ({})", trace, show_size(std::filesystem::file_size(trace))));
+    return tell(fmt::format("wrote {} ({}){}{}", trace, show_size(std::filesystem::file_size(trace)),
+                            program.empty() ? "" : " of ", printable(program)));
   }
   const File in = File::open(trace.c_str(), File::Access::read);
   if (!in) throw std::system_error(errno, std::generic_category(), trace);

@@ -19,8 +19,8 @@ class TraceOutput {
   // A process with several copies of the library has a trace for each. All but the first are "<stem>.copy-<n>.tacho".
   [[nodiscard]] std::string path(std::size_t copy = 0) const;
 
-  // Tells the user of a finished trace, or sends it to standard output.
-  void deliver(const std::string& trace);
+  // Tells the user of a finished trace, or sends it to standard output. `program` tells it from other traces.
+  void deliver(const std::string& trace, std::string_view program = {});
 
  private:
   std::string path_;

@@ -1,14 +1,20 @@
 // Runs a program as if it had been started in this process's place.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
 namespace tacho {
 
-// Returns its wait status. Signals that are sent to this process go on to the child; from here on, they no longer end
+struct EndedChild {
+  std::uint32_t pid;
+  int wait_status;
+};
+
+// Signals that are sent to this process go on to the child; from here on, they no longer end
 // this one, which has the child's trace to finish. Throws if the program cannot be started.
-int run_child(const std::vector<std::string>& command, bool output_to_stderr);
+EndedChild run_child(const std::vector<std::string>& command, bool output_to_stderr);
 
 // Dies of the signal in the wait status, if there is one; else returns the exit status.
 int end_like(int wait_status);

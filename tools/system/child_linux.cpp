@@ -41,7 +41,7 @@ bool child_has_it(const siginfo_t& signal, pid_t child) {
 
 }  // namespace
 
-int run_child(const std::vector<std::string>& command, bool output_to_stderr) {
+EndedChild run_child(const std::vector<std::string>& command, bool output_to_stderr) {
   sigset_t awaited;
   sigset_t original;
   sigemptyset(&awaited);
@@ -59,7 +59,7 @@ int run_child(const std::vector<std::string>& command, bool output_to_stderr) {
       kill(child, signal.si_signo);
     }
   }
-  return status;
+  return {static_cast<std::uint32_t>(child), status};
 }
 
 int end_like(int wait_status) {

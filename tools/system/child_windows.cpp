@@ -22,7 +22,7 @@ std::string quoted(const std::string& argument) {
 
 }  // namespace
 
-int run_child(const std::vector<std::string>& command, bool output_to_stderr) {
+EndedChild run_child(const std::vector<std::string>& command, bool output_to_stderr) {
   std::string line;
   for (const std::string& argument : command) line += (line.empty() ? "" : " ") + quoted(argument);
 
@@ -48,7 +48,7 @@ int run_child(const std::vector<std::string>& command, bool output_to_stderr) {
   DWORD status = 0;
   WaitForSingleObject(child.hProcess, INFINITE);
   GetExitCodeProcess(child.hProcess, &status);
-  return static_cast<int>(status);
+  return {static_cast<std::uint32_t>(child.dwProcessId), static_cast<int>(status)};
 }
 
 // The status is all there is: that of a crash is its exception's code.

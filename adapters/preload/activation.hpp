@@ -1,0 +1,46 @@
+// Decides whether and when this process is recorded. The library is loaded into every child of the program, and most of
+// those are shells and small tools that nobody wants a trace of.
+//
+// A frame or a turn of an event loop starts the recording in any process but a shell. Until then, a starter thread
+// watches the process's totals, and starts the recording once the process has done enough for its role.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+namespace tacho::preload {
+
+enum class State : std::uint32_t {
+  off,        // for good, or because the library's constructor has not run yet
+  undecided,  // calls are timed, and may start the recording
+  starting,
+  recording,
+};
+extern constinit std::atomic<State> state;  // `recording` publishes the recording
+
+// Changes with each recording, so that a thread knows which of its scopes are still open.
+extern constinit std::atomic<std::uint32_t> recording_number;
+
+inline bool is_off() { return state.load(std::memory_order_relaxed) == State::off; }
+
+// What the process has been seen to do, in rising order. The trace's metadata `preload` has the highest.
+enum class Activity { calls, loop, frames };
+
+// Each starts the recording if that is a reason to, keeps errno, and returns whether the process is being recorded.
+bool record_activity(Activity activity);
+bool record_long_call(bool may_start);
+
+// Does nothing in a child of vfork().
+void flush_recording();
+
+// In a forked child, which has none of its parent's threads.
+void watch_forked_child();
+
+// Ends Tacho's threads, and with them any recording. A frame or a loop may start another, unless it is `for_good`.
+// Returns whether there were any.
+bool end_own_threads(bool for_good);
+
+// The program has a copy of Tacho of its own. Unless this one is recording already, it leaves the process to that.
+void yield_to_program();
+
+}  // namespace tacho::preload
