@@ -224,7 +224,7 @@ class Chunk:
         fields = values.fields(number, site)
         if site.flags & ABOUT_THREAD:
             event["tid"] = fields.pop(site.fields[0][1])
-        if site.type.startswith(ID_TYPES):
+        if site.type.startswith(ID_TYPES) and site.type != "free_all":
             value = fields.pop(next(iter(fields)))
             event["id"] = hex(value % 2**64) if isinstance(value, int) else value
         if site.type == "async_scope":
@@ -325,6 +325,9 @@ class Scopes:
         elif kind == "begin":
             self.open[tid].append(event)
             yield event | {"depth": len(self.open[tid]) - 1}
+        elif kind == "rename" and self.open[tid] and "id" not in self.open[tid][-1]:
+            self.open[tid][-1]["name"] = event["name"]
+            yield event
         elif kind == "end" and self.silent[tid]:
             self.silent[tid] -= 1
         elif kind == "skipped_end":

@@ -18,6 +18,7 @@ void remove_superseded(std::vector<CarriedEvent>& events) {
   for (auto later = events.rbegin(); later != events.rend(); ++later) {
     const std::size_t known = keys.size();
     for (const Argument& argument : later->event->fields) keys.emplace(later->event->site->type, argument.key);
+    if (later->event->site->form == EventForm::rename) keys.emplace(EventType::begin, "name");
     if (keys.size() > known) kept.push_back(std::move(*later));
   }
   std::ranges::reverse(kept);

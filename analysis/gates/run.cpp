@@ -19,7 +19,7 @@ Nanos end_of_frames(Trace& trace, const std::string& path, std::uint64_t frames)
   TraceReader pass(trace);
   std::optional<std::pair<const Recording*, NameId>> series;
   for (std::uint64_t marks = 0; const Event* event = pass.next();) {
-    if (event->type != EventType::frame) continue;
+    if (event->type != EventType::frame || event->site->form == EventForm::frame_end) continue;
     if (!series) series = {event->recording, event->name};
     if (series == std::pair(event->recording, event->name) && marks++ == frames) return event->time;
   }

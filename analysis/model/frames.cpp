@@ -87,22 +87,29 @@ std::optional<Frame> Frames::mark(const Event& event, ThreadState& state) {
                  state.clock->off_at(event.time),
                  pauses_[event.recording->number],
                  event.thread->fiber ? std::optional(event.thread->fiber->id) : std::nullopt};
-  const std::optional<Mark> start = std::exchange(series.mark, end);
+  const bool starts_another = event.site->form != EventForm::frame_end;
+  const std::optional<Mark> start = std::exchange(series.mark, starts_another ? std::optional(end) : std::nullopt);
   const bool is_new_marker = series.markers.insert(end.thread.serial).second;
   const bool had_loss = std::exchange(series.has_loss, false);
-  ++state.frames;
-  ++series.marks;
+  const std::uint64_t number = series.marks - 1;
+  if (starts_another) {
+    ++state.frames;
+    ++series.marks;
+  }
   std::swap(ended_arguments_, series.arguments);
   series.arguments.clear();
   series.arguments.merge(event.args);
   if (!start) return std::nullopt;
 
   state.moved_on = std::max(state.moved_on, start->time);
-  Frame frame{{{.site = event.site, .name = event.name, .begin = start->time, .args = ended_arguments_.view()},
+  Frame frame{{{.site = starts_another ? event.site : start->site,
+                .name = event.name,
+                .begin = start->time,
+                .args = ended_arguments_.view()},
                start->thread,
                {},
                true},
-              series.marks - 2,
+              number,
               start->fiber == end.fiber ? end.fiber : std::nullopt,
               end.thread};
   frame.duration = frame.self = end.time - start->time;

@@ -220,6 +220,7 @@ void ScopeWalker::other(const Event& event, ThreadState& state) {
   switch (event.type) {
     case EventType::args:
       if (options_.read.scope_arguments) arguments_.add(event);
+      if (event.site->form == EventForm::rename) rename(event, state);
       break;
     case EventType::reading:
       note_reading(event);
@@ -239,6 +240,17 @@ void ScopeWalker::other(const Event& event, ThreadState& state) {
   if (const std::optional<Frame> frame = frames_.add(event, state.clock)) visitor_->frame(*frame);
   visitor_->other(event, &state.clock);
   if (event.type == EventType::thread_exit) retire(*event.thread, state, event.time, true);
+}
+
+// Only a scope that is renamed long after its begin has had another name so far.
+void ScopeWalker::rename(const Event& event, ThreadState& state) {
+  if (state.slots.empty() || innermost(state).scope.name == event.name) return;
+  const std::uint32_t slot = state.slots.back();
+  Scope& scope = pop(*event.thread, state, event.time).scope;
+  const std::uint32_t parent = parent_tag(state);
+  scope.name = event.name;
+  push(*event.thread, state, slot, event.time);
+  scope.tag = visitor_->carried(*event.thread, scope, parent);
 }
 
 void ScopeWalker::follow_clock(const Event& event, ThreadState& state) {

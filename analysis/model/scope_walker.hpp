@@ -52,7 +52,7 @@ class ScopeVisitor {
   // The scope's end is lost, or its thread or the trace ended first. It had lasted until `last_seen` at least.
   virtual void unfinished(const Thread& /*thread*/, const Scope& /*scope*/, Nanos /*last_seen*/) {}
 
-  // A fiber has brought the scope to this thread. Returns its tag from here on.
+  // A fiber has brought the scope to this thread, or it has a new name. Returns its tag from here on.
   virtual std::uint32_t carried(const Thread& /*thread*/, const Scope& scope, std::uint32_t /*parent*/) {
     return scope.tag;
   }
@@ -136,6 +136,7 @@ class ScopeWalker {
   void abandon(const Thread& thread, ThreadState& state, Nanos last_seen);
   void retire(const Thread& thread, ThreadState& state, Nanos time, bool exited);
   void other(const Event& event, ThreadState& state);
+  void rename(const Event& event, ThreadState& state);
   void follow_clock(const Event& event, ThreadState& state);
   void follow_span(const Event& event);
   void note_switches_known(const Event& event);

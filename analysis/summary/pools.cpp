@@ -8,19 +8,27 @@ namespace tacho {
 
 std::uint64_t Pools::add(const Event& event, bool counted) {
   PoolStats& pool = pools_[event.name];
-  std::uint64_t& in_process = in_process_[{event.recording, event.name, {}}];
+  auto& [in_process, live] = in_process_[{event.recording, event.name, {}}];
+  const std::uint64_t count = counted ? 1 : 0;
+  const auto release = [&pool, &in_process = in_process](const Allocation& allocation) {
+    for (std::uint64_t* bytes : {&pool.live_bytes, &allocation.scope->live_bytes, &in_process})
+      *bytes -= allocation.size;
+    --pool.live_allocations;
+  };
+  if (event.site->form == EventForm::free_all) {
+    for (const auto& [key, allocation] : live) release(allocation);
+    pool.frees += count * live.size();
+    live = {};
+    return in_process;
+  }
   // As with malloc() and free(), a null pointer is no allocation. In a pool of offsets, it is one like any other.
   if (event.id == Id() && !event.site->fields.empty() && event.site->fields.front().type == FieldType::pointer) {
     return in_process;
   }
 
   // An allocation at a live address replaces it, as after realloc() or an arena's reset.
-  const std::optional<Allocation> earlier = extract(live_, LinkKey(event));
-  if (earlier) {
-    for (std::uint64_t* live : {&pool.live_bytes, &earlier->scope->live_bytes, &in_process}) *live -= earlier->size;
-    --pool.live_allocations;
-  }
-  const std::uint64_t count = counted ? 1 : 0;
+  const std::optional<Allocation> earlier = extract(live, LinkKey(event));
+  if (earlier) release(*earlier);
   if (event.type == EventType::free) {
     (earlier ? pool.frees : pool.unmatched_frees) += count;
     return in_process;
@@ -29,7 +37,7 @@ std::uint64_t Pools::add(const Event& event, bool counted) {
   const auto size = static_cast<std::uint64_t>(event.amount(Field::size));
   const std::vector<OpenScope>& open = event.thread->open;
   PoolUse& scope = pool.scopes[open.empty() ? std::nullopt : std::optional(open.back().name)];
-  live_[LinkKey(event)] = {size, &scope};
+  live[LinkKey(event)] = {size, &scope};
   ++pool.live_allocations;
   for (PoolUse* use : {static_cast<PoolUse*>(&pool), &scope}) {
     use->allocations += count;
@@ -44,7 +52,7 @@ std::uint64_t Pools::add(const Event& event, bool counted) {
 }
 
 std::map<NameId, PoolStats> Pools::finish(const TraceReader& reader) {
-  for (const auto& [key, bytes] : in_process_) {
+  for (const auto& [key, live] : in_process_) {
     const Recording& recording = *key.recording;
     if (recording.lacks_start() || reader.interruptions(recording) > 0) pools_[key.name].live_is_known = false;
   }

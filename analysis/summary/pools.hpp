@@ -39,8 +39,13 @@ class Pools {
     PoolUse* scope = nullptr;
   };
 
-  ByLink<Allocation> live_;
-  ByLink<std::uint64_t> in_process_;  // with no id
+  // What one pool holds in one process.
+  struct Live {
+    std::uint64_t bytes = 0;
+    ByLink<Allocation> allocations;
+  };
+
+  ByLink<Live> in_process_;  // with no id
   std::map<NameId, PoolStats> pools_;
 };
 

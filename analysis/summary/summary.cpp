@@ -121,7 +121,7 @@ class Summariser final : public ScopeVisitor {
   }
 
   void other(const Event& event, const ThreadClock* /*clock*/) override {
-    if (event.id) return add_linked(event);
+    if (event.id || event.site->form == EventForm::free_all) return add_linked(event);
     if (KernelGatherer::needs(event)) add_kernel(event);
     const Argument* value = event.type == EventType::counter ? event.find(Field::value) : nullptr;
     if (value != nullptr && event.time < options_.range.to)

@@ -105,6 +105,7 @@ const CallStack& CallStacks::of(const Event& event) {
 
   // Where the recorder does not say, a stack that ends in a system library probably ends where its thread began.
   stack_.cut_short = !whole && !(ends_in_runtime && event.find(Field::whole) == nullptr);
+  if (event.is_call_stack()) return stack_;  // it is as deep as the program asked
   ++stacks_;
   if (stack_.cut_short) ++cut_short_;
   return stack_;

@@ -28,7 +28,7 @@ struct CallStack {
 
 class CallStacks {
  public:
-  // For a `sample` or a `stack`. The stack is valid until the next call, and its names as long as this object.
+  // For any event with `addresses`. The stack is valid until the next call, and its names as long as this object.
   const CallStack& of(const Event& event);
 
   Symbols& symbols() { return symbols_; }

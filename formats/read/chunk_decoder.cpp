@@ -212,7 +212,7 @@ class SegmentDecoder {
       if (code >= site_count || !read_time(gaps)) break;
       SiteTraits site = traits[code];
       *node = {time, 0, 0, code, 0, 0};
-      if (site.has_payload && !read_payload(*node, site.name_hash)) break;
+      if (site.has_payload && !read_payload(*node, site.name_hash, top[-1].node)) break;
       ++node;
       if (!site.is_plain) plain_from = node;
       if (!site.opens) continue;
@@ -236,12 +236,31 @@ class SegmentDecoder {
     }
     if (at != last) fail();
     while (top != bottom) --open_by_name[(--top)->name_hash];
-    may_recurse = recursions != 0;
+    may_recurse = recursions != 0 || has_renamed_;
     return node;
   }
 
-  // Reads the event's own name, if it has one, and its fields.
-  bool read_payload(Node& node, std::uint16_t& name_hash) {
+  // Gives a scope that began in this segment its final name from the start. EventMaker renames any other when it comes
+  // to the event. After a fiber's enter, the innermost scope may be one that the fiber brought along.
+  TACHO_NEVER_INLINE bool rename(Node* begun, std::uint32_t code) {
+    if (begun == nullptr || (last_fiber_enter_ != nullptr && begun < last_fiber_enter_)) return true;
+    const std::vector<ChunkSite>& sites = chunk_.directory.sites;
+    const auto name_of = [&](std::uint32_t any) {
+      if (any >= sites.size()) return chunk_.event_names[any - sites.size()];
+      const std::string_view text = sites[any].renames_to.value_or("");
+      return DecodedChunk::EventName{any, Interner::hash_of(text), text, false};
+    };
+    DecodedChunk::EventName name = name_of(code);
+    name.site_code = name_of(begun->code).site_code;
+    if (sites[name.site_code].has_id) return true;
+    const std::uint32_t named_code = names_.code_of(name);
+    if (named_code >= Node::kMostCodes) return false;
+    begun->code = named_code;
+    return has_renamed_ = true;
+  }
+
+  // Reads the event's own name, if it has one, and its fields. `innermost` is the begin of the innermost open scope.
+  bool read_payload(Node& node, std::uint16_t& name_hash, Node* innermost) {
     const std::uint32_t code = node.code;
     const ChunkSite& site = chunk_.directory.sites[code];
     if (site.named_by_event) {
@@ -253,6 +272,8 @@ class SegmentDecoder {
       node.code = named_code;
       name_hash = static_cast<std::uint16_t>(hash);
     }
+    if (site.type == EventType::fiber_enter) last_fiber_enter_ = &node;
+    if (site.renames_to && !rename(innermost, node.code)) return false;
     std::vector<std::uint64_t>& values = chunk_.values;
     node.values = static_cast<std::uint32_t>(values.size());
     for (std::size_t field = 0; field < site.field_types.size(); ++field) {
@@ -301,6 +322,8 @@ class SegmentDecoder {
   Rate rate_;
   std::uint64_t ticks_to_next_anchor_ = 0;
   Predictions predictions_;
+  const Node* last_fiber_enter_ = nullptr;
+  bool has_renamed_ = false;
 };
 
 }  // namespace
@@ -328,7 +351,8 @@ bool decode_segments(DecodedChunk& chunk, const DecodeRequest& request) {
   thread_local DecoderScratch scratch;
   scratch.traits.clear();
   for (const ChunkSite& site : directory.sites) {
-    const bool has_payload = site.named_by_event || !site.field_types.empty() || site.type == EventType::switches_known;
+    const bool has_payload =
+        site.named_by_event || site.renames_to || !site.field_types.empty() || site.type == EventType::switches_known;
     scratch.traits.push_back(
         {site.name_hash, site.type == EventType::begin && has_thread_events, site.is_plain, has_payload});
   }

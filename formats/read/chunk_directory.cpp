@@ -32,7 +32,9 @@ ChunkSite describe(std::string_view entry, const ParsedSite& parsed) {
           .is_plain = opens && !kind.has_id && !about_thread && (parsed->flags & kOwnSite) == 0 &&
                       parsed->category != kIdleCategory,
           .is_about_tid = has_tid,
-          .needs_text = named || (has_text && (!opens || kind.has_id))};
+          .needs_text = named || (has_text && (!opens || kind.has_id)),
+          .renames_to = kind.form == EventForm::rename ? std::optional(parsed->name) : std::nullopt,
+          .has_id = kind.has_id};
 }
 
 }  // namespace

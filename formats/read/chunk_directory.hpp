@@ -22,6 +22,8 @@ struct ChunkSite {
   bool is_plain = false;      // it opens one of the program's scopes, which has no id and is not idle
   bool is_about_tid = false;  // its first field is the tid of a thread that the event concerns
   bool needs_text = false;    // its events cannot be told apart or followed without their text
+  std::optional<std::string_view> renames_to = {};  // of a `rename`; empty where each event has its own name
+  bool has_id = false;
 };
 
 struct ListedScope {

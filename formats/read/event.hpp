@@ -68,6 +68,14 @@ enum class EventType : std::uint8_t {
 // Whether a program makes such events, and so had a CPU at their time.
 constexpr bool is_the_programs(EventType type) { return type <= EventType::fiber_leave && type != EventType::end_lost; }
 
+// A stored type that the reader delivers as a special case of another, so that most code need not tell them apart.
+enum class EventForm : std::uint8_t {
+  usual,
+  rename,     // an `args` whose name is the scope's from now on. In most cases the begin has that name already.
+  frame_end,  // a `frame` that starts no other
+  free_all,   // a `free` of all that is in its pool; it has no id
+};
+
 struct SiteField {
   std::string name;
   FieldType type{};
@@ -90,6 +98,7 @@ struct Site {
   std::string detail;
   std::vector<SiteField> fields;
   std::string_view entry;  // as it is stored; empty for an event that the reader makes up
+  EventForm form = EventForm::usual;
 };
 
 // What users see an event as, such as "begin" or "counter".
@@ -164,6 +173,11 @@ struct Event {
   [[nodiscard]] std::string_view text(Field field) const {
     const Argument* found = find(field);
     return found != nullptr ? found->bytes : "";
+  }
+  // Whether it is a call stack that the program asked for.
+  [[nodiscard]] bool is_call_stack() const {
+    return type == EventType::instant && args.size() == 1 && args[0].field == Field::addresses &&
+           args[0].type == FieldType::binary;
   }
   // A time or a count. A value that is too large to be one counts as absent.
   [[nodiscard]] Nanos amount(Field field) const { return bits(field) >> 62 == 0 ? static_cast<Nanos>(bits(field)) : 0; }

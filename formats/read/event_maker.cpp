@@ -262,6 +262,9 @@ bool EventMaker::deliver_other(Cursor& cursor, const Site& site) {
     case EventType::args:
     case EventType::reading:
       made = made && Fibers::has_innermost(*thread);
+      // Work for an async span keeps the span's name.
+      if (made && site.form == EventForm::rename && !thread->open.back().site->has_id)
+        thread->open.back().name = names_.with_text(thread->open.back().name, names_.text(event_.name));
       if (made) std::tie(event_.name, event_.slot) = std::pair(thread->open.back().name, thread->open.back().slot);
       break;
     case EventType::fiber_enter:

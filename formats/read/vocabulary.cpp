@@ -11,15 +11,18 @@ struct KnownType {
   EventType type;
   NameKind kind = NameKind::other;
   bool has_id = false;
+  EventForm form = EventForm::usual;
 };
 
 // The reader ends a thread itself when its stream ends, so stream_end and thread_exit differ only in their flags.
 constexpr auto kKnownTypes = std::to_array<KnownType>({
     {"begin", EventType::other},  // a begin only by its flags
     {"args", EventType::args},
+    {"rename", EventType::args, NameKind::other, false, EventForm::rename},
     {"instant", EventType::instant, NameKind::instant},
     {"counter", EventType::counter, NameKind::counter},
     {"frame", EventType::frame, NameKind::frame},
+    {"frame_end", EventType::frame, NameKind::frame, false, EventForm::frame_end},
     {"async_scope", EventType::other, NameKind::async_span, true},  // a begin, by its flags
     {"span", EventType::span, NameKind::span},
     {"async_begin", EventType::async_begin, NameKind::async_span, true},
@@ -33,6 +36,7 @@ constexpr auto kKnownTypes = std::to_array<KnownType>({
     {"lock_released", EventType::lock_released, NameKind::lock, true},
     {"alloc", EventType::alloc, NameKind::pool, true},
     {"free", EventType::free, NameKind::pool, true},
+    {"free_all", EventType::free, NameKind::pool, false, EventForm::free_all},
     {"fiber_enter", EventType::fiber_enter, NameKind::other, true},
     {"fiber_leave", EventType::fiber_leave, NameKind::other, true},
     {"fiber_end", EventType::fiber_end},
@@ -80,7 +84,8 @@ std::string_view type_name(EventType type, const Site& site) {
 
 SiteKind kind_of(const ParsedSite& site) {
   const auto known = std::ranges::find(kKnownTypes, site->type, &KnownType::name);
-  SiteKind kind = known == kKnownTypes.end() ? SiteKind() : SiteKind{known->type, known->kind, known->has_id};
+  SiteKind kind =
+      known == kKnownTypes.end() ? SiteKind() : SiteKind{known->type, known->kind, known->has_id, known->form};
   if ((site->flags & kOpensScope) == 0) return kind;
   return {EventType::begin, kind.name_kind == NameKind::async_span ? kind.name_kind : NameKind::scope, kind.has_id};
 }
@@ -111,7 +116,8 @@ const Site& Vocabulary::add_site(std::string_view entry) {
                                         .line = parsed->line,
                                         .detail = std::string(parsed->detail),
                                         .fields = {},
-                                        .entry = entry});
+                                        .entry = entry,
+                                        .form = kind.form});
   for (const FieldDescription& field : parsed->fields)
     site.fields.push_back({std::string(field.name), field.type, field_named(field.name)});
   return site;

@@ -17,6 +17,7 @@ struct SiteKind {
   EventType type = EventType::other;
   NameKind name_kind = NameKind::other;
   bool has_id = false;
+  EventForm form = EventForm::usual;
 };
 SiteKind kind_of(const ParsedSite& site);
 

@@ -47,7 +47,7 @@ const ChunkEncoder::ChunkSite* ChunkEncoder::site(SiteId id) {
   }
   const bool opens = (parsed->flags & kOpensScope) != 0;
   const bool named = (parsed->flags & kNamedByEvent) != 0;
-  const bool frame = parsed->type == "frame";
+  const bool frame = parsed->type == "frame" || parsed->type == "frame_end";
   if (parsed->type == "fiber_leave") fiber_leave_site_ = id;
   if (parsed->type == "fiber_end") fiber_end_site_ = id;
   const bool fiber = id == fiber_leave_site_ || id == fiber_end_site_ || parsed->type == "fiber_enter";

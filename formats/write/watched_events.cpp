@@ -28,8 +28,12 @@ void ChunkEncoder::report_open_scopes(Nanos as_of) const {
 void SegmentEncoder::report_event(const ChunkSite& site, std::string_view name, Ticks tick, ByteReader fields) {
   Watcher& watcher = *chunk_.watcher_;
   const Nanos time = chunk_.line_.time_of(tick);
-  if ((site.traits & ChunkSite::kFrame) != 0)
-    return watcher.frame_marked((site.traits & ChunkSite::kNamed) != 0 ? name : chunk_.site_name(site.id), time);
+  if ((site.traits & ChunkSite::kFrame) != 0) {
+    ParsedSite parsed;
+    if (!parsed.parse(chunk_.buffer_.site(site.id))) return;
+    return watcher.frame_marked((site.traits & ChunkSite::kNamed) != 0 ? name : parsed->name, time,
+                                parsed->type == "frame");
+  }
 
   const Watcher::Place place{cursor_.stream, at_.index, tick, time};
   const auto take_mark = [&fields] {

@@ -32,7 +32,7 @@ class Watcher {
   [[nodiscard]] virtual bool watches(std::string_view name) const = 0;
   virtual void scope_ended(std::string_view name, Nanos begin, Nanos end) = 0;
   virtual void scope_is_open(std::string_view name, Nanos begin, Nanos as_of) = 0;
-  virtual void frame_marked(std::string_view name, Nanos time) = 0;
+  virtual void frame_marked(std::string_view name, Nanos time, bool starts_frame) = 0;
 
   // These follow the events of docs/format.md, "Fibers". All but the first are about the fiber that the stream entered
   // last. A mark has a scope's turn in its upper half and its level in the lower.

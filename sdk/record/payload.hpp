@@ -57,13 +57,13 @@ TACHO_ALWAYS_INLINE bool add_payload(const tacho_detail_event& event, Out& out) 
   if (pairs && !out.add(Word{count})) return false;
   for (const tacho_arg& arg : std::span(event.args, count)) {
     // A binding may hand over any number as a type.
-    const bool known =
-        storage_of(static_cast<FieldType>(arg.type)) == FieldStorage::integer || arg.type <= TACHO_TYPE_ID128;
+    const bool known = storage_of(static_cast<FieldType>(arg.type)) == FieldStorage::integer ||
+                       arg.type <= TACHO_TYPE_ID128 || arg.type == TACHO_DETAIL_TYPE_BYTES;
     const std::uint32_t type = known && arg.type != static_cast<std::uint32_t>(FieldType::pairs) ? arg.type : 0;
     if (pairs && !(out.add(tacho_dynamic(arg.key)) && out.add(Word{type}))) return false;
     const tacho_text id = {reinterpret_cast<const char*>(arg.words), sizeof arg.words};
-    const bool is_text = type == TACHO_TYPE_STRING || type == TACHO_TYPE_ID128;
-    if (!(is_text ? out.add(type == TACHO_TYPE_STRING ? arg.text : id) : out.add(arg.words[0]))) return false;
+    const bool is_text = storage_of(static_cast<FieldType>(type)) == FieldStorage::bytes;
+    if (!(is_text ? out.add(type == TACHO_TYPE_ID128 ? id : arg.text) : out.add(arg.words[0]))) return false;
   }
   return true;
 }

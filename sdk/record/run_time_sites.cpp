@@ -41,7 +41,7 @@ void emit(tacho_site* site, tacho_text name, std::uint32_t dynamic, const tacho_
 }  // namespace
 
 tacho_site* tacho_site_create(const tacho_site_info* info) noexcept {
-  if (info == nullptr || static_cast<unsigned>(info->kind) > TACHO_KIND_FREE) return nullptr;
+  if (info == nullptr || static_cast<unsigned>(info->kind) > TACHO_DETAIL_LAST_KIND) return nullptr;
   std::array strings = {info->name, info->unit, info->category, info->file, info->function};
   std::size_t size = sizeof(tacho_site);
   for (const char* text : strings) size += text == nullptr ? 0 : std::strlen(text) + 1;

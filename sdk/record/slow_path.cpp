@@ -24,10 +24,11 @@ constexpr Nanos kStallLimit = 2 * kSecond;
 constexpr Nanos kLongestWait = 10 * kSecond;
 
 // By tacho_kind.
-constexpr std::array<std::string_view, TACHO_KIND_FREE + 1> kTypeNames = {
-    "begin",         "args",         "instant",       "counter",    "frame",     "span",     "async_begin",
-    "async_end",     "fiber_enter",  "async_scope",   "flow_begin", "flow_step", "flow_end", "lock_wait",
-    "lock_acquired", "lock_gave_up", "lock_released", "alloc",      "free"};
+constexpr std::array<std::string_view, TACHO_DETAIL_LAST_KIND + 1> kTypeNames = {
+    "begin",       "args",      "instant",       "counter",      "frame",         "span",
+    "async_begin", "async_end", "fiber_enter",   "async_scope",  "flow_begin",    "flow_step",
+    "flow_end",    "lock_wait", "lock_acquired", "lock_gave_up", "lock_released", "alloc",
+    "free",        "free_all",  "frame_end",     "rename"};
 
 }  // namespace
 
@@ -76,8 +77,8 @@ bool SlowPath::admit(tacho_detail_site& site) const {
   const bool records = !thread_->paused && session_->settings.records_category(text_or_empty(site.category));
   // These two are part of the scopes around them, whatever their category is.
   const bool follows_scope =
-      !thread_->paused &&
-      (site.kind == TACHO_KIND_FIBER_ENTER || (site.kind == TACHO_KIND_ARGS && text_or_empty(site.category).empty()));
+      !thread_->paused && (site.kind == TACHO_KIND_FIBER_ENTER ||
+                           (effect_of(site) == Effect::adds_to_scope && text_or_empty(site.category).empty()));
   std::atomic_ref(site.admitted)
       .store(records || follows_scope ? thread_->epoch : ~thread_->epoch, std::memory_order_relaxed);
   return records || follows_scope;

@@ -114,7 +114,7 @@ enum class Effect { none, opens, adds_to_scope, closes };
 
 inline Effect effect_of(const tacho_detail_site& site) {
   if (site.kind == TACHO_KIND_BEGIN || site.kind == TACHO_KIND_ASYNC_SCOPE) return Effect::opens;
-  return site.kind == TACHO_KIND_ARGS ? Effect::adds_to_scope : Effect::none;
+  return site.kind == TACHO_KIND_ARGS || site.kind == TACHO_KIND_RENAME ? Effect::adds_to_scope : Effect::none;
 }
 
 inline bool is_span(const tacho_detail_site& site) {

@@ -25,7 +25,7 @@ FrameWatch::Series* FrameWatch::find_series(std::string_view name, TriggerRules:
   return &series;
 }
 
-void FrameWatch::marked(std::string_view name, Nanos time) {
+void FrameWatch::marked(std::string_view name, Nanos time, bool starts_frame) {
   const TriggerRules::Index rule = checker_.rules().strictest_for(name);
   if (rule == TriggerRules::kNone) return;
   const TimedLock held(mutex_);
@@ -44,9 +44,10 @@ void FrameWatch::marked(std::string_view name, Nanos time) {
   Run* run = series->newest_run < runs.size() ? &runs[series->newest_run] : nullptr;
   if (run != nullptr && run->series == index && time >= run->until && time - run->until <= limit) {
     run->until = time;
+    run->starts_frame = starts_frame;
   } else {
     series->newest_run = runs.size();
-    runs_.add({time, time, index}, time);
+    runs_.add({time, time, index, starts_frame}, time);
   }
 }
 
@@ -64,7 +65,9 @@ void FrameWatch::check_run(const Run& run) {
   Series& series = (*series_)[run.series];
   if (series.frame_begin >= runs_.complete_from())
     checker_.ended(series.rule, series.short_name(), series.frame_begin, run.time);
-  series.frame_begin = std::max(series.frame_begin, run.until);
+  if (run.until < series.checked_until) return;
+  series.checked_until = run.until;
+  series.frame_begin = run.starts_frame ? run.until : 0;
 }
 
 void FrameWatch::check() {

@@ -17,7 +17,7 @@ class FrameWatch {
  public:
   explicit FrameWatch(LimitChecker& checker) : checker_(checker) {}
 
-  void marked(std::string_view name, Nanos time);
+  void marked(std::string_view name, Nanos time, bool starts_frame);
   // The recording was paused or resumed, so the frames that were open at this time have no known end.
   void interrupt(Nanos time);
 
@@ -36,7 +36,8 @@ class FrameWatch {
     TriggerRules::Index rule;
     Nanos newest_mark;
     std::size_t newest_run;  // its index, unless the buffer has been sorted since
-    Nanos frame_begin;       // the last mark that has been checked; 0 if no frame is open
+    Nanos checked_until;
+    Nanos frame_begin;  // the last mark that has been checked; 0 if no frame is open
 
     [[nodiscard]] std::string_view short_name() const { return {name.data(), name_size}; }
   };
@@ -46,7 +47,8 @@ class FrameWatch {
   struct Run {
     Nanos time;
     Nanos until;
-    std::size_t series;  // or kInterruption
+    std::size_t series;        // or kInterruption
+    bool starts_frame = true;  // false if its last mark only ends one
 
     [[nodiscard]] auto key() const { return std::tuple(time, until, series); }
   };

@@ -43,7 +43,9 @@ class Triggers final : public Watcher {
   [[nodiscard]] bool watches(std::string_view name) const override;
   void scope_ended(std::string_view name, Nanos begin, Nanos end) override;
   void scope_is_open(std::string_view name, Nanos begin, Nanos as_of) override;
-  void frame_marked(std::string_view name, Nanos time) override { frames_.marked(name, time); }
+  void frame_marked(std::string_view name, Nanos time, bool starts_frame) override {
+    frames_.marked(name, time, starts_frame);
+  }
   void fiber_entered(const Place& place, std::uint64_t fiber, std::uint64_t breaks, std::uint64_t first_mark) override {
     fibers_.entered(place, fiber, breaks, first_mark);
   }

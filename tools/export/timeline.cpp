@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -67,6 +68,7 @@ class Player {
         linked_.note_step(event);
         return timeline_.end(scopes, {event.time, mark.name, late_.of(event.slot)});
       case EventType::instant:
+        return event.is_call_stack() ? show_call_stack(event, scopes) : timeline_.instant(scopes, mark);
       case EventType::samples_throttled:
       case EventType::other:
         return timeline_.instant(scopes, mark);
@@ -117,6 +119,7 @@ class Player {
     std::map<std::string, Track> kernel;
     std::map<std::uint64_t, Track> stalls;  // by thread
     std::map<NameId, Track> frames;
+    std::set<NameId> open_frames;
   };
 
   Track add_track(const Track& process, Track::Kind kind, std::string_view name, const std::string& unit = "") {
@@ -199,7 +202,7 @@ class Player {
 
   // Where the trace lacks events, the bytes that it shows to be live may not be all, or may not be live.
   void show_pool(const Event& event) {
-    if (!event.id) return;
+    if (!event.id && event.site->form != EventForm::free_all) return;
     const bool whole = !event.recording->lacks_start() && reader_.interruptions(*event.recording) == 0;
     const Argument live{"", FieldType::unsigned_integer, pools_.add(event, true), {}};
     set_value(event, event.name, "Pool ", whole ? "" : " (only as far as recorded)", "B", live);
@@ -248,6 +251,12 @@ class Player {
     if (!stall.ongoing) timeline_.end(track, {stall.to, name});
   }
 
+  void show_call_stack(const Event& event, const Track& track) {
+    const std::string text = fmt::format("{}", fmt::join(stacks_.of(event).functions, "\n"));
+    const std::array arguments = {text_argument("stack", text)};
+    timeline_.instant(track, {event.time, reader_.trace().name(event.name), arguments});
+  }
+
   void show_stack(const Event& event) {
     const Thread* thread = reader_.thread_of(event);
     if (thread == nullptr) return;
@@ -262,11 +271,10 @@ class Player {
   void mark_frame(const Event& event, const Mark& mark) {
     Process& process = processes_[event.recording];
     Track& track = process.frames[event.name];
-    if (track.id == 0) {
-      track = add_track(process.track, Track::Kind::slices, reader_.trace().label(event.name));
-    } else {
-      timeline_.end(track, {event.time, mark.name});
-    }
+    if (track.id == 0) track = add_track(process.track, Track::Kind::slices, reader_.trace().label(event.name));
+    if (process.open_frames.erase(event.name) != 0) timeline_.end(track, {event.time, mark.name});
+    if (event.site->form == EventForm::frame_end) return;
+    process.open_frames.insert(event.name);
     timeline_.begin(track, mark);
   }
 

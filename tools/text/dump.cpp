@@ -101,7 +101,8 @@ class Dumper {
           return write_own_fields(event);
         write_name(event);
         write_place(*event.site);
-        return write_args(event.args);
+        if (event.is_call_stack()) kernel_.write_call_stack(event);
+        return write_args(event.is_call_stack() ? std::span<const Argument>() : event.args);
     }
   }
 

@@ -22,6 +22,8 @@ void KernelDumper::write_stack(const CallStack& stack) {
   if (stack.cut_short) json_.member("cut_short", true);
 }
 
+void KernelDumper::write_call_stack(const Event& event) { write_stack(stacks_.of(event)); }
+
 void KernelDumper::write_held_stack(const Recording* recording, std::uint32_t tid, std::string_view name) {
   if (const auto held = held_.extract({recording, tid, name})) write_stack(held.mapped());
 }

@@ -19,6 +19,9 @@ class KernelDumper {
   // Writes whole lines, or none.
   void write(const Event& event);
 
+  // Adds members to the line of a call stack that the program recorded.
+  void write_call_stack(const Event& event);
+
   // Adds members to the line of a switch_out, wake_up or switch_reason.
   void write_scheduling(const Event& event);
 

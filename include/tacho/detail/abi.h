@@ -120,6 +120,7 @@ enum {
   TACHO_TYPE_FLOAT = 5,
   TACHO_TYPE_ID128 = 6,
   TACHO_TYPE_BOOL = 8,
+  TACHO_DETAIL_TYPE_BYTES = 10,
   TACHO_TYPE_POINTER = 12
 };
 
@@ -138,7 +139,7 @@ typedef enum tacho_kind {
   TACHO_KIND_COUNTER,
   TACHO_KIND_FRAME,
   TACHO_KIND_SPAN, /* its first arguments are "track", "begin" and "end" */
-  /* The first argument of all the rest is an id. */
+  /* The first argument of these, up to TACHO_KIND_FREE, is an id. */
   TACHO_KIND_ASYNC_BEGIN,
   TACHO_KIND_ASYNC_END,
   TACHO_KIND_FIBER_ENTER,
@@ -151,10 +152,14 @@ typedef enum tacho_kind {
   TACHO_KIND_LOCK_GAVE_UP,
   TACHO_KIND_LOCK_RELEASED,
   TACHO_KIND_ALLOC, /* the second is "size" */
-  TACHO_KIND_FREE
+  TACHO_KIND_FREE,
+  TACHO_KIND_FREE_ALL,
+  TACHO_KIND_FRAME_END,
+  TACHO_KIND_RENAME
 } tacho_kind;
 
-#define TACHO_DETAIL_HAS_ID(kind) ((kind) >= TACHO_KIND_ASYNC_BEGIN)
+#define TACHO_DETAIL_HAS_ID(kind) ((kind) >= TACHO_KIND_ASYNC_BEGIN && (kind) <= TACHO_KIND_FREE)
+#define TACHO_DETAIL_LAST_KIND TACHO_KIND_RENAME
 
 /* One use of a macro. The library keeps no pointer to it, so its module may be unloaded. */
 typedef struct tacho_detail_site {
@@ -223,6 +228,18 @@ TACHO_API void tacho_detail_record_scope(tacho_detail_site* site, const tacho_de
 TACHO_API bool tacho_detail_try_scope_words(tacho_detail_site* site, const uint64_t* words, size_t count,
                                             tacho_detail_scope* scope) TACHO_NOEXCEPT;
 TACHO_API void tacho_detail_end_scope(tacho_detail_scope* scope) TACHO_NOEXCEPT;
+
+/* Records the call stack, from the function that `caller` returns to; or from the calling one if that is null. */
+TACHO_API void tacho_detail_stack(uint32_t depth, const void* caller) TACHO_NOEXCEPT;
+/* After a call, keeps the compiler from making it a jump, which would take the calling function off the stack. */
+TACHO_INLINE void tacho_detail_keep_frame(void) {
+#if defined(__GNUC__) || defined(__clang__)
+  __asm__ __volatile__("");
+#else
+  volatile char frame = 0;
+  (void)frame;
+#endif
+}
 
 TACHO_INLINE bool tacho_detail_on(void) { return TACHO_LOAD(tacho_detail_epoch) != 0; }
 TACHO_INLINE bool tacho_detail_admitted(tacho_detail_site* site, tacho_detail_scope* scope) {
