@@ -1,3 +1,5 @@
+add_subdirectory(tracy)
+
 # The preloaded library needs glibc's loader. Built with a sanitizer, it could not be loaded into an ordinary program.
 include(CheckSymbolExists)
 set(CMAKE_REQUIRED_QUIET ON)

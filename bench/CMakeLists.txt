@@ -53,6 +53,12 @@ endfunction()
 tacho_add_bench(tacho_bench tacho event_kinds.cpp process.cpp growth.cpp)
 target_link_libraries(tacho_bench PRIVATE tacho::tacho)
 
+if(TACHO_BUILD_ADAPTERS)
+  tacho_add_bench(tacho_bench_stand_in stand_in)
+  target_compile_definitions(tacho_bench_stand_in PRIVATE TRACY_ENABLE)
+  target_link_libraries(tacho_bench_stand_in PRIVATE tacho::tracy)
+endif()
+
 option(TACHO_BENCH_PEERS "Build the benchmarks for Tracy and LTTng too, where they are installed" OFF)
 if(TACHO_BENCH_PEERS)
   find_library(TACHO_TRACY_LIBRARY TracyClient HINTS ${TACHO_TRACY_PREFIX}/lib)

@@ -1,0 +1,21 @@
+# A project that knows only Tracy, and gets it in the way that WAY names.
+cmake_minimum_required(VERSION 3.21)
+project(consumer LANGUAGES ${LANGUAGE})
+set(CMAKE_CXX_STANDARD 11)
+
+add_library(engine INTERFACE)
+if(WAY STREQUAL find)
+  find_package(Tracy 0.11.1 CONFIG REQUIRED)
+else()
+  include(FetchContent)
+  FetchContent_Declare(tracy GIT_REPOSITORY ${CMAKE_CURRENT_SOURCE_DIR}/missing)
+  FetchContent_MakeAvailable(tracy)
+  target_compile_options(TracyClient PRIVATE -w)
+endif()
+target_link_libraries(engine INTERFACE TracyClient)
+install(TARGETS engine EXPORT engine)
+install(EXPORT engine DESTINATION share/engine)
+
+add_executable(consumer main.c)
+set_source_files_properties(main.c PROPERTIES LANGUAGE ${LANGUAGE})
+target_link_libraries(consumer PRIVATE engine Tracy::TracyClient)
