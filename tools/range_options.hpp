@@ -12,7 +12,7 @@
 
 namespace tacho {
 
-// A time is "1.5s" after the trace's start, "-200ms" before its end, or a `ts` of the JSON outputs.
+// A time is "1.5s" after the trace's start, "-200ms" before its end, a `ts` of the JSON outputs, or a date and time.
 class RangeOptions {
  public:
   Option from_option(std::string help) { return {"--from", &from_, std::move(help), "TIME"}; }

@@ -53,13 +53,16 @@ std::string show_count(std::uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", show_count(count), noun, count == 1 ? "" : "s");
 }
 
-std::string show_date(Nanos since_1970) {
-  const std::chrono::sys_seconds time{std::chrono::seconds(since_1970 / kSecond)};
+std::string show_date(Nanos since_1970, DatePrecision precision) {
+  const std::chrono::sys_seconds time{std::chrono::floor<std::chrono::seconds>(std::chrono::nanoseconds(since_1970))};
   const auto day = std::chrono::floor<std::chrono::days>(time);
   const std::chrono::year_month_day date(day);
   const std::chrono::hh_mm_ss clock(time - day);
-  return fmt::format("{}-{:02}-{:02}T{:02}:{:02}:{:02}Z", int{date.year()}, unsigned{date.month()},
-                     unsigned{date.day()}, clock.hours().count(), clock.minutes().count(), clock.seconds().count());
+  const std::string fraction =
+      precision == DatePrecision::nanoseconds ? fmt::format(".{:09}", (since_1970 % kSecond + kSecond) % kSecond) : "";
+  return fmt::format("{}-{:02}-{:02}T{:02}:{:02}:{:02}{}Z", int{date.year()}, unsigned{date.month()},
+                     unsigned{date.day()}, clock.hours().count(), clock.minutes().count(), clock.seconds().count(),
+                     fraction);
 }
 
 std::string show_signal(int number) {

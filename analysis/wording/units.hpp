@@ -15,8 +15,11 @@ std::string show_duration(std::optional<Nanos> duration);            // "12.3 ms
 std::string show_size(std::uint64_t bytes);                          // "1.50 MiB"
 std::string show_count(std::uint64_t count);                         // "1,234,567"
 std::string show_count(std::uint64_t count, std::string_view noun);  // "1 event", "2 events"
-std::string show_date(Nanos since_1970);                             // ISO 8601, in UTC
 std::string show_signal(int number);                                 // "SIGSEGV"
+
+// ISO 8601, in UTC: "2027-01-02T12:31:31Z", or "2027-01-02T12:31:31.123456789Z".
+enum class DatePrecision : std::uint8_t { seconds, nanoseconds };
+std::string show_date(Nanos since_1970, DatePrecision precision = DatePrecision::seconds);
 
 std::string hex(std::uint64_t value);  // "0x2a"
 std::string hex(const Id& id);

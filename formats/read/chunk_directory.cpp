@@ -39,7 +39,7 @@ ChunkSite describe(std::string_view entry, const ParsedSite& parsed) {
 
 }  // namespace
 
-bool ChunkDirectory::read(Bytes payload) {
+bool ChunkDirectory::find_columns(Bytes payload) {
   ByteReader columns(payload);
   if (columns.varint(kMaxColumns) < kColumns) return false;
   std::array<std::size_t, kColumns> sizes{};
@@ -52,9 +52,19 @@ bool ChunkDirectory::read(Bytes payload) {
   if (memory_.size() < plain_size_) memory_.resize(plain_size_);
   for (std::size_t column = 0, offset = 0; column < kColumns; offset += sizes[column++])
     columns_[column] = std::span(memory_).subspan(offset, sizes[column]);
+  return decompress(kDirectory);
+}
 
+bool ChunkDirectory::read_only_anchors(Bytes payload) {
+  if (!find_columns(payload)) return false;
   ByteReader in(columns_[kDirectory]);
-  if (!decompress(kDirectory) || !read_anchors(in) || !read_sites(in)) return false;
+  return read_anchors(in);
+}
+
+bool ChunkDirectory::read(Bytes payload) {
+  if (!find_columns(payload)) return false;
+  ByteReader in(columns_[kDirectory]);
+  if (!read_anchors(in) || !read_sites(in)) return false;
   segments.clear();
   std::uint64_t events = 0;
   for (std::uint64_t left = in.varint(kMaxListed); left > 0; --left) {
@@ -62,7 +72,7 @@ bool ChunkDirectory::read(Bytes payload) {
     events += segments.back().events;
   }
   // Segments that shared their codes could make a small chunk stand for any number of events.
-  return in.ok() && events <= sizes[kCodes];
+  return in.ok() && events <= columns_[kCodes].size();
 }
 
 bool ChunkDirectory::decompress(Column column) {

@@ -59,6 +59,9 @@ class ChunkDirectory {
   bool read(Bytes payload);
   bool decompress(Column column);
 
+  // As read(), but leaves the sites and the segments unread.
+  bool read_only_anchors(Bytes payload);
+
   // Has its full size even if it has not been decompressed.
   [[nodiscard]] Bytes column(Column column) const { return columns_[column]; }
   [[nodiscard]] std::size_t plain_size() const { return plain_size_; }
@@ -68,6 +71,7 @@ class ChunkDirectory {
   std::vector<Segment> segments;
 
  private:
+  bool find_columns(Bytes payload);
   bool read_anchors(ByteReader& in);
   bool read_sites(ByteReader& in);
   bool read_segment(ByteReader in, Segment& segment) const;

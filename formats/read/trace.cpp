@@ -34,6 +34,11 @@ TimeRange Trace::span() const {
   return span;
 }
 
+const WallClock& Trace::wall_clock(const Recording& recording) const {
+  std::call_once(wall_clocks_read_, [this] { wall_clocks_ = read_wall_clocks(bytes_, index_); });
+  return wall_clocks_.at(recording.number);
+}
+
 Bytes Trace::payload(const ChunkPlace& place, std::vector<std::uint8_t>& room) const {
   return bytes_.read(place.offset + ChunkHeader::kSize, place.header.payload_size, room);
 }

@@ -8,10 +8,12 @@
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <mutex>
 
 #include "formats/read/chunk_index.hpp"
 #include "formats/read/read_plan.hpp"
 #include "formats/read/vocabulary.hpp"
+#include "formats/read/wall_clock.hpp"
 
 namespace tacho {
 
@@ -46,6 +48,9 @@ class Trace {
   // What the last pass that read to the end of the trace found.
   [[nodiscard]] const UnpairedScopes& unpaired_scopes() const { return unpaired_; }
 
+  // The first call reads every chunk's anchors. Any thread may call this.
+  [[nodiscard]] const WallClock& wall_clock(const Recording& recording) const;
+
   [[nodiscard]] std::uint32_t format_version() const { return bytes_.header().value_or(FileHeader{}).version; }
   [[nodiscard]] std::uint64_t file_size() const { return bytes_.file_size(); }
 
@@ -69,6 +74,16 @@ class Trace {
   std::vector<ChunkOutline> outlines_;  // made when they are first needed
   Vocabulary vocabulary_;
   UnpairedScopes unpaired_;
+  mutable std::once_flag wall_clocks_read_;
+  mutable std::vector<WallClock> wall_clocks_;  // by recording
 };
+
+// Nanoseconds since 1970 at a time of the trace, and the reverse. See WallClock.
+inline Nanos wall_time_of(const Trace& trace, const Recording& recording, Nanos time) {
+  return trace.wall_clock(recording).wall_time_of(time);
+}
+inline Nanos trace_time_of(const Trace& trace, const Recording& recording, Nanos wall_time) {
+  return trace.wall_clock(recording).trace_time_of(wall_time);
+}
 
 }  // namespace tacho

@@ -1,22 +1,8 @@
 #include "tools/output/values.hpp"
 
-#include <algorithm>
-
 #include "analysis/wording/text.hpp"
 
 namespace tacho {
-std::string bytes_text(const Argument& argument) {
-  if (argument.type == FieldType::binary) {
-    std::string digits;
-    for (const char byte : argument.bytes) digits += fmt::format("{:02x}", static_cast<unsigned char>(byte));
-    return digits;
-  }
-  if (argument.type != FieldType::id128) return fmt::format("{}{}", argument.bytes, argument.cut ? kCutMark : "");
-  std::string text = "0x";
-  std::for_each(argument.bytes.rbegin(), argument.bytes.rend(),
-                [&](unsigned char byte) { text += fmt::format("{:02x}", byte); });
-  return text;
-}
 
 void write_value(JsonWriter& json, const Argument& argument) {
   if (argument.null) return json.value(nullptr);

@@ -4,17 +4,12 @@
 #include <span>
 #include <string>
 
+#include "analysis/wording/argument_text.hpp"
 #include "analysis/wording/units.hpp"
 #include "formats/read/event.hpp"
 #include "tools/output/json_writer.hpp"
 
 namespace tacho {
-
-// Follows a name or string of which the recorder kept only the start.
-constexpr std::string_view kCutMark = "...[cut]";
-
-// Of an argument that is stored as bytes: a string, marked if it was cut, or an id in hex.
-std::string bytes_text(const Argument& argument);
 
 void write_value(JsonWriter& json, const Argument& argument);
 
