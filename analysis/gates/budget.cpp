@@ -6,10 +6,9 @@
 #include <array>
 #include <stdexcept>
 
-#include "analysis/gates/collector.hpp"
+#include "analysis/summary/measures.hpp"
 #include "analysis/wording/text.hpp"
 #include "platform/text.hpp"
-#include "tools/system/small_file.hpp"
 
 namespace tacho {
 namespace {
@@ -43,15 +42,12 @@ char take_statistic(std::string_view& subject, Budget& budget) {
 }
 
 void add_reading(Budget& budget, std::string_view name, std::string_view measure) {
-  std::string small(trim(measure));
-  std::ranges::transform(small, small.begin(), lower);
-  if (is_time_measure(small)) measure = small;
-  budget.readings.push_back({std::string(trim(name)), std::string(trim(measure))});
+  budget.readings.push_back({std::string(trim(name)), normalised_measure(measure)});
   // Quotes keep the spaces around a name, unless they are its own.
   name = trim(name);
   if (name.size() >= 2 && (name.front() == '"' || name.front() == '\'') && name.back() == name.front()) {
     budget.readings.insert(budget.readings.end() - 1,
-                           {std::string(name.substr(1, name.size() - 2)), std::string(trim(measure))});
+                           {std::string(name.substr(1, name.size() - 2)), normalised_measure(measure)});
   }
 }
 
@@ -75,7 +71,7 @@ std::optional<Budget> parse_budget(std::string_view text) {
     if (!in_cpp_name && !trim(subject.substr(at + 1)).empty())
       add_reading(budget, subject.substr(0, at), subject.substr(at + 1));
   }
-  // Such as p999, which is a slip and no counter.
+  // A measure such as p999 is a mistyped percentile, and not a counter.
   std::erase_if(budget.readings, [](const Budget::Reading& reading) {
     return reading.measure.starts_with('p') && reading.measure.find_first_of("0123456789") == 1;
   });
@@ -139,8 +135,7 @@ void parse_budgets(std::string_view list, std::vector<Budget>& budgets) {
   }
 }
 
-void read_budgets(const std::string& path, std::vector<Budget>& budgets) {
-  const std::string text = read_small_text(path);
+void parse_budget_file(const std::string& path, std::string_view text, std::vector<Budget>& budgets) {
   std::string_view rest = text;
   for (std::size_t number = 1; !rest.empty(); ++number) {
     const std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));

@@ -36,6 +36,6 @@ struct Budget {
 void parse_budgets(std::string_view list, std::vector<Budget>& budgets);
 
 // A list a line. A line that starts with # is a comment, as is the rest of one from a # after a budget.
-void read_budgets(const std::string& path, std::vector<Budget>& budgets);
+void parse_budget_file(const std::string& path, std::string_view text, std::vector<Budget>& budgets);
 
 }  // namespace tacho

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "analysis/gates/collector.hpp"
 #include "analysis/gates/name_hints.hpp"
 #include "analysis/gates/numbers.hpp"
 #include "analysis/summary/scope_counters.hpp"
@@ -16,7 +15,7 @@
 namespace tacho {
 namespace {
 
-using Found = std::vector<const std::pair<const SubjectKey, Subject>*>;
+using Result = BudgetMatch::Result;
 
 // "frame:main" is the frame series "main", unless something has that whole name.
 std::pair<std::optional<SubjectKind>, std::string_view> without_kind(std::string_view name) {
@@ -27,167 +26,196 @@ std::pair<std::optional<SubjectKind>, std::string_view> without_kind(std::string
 }
 
 // A name with a `*` is a pattern, unless something has that very name.
-Found find_subjects(const Run& run, std::string_view name, std::optional<SubjectKind> only = {}) {
-  Found found;
-  for (const auto& entry : run.subjects) {
-    const SubjectKey& key = entry.first;
-    // Each spelling of a name contains it, and that is much quicker to test.
-    if (only.value_or(key.kind) == key.kind && name.find(key.name) != std::string_view::npos &&
-        is_named_exactly(name, key.full_name()))
-      found.push_back(&entry);
-  }
+std::vector<SubjectId> find_subjects(const Run& run, std::string_view name, std::optional<SubjectKind> only = {}) {
+  const SubjectNames& names = run.names();
+  std::vector<SubjectId> found;
+  const auto search = [&](const auto& fits) {
+    for (SubjectId id = 0; id < names.size(); ++id) {
+      if (run.find(id) != nullptr && (!only || only == names.kind(id)) && fits(id)) found.push_back(id);
+    }
+    std::ranges::sort(found, [&](SubjectId a, SubjectId b) { return names.is_before(a, b); });
+  };
+  search([&](SubjectId id) {
+    return name.find(names[id].text) != std::string_view::npos && is_named_exactly(name, names[id]);
+  });
   if (!found.empty()) return found;
   if (const auto [kind, rest] = without_kind(name); kind && !only) return find_subjects(run, rest, kind);
   if (name.find('*') == std::string_view::npos) return found;
-  for (const auto& entry : run.subjects) {
-    const auto& [key, subject] = entry;
-    const bool meant = subject.is_the_programs || !name.starts_with('*');
-    if (meant && only.value_or(key.kind) == key.kind && fits_name(name, key.full_name())) found.push_back(&entry);
-  }
+  search([&](SubjectId id) {
+    return (run.find(id)->is_the_programs || !name.starts_with('*')) && fits_name(name, names[id]);
+  });
   return found;
 }
 
 // "cycles" also finds the samples of that name.
-std::string measure_named(const SubjectKey& key, const Subject& subject, const std::string& typed) {
-  if (typed.empty()) return std::string(main_measure(key.kind));
+std::string measure_named(const Run& run, SubjectId id, const std::string& typed) {
+  if (typed.empty()) return std::string(main_measure(run.names().kind(id)));
+  if (run.measure(id, typed)) return typed;
   const std::string counter = counter_name(typed);
-  for (const std::string& name : {typed, counter, std::string(kSamplesOf) + typed, std::string(kSamplesOf) + counter}) {
-    if (subject.find(name) != nullptr) return name;
+  for (const std::string& name : {counter, std::string(kSamplesOf) + typed, std::string(kSamplesOf) + counter}) {
+    if (run.measure(id, name)) return name;
   }
   return typed;
 }
 
-std::string why_unmeasured(const Subject& subject, const Budget& budget, const std::string& measure) {
+std::string why_unmeasured(const Subject& subject, const Checked& checked) {
+  const std::string& measure = checked.measure;
   if (subject.count == 0) return subject.open > 0 ? "It never finished." : "It has no value after the warm-up.";
-  if (subject.find(measure) != nullptr) return fmt::format("Of {}, there is only a total and a mean.", measure);
+  if (checked.count > 0) return fmt::format("Of {}, there is only a total and a mean.", measure);
   if (is_time_measure(measure)) return fmt::format("Its {} time is not known in this trace.", measure);
   if (measure == kValue) return "It has no value that is a number.";
-  if (!budget.names_statistic)
+  if (!checked.budget->names_statistic)
     return fmt::format("'{}' is no counter that it has, nor one of {}.", measure, Statistic::kChoices);
   return fmt::format("It has no counter '{}'; TACHO_COLLECT=count:{} records one.", measure, measure);
 }
 
+// The value is the figure that `report` shows, which is the top of the percentile's bucket. It is moved only if the
+// counts show that the true percentile is on the other side of the limit.
+void take_percentile(const MeasuredValues& values, Checked& checked) {
+  const Budget& budget = *checked.budget;
+  const std::uint64_t rank = budget.statistic.rank_among(values.count());
+  const MeasuredValues::Group group = values.at_rank(rank);
+  checked.value = group.top;
+  if (!checked.limit) return;
+  const Number limit = *checked.limit;
+  if (budget.holds(group.bottom, limit) == budget.holds(group.top, limit)) return;
+  const LimitCounts* counts = values.counts_around(limit);
+  checked.is_undecided = counts == nullptr;
+  if (counts == nullptr || rank > counts->below + counts->equal) return;
+  const Number closer = rank > counts->below ? limit : counts->greatest_below;
+  if (budget.holds(closer, limit) != budget.holds(group.top, limit)) checked.value = closer;
+}
+
 // A scope that hangs has no duration, but may be over its budget already.
-void weigh_unfinished(const Subject& subject, Checked& checked) {
+void add_unfinished(const Subject& subject, SubjectKind kind, Checked& checked) {
   const Budget& budget = *checked.budget;
   if (subject.open == 0 && subject.longest_open == 0) return;
-  checked.remarks.push_back(fmt::format(
-      "{} did not finish, the longest after {}.",
-      show_count(std::max<std::uint64_t>(subject.open, 1), checked.kind == SubjectKind::frame ? "frame" : "scope"),
-      show_duration(subject.longest_open)));
+  checked.remarks.push_back(
+      fmt::format("{} did not finish, the longest after {}.",
+                  show_count(std::max<std::uint64_t>(subject.open, 1), kind == SubjectKind::frame ? "frame" : "scope"),
+                  show_duration(subject.longest_open)));
   if (checked.measure == kTime && budget.statistic.kind() == Statistic::Kind::max && budget.is_ceiling() &&
       checked.value) {
     checked.value = std::max(*checked.value, static_cast<Number>(subject.longest_open));
   }
 }
 
-// Nothing if the limit is not in a unit of the measure.
-std::optional<Checked> check_subject(const Budget& budget, const std::string& typed, const SubjectKey& key,
-                                     const Subject& subject) {
-  Checked checked{&budget, key.name, subject.label, key.category, key.kind, measure_named(key, subject, typed)};
-  const Measure* measure = subject.find(checked.measure);
-  const bool counts = budget.statistic.kind() == Statistic::Kind::count;
-  if (!counts)
-    checked.unit = is_time_measure(checked.measure) ? kNanoseconds
-                   : measure != nullptr             ? std::string_view(measure->unit)
-                                                    : "";
+Checked check_subject(const Run& run, const Budget& budget, const Budget::Reading& reading, SubjectId id) {
+  const Subject& subject = *run.find(id);
+  Checked checked{{&budget, &reading, id, Result::unmeasured}, measure_named(run, id, reading.measure)};
+  const std::optional<Measure> measure = run.measure(id, checked.measure);
+  if (budget.statistic.kind() != Statistic::Kind::count)
+    checked.unit = is_time_measure(checked.measure) ? kNanoseconds : measure ? measure->unit : "";
   checked.limit = parse_in_unit(budget.limit, checked.unit);
-  if (!checked.limit && (measure != nullptr || !checked.unit.empty())) return std::nullopt;
-
   checked.open = subject.open;
-  checked.count = measure != nullptr ? measure->count() : 0;
-  if (const auto estimate = measure != nullptr ? measure->estimate(budget.statistic) : std::nullopt)
+  checked.count = measure ? measure->count : 0;
+  if (measure && measure->values != nullptr && budget.statistic.kind() == Statistic::Kind::percentile) {
+    take_percentile(*measure->values, checked);
+  } else if (const std::optional<Estimate> estimate = measure ? measure->estimate(budget.statistic) : std::nullopt) {
     checked.value = estimate->value;
-  if (!checked.value) checked.remarks.push_back(why_unmeasured(subject, budget, checked.measure));
+  }
+  if (!checked.value) checked.remarks.push_back(why_unmeasured(subject, checked));
   if (checked.value && checked.count < subject.count) {
     checked.remarks.push_back(
         fmt::format("Only {} of {} were measured.", show_count(checked.count), show_count(subject.count)));
   }
-  weigh_unfinished(subject, checked);
-  checked.result = Checked::Result::unmeasured;
-  if (checked.value && checked.limit) {
-    checked.result = budget.holds(*checked.value, *checked.limit) ? Checked::Result::ok : Checked::Result::broken;
-  }
+  add_unfinished(subject, run.names().kind(id), checked);
+  if (checked.value && checked.limit)
+    checked.result = budget.holds(*checked.value, *checked.limit) ? Result::ok : Result::broken;
   return checked;
 }
 
-// Of a frame series, a scope and a counter with one name, the first that the budget can be about is meant. If
-// several categories have it, each is checked.
-std::vector<Checked> check_found(const Budget& budget, const std::string& measure, const Found& found) {
-  std::vector<Checked> results;
-  std::map<std::string_view, std::size_t> by_name;
-  for (const auto* entry : found) {
-    const SubjectKey& key = entry->first;
-    std::optional<Checked> checked = check_subject(budget, measure, key, entry->second);
-    const bool applies = key.kind == SubjectKind::scope || measure.empty() ||
-                         (key.kind == SubjectKind::frame && is_time_measure(measure));
-    if (!checked || (!applies && found.size() > 1)) continue;
-    const auto [earlier, is_new] = by_name.try_emplace(key.name, results.size());
-    if (is_new || results[earlier->second].kind == key.kind) {
-      results.push_back(std::move(*checked));
-    } else {
-      results[earlier->second].remarks.push_back(fmt::format(
-          "The {0} of that name is not checked: write {0}:{1} for it.", name_of(key.kind), label(key.name)));
-    }
-  }
-  if (!results.empty()) return results;
-  const Measure* first =
-      found.front()->second.find(measure.empty() ? main_measure(found.front()->first.kind) : measure);
-  const std::string unit = first != nullptr && budget.statistic.kind() != Statistic::Kind::count ? first->unit : "";
+[[noreturn]] void refuse_limit(const Budget& budget, std::string_view unit) {
   const std::string wanted = unit == kNanoseconds ? "a time such as 16.6ms"
                              : unit.empty()       ? "a plain number"
-                                                  : "a number of " + unit;
+                                                  : "a number of " + std::string(unit);
   throw std::runtime_error(fmt::format("the budget '{}': '{}' is not {}", budget.text, budget.limit, wanted));
-}
-
-Checked missing(const Run& run, const Budget& budget) {
-  Checked checked{&budget, budget.readings.front().name, budget.readings.front().name};
-  checked.measure = budget.readings.front().measure;
-  checked.remarks.emplace_back("No frame series, scope or counter has this name.");
-  if (std::string hint = hint_for(run, checked.name); !hint.empty()) checked.remarks.push_back(std::move(hint));
-  return checked;
 }
 
 }  // namespace
 
-RunOptions options_for(std::span<const Budget> budgets, const Warmup& warmup) {
-  RunOptions options;
-  options.warmup = warmup;
-  std::vector<std::string> patterns;
+BudgetCheck::BudgetCheck(Trace& trace, const std::string& path, std::span<const Budget> budgets, RunOptions options) {
+  std::vector<std::string_view> patterns;
   for (const Budget& budget : budgets) {
     for (const Budget::Reading& reading : budget.readings) {
-      options.parts.push_back(reading.measure);
-      patterns.insert(patterns.end(), {reading.name, std::string(without_kind(reading.name).second)});
+      // A summary has the durations anyway, but not which of them was the last.
+      const bool is_time = reading.measure.empty() || reading.measure == kTime;
+      if (!is_time || budget.statistic.kind() == Statistic::Kind::last)
+        options.measures.emplace_back(is_time ? kTime : reading.measure);
+      patterns.insert(patterns.end(), {reading.name, without_kind(reading.name).second});
     }
   }
-  options.wants = [patterns](const Name& name) {
-    return std::ranges::any_of(patterns, [&](const std::string& pattern) { return fits_name(pattern, name); });
+  options.wants = [&patterns](const Name& name) {
+    return std::ranges::any_of(patterns, [&](std::string_view pattern) { return fits_name(pattern, name); });
   };
-  options.limits = [budgets](std::string_view unit) {
-    std::vector<Number> limits;
-    for (const Budget& budget : budgets) {
-      if (const std::optional<Number> limit = parse_in_unit(budget.limit, unit)) limits.push_back(*limit);
-    }
-    return limits;
+  const auto read_and_match = [&] {
+    matches_.clear();
+    hints_.clear();
+    run_.emplace(trace, path, options, names_);
+    for (const Budget& budget : budgets) match(budget);
   };
-  return options;
+  read_and_match();
+  if (!recount_.limits.empty()) {
+    options.limits = std::move(recount_.limits);
+    options.measures.insert(options.measures.end(), recount_.measures.begin(), recount_.measures.end());
+    read_and_match();
+  }
+  std::stable_partition(matches_.begin(), matches_.end(), std::not_fn(&BudgetMatch::passed));
 }
 
-std::vector<Checked> check_budgets(const Run& run, std::span<const Budget> budgets) {
-  std::vector<Checked> results;
-  for (const Budget& budget : budgets) {
-    const std::size_t earlier = results.size();
-    for (const Budget::Reading& reading : budget.readings) {
-      const Found found = find_subjects(run, reading.name);
-      if (found.empty()) continue;
-      std::ranges::move(check_found(budget, reading.measure, found), std::back_inserter(results));
-      if (std::string hint = hint_of_qualified_names(run, reading.name); !hint.empty())
-        results[earlier].remarks.push_back("This budget is for that name alone. " + hint);
-      break;
-    }
-    if (results.size() == earlier) results.push_back(missing(run, budget));
+void BudgetCheck::match(const Budget& budget) {
+  for (const Budget::Reading& reading : budget.readings) {
+    const std::vector<SubjectId> found = find_subjects(*run_, reading.name);
+    if (found.empty()) continue;
+    const std::size_t first = matches_.size();
+    add_matches(budget, reading, found);
+    if (std::string hint = hint_of_qualified_names(*run_, reading.name); !hint.empty())
+      hints_.emplace(std::pair(&budget, *matches_[first].subject), "This budget is for that name alone. " + hint);
+    return;
   }
-  return results;
+  matches_.push_back({&budget, &budget.readings.front(), std::nullopt, Result::missing});
+}
+
+// If a frame series, a scope and a counter have one name, the budget is for the first of them that it suits. If several
+// categories have the name, each is checked.
+void BudgetCheck::add_matches(const Budget& budget, const Budget::Reading& reading, std::span<const SubjectId> found) {
+  const std::size_t first = matches_.size();
+  std::map<std::string_view, SubjectId> of_earlier_kinds;
+  for (const SubjectId id : found) {
+    const SubjectKind kind = names_.kind(id);
+    const Checked checked = check_subject(*run_, budget, reading, id);
+    const bool suits_limit = checked.limit || (checked.count == 0 && checked.unit.empty());
+    const bool suits_measure = kind == SubjectKind::scope || reading.measure.empty() ||
+                               (kind == SubjectKind::frame && is_time_measure(reading.measure));
+    if (!suits_limit || (!suits_measure && found.size() > 1)) continue;
+    const auto earlier = of_earlier_kinds.find(names_[id].text);
+    if (earlier != of_earlier_kinds.end() && names_.kind(earlier->second) != kind) {
+      hints_.emplace(std::pair(&budget, earlier->second),
+                     fmt::format("The {0} of that name is not checked: write {0}:{1} for it.", name_of(kind),
+                                 label(names_[id].text)));
+      continue;
+    }
+    if (kind != names_.kind(found.back())) of_earlier_kinds.emplace(names_[id].text, id);
+    matches_.push_back({&budget, &reading, id, checked.result});
+    if (!checked.is_undecided) continue;
+    recount_.limits.emplace(run_->find(id)->row, *checked.limit);
+    if (checked.measure == kTime) recount_.measures = {checked.measure};
+  }
+  if (matches_.size() == first) refuse_limit(budget, check_subject(*run_, budget, reading, found.front()).unit);
+}
+
+Checked BudgetCheck::details_of(const BudgetMatch& match) const {
+  if (!match.subject) {
+    Checked missing{match, match.reading->measure};
+    missing.remarks.emplace_back("No frame series, scope or counter has this name.");
+    if (std::string hint = hint_for(*run_, match.reading->name); !hint.empty())
+      missing.remarks.push_back(std::move(hint));
+    return missing;
+  }
+  Checked checked = check_subject(*run_, *match.budget, *match.reading, *match.subject);
+  for (auto [hint, end] = hints_.equal_range({match.budget, *match.subject}); hint != end; ++hint)
+    checked.remarks.push_back(hint->second);
+  return checked;
 }
 
 }  // namespace tacho

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <tuple>
+#include <iterator>
+#include <set>
 
-#include "analysis/gates/collector.hpp"
 #include "analysis/gates/confidence.hpp"
 #include "analysis/gates/numbers.hpp"
 #include "analysis/summary/scope_counters.hpp"
@@ -15,8 +15,8 @@ namespace {
 
 using Verdict = Compared::Verdict;
 
-// A few steps of a coarse counter, which is also what a scope's own two readings of it take; and one of Windows's
-// clock.
+// The smallest change of a time that counts. With a CPU counter it is a few of that counter's steps, which is also what
+// a scope's own two readings take. With the OS's clock it is one step of Windows's.
 constexpr Nanos kLeastCounterChange = 30;
 constexpr Nanos kLeastClockChange = 100;
 
@@ -28,9 +28,8 @@ bool any_matches(const std::vector<std::string>& patterns, const Name& name) {
   return std::ranges::any_of(patterns, [&](const std::string& pattern) { return fits_name(pattern, name); });
 }
 
-const Measure* find_measure(const Run& run, const SubjectKey& key, std::string_view name) {
-  const Subject* subject = run.find(key);
-  return subject != nullptr ? subject->find(name) : nullptr;
+bool is_in_any(std::span<const Run> runs, SubjectId id) {
+  return std::ranges::any_of(runs, [&](const Run& run) { return run.find(id) != nullptr; });
 }
 
 double share_of(Number before, Number amount) {
@@ -45,175 +44,202 @@ bool is_gross(const Compared& row, Number time_added) {
   return row.after.estimate->value >= kGrossFactor * row.before.estimate->value && time_added >= kGrossTime;
 }
 
-class Comparer {
- public:
-  Comparer(std::span<const Run> before, std::span<const Run> after, const ComparisonOptions& options)
-      : before_(before), after_(after), options_(options) {
-    const bool os_clock =
-        std::ranges::any_of(before, &Run::has_os_clock) || std::ranges::any_of(after, &Run::has_os_clock);
-    least_change_ = options.least_change.value_or(os_clock ? kLeastClockChange : kLeastCounterChange);
-  }
+// A key that sorts consistently, which NaN would not.
+double sort_key(Number value) { return std::isnan(value) ? 0 : static_cast<double>(value); }
 
-  std::vector<Compared> compare() const {
-    std::map<SubjectKey, std::map<std::string_view, const Measure*>> all;
-    for (const std::span<const Run> runs : {before_, after_}) {
-      for (const Run& run : runs) {
-        for (const auto& [key, subject] : run.subjects) add_measures(key, subject, all);
-      }
-    }
-    std::vector<Compared> rows;
-    for (const auto& [key, measures] : all) {
-      // What is on one side only gets one row.
-      const bool on_both = is_in_any(before_, key) && is_in_any(after_, key);
-      for (const auto& [name, measure] : measures) {
-        if (on_both || name == main_measure(key.kind) || !measures.contains(main_measure(key.kind))) {
-          rows.push_back(row_of(key, name, *measure));
-        }
-      }
-    }
-    return rows;
-  }
+std::array<double, 3> usual_sort_keys(const Compared& row) {
+  return {sort_key(-std::abs(row.time_added().value_or(0))), static_cast<double>(row.verdict),
+          sort_key(-std::abs(row.change().value_or(0)))};
+}
 
- private:
-  static bool is_in_any(std::span<const Run> runs, const SubjectKey& key) {
-    return std::ranges::any_of(runs, [&](const Run& run) { return run.find(key) != nullptr; });
-  }
-
-  // One run may need the category to tell two names apart where another does not.
-  [[nodiscard]] std::string label_of(const SubjectKey& key) const {
-    std::string longest;
-    for (const std::span<const Run> runs : {before_, after_}) {
-      for (const Run& run : runs) {
-        const Subject* subject = run.find(key);
-        if (subject != nullptr && subject->label.size() > longest.size()) longest = subject->label;
-      }
-    }
-    return longest;
-  }
-
-  [[nodiscard]] std::size_t runs_to_compare() const { return std::min(before_.size(), after_.size()); }
-
-  // A side that the statistic cannot be taken of still has its count.
-  [[nodiscard]] Compared::Side side_of(std::span<const Run> runs, const SubjectKey& key, std::string_view name,
-                                       const Statistic& statistic) const {
-    Compared::Side side;
-    Sample sample{.statistic = statistic, .runs_to_compare = runs_to_compare()};
-    for (const Run& run : runs) {
-      const Measure* measure = find_measure(run, key, name);
-      if (measure == nullptr) continue;
-      side.count += measure->count();
-      side.calls += measure->distinct_calls();
-      sample.add(*run.find(key), *measure);
-    }
-    side.calls /= static_cast<Number>(std::max<std::size_t>(sample.runs.size(), 1));
-    side.estimate = confidence_interval(sample);
-    return side;
-  }
-
-  template <class All>
-  void add_measures(const SubjectKey& key, const Subject& subject, All& all) const {
-    // Tacho's own scopes and the OS's counters are only compared on request.
-    const bool requested = std::ranges::any_of(options_.only, [&](const std::string& pattern) {
-      return !pattern.starts_with('*') && fits_name(pattern, key.full_name());
-    });
-    if (!options_.wants(key.full_name()) || !(subject.is_the_programs || requested)) return;
-    for (const auto& [name, measure] : subject.measures) {
-      const auto names_it = [&name = name](const std::string& typed) { return names_measure(typed, name); };
-      const bool wanted = options_.measures.empty() ? name == kTime || !is_time_measure(name)
-                                                    : std::ranges::any_of(options_.measures, names_it);
-      if (wanted && measure.count() > 0) all[key].emplace(name, &measure);
-    }
-  }
-
-  [[nodiscard]] Compared row_of(const SubjectKey& key, std::string_view name, const Measure& measure) const {
-    Compared row{key, label_of(key), std::string(name), measure.unit};
-    for (const ComparisonOptions::Threshold& threshold : options_.thresholds) {
-      if (fits_name(threshold.name, key.full_name())) row.threshold = threshold.share;
-    }
-    const auto take = [&](const Statistic& statistic) {
-      row.statistic = statistic;
-      row.before = side_of(before_, key, name, statistic);
-      row.after = side_of(after_, key, name, statistic);
-    };
-    take(options_.statistic.value_or(Statistic()));
-    // Samples have no median, and that of something rare, such as page faults, is 0.
-    const auto is_zero = [](const Compared::Side& side) { return side.estimate && side.estimate->value == 0; };
-    const bool rare =
-        !options_.statistic && name != main_measure(key.kind) && is_zero(row.before) && is_zero(row.after);
-    if (rare || (measure.total && !measure.estimate(row.statistic))) take(Statistic(Statistic::Kind::mean));
-    if (row.statistic.kind() == Statistic::Kind::count) row.unit.clear();
-    if (!row.before.estimate || !row.after.estimate) {
-      judge_absent(row);
-      return row;
-    }
-    judge(row, measure);
-    if (options_.statistic || name != kTime || row.verdict == Verdict::worse) return row;
-
-    // The median does not see one call of many that takes seconds.
-    const Compared by_median = row;
-    take(Statistic(Statistic::Kind::mean));
-    judge(row, measure);
-    return row.verdict == Verdict::worse && is_gross(row, *row.time_added()) ? row : by_median;
-  }
-
-  void judge_absent(Compared& row) const {
-    row.verdict = Verdict::added;
-    if (!row.before.estimate) return;
-    row.verdict = is_in_any(after_, row.subject) ? Verdict::unmeasured : Verdict::missing;
-    // What only some of the old runs have, or what happens near the end of the warm-up, comes and goes by chance.
-    const bool always = std::ranges::all_of(
-        before_, [&](const Run& run) { return find_measure(run, row.subject, row.measure) != nullptr; });
-    const bool may_be_warmup =
-        options_.warmup.any() && row.verdict == Verdict::unmeasured && row.before.count < Statistic().values_needed();
-    if (!always || may_be_warmup) row.verdict = Verdict::unsure;
-    row.is_for_the_worse = true;
-  }
-
-  // A change counts if it is past the threshold, and its confidence interval does not include zero.
-  void judge(Compared& row, const Measure& measure) const {
-    const Estimate& before = *row.before.estimate;
-    Estimate change = difference(before, *row.after.estimate);
-    // Only a counter's value can fall by more than all of it.
-    if (row.subject.kind != SubjectKind::counter) change.low = std::max(change.low, -before.value);
-    const bool higher_is_better =
-        row.subject.kind == SubjectKind::counter && any_matches(options_.higher_is_better, row.subject.full_name());
-    row.difference = change;
-    row.is_for_the_worse = (change.value < 0) == higher_is_better;
-    row.verdict = Verdict::same;
-
-    const bool counts = row.statistic.kind() == Statistic::Kind::count;
-    const bool is_level = row.subject.kind == SubjectKind::counter && measure.is_whole && !counts;
-    const Number least = row.unit == kNanoseconds ? static_cast<Number>(least_change_) : is_level ? 1 : 0;
-    if (std::abs(change.value) <= least || !is_past(std::abs(*row.change()), row.threshold)) return;
-
-    if (row.measure == kTime && !counts && !is_gross(row, change.value)) allow_for_cpu_waits(row);
-    const bool is_clear = change.value > 0 ? row.difference->low > 0 : row.difference->high < 0;
-    row.verdict = !is_clear ? Verdict::unsure : row.is_for_the_worse ? Verdict::worse : Verdict::better;
-  }
-
-  // Waiting for a CPU is usually the machine's doing, so the interval widens to cover the change in the time without
-  // such waits. Where that change is within the threshold, it widens to zero.
-  void allow_for_cpu_waits(Compared& row) const {
-    const std::optional<Estimate> before = side_of(before_, row.subject, kUnpreempted, row.statistic).estimate;
-    const std::optional<Estimate> after = side_of(after_, row.subject, kUnpreempted, row.statistic).estimate;
-    if (!before || !after) return;
-    Estimate own = difference(*before, *after);
-    if (!is_past(std::abs(share_of(before->value, own.value)), row.threshold))
-      own = {own.value, std::min<Number>(own.low, 0), std::max<Number>(own.high, 0)};
-    row.difference->low = std::min(row.difference->low, own.low);
-    row.difference->high = std::max(row.difference->high, own.high);
-  }
-
-  std::span<const Run> before_;
-  std::span<const Run> after_;
-  const ComparisonOptions& options_;
-  Nanos least_change_;
-};
+// Among the rows that did not change, the one with the greatest total comes first.
+std::array<double, 3> sort_keys_by_gain(const Compared& row) {
+  const Number before = row.before.estimate ? row.before.estimate->value : 0;
+  const Number after = row.after.estimate ? row.after.estimate->value : 0;
+  const bool is_sum = row.statistic.kind() == Statistic::Kind::total || row.statistic.kind() == Statistic::Kind::count;
+  const Number times = is_sum ? 1 : std::max<Number>(row.after.calls, 1);
+  return {row.verdict == Verdict::same ? 0 : sort_key((before - after) * times), sort_key(-after * times),
+          static_cast<double>(row.verdict)};
+}
 
 }  // namespace
 
+RunComparison::RunComparison(std::span<const Run> old_runs, std::span<const Run> new_runs, const ComparisonOptions& options)
+    : before_(old_runs), after_(new_runs), options_(options) {
+  const bool os_clock =
+      std::ranges::any_of(before_, &Run::has_os_clock) || std::ranges::any_of(after_, &Run::has_os_clock);
+  least_change_ = options.least_change.value_or(os_clock ? kLeastClockChange : kLeastCounterChange);
+  choose_measures();
+  rows_.reserve(names().size());
+  for (SubjectId id = 0; id < names().size(); ++id) {
+    if (is_wanted(id)) add_rows(id);
+  }
+  std::sort(rows_.begin(), rows_.end(), [this](const ComparisonRow& a, const ComparisonRow& b) {
+    if (a.is_sorted_first != b.is_sorted_first) return a.is_sorted_first;
+    if (a.sort_keys != b.sort_keys) return a.sort_keys < b.sort_keys;
+    return a.subject != b.subject ? names().is_before(a.subject, b.subject) : a.measure < b.measure;
+  });
+}
+
+void RunComparison::choose_measures() {
+  std::set<std::string> all;
+  for (const std::span<const Run> runs : {before_, after_}) {
+    for (const Run& run : runs) std::ranges::move(run.measure_names(), std::inserter(all, all.end()));
+  }
+  for (const std::string& name : all) {
+    const auto names_it = [&](const std::string& typed) { return names_measure(typed, name); };
+    if (!options_.measures.empty() && std::ranges::none_of(options_.measures, names_it)) continue;
+    measures_.push_back(name);
+    is_sorted_first_.push_back(options_.sort && names_it(*options_.sort));
+  }
+}
+
+// Tacho's own scopes and the OS's counters are only compared on request.
+bool RunComparison::is_wanted(SubjectId id) const {
+  const Name name = names()[id];
+  if (!options_.wants(name)) return false;
+  const auto is_the_programs = [id](const Run& run) {
+    return run.find(id) != nullptr && run.find(id)->is_the_programs;
+  };
+  return std::ranges::any_of(before_, is_the_programs) || std::ranges::any_of(after_, is_the_programs) ||
+         std::ranges::any_of(options_.only, [&](const std::string& pattern) {
+           return !pattern.starts_with('*') && fits_name(pattern, name);
+         });
+}
+
+void RunComparison::add_rows(SubjectId id) {
+  // A subject that only the old or only the new runs have gets one row, for its main measure.
+  const std::string_view main = main_measure(names().kind(id));
+  const bool has_one_row = !(is_in_any(before_, id) && is_in_any(after_, id)) &&
+                           std::ranges::find(measures_, main) != measures_.end() && any_measure(id, main);
+  for (std::uint32_t measure = 0; measure < measures_.size(); ++measure) {
+    if (has_one_row ? measures_[measure] != main : !any_measure(id, measures_[measure])) continue;
+    const Compared row = compare(id, measures_[measure]);
+    const bool first = is_sorted_first_[measure];
+    rows_.push_back({id, measure, row.verdict, row.is_for_the_worse, row.difference.has_value(), first,
+                     first ? sort_keys_by_gain(row) : usual_sort_keys(row)});
+  }
+}
+
+std::optional<Measure> RunComparison::any_measure(SubjectId id, std::string_view name) const {
+  for (const std::span<const Run> runs : {before_, after_}) {
+    for (const Run& run : runs) {
+      if (std::optional<Measure> measure = run.measure(id, name)) return measure;
+    }
+  }
+  return std::nullopt;
+}
+
+// The count is set even if the statistic cannot be taken.
+Compared::Side RunComparison::side_of(std::span<const Run> runs, const Compared& row, std::string_view measure) const {
+  Compared::Side side;
+  Sample sample{.statistic = row.statistic, .runs_to_compare = std::min(before_.size(), after_.size())};
+  for (const Run& run : runs) {
+    const std::optional<Measure> values = run.measure(row.subject, measure);
+    if (!values) continue;
+    side.count += values->count;
+    side.calls += values->distinct_calls();
+    sample.add(run, row.subject, *values);
+  }
+  side.calls /= static_cast<Number>(std::max<std::size_t>(sample.runs.size(), 1));
+  side.estimate = confidence_interval(sample);
+  return side;
+}
+
+Compared RunComparison::compare(SubjectId id, std::string_view name) const {
+  const Measure measure = any_measure(id, name).value_or(Measure());
+  Compared row{id, names().kind(id), name, measure.unit};
+  for (const ComparisonOptions::Threshold& threshold : options_.thresholds) {
+    if (fits_name(threshold.name, names()[id])) row.threshold = threshold.share;
+  }
+  const auto take = [&](const Statistic& statistic) {
+    row.statistic = statistic;
+    row.before = side_of(before_, row, name);
+    row.after = side_of(after_, row, name);
+  };
+  take(options_.statistic.value_or(Statistic()));
+  // Samples have no median, and that of something rare, such as page faults, is 0.
+  const auto is_zero = [](const Compared::Side& side) { return side.estimate && side.estimate->value == 0; };
+  const bool rare = !options_.statistic && name != main_measure(row.kind) && is_zero(row.before) && is_zero(row.after);
+  if (rare || (measure.values == nullptr && !measure.estimate(row.statistic))) take(Statistic(Statistic::Kind::mean));
+  if (row.statistic.kind() == Statistic::Kind::count) row.unit = {};
+  if (!row.before.estimate || !row.after.estimate) {
+    judge_absent(row);
+    return row;
+  }
+  judge(row);
+  const bool mean_is_median = row.before.count <= before_.size() && row.after.count <= after_.size();
+  if (options_.statistic || name != kTime || row.verdict == Verdict::worse || mean_is_median) return row;
+
+  // The median does not show one call among many that takes seconds.
+  const Compared by_median = row;
+  take(Statistic(Statistic::Kind::mean));
+  judge(row);
+  return row.verdict == Verdict::worse && is_gross(row, row.time_added().value_or(0)) ? row : by_median;
+}
+
+void RunComparison::judge_absent(Compared& row) const {
+  row.verdict = Verdict::added;
+  if (!row.before.estimate) return;
+  row.verdict = is_in_any(after_, row.subject) ? Verdict::unmeasured : Verdict::missing;
+  // What only some of the old runs have, or what happens near the end of the warm-up, comes and goes by chance.
+  const bool always =
+      std::ranges::all_of(before_, [&](const Run& run) { return run.measure(row.subject, row.measure).has_value(); });
+  const bool may_be_warmup =
+      options_.has_warmup && row.verdict == Verdict::unmeasured && row.before.count < Statistic().values_needed();
+  if (!always || may_be_warmup) row.verdict = Verdict::unsure;
+  row.is_for_the_worse = true;
+}
+
+// A change counts if it is past the threshold, and its confidence interval does not include zero.
+void RunComparison::judge(Compared& row) const {
+  const Estimate& before = *row.before.estimate;
+  Estimate change = difference(before, *row.after.estimate);
+  const bool is_counter = row.kind == SubjectKind::counter;
+  // A value that cannot be negative cannot fall by more than all of it.
+  if (!is_counter && row.after.estimate->value >= 0) change.low = std::max(change.low, -before.value);
+  const bool higher_is_better = is_counter && any_matches(options_.higher_is_better, names()[row.subject]);
+  row.difference = change;
+  row.is_for_the_worse = (change.value < 0) == higher_is_better;
+  row.verdict = Verdict::same;
+
+  const bool counts = row.statistic.kind() == Statistic::Kind::count;
+  const bool is_integer_counter = is_counter && !counts && std::ranges::all_of(before_, [&](const Run& run) {
+                                    return run.find(row.subject) == nullptr || run.find(row.subject)->has_only_integers;
+                                  });
+  const Number least = row.unit == kNanoseconds ? static_cast<Number>(least_change_) : is_integer_counter ? 1 : 0;
+  if (std::abs(change.value) <= least || !is_past(std::abs(row.as_share(change.value)), row.threshold)) return;
+
+  if (row.measure == kTime && !counts && !is_gross(row, change.value)) allow_for_cpu_waits(row);
+  const bool is_clear = change.value > 0 ? row.difference->low > 0 : row.difference->high < 0;
+  row.verdict = !is_clear ? Verdict::unsure : row.is_for_the_worse ? Verdict::worse : Verdict::better;
+}
+
+// Waiting for a CPU is usually caused by the machine and not the program, so the interval widens to cover the change in
+// the time without such waits. Where that change is within the threshold, the interval widens to include zero.
+void RunComparison::allow_for_cpu_waits(Compared& row) const {
+  const std::optional<Estimate> before = side_of(before_, row, kUnpreempted).estimate;
+  const std::optional<Estimate> after = side_of(after_, row, kUnpreempted).estimate;
+  if (!before || !after) return;
+  Estimate own = difference(*before, *after);
+  if (!is_past(std::abs(share_of(before->value, own.value)), row.threshold))
+    own = {own.value, std::min<Number>(own.low, 0), std::max<Number>(own.high, 0)};
+  row.difference->low = std::min(row.difference->low, own.low);
+  row.difference->high = std::max(row.difference->high, own.high);
+}
+
 bool ComparisonOptions::wants(const Name& name) const {
   return (only.empty() || any_matches(only, name)) && !any_matches(ignored, name);
+}
+
+std::vector<std::string> ComparisonOptions::measures_to_gather() const {
+  std::vector<std::string> names = measures;
+  if (sort && measures.empty()) names.push_back(*sort);
+  for (std::string& name : names) name = normalised_measure(name);
+  // A summary has the durations anyway, but not which of them was the last.
+  std::erase(names, kTime);
+  if (statistic && statistic->kind() == Statistic::Kind::last) names.emplace_back(kTime);
+  return names;
 }
 
 double Compared::as_share(Number amount) const { return share_of(before.estimate->value, amount); }
@@ -223,8 +249,7 @@ std::optional<double> Compared::change() const {
 }
 
 std::optional<Number> Compared::time_added() const {
-  if (unit != kNanoseconds || subject.kind == SubjectKind::counter || !(before.estimate || after.estimate))
-    return std::nullopt;
+  if (unit != kNanoseconds || kind == SubjectKind::counter || !(before.estimate || after.estimate)) return std::nullopt;
   const Number calls = after.estimate ? after.calls : before.calls;
   const Number each = after.estimate.value_or(Estimate()).value - before.estimate.value_or(Estimate()).value;
   return statistic.kind() == Statistic::Kind::total ? each : each * calls;
@@ -233,29 +258,6 @@ std::optional<Number> Compared::time_added() const {
 bool names_measure(std::string_view typed, std::string_view measure) {
   const std::string_view bare = measure.substr(measure.starts_with(kSamplesOf) ? kSamplesOf.size() : 0);
   return equal_ignoring_case(typed, measure) || equal_ignoring_case(typed, bare) || counter_name(typed) == bare;
-}
-
-std::vector<Compared> compare(std::span<const Run> before, std::span<const Run> after,
-                              const ComparisonOptions& options) {
-  std::vector<Compared> rows = Comparer(before, after, options).compare();
-  std::ranges::stable_sort(rows, {}, [](const Compared& row) {
-    return std::tuple(-std::abs(row.time_added().value_or(0)), row.verdict, -std::abs(row.change().value_or(0)));
-  });
-  return rows;
-}
-
-void rank_by(std::vector<Compared>& rows, const std::string& measure) {
-  std::ranges::stable_sort(rows, {}, [&](const Compared& row) {
-    if (!names_measure(measure, row.measure)) return std::tuple(1, Number{0}, Number{0});
-    const Number before = row.before.estimate ? row.before.estimate->value : 0;
-    const Number after = row.after.estimate ? row.after.estimate->value : 0;
-    const bool is_sum =
-        row.statistic.kind() == Statistic::Kind::total || row.statistic.kind() == Statistic::Kind::count;
-    const Number times = is_sum ? 1 : std::max<Number>(row.after.calls, 1);
-    // Among those that did not change, the greatest goes first.
-    return std::tuple(0, row.verdict == Verdict::same || before == after ? 0 : (before - after) * times,
-                      -after * times);
-  });
 }
 
 }  // namespace tacho

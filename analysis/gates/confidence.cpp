@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 #include "analysis/gates/numbers.hpp"
 
@@ -29,6 +30,7 @@ constexpr Number kMedianErrorPerDeviation = 1.86;
 
 template <class Pick>
 Number median_of(const std::vector<Estimate>& runs, Pick pick) {
+  if (runs.size() == 1) return std::invoke(pick, runs.front());
   std::vector<Number> values;
   std::ranges::transform(runs, std::back_inserter(values), pick);
   std::ranges::sort(values);
@@ -42,8 +44,9 @@ void widen(Estimate& estimate, Number low, Number high) {
   estimate.high = std::max(estimate.high, high);
 }
 
-// The median deviation keeps one stray run of three from either raising an alarm or hiding one. The error shrinks only
-// with the smaller side's runs, since one run is as far from the median of a hundred as it is from that of three.
+// Uses the median absolute deviation, so that one outlying run of three neither raises an alarm nor hides one. The
+// number of runs is that of the old or of the new ones, whichever is smaller: more old runs do not make a single new
+// run more certain.
 void cover_differences_of_runs(const Sample& sample, Estimate& estimate) {
   const Number centre = estimate.value;
   const Number deviation = median_of(
@@ -63,7 +66,7 @@ void cover_differences_of_runs(const Sample& sample, Estimate& estimate) {
 // Code that runs just after a sleep takes as long as the machine's state makes it, and that state lasts for seconds.
 // The median of the next run may lie anywhere within a standard deviation of this run's values, and other statistics
 // move in proportion.
-void cover_state_of_machine(const GateDistribution& values, const Statistic& statistic, Estimate& estimate) {
+void cover_state_of_machine(const MeasuredValues& values, const Statistic& statistic, Estimate& estimate) {
   const Number median = Statistic().of(values).value;
   if (median <= 0) return;
   const Number most = kLongestCacheRefill * (statistic.kind() == Statistic::Kind::total ? values.count() : 1);
@@ -85,17 +88,19 @@ Estimate within_factor(const Sample& sample, Number value, Number factor, Number
 
 }  // namespace
 
-void Sample::add(const Subject& subject, const Measure& measure) {
+void Sample::add(const Run& run, SubjectId id, const Measure& measure) {
+  const Subject& subject = *run.find(id);
   std::optional<Estimate> estimate = measure.estimate(statistic);
   if (!estimate || std::isnan(estimate->value)) return;
   const bool is_time = measure.unit == kNanoseconds && statistic.kind() != Statistic::Kind::count;
   values += static_cast<std::uint64_t>(std::round(measure.distinct_calls()));
-  is_count = measure.is_whole && !is_time;
+  is_count = subject.has_only_integers && !is_time;
   if (is_time)
     longest_delay = std::max(longest_delay, subject.knows_cpu_waits ? kLongestDelay : kLongestDelayWithCpuWaits);
 
-  if (is_time && subject.often_follows_sleep && !measure.total && runs_to_compare < kEnoughRuns)
-    cover_state_of_machine(measure.values, statistic, *estimate);
+  if (is_time && measure.count > 1 && run.often_follows_sleep(id) && measure.values != nullptr &&
+      runs_to_compare < kEnoughRuns)
+    cover_state_of_machine(*measure.values, statistic, *estimate);
   runs.push_back(*estimate);
 }
 
@@ -104,7 +109,7 @@ std::optional<Estimate> confidence_interval(const Sample& sample) {
   Estimate estimate{median_of(sample.runs, &Estimate::value), median_of(sample.runs, &Estimate::low),
                     median_of(sample.runs, &Estimate::high)};
   if (!std::isfinite(estimate.value)) return Estimate{estimate.value, estimate.value, estimate.value};
-  cover_differences_of_runs(sample, estimate);
+  if (sample.runs.size() > 1) cover_differences_of_runs(sample, estimate);
   if (sample.values < sample.statistic.values_needed()) {
     const Estimate assumed = within_factor(sample, estimate.value, kFactorOfFewValues, 0);
     widen(estimate, assumed.low, assumed.high);
@@ -116,8 +121,9 @@ std::optional<Estimate> confidence_interval(const Sample& sample) {
 Estimate difference(const Estimate& before, const Estimate& after) {
   const Number value = before.value == after.value ? 0 : after.value - before.value;
   if (std::isinf(before.value) || std::isinf(after.value)) return {value, value, value};
-  return {value, value - std::hypot(after.value - after.low, before.high - before.value),
-          value + std::hypot(after.high - after.value, before.value - before.low)};
+  const auto in_quadrature = [](Number a, Number b) { return std::sqrt(a * a + b * b); };
+  return {value, value - in_quadrature(after.value - after.low, before.high - before.value),
+          value + in_quadrature(after.high - after.value, before.value - before.low)};
 }
 
 }  // namespace tacho

@@ -16,11 +16,11 @@ struct Sample {
 
   std::vector<Estimate> runs = {};  // each with its sampling error
   std::uint64_t values = 0;         // in all of them
-  Number longest_delay = 0;         // what chance may add to a single value, whatever its size
+  Number longest_delay = 0;         // what an interrupt or a late wake-up may add to a single value
   bool is_count = false;
 
   // Does nothing if the run does not have the statistic.
-  void add(const Subject& subject, const Measure& measure);
+  void add(const Run& run, SubjectId id, const Measure& measure);
 };
 
 // The median of the runs, with bounds that cover both sampling error and how runs differ. Nothing if there is no run.

@@ -14,13 +14,16 @@ namespace {
 template <class Test>
 std::string list_names(const Run& run, const Test& test) {
   constexpr std::size_t kMostNames = 8;
-  std::vector<std::string> names;
-  for (const auto& [key, subject] : run.subjects) {
-    if (test(key.name)) names.push_back(label(subject.label));
+  std::vector<SubjectId> found;
+  for (SubjectId id = 0; id < run.names().size(); ++id) {
+    if (run.find(id) != nullptr && test(run.names()[id].text)) found.push_back(id);
   }
-  if (names.empty()) return "";
-  const std::string more = names.size() > kMostNames ? " and " + show_count(names.size() - kMostNames) + " more" : "";
-  if (!more.empty()) names.resize(kMostNames);
+  if (found.empty()) return "";
+  std::ranges::sort(found, [&](SubjectId a, SubjectId b) { return run.names().is_before(a, b); });
+  std::vector<std::string> names;
+  for (const SubjectId id : std::span(found).first(std::min(found.size(), kMostNames)))
+    names.push_back(label(run.names().label(id)));
+  const std::string more = found.size() > kMostNames ? " and " + show_count(found.size() - kMostNames) + " more" : "";
   return fmt::format("The trace has {}{}.", fmt::join(names, ", "), more);
 }
 
@@ -30,6 +33,7 @@ std::string hint_of_qualified_names(const Run& run, std::string_view typed) {
   if (typed.find('*') != std::string_view::npos) return "";
   const std::string name(typed);
   const std::string list = list_names(run, [&](std::string_view other) {
+    if (other.find_first_of(":<") == std::string_view::npos && name != "operator()") return false;
     return other.ends_with("::" + name) || other.starts_with(name + "<") || matches("*::" + name + "<*>", other) ||
            (name == "operator()" && matches("*lambda*", other));
   });

@@ -1,4 +1,4 @@
-// What to suggest when a name that a user typed is not, or not all, that they may have meant.
+// Suggests the names in a trace that a user may have meant by the one that they typed.
 #pragma once
 
 #include <string>

@@ -1,8 +1,10 @@
 #include "analysis/gates/numbers.hpp"
 
-#include <charconv>
+#include <fmt/core.h>
+
 #include <cmath>
 
+#include "analysis/model/argument_filter.hpp"
 #include "analysis/wording/text.hpp"
 #include "analysis/wording/units.hpp"
 #include "platform/quantity.hpp"
@@ -14,13 +16,6 @@ namespace {
 bool is_duration(Number value, std::string_view unit) { return unit == kNanoseconds && std::abs(value) < 0x1p62L; }
 bool fits_integer(Number value) { return value >= -0x1p63L && std::round(value) < 0x1p64L; }
 bool is_whole(Number value) { return fits_integer(value) && value == std::round(value); }
-
-// An integer is exact. Anything else is rounded to a double, as a counter's real values are.
-std::optional<Number> parse_bare(std::string_view text) {
-  if (std::int64_t integer = 0; parse_number(trim(text), integer)) return static_cast<Number>(integer);
-  if (std::uint64_t integer = 0; parse_number(trim(text), integer)) return static_cast<Number>(integer);
-  return parse_real(text);
-}
 
 template <class Parse>
 std::optional<Number> converted(std::string_view text, std::string_view unit, Parse parse) {
@@ -34,23 +29,20 @@ std::optional<Number> converted(std::string_view text, std::string_view unit, Pa
 }  // namespace
 
 std::optional<double> parse_real(std::string_view text) {
-  text = trim(text);
-  double value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  const bool whole_text = error == std::errc() && end == text.data() + text.size();
-  return whole_text && std::isfinite(value) ? std::optional(value) : std::nullopt;
+  const std::optional<Number> number = parse_any_number(text);
+  return number ? std::optional(static_cast<double>(*number)) : std::nullopt;
 }
 
 std::optional<Number> parse_in_unit(std::string_view text, std::string_view unit) {
   text = trim(text);
   if (text.empty()) return std::nullopt;
   if (unit == kNanoseconds) return converted(text, unit, parse_duration);
-  if (const std::optional<Number> bare = parse_bare(text)) return bare;
+  if (const std::optional<Number> bare = parse_any_number(text)) return bare;
   if (text.size() > unit.size() && equal_ignoring_case(text.substr(text.size() - unit.size()), unit)) {
-    if (const std::optional<Number> own = parse_bare(text.substr(0, text.size() - unit.size()))) return own;
+    if (const std::optional<Number> own = parse_any_number(text.substr(0, text.size() - unit.size()))) return own;
   }
   if (const std::optional<Number> time = converted(text, unit, parse_duration)) return time;
-  // Of things that are no bytes, "10k" would not mean 10,240.
+  // Without a unit of bytes, "10k" is refused: the user would not expect it to mean 10,240.
   return unit.empty() && lower(text.back()) != 'b' ? std::nullopt : converted(text, unit, parse_size);
 }
 
@@ -65,11 +57,6 @@ std::string show_in_unit(std::optional<Number> value, std::string_view unit) {
   return unit.empty() ? number : number + " " + label(unit);
 }
 
-void write_in_unit(JsonWriter& json, std::string_view key, std::optional<Number> value, std::string_view unit) {
-  if (!value) return json.member(key, std::optional<double>());
-  if (!is_duration(*value, unit) && !is_whole(*value)) return json.member(key, static_cast<double>(*value));
-  if (*value < 0) return json.member(key, static_cast<std::int64_t>(std::round(*value)));
-  json.member(key, static_cast<std::uint64_t>(std::round(*value)));
-}
+bool is_shown_as_integer(Number value, std::string_view unit) { return is_duration(value, unit) || is_whole(value); }
 
 }  // namespace tacho

@@ -5,8 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "analysis/gates/distribution.hpp"
-#include "tools/output/json_writer.hpp"
+#include "analysis/summary/distribution.hpp"
 
 namespace tacho {
 
@@ -22,7 +21,7 @@ std::optional<Number> parse_in_unit(std::string_view text, std::string_view unit
 // Printable, and "-" for a value that was not measured.
 std::string show_in_unit(std::optional<Number> value, std::string_view unit);
 
-// Nanoseconds and whole numbers are written as integers.
-void write_in_unit(JsonWriter& json, std::string_view key, std::optional<Number> value, std::string_view unit);
+// Whether JSON has the value as an integer, as it has nanoseconds and whole numbers.
+bool is_shown_as_integer(Number value, std::string_view unit);
 
 }  // namespace tacho

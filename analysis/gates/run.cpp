@@ -1,128 +1,209 @@
 #include "analysis/gates/run.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
-#include <iterator>
 #include <stdexcept>
 
-#include "analysis/gates/collector.hpp"
-#include "analysis/model/thread_clock.hpp"
+#include "analysis/gates/numbers.hpp"
 #include "analysis/wording/units.hpp"
-#include "platform/quantity.hpp"
-#include "platform/text.hpp"
-#include "tools/input.hpp"
 
 namespace tacho {
 namespace {
 
 Nanos end_of_frames(Trace& trace, const std::string& path, std::uint64_t frames) {
-  TraceReader pass(trace);
+  TraceReader pass(trace, {.scope_arguments = false});
   std::optional<std::pair<const Recording*, NameId>> series;
   for (std::uint64_t marks = 0; const Event* event = pass.next();) {
-    if (event->type != EventType::frame || event->site->form == EventForm::frame_end) continue;
-    if (!series) series = {event->recording, event->name};
-    if (series == std::pair(event->recording, event->name) && marks++ == frames) return event->time;
+    if (event->type == EventType::frame && event->site->form != EventForm::frame_end) {
+      if (!series) series = {event->recording, event->name};
+      if (series == std::pair(event->recording, event->name) && marks++ == frames) return event->time;
+    }
+    if (event->thread != nullptr && is_the_programs(event->type)) pass.next_run();
   }
   throw std::runtime_error(fmt::format("--warmup: {} has fewer than {}", path, show_count(frames, "frame")));
 }
 
-// What a ring or TACHO_MAX_SIZE has taken out of the file, unless it is all within the warm-up.
-void note_absent_parts(const Recording& recording, Nanos warm, Run& run) {
-  if (recording.first_sequence > 0 && kept_from(recording) > warm) {
-    run.absent_parts.push_back(
-        fmt::format("its first {}, which a ring or TACHO_MAX_SIZE has replaced with newer events",
-                    show_duration(kept_from(recording) - start_of(recording))));
-  }
-  if (recording.ending == EndingKind::snapshot && recording.ending_detail == "rotated")
-    run.absent_parts.emplace_back("its later events, which TACHO_MAX_SIZE has put in other files");
-  if (recording.ending == EndingKind::running)
-    run.absent_parts.emplace_back("its end, since the program is still running");
+Nanos end_of_warmup(Trace& trace, const std::string& path, const Warmup& warmup) {
+  if (warmup.frames > 0) return end_of_frames(trace, path, warmup.frames);
+  if (warmup.time == 0) return TimeRange().from;
+  const TimeRange span = trace.span();
+  if (warmup.time < span.to - span.from) return span.from + warmup.time;
+  throw std::runtime_error(fmt::format("--warmup: {} lasts only {}", path, show_duration(span.to - span.from)));
 }
 
 }  // namespace
 
-SubjectKey::SubjectKey(const Name& full)
-    : kind(full.kind == NameKind::frame     ? SubjectKind::frame
-           : full.kind == NameKind::counter ? SubjectKind::counter
-                                            : SubjectKind::scope),
-      name(full.text),
-      category(full.category),
-      name_kind(full.kind),
-      variant(full.variant) {}
+SubjectKind SubjectNames::kind(SubjectId id) const {
+  const NameKind kind = names_.kind(id);
+  return kind == NameKind::frame     ? SubjectKind::frame
+         : kind == NameKind::counter ? SubjectKind::counter
+                                     : SubjectKind::scope;
+}
 
 bool fits_name(std::string_view typed, const Name& name) {
-  return typed.find('*') == std::string_view::npos ? is_named_exactly(typed, name) : matches_name(typed, name);
+  if (typed == "*") return true;
+  if (typed.find('*') != std::string_view::npos) return matches_name(typed, name);
+  // Each spelling of a name contains its text, and that is much quicker to test.
+  return typed.find(name.text) != std::string_view::npos && is_named_exactly(typed, name);
+}
+
+Number Measure::distinct_calls() const {
+  const bool recurses = values != nullptr && values->repeated() != 0;
+  return static_cast<Number>(count) * (recurses ? 1 - values->repeated() / values->sum() : 1);
 }
 
 std::optional<Estimate> Measure::estimate(const Statistic& statistic) const {
-  if (!total) {
-    if (values.count() == 0) return std::nullopt;
-    const Estimate plain = statistic.of(values);
+  const bool is_mean = statistic.kind() == Statistic::Kind::mean;
+  const bool is_total = statistic.kind() == Statistic::Kind::total;
+  if (values != nullptr) {
+    const Estimate plain = statistic.of(*values);
     const auto moved_to = [&plain](Number value) {
       return Estimate{value, value - (plain.value - plain.low), value + (plain.high - plain.value)};
     };
-    if (statistic.kind() == Statistic::Kind::mean && weighted_mean) return moved_to(*weighted_mean);
-    return statistic.kind() == Statistic::Kind::total && repeated != 0 ? moved_to(plain.value - repeated) : plain;
+    if (is_mean && weighted_mean) return moved_to(*weighted_mean);
+    return is_total && values->repeated() != 0 ? moved_to(plain.value - values->repeated()) : plain;
   }
-  if (statistic.kind() != Statistic::Kind::total && statistic.kind() != Statistic::Kind::mean) return std::nullopt;
-  // Samples fall by chance, as in a Poisson process.
-  const Number error = is_of_samples ? kStandardErrors * std::sqrt(*total + 1) : 0;
-  const Number scopes = statistic.kind() == Statistic::Kind::mean ? static_cast<Number>(total_of) : 1;
-  return Estimate{*total / scopes, (*total - error) / scopes, (*total + error) / scopes};
+  if (!is_total && !is_mean) return std::nullopt;
+  // The number of samples has Poisson's distribution.
+  const Number error = is_of_samples ? kStandardErrors * std::sqrt(total + 1) : 0;
+  const Number scopes = is_mean ? static_cast<Number>(count) : 1;
+  return Estimate{total / scopes, (total - error) / scopes, (total + error) / scopes};
 }
 
-const Measure* Subject::find(std::string_view measure) const {
-  const auto found = measures.find(measure);
-  return found != measures.end() && found->second.count() > 0 ? &found->second : nullptr;
-}
+Run::Run(Trace& trace, std::string trace_path, const RunOptions& options, SubjectNames& names)
+    : path(std::move(trace_path)), names_(&names), skipped_values_(options.warmup.values) {
+  SummaryOptions wanted;
+  wanted.range.from = end_of_warmup(trace, path, options.warmup);
+  wanted.skipped_values = options.warmup.values;
+  wanted.measures = {.names = options.measures, .for_gates = true, .limits = options.limits};
+  if (options.wants) wanted.measures.wants = [&](NameId row) { return options.wants(trace.names()[row]); };
+  Summary summary = summarise(trace, wanted);
 
-const Subject* Run::find(const SubjectKey& key) const {
-  const auto found = subjects.find(key);
-  return found != subjects.end() ? &found->second : nullptr;
-}
-
-Warmup Warmup::parse(const std::string& text) {
-  if (const std::optional<Nanos> time = parse_duration(text)) return {.time = *time};
-  const std::string_view typed = trim(text);
-  const std::string_view digits = typed.substr(0, typed.find_first_not_of("0123456789"));
-  const std::string_view unit = trim(typed.substr(digits.size()));
-  if (std::uint64_t number = 0; parse_number(digits, number)) {
-    if (unit.empty()) return {.values = number};
-    if (equal_ignoring_case(unit, "frames") || equal_ignoring_case(unit, "frame")) return {.frames = number};
+  measures_ = std::move(summary.measures);
+  kernel_ = std::move(summary.kernel);
+  add_rows(trace, summary.frames);
+  add_rows(trace, summary.scopes);
+  for (const CounterRow& counter : summary.counters) {
+    Subject& subject = add_subject(trace, counter.row);
+    subject.count = counter.stats.count;
+    subject.is_the_programs = counter.stats.is_the_programs;
+    subject.has_only_integers = counter.stats.has_only_integers();
+    if (const std::optional<Argument> mean = counter.stats.mean()) weighted_means_[counter.row] = mean->as_number();
   }
-  throw std::runtime_error("--warmup: '" + text + "' is not a time such as 2s, frames such as 100frames, or a count");
-}
-
-std::string Warmup::shown() const {
-  if (values > 0) return "the first " + show_count(values) + " of each name";
-  return "the first " + (frames > 0 ? show_count(frames, "frame") : show_duration(time));
-}
-
-Run read_run(const std::string& path, const RunOptions& options) {
-  Input input(path);
-  Trace& trace = input.trace();
-  Nanos warm = options.warmup.frames > 0 ? end_of_frames(trace, path, options.warmup.frames) : 0;
-  if (options.warmup.time > 0) warm = OffCpu::add_capped(trace.span().from, options.warmup.time);
-  if (options.warmup.time > 0 && warm >= trace.span().to) {
-    throw std::runtime_error(
-        fmt::format("--warmup: {} lasts only {}", path, show_duration(trace.span().to - trace.span().from)));
+  // A name that occurs only in the warm-up has not vanished.
+  for (NameId row = 0; options.warmup.any() && row < trace.names().size(); ++row) {
+    if (trace.names().has_row(row) && trace.names().kind(row) <= NameKind::counter) add_subject(trace, row);
   }
 
-  Run run;
-  collect_values(trace, options, warm, run);
-  run.path = path;
-  run.lost = input.lost();
-  run.knows_losses = input.knows_losses();
-  run.damage = trace.damage();
-  std::ranges::copy(input.caveats(), std::back_inserter(run.notes));
-  for (const Recording& recording : trace.recordings()) {
-    run.has_os_clock |= recording.clock != "tsc";
-    note_absent_parts(recording, options.warmup.time > 0 ? warm : 0, run);
-    if (recording.ending != EndingKind::signal && recording.ending != EndingKind::killed) continue;
-    run.notes.push_back(
+  if (summary.known.splits()) sleeps_ = 0;
+  for (const ThreadRow& thread : summary.threads) {
+    threads_ += std::max<std::uint64_t>(thread.folded, 1);
+    if (sleeps_) *sleeps_ += thread.time.sleeps;
+  }
+  if (has_estimated_counts_) notes.emplace_back("Some counts are estimates: their counters took turns on the PMU.");
+  damage = trace.damage();
+  for (const Recording& recording : trace.recordings())
+    note_recording(recording, options.warmup.time > 0 ? wanted.range.from : 0);
+}
+
+Subject& Run::add_subject(const Trace& trace, NameId row) {
+  const Name name = trace.names()[row];
+  const SubjectId id = names_->add(name);
+  if (id >= subjects_.size()) subjects_.resize(id + std::size_t{1});
+  if (!subjects_[id].exists) {
+    const bool is_the_programs = !name.text.starts_with("tacho:");
+    subjects_[id] = {.row = row, .exists = true, .is_the_programs = is_the_programs};
+  }
+  return subjects_[id];
+}
+
+void Run::add_rows(const Trace& trace, ScopeTable& table) {
+  MeasureColumn& times = measures_.columns[std::string(kTime)];
+  times.is_duration = true;
+  table.consume([&](NameId row, ScopeStats& stats) {
+    const ScopeDetails& details = stats.details();
+    // The last frame of a series is always open, but is unfinished only if the trace was cut short in it.
+    const std::uint64_t open = trace.names().kind(row) != NameKind::frame ? details.open
+                               : details.longest_open > 0                 ? 1
+                                                                          : 0;
+    if (stats.count() + open + details.work == 0 && details.longest_open == 0) return;
+    Subject& subject = add_subject(trace, row);
+    subject.count = stats.count();
+    subject.open = open;
+    subject.longest_open = details.longest_open;
+    subject.knows_cpu_waits = details.off.unknown == 0 && details.off.blocked == 0;
+    has_estimated_counts_ |= std::ranges::any_of(details.counters, &CounterTotal::estimated);
+    if (times.find(row) == nullptr) {
+      const auto repeated = static_cast<Number>(stats.repeated);
+      times[row] = MeasuredValues(std::move(stats.durations), static_cast<Number>(stats.total) + repeated, repeated);
+    }
+    if (const MeasuredValues* preempted = measures_.with_preemption.find(row))
+      unpreempted_[row] = times[row].replacing(*preempted, measures_.without_preemption[row]);
+  });
+}
+
+void Run::note_recording(const Recording& recording, Nanos warm) {
+  has_os_clock |= recording.clock != "tsc";
+  if (recording.first_sequence > 0 && kept_from(recording) > warm) {
+    absent_parts.push_back(fmt::format("its first {}, which a ring or TACHO_MAX_SIZE has replaced with newer events",
+                                       show_duration(kept_from(recording) - start_of(recording))));
+  }
+  if (recording.ending == EndingKind::snapshot && recording.ending_detail == "rotated")
+    absent_parts.emplace_back("its later events, which TACHO_MAX_SIZE has put in other files");
+  if (recording.ending == EndingKind::running) absent_parts.emplace_back("its end, since the program is still running");
+  if (recording.ending == EndingKind::signal || recording.ending == EndingKind::killed)
+    notes.push_back(
         fmt::format("The program did not exit normally: its trace ends as `{}`.", name_of(recording.ending)));
+}
+
+std::optional<Measure> Run::measure(SubjectId id, std::string_view name) const {
+  const Subject* subject = find(id);
+  if (subject == nullptr) return std::nullopt;
+  const auto column = measures_.columns.find(name);
+  if (column == measures_.columns.end() && name == kUnpreempted) {
+    std::optional<Measure> time = measure(id, kTime);
+    const auto own = unpreempted_.find(subject->row);
+    if (time && own != unpreempted_.end()) time->values = &own->second;
+    return time;
   }
-  return run;
+  const MeasuredValues* values = column != measures_.columns.end() ? column->second.find(subject->row) : nullptr;
+  const SubjectKind kind = names_->kind(id);
+  if (values == nullptr) return kind == SubjectKind::scope ? kernel_total(*subject, name) : std::nullopt;
+  Measure found{.unit = column->second.is_duration ? kNanoseconds : "", .values = values, .count = values->count()};
+  if (kind == SubjectKind::counter) {
+    found.unit = names()[id].variant;
+    found.weighted_mean = weighted_means_.at(subject->row);
+  }
+  return found;
+}
+
+std::optional<Measure> Run::kernel_total(const Subject& subject, std::string_view name) const {
+  const bool is_of_samples = name.starts_with(kSamplesOf);
+  if (is_of_samples) name.remove_prefix(kSamplesOf.size());
+  const bool is_recorded = is_of_samples ? kernel_.whole.samples.contains(name) : kernel_.whole.derived.contains(name);
+  if (!is_recorded || subject.count == 0) return std::nullopt;
+  const KernelFigures& figures = kernel_.of_scope(subject.row);
+  const auto derived = figures.derived.find(name);
+  const Number total = is_of_samples                      ? static_cast<Number>(figures.samples_of(name))
+                       : derived != figures.derived.end() ? derived->second
+                                                          : 0;
+  return Measure{.unit = "", .total = total, .count = subject.count + skipped_values_, .is_of_samples = is_of_samples};
+}
+
+std::vector<std::string> Run::measure_names() const {
+  std::vector<std::string> all;
+  for (const auto& [name, column] : measures_.columns) {
+    if (!column.rows.empty()) all.push_back(name);
+  }
+  for (const auto& [event, count] : kernel_.whole.samples) all.push_back(std::string(kSamplesOf) + event);
+  for (const auto& [counter, total] : kernel_.whole.derived) all.push_back(counter);
+  return all;
+}
+
+bool Run::often_follows_sleep(SubjectId id) const {
+  return names_->kind(id) != SubjectKind::counter && (sleeps_ ? 2 * *sleeps_ >= subjects_[id].count : threads_ > 1);
 }
 
 }  // namespace tacho

@@ -1,17 +1,16 @@
 // What the gates judge: the values of each scope, frame series and counter of one trace.
+//
+// A Run is made from the trace's summary, and is small enough to keep when the trace is closed.
 #pragma once
 
 #include <array>
-#include <functional>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "analysis/gates/statistic.hpp"
 #include "analysis/model/name_pattern.hpp"
-#include "formats/read/name.hpp"
-#include "formats/time.hpp"
+#include "analysis/summary/summary.hpp"
 
 namespace tacho {
 
@@ -19,65 +18,63 @@ namespace tacho {
 enum class SubjectKind : std::uint8_t { frame, scope, counter };
 constexpr std::array<std::string_view, 3> kSubjectKinds = {"frame", "scope", "counter"};
 inline std::string_view name_of(SubjectKind kind) { return kSubjectKinds.at(static_cast<std::size_t>(kind)); }
+inline std::string_view main_measure(SubjectKind kind) { return kind == SubjectKind::counter ? kValue : kTime; }
 
-// A Name that outlives its reader, so that it can be looked up in other runs.
-struct SubjectKey {
-  explicit SubjectKey(const Name& full);
+// A subject is one scope, frame series or counter. It has the same id in all the runs of a comparison.
+using SubjectId = NameId;
 
-  SubjectKind kind;
-  std::string name;
-  std::string category;
-  NameKind name_kind;
-  std::string variant;
+class SubjectNames {
+ public:
+  SubjectId add(const Name& name) { return names_.id_of(name, true); }
 
-  [[nodiscard]] Name full_name() const { return {name, category, name_kind, variant}; }
-  auto operator<=>(const SubjectKey&) const = default;  // NOLINT(modernize-use-nullptr)
+  // Every id is below this.
+  [[nodiscard]] std::size_t size() const { return names_.size(); }
+  [[nodiscard]] Name operator[](SubjectId id) const { return names_[id]; }
+  [[nodiscard]] std::string label(SubjectId id) const { return names_.label(id); }
+  [[nodiscard]] SubjectKind kind(SubjectId id) const;
+
+  // By kind, and then by name.
+  [[nodiscard]] bool is_before(SubjectId a, SubjectId b) const {
+    return kind(a) != kind(b) ? kind(a) < kind(b) : names_.is_before(a, b);
+  }
+
+ private:
+  NameTable names_;
 };
 
 // Whether a name that a user typed, such as "read" or "net/read", means this one. With a `*` it is a pattern, in which
 // letter case does not matter.
 bool fits_name(std::string_view typed, const Name& name);
 
-// Measures that are no counter's.
-constexpr std::string_view kTime = "time";
-constexpr std::string_view kUnpreempted = "unpreempted";  // the time less any known wait for a CPU
-constexpr std::string_view kValue = "value";
 constexpr std::string_view kSamplesOf = "samples/";
 
-struct Measure {
-  std::string unit;
-  GateDistribution values;
-  // For samples and the like, which are only totalled: `values` is then empty.
-  std::optional<Number> total = {};
-  std::uint64_t total_of = 0;                // scopes
-  Number repeated = 0;                       // the part of the values' total that recursive calls have added already
-  std::optional<Number> weighted_mean = {};  // of a counter, by how long each value stood
-  bool is_of_samples = false;
-  bool is_whole = true;  // all values are integers
-
-  [[nodiscard]] std::uint64_t count() const { return total ? total_of : values.count(); }
-  // The count, less the share of the values that only repeats what recursive calls have measured.
-  [[nodiscard]] Number distinct_calls() const {
-    return static_cast<Number>(count()) * (repeated == 0 ? 1 : 1 - repeated / values.total());
-  }
-  // Nothing if there is no value, or only a total and the statistic needs more.
-  [[nodiscard]] std::optional<Estimate> estimate(const Statistic& statistic) const;
-};
-
+// What one run has of a subject, apart from its measures.
 struct Subject {
-  std::string label;        // the name, with its category or variant where it takes those to tell it from others
   std::uint64_t count = 0;  // finished scopes or frames, or a counter's values
   std::uint64_t open = 0;
-  Nanos longest_open = 0;  // how long an unfinished scope had lasted at least
-  bool is_the_programs = true;
-  bool often_follows_sleep = false;  // most of its scopes or frames may be the first after a thread's sleep
-  bool knows_cpu_waits = true;       // none of its scopes or frames was blocked, or has time that is unknown
-  std::map<std::string, Measure, std::less<>> measures;
-
-  [[nodiscard]] const Measure* find(std::string_view measure) const;
+  Nanos longest_open = 0;         // how long an unfinished scope had lasted at least
+  NameId row = 0;                 // in the run's summary
+  bool exists = false;            // in this run
+  bool is_the_programs = true;    // and neither Tacho's nor the OS's
+  bool knows_cpu_waits = true;    // none of its scopes or frames was blocked, or has time that is unknown
+  bool has_only_integers = true;  // for a counter
 };
 
-inline std::string_view main_measure(SubjectKind kind) { return kind == SubjectKind::counter ? kValue : kTime; }
+// One measure of one subject in one run. It is valid as long as the run.
+struct Measure {
+  std::string_view unit;
+  const MeasuredValues* values = nullptr;  // null for samples and the like, which have only a total
+  Number total = 0;                        // only without `values`
+  std::uint64_t count = 0;
+  std::optional<Number> weighted_mean = {};  // of a counter, by how long each value stood
+  bool is_of_samples = false;
+
+  // The count, less the share of the values that only repeats what recursive calls have measured.
+  [[nodiscard]] Number distinct_calls() const;
+
+  // Nothing if there is only a total and the statistic needs more.
+  [[nodiscard]] std::optional<Estimate> estimate(const Statistic& statistic) const;
+};
 
 // At most one of these is set.
 struct Warmup {
@@ -85,26 +82,39 @@ struct Warmup {
   std::uint64_t frames = 0;  // of the series that is marked first
   std::uint64_t values = 0;  // of each name
 
-  // "2s", "100 frames" or "10". Throws for anything else.
-  static Warmup parse(const std::string& text);
   [[nodiscard]] bool any() const { return time > 0 || frames > 0 || values > 0; }
-  [[nodiscard]] std::string shown() const;
 };
 
 struct RunOptions {
   Warmup warmup;
-  // The time measures to gather beside the time itself.
-  std::vector<std::string> parts;
-  // Whether a name needs its values, and the limits that they will be held to.
-  std::function<bool(const Name& name)> wants = [](const Name&) { return true; };
-  std::function<std::vector<Number>(std::string_view unit)> limits = [](std::string_view) {
-    return std::vector<Number>();
-  };
+  std::vector<std::string> measures = {};            // to gather beside the time and the counters
+  std::function<bool(const Name& name)> wants = {};  // whether a name needs them; without it, all do
+  std::multimap<NameId, Number> limits = {};         // by Subject::row
 };
 
-struct Run {
+class Run {
+ public:
+  // Adds the trace's subjects to `names`, which must outlive the run. Throws if the warm-up is longer than the trace.
+  Run(Trace& trace, std::string trace_path, const RunOptions& options, SubjectNames& names);
+  Run(Run&&) noexcept = default;
+
+  [[nodiscard]] const SubjectNames& names() const { return *names_; }
+
+  // Null if the run has no such subject. One that is only in the warm-up is there, with no values.
+  [[nodiscard]] const Subject* find(SubjectId id) const {
+    return id < subjects_.size() && subjects_[id].exists ? &subjects_[id] : nullptr;
+  }
+
+  // Nothing if the subject has no value of this measure.
+  [[nodiscard]] std::optional<Measure> measure(SubjectId id, std::string_view name) const;
+
+  // Those that any subject may have.
+  [[nodiscard]] std::vector<std::string> measure_names() const;
+
+  // Whether most of the subject's scopes or frames may be the first after a thread's sleep.
+  [[nodiscard]] bool often_follows_sleep(SubjectId id) const;
+
   std::string path;
-  std::map<SubjectKey, Subject> subjects;
   bool has_os_clock = false;
   std::uint64_t lost = 0;
   bool knows_losses = true;               // otherwise there may be more
@@ -112,10 +122,22 @@ struct Run {
   std::vector<std::string> damage;
   std::vector<std::string> notes;
 
-  [[nodiscard]] const Subject* find(const SubjectKey& key) const;
-};
+ private:
+  Subject& add_subject(const Trace& trace, NameId row);
+  void add_rows(const Trace& trace, ScopeTable& table);
+  void note_recording(const Recording& recording, Nanos warm);
+  [[nodiscard]] std::optional<Measure> kernel_total(const Subject& subject, std::string_view name) const;
 
-// Throws if nothing can be read.
-Run read_run(const std::string& path, const RunOptions& options);
+  SubjectNames* names_;
+  std::deque<Subject> subjects_;  // by id
+  Measures measures_;
+  std::map<NameId, MeasuredValues> unpreempted_;  // by row, where it differs from the time and is not in `measures_`
+  std::map<NameId, Number> weighted_means_;       // by row
+  KernelStats kernel_;
+  std::uint64_t skipped_values_;  // of each name; the kernel's totals include them
+  std::uint64_t threads_ = 0;
+  std::optional<std::uint64_t> sleeps_;  // of all threads, if that is known
+  bool has_estimated_counts_ = false;
+};
 
 }  // namespace tacho

@@ -20,7 +20,7 @@ constexpr std::array<std::pair<std::string_view, Statistic::Kind>, 12> kNames = 
     {"max", max},
     {"mean", mean},
     {"total", total},
-    {"count", count},
+    {"count", Statistic::Kind::count},
     {"last", last},
     {"median", percentile},
     {"p0", min},
@@ -31,6 +31,13 @@ constexpr std::array<std::pair<std::string_view, Statistic::Kind>, 12> kNames = 
 }};
 
 Estimate exactly(Number value) { return {value, value, value}; }
+
+Number interpolated(const MeasuredValues& values, std::uint64_t rank) {
+  const MeasuredValues::Group group = values.at_rank(rank);
+  if (group.bottom == group.top) return group.top;
+  const Number share = (static_cast<Number>(rank - group.below) - 0.5L) / static_cast<Number>(group.count);
+  return std::lerp(group.bottom, group.top, share);
+}
 
 }  // namespace
 
@@ -57,38 +64,39 @@ std::string Statistic::name() const {
   return std::string(std::ranges::find(kNames, kind_, &std::pair<std::string_view, Kind>::second)->first);
 }
 
-Estimate Statistic::of(const GateDistribution& values) const {
+Estimate Statistic::of(const MeasuredValues& values) const {
   const std::uint64_t all = values.count();
   const auto size = static_cast<Number>(all);
+  if (all == 1 && kind_ != Kind::count) return exactly(values.sum());
   switch (kind_) {
     case min:
-      return values.at_rank(1);
+      return exactly(values.at_rank(1).top);
     case max:
-      return values.at_rank(all);
-    case count:
+      return exactly(values.at_rank(all).top);
+    case Kind::count:
       return exactly(size);
     case last:
       return exactly(values.last());
     case mean:
     case total: {
-      const Number value = kind_ == mean ? values.mean() : values.total();
-      const Number error = kStandardErrors * values.deviation() / std::sqrt(size) * (kind_ == mean ? 1 : size);
+      const Number value = kind_ == mean ? values.mean() : values.sum();
+      const Number error = kStandardErrors * values.standard_deviation() / std::sqrt(size) * (kind_ == mean ? 1 : size);
       return std::isfinite(error) ? Estimate{value, value - error, value + error} : exactly(value);
     }
     case percentile:
       break;
   }
   // How many values fall below the true percentile is binomial, whatever their distribution.
-  const std::uint64_t rank = all / kWhole * share_ + (all % kWhole * share_ + kWhole - 1) / kWhole;
+  const std::uint64_t rank = rank_among(all);
   const double share = static_cast<double>(share_) / kWhole;
   const auto reach = static_cast<std::uint64_t>(std::ceil(kStandardErrors * std::sqrt(size * share * (1 - share))));
-  return {values.at_rank(rank).value, values.at_rank(rank - std::min(rank, reach)).low,
-          values.at_rank(rank + reach).high};
+  return {interpolated(values, rank), interpolated(values, rank - std::min(rank, reach)),
+          interpolated(values, rank + reach)};
 }
 
 std::uint64_t Statistic::values_needed() const {
   constexpr std::uint64_t kFew = 5;
-  if (kind_ == count || kind_ == last) return 1;
+  if (kind_ == Kind::count || kind_ == last) return 1;
   return kind_ == percentile ? kFew * kWhole / 2 / std::min(share_, kWhole - share_) : kFew;
 }
 

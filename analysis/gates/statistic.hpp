@@ -1,15 +1,22 @@
-// One number for many values, and how far chance may have moved it.
+// A statistic of many values, such as their median, with its confidence interval.
 #pragma once
 
 #include <optional>
 #include <string>
 #include <string_view>
 
-#include "analysis/gates/distribution.hpp"
+#include "analysis/summary/measured_values.hpp"
 
 namespace tacho {
 
-// Bounds lie this many standard errors away: chance passes each in one case of 200.
+// A value with its confidence interval.
+struct Estimate {
+  Number value = 0;
+  Number low = 0;
+  Number high = 0;
+};
+
+// A 99% confidence interval reaches this many standard errors to each side.
 constexpr double kStandardErrors = 2.58;
 
 class Statistic {
@@ -31,8 +38,14 @@ class Statistic {
   [[nodiscard]] Kind kind() const { return kind_; }
   [[nodiscard]] std::string name() const;
 
-  // Percentiles go by nearest rank. `values` is not empty.
-  [[nodiscard]] Estimate of(const GateDistribution& values) const;
+  // `values` is not empty. Where a percentile lies in a bucket, it is interpolated, so that a comparison
+  // sees changes that are smaller than a bucket.
+  [[nodiscard]] Estimate of(const MeasuredValues& values) const;
+
+  // The nearest rank of a percentile among this many values.
+  [[nodiscard]] std::uint64_t rank_among(std::uint64_t values) const {
+    return values / kWhole * share_ + (values % kWhole * share_ + kWhole - 1) / kWhole;
+  }
 
   // How many values it takes for the bounds to mean anything.
   [[nodiscard]] std::uint64_t values_needed() const;

@@ -25,7 +25,10 @@ class CounterStats {
   // mean. It is an integer where a double could not hold it.
   [[nodiscard]] std::optional<Argument> mean() const;
 
-  bool additive = false;  // its values are amounts, whose sum means something
+  [[nodiscard]] bool has_only_integers() const { return all_integers_; }
+
+  bool is_the_programs = true;  // and not the OS's
+  bool additive = false;        // its values are amounts, whose sum means something
   std::uint64_t count = 0;
   Argument last;
   std::optional<Argument> least;  // both ignore NaN

@@ -14,12 +14,6 @@ constexpr int kIgnoredFractionBits = 52 - Buckets<Nanos>::kBits;
 
 int shift_of(std::int32_t bucket) { return std::max(bucket >> Buckets<Nanos>::kBits, 1) - 1; }
 
-// The least size in a bucket above 0, which is kept for zero itself.
-Number least_size(std::int32_t bucket) {
-  const auto size = std::bit_cast<double>(static_cast<std::uint64_t>(bucket - 1) << kIgnoredFractionBits);
-  return std::isnan(size) ? std::numeric_limits<Number>::infinity() : size;
-}
-
 }  // namespace
 
 Nanos Buckets<Nanos>::bottom(std::int32_t bucket) {
@@ -27,19 +21,10 @@ Nanos Buckets<Nanos>::bottom(std::int32_t bucket) {
 }
 Nanos Buckets<Nanos>::top(std::int32_t bucket) { return bottom(bucket) + ((Nanos{1} << shift_of(bucket)) - 1); }
 
-// A size that lies on a bucket's edge counts to the bucket below, so that round numbers are tops.
 std::int32_t Buckets<Number>::of(Number value) {
   const auto bits = std::bit_cast<std::uint64_t>(std::abs(static_cast<double>(value)));
-  if (bits == 0) return 0;
-  const auto bucket = static_cast<std::int32_t>((value > 0 ? bits - 1 : bits) >> kIgnoredFractionBits) + 1;
+  const auto bucket = bits == 0 ? 0 : static_cast<std::int32_t>(bits >> kIgnoredFractionBits) + 1;
   return value > 0 ? bucket : -bucket;
-}
-
-Number Buckets<Number>::bottom(std::int32_t bucket) {
-  return bucket == 0 ? 0 : bucket > 0 ? least_size(bucket) : -least_size(1 - bucket);
-}
-Number Buckets<Number>::top(std::int32_t bucket) {
-  return bucket == 0 ? 0 : bucket > 0 ? least_size(bucket + 1) : -least_size(-bucket);
 }
 
 template <class Value>
@@ -49,19 +34,20 @@ void Distribution<Value>::add_slowly(Value value) {
     if (count_ >= 1) exact_.push_back(value);
   } else {
     give_up_exactness();
-    add_to_bucket(Buckets<Value>::of(value), 1);
+    add_to_bucket({value, value, 1});
   }
 }
 
 template <class Value>
 void Distribution<Value>::give_up_exactness() {
   if (!is_exact()) return;
-  for (const Value value : exact_values()) add_to_bucket(Buckets<Value>::of(value), 1);
+  for (const Value value : exact_values()) add_to_bucket({value, value, 1});
   exact_ = std::vector<Value>();
 }
 
 template <class Value>
-void Distribution<Value>::add_to_bucket(std::int32_t bucket, std::uint64_t amount) {
+void Distribution<Value>::add_to_bucket(Group values) {
+  const std::int32_t bucket = Buckets<Value>::of(values.top);
   // The buckets of real numbers may lie too far apart for an array.
   if constexpr (std::integral<Value>) {
     const std::int32_t step_start = bucket - bucket % kGrowthStep;
@@ -75,28 +61,59 @@ void Distribution<Value>::add_to_bucket(std::int32_t bucket, std::uint64_t amoun
       first_bucket_ = first;
     }
     std::uint16_t& low = dense_[static_cast<std::size_t>(bucket - first_bucket_)];
-    amount += low;
-    low = static_cast<std::uint16_t>(amount);
-    amount -= low;
+    values.count += low;
+    low = static_cast<std::uint16_t>(values.count);
+    values.count -= low;
   }
-  if (amount == 0) return;
-  if (!sparse_) sparse_ = std::make_unique<std::map<std::int32_t, std::uint64_t>>();
-  (*sparse_)[bucket] += amount;
+  if (values.count == 0) return;
+  if (!sparse_) sparse_ = std::make_unique<tsl::robin_map<std::int32_t, Group>>();
+  const auto [entry, is_new] = sparse_->try_emplace(bucket, values);
+  if (is_new) return;
+  Group& sum = entry.value();
+  if (values.bottom < sum.bottom) sum.bottom = values.bottom;
+  if (values.top > sum.top) sum.top = values.top;
+  sum.count += values.count;
 }
 
-// Calls `visit(bucket, count)` in rising order, for those that are not empty.
+// Calls `visit(group)` in rising order, for the buckets that are not empty.
 template <class Value>
 template <class Visit>
 void Distribution<Value>::each_bucket(const Visit& visit) const {
-  const std::map<std::int32_t, std::uint64_t> none;
-  const auto& sparse = sparse_ ? *sparse_ : none;
-  auto high = sparse.begin();
-  for (std::int32_t bucket = first_bucket_; const std::uint16_t low : dense_) {
-    const std::uint64_t count = low + (high != sparse.end() && high->first == bucket ? high++->second : 0);
-    if (count > 0) visit(bucket, count);
-    ++bucket;
+  if constexpr (std::integral<Value>) {
+    for (std::int32_t bucket = first_bucket_; std::uint64_t count : dense_) {
+      if (sparse_ && sparse_->contains(bucket)) count += sparse_->at(bucket).count;
+      if (count > 0) {
+        visit(Group{std::max(Buckets<Value>::bottom(bucket), least_), std::min(Buckets<Value>::top(bucket), greatest_),
+                    count});
+      }
+      ++bucket;
+    }
+  } else {
+    std::vector<const Group*> sorted;
+    for (const auto& entry : *sparse_) sorted.push_back(&entry.second);
+    std::ranges::sort(sorted, {}, &Group::top);
+    for (const Group* group : sorted) visit(*group);
   }
-  for (; high != sparse.end(); ++high) visit(high->first, high->second);
+}
+
+template <class Value>
+Distribution<Value> Distribution<Value>::without(const Distribution& part) const {
+  Distribution rest(exact_capacity_);
+  const std::vector<Group> removed = part.groups();
+  auto next = removed.begin();
+  for (Group group : groups()) {
+    for (; next != removed.end() && next->bottom <= group.top; ++next)
+      group.count -= std::min(group.count, next->count);
+    if (is_exact()) {
+      for (; group.count > 0; --group.count) rest.add(group.top);
+    } else if (group.count > 0) {
+      rest.add_to_bucket(group);
+      rest.count_ += group.count;
+      rest.least_ = std::min(rest.least_, group.bottom);
+      rest.greatest_ = group.top;
+    }
+  }
+  return rest;
 }
 
 template <class Value>
@@ -106,7 +123,7 @@ void Distribution<Value>::merge(const Distribution& other) {
     return;
   }
   give_up_exactness();
-  other.each_bucket([this](std::int32_t bucket, std::uint64_t count) { add_to_bucket(bucket, count); });
+  other.each_bucket([this](const Group& group) { add_to_bucket(group); });
   count_ += other.count_;
   least_ = std::min(least_, other.least_);
   greatest_ = std::max(greatest_, other.greatest_);
@@ -116,7 +133,7 @@ template <class Value>
 std::vector<typename Distribution<Value>::Group> Distribution<Value>::groups() const {
   std::vector<Group> groups;
   if (!is_exact()) {
-    each_bucket([&](std::int32_t bucket, std::uint64_t count) { groups.push_back(group_of(bucket, count)); });
+    each_bucket([&](const Group& group) { groups.push_back(group); });
     return groups;
   }
   std::ranges::sort(exact_);
@@ -138,9 +155,9 @@ typename Distribution<Value>::Group Distribution<Value>::at_rank(std::uint64_t r
   }
   Group found{};
   std::uint64_t below = 0;
-  each_bucket([&](std::int32_t bucket, std::uint64_t count) {
-    if (below < rank && below + count >= rank) found = group_of(bucket, count);
-    below += count;
+  each_bucket([&](const Group& group) {
+    if (below < rank && below + group.count >= rank) found = {group.bottom, group.top, group.count, below};
+    below += group.count;
   });
   return found;
 }

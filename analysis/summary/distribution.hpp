@@ -2,14 +2,16 @@
 //
 // Up to a capacity, the values are kept as they are and percentiles are exact. Beyond it they are counted in buckets,
 // 128 to a power of two, and a percentile is the top of its bucket: never too low, and less than 0.8% too high. The
-// result does not depend on the order in which values are added or distributions merged.
+// result does not depend on the order in which values are added or distributions merged. A bucket of real numbers
+// also knows its own least and greatest value, so the percentiles of a counter with few distinct values stay exact.
 #pragma once
+
+#include <tsl/robin_map.h>
 
 #include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <limits>
-#include <map>
 #include <memory>
 #include <span>
 #include <vector>
@@ -44,8 +46,6 @@ template <>
 struct Buckets<Number> {
   // `value` is not NaN.
   static std::int32_t of(Number value);
-  static Number bottom(std::int32_t bucket);
-  static Number top(std::int32_t bucket);
 };
 
 // For `Nanos` and for `Number`.
@@ -57,6 +57,7 @@ class Distribution {
     Value bottom;
     Value top;
     std::uint64_t count;
+    std::uint64_t below = 0;  // how many values are in lower groups; only at_rank() sets it, and only for a bucket
   };
 
   explicit Distribution(std::uint32_t exact_capacity = 256) : exact_capacity_(exact_capacity) {}
@@ -65,7 +66,7 @@ class Distribution {
   Distribution& operator=(Distribution&&) noexcept = default;
 
   void add(Value value) {
-    const auto at = static_cast<std::uint32_t>(Buckets<Value>::of(value) - first_bucket_);
+    const auto at = std::integral<Value> ? static_cast<std::uint32_t>(Buckets<Value>::of(value) - first_bucket_) : 0;
     if (at < dense_.size() && dense_[at] != UINT16_MAX) [[likely]] {
       ++dense_[at];
     } else {
@@ -83,6 +84,10 @@ class Distribution {
   }
 
   void merge(const Distribution& other);
+
+  // A copy without `part`, all of whose values were added to this. The least and the greatest that remain may be known
+  // only to their buckets.
+  [[nodiscard]] Distribution without(const Distribution& part) const;
 
   [[nodiscard]] std::uint64_t count() const { return count_; }
   [[nodiscard]] std::uint32_t exact_capacity() const { return exact_capacity_; }
@@ -104,13 +109,10 @@ class Distribution {
  private:
   [[nodiscard]] bool is_exact() const { return dense_.empty() && !sparse_; }
   [[nodiscard]] std::span<const Value> exact_values() const { return count_ == 1 ? std::span(&least_, 1) : exact_; }
-  [[nodiscard]] Group group_of(std::int32_t bucket, std::uint64_t count) const {
-    return {std::max(Buckets<Value>::bottom(bucket), least_), std::min(Buckets<Value>::top(bucket), greatest_), count};
-  }
   template <class Visit>
   void each_bucket(const Visit& visit) const;
   void add_slowly(Value value);
-  void add_to_bucket(std::int32_t bucket, std::uint64_t amount);
+  void add_to_bucket(Group values);
   void give_up_exactness();
 
   std::uint64_t count_ = 0;
@@ -122,8 +124,8 @@ class Distribution {
   std::vector<std::uint16_t> dense_;
   std::int32_t first_bucket_ = 0;
   std::uint32_t exact_capacity_;
-  std::unique_ptr<std::map<std::int32_t, std::uint64_t>> sparse_;  // the rest of each count
-  mutable std::vector<Value> exact_;                               // a single value is only in `least_`
+  std::unique_ptr<tsl::robin_map<std::int32_t, Group>> sparse_;  // the rest of each count
+  mutable std::vector<Value> exact_;                             // a single value is only in `least_`
 };
 
 struct HistogramBar {

@@ -21,7 +21,9 @@ void ScopeTable::add_page(NameId page) {
 const ScopeStats* ScopeTable::find(NameId name) const {
   if (name / kPageRows >= pages_.size() || !pages_[name / kPageRows]) return nullptr;
   const ScopeStats& row = (*pages_[name / kPageRows])[name % kPageRows];
-  return row.count() > 0 || row.details().open > 0 || row.details().work > 0 ? &row : nullptr;
+  return row.count() > 0 || row.details().open > 0 || row.details().work > 0 || row.details().longest_open > 0
+             ? &row
+             : nullptr;
 }
 
 std::vector<NameId> ScopeTable::names() const {

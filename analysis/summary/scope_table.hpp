@@ -27,6 +27,15 @@ class ScopeTable {
   void add(const DecodedChunk& chunk, std::span<const Node> nodes, bool may_recurse, bool is_unknown);
   void merge(ScopeTable other);
 
+  // Calls `take(name, stats)` for each of names(), and frees the rows as it goes.
+  template <class Take>
+  void consume(const Take& take) {
+    for (NameId name = 0; name < pages_.size() * kPageRows; ++name) {
+      if (find(name) != nullptr) take(name, (*this)[name]);
+      if ((name + 1) % kPageRows == 0) pages_[name / kPageRows].reset();
+    }
+  }
+
  private:
   static constexpr NameId kPageRows = 64;
   using Page = std::array<ScopeStats, kPageRows>;

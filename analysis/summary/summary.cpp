@@ -32,7 +32,8 @@ constexpr std::size_t kShortestQueuedRun = 32;
 WalkOptions walk_options(const SummaryOptions& options) {
   WalkOptions walk{{.scope_arguments = false}, options.range};
   // A scope that begins in the range may end at any time after it.
-  if (options.range.from != TimeRange().from && !options.scope_by_scope)
+  // The gates must also know the names that occur only before it.
+  if (options.range.from != TimeRange().from && !options.scope_by_scope && !options.measures.for_gates)
     walk.read.ranges = {{options.range.from, kNever}};
   return walk;
 }
@@ -57,6 +58,7 @@ class Summariser final : public ScopeVisitor {
     std::ranges::sort(summary_.threads, {}, &ThreadRow::serial);
     if (folded_.folded > 0) summary_.threads.push_back(std::move(folded_));
     summary_.scope_counters = ScopeCounters(trace_, walker_.counters());
+    summary_.measures = measures_.finish();
     summary_.known = walker_.known_states();
     return std::move(summary_);
   }
@@ -64,13 +66,15 @@ class Summariser final : public ScopeVisitor {
   // No run lies on both sides of an edge of the range.
   Nanos takes_runs_until(Nanos now) override {
     const TimeRange& range = options_.range;
-    return options_.scope_by_scope ? 0 : now < range.from ? range.from : now < range.to ? range.to : kNever;
+    if (options_.scope_by_scope || options_.skipped_values > 0) return 0;
+    return now < range.from ? range.from : now < range.to ? range.to : kNever;
   }
 
   void run(const Thread& thread, const PlainRun& run) override {
     if (!options_.range.holds(run.scopes.end) || !wanted(thread)) return;
     live_[thread].scope_count += run.nodes().size();
     if (detailed_) add_to_detail(thread, run);
+    measures_.add(run);
     if (run.nodes().size() >= kShortestQueuedRun && trace_.names().size() <= kMostNamesInParallel) {
       runs_.push(thread, run);
     } else {
@@ -88,23 +92,24 @@ class Summariser final : public ScopeVisitor {
 
   void finished(const Thread& thread, const Scope& scope) override {
     if (!options_.range.holds(scope.begin) || !wanted(thread)) return;
+    if (is_skipped(scope.name, !scope.is_work())) return;
     ++live_[thread].scope_count;
-    ScopeStats& stats = summary_.scopes[scope.name];
-    scope.is_work() ? stats.add_work(scope) : add(stats, scope);
+    add(summary_.scopes[scope.name], scope);
     if (detailed_)
       detail(thread)[scope.tag].add(scope, options_.tree ? ScopeStats::Layout::tree : ScopeStats::Layout::flat);
   }
 
   void unfinished(const Thread& thread, const Scope& scope, Nanos last_seen) override {
     if (!options_.range.holds(scope.begin) || !wanted(thread)) return;
-    if (!scope.is_work()) summary_.scopes[scope.name].add_unfinished(last_seen - scope.begin);
+    add_unfinished(scope, last_seen);
     if (detailed_) detail(thread)[scope.tag].add_unfinished(last_seen - scope.begin);
   }
 
   void loose(const LooseScope& scope) override {
-    if (scope.is_work() || !options_.range.holds(scope.begin) || !wanted(scope.origin.serial)) return;
+    if (!options_.range.holds(scope.begin) || !wanted(scope.origin.serial)) return;
+    if (!scope.finished) return add_unfinished(scope, watched_until(*scope.origin.recording));
+    if (is_skipped(scope.name)) return;
     ScopeStats& stats = summary_.scopes[scope.name];
-    if (!scope.finished) return stats.add_unfinished(watched_until(*scope.origin.recording) - scope.begin);
     ++stats.change_details().spans;
     add(stats, scope);
     plot(&Plots::spans, scope.name, scope.begin, scope.duration);
@@ -116,6 +121,7 @@ class Summariser final : public ScopeVisitor {
     ScopeStats& stats = summary_.frames[frame.name];
     --stats.change_details().open;
     if (!frame.finished) return stats.add_unfinished(watched_until(*frame.origin.recording) - frame.begin);
+    if (is_skipped(frame.name)) return;
     add(stats, frame);
     plot(&Plots::frames, frame.name, frame.begin, frame.duration);
   }
@@ -125,7 +131,7 @@ class Summariser final : public ScopeVisitor {
     if (KernelGatherer::needs(event)) add_kernel(event);
     const Argument* value = event.type == EventType::counter ? event.find(Field::value) : nullptr;
     if (value != nullptr && event.time < options_.range.to)
-      add_value(counters_[event.name], event.site->detail == "delta", event, *value, counts(event));
+      add_value(event.name, event.site->detail == "delta", event, *value, counts(event));
     if (!counts(event)) return;
     if (event.type == EventType::frame && event.thread != nullptr) summary_.frames[event.name].add_unfinished(0);
     if (event.type == EventType::instant) ++summary_.instants[event.name];
@@ -170,28 +176,49 @@ class Summariser final : public ScopeVisitor {
     return options_.range.holds(event.time) && (event.thread == nullptr || wanted(*event.thread));
   }
 
-  void add(ScopeStats& stats, const Scope& scope) const {
+  // Whether the row's next value belongs to the warm-up. Work for a span is not one of the span's values.
+  bool is_skipped(NameId row, bool is_value = true) {
+    if (options_.skipped_values == 0) return false;
+    if (row >= skipped_.size()) skipped_.resize(row + std::size_t{1});
+    if (skipped_[row] == options_.skipped_values) return false;
+    skipped_[row] += is_value ? 1 : 0;
+    return true;
+  }
+
+  void add(ScopeStats& stats, const Scope& scope) {
+    measures_.add(scope.name, scope);
+    if (scope.is_work()) return stats.add_work(scope);
     if (!options_.without_preemption) return stats.add(scope);
     stats.add_times(scope.begin, scope.duration - scope.off.preempted);
+  }
+
+  // Unfinished work is not counted, but shows how long its span had lasted, whose begin a ring may have overwritten.
+  void add_unfinished(const Scope& scope, Nanos last_seen) {
+    ScopeStats& stats = summary_.scopes[scope.name];
+    stats.add_unfinished(last_seen - scope.begin);
+    if (scope.is_work()) --stats.change_details().open;
   }
 
   void plot(auto Plots::*kind, auto key, Nanos time, auto value) {
     if (summary_.plots) (*summary_.plots.*kind).add(key, time, static_cast<double>(value));
   }
 
-  void add_value(CounterStats& stats, bool additive, const Event& event, const Argument& value, bool counted) {
+  void add_value(NameId name, bool additive, const Event& event, const Argument& value, bool in_range) {
+    CounterStats& stats = counters_[name];
+    const bool counted = in_range && !is_skipped(name);
     if (summary_.plots && counted && stats.count == 0 && plotted_counters_++ < kMostPlots) stats.plot.emplace();
     stats.additive = additive;
+    stats.is_the_programs = event.type == EventType::counter && event.thread != nullptr;
     stats.add(event, value, counted);
+    if (counted && options_.measures.for_gates) measures_.add_counter_value(name, event.time, value.as_number());
   }
 
   void finish_counters() {
-    const auto add_row = [&](const Name& name, std::string label, CounterStats& stats) {
+    for (auto& [name, stats] : counters_) {
       stats.finish(options_.range.to);
-      if (stats.count > 0) summary_.counters.push_back({name, std::move(label), std::move(stats)});
-    };
-    for (auto& [name, stats] : counters_) add_row(trace_.names()[name], trace_.label(name), stats);
-    for (auto& [name, stats] : derived_counters_) add_row(name, std::string(name.text), stats);
+      if (stats.count > 0)
+        summary_.counters.push_back({name, trace_.names()[name], trace_.label(name), std::move(stats)});
+    }
     std::ranges::stable_sort(summary_.counters, {}, &CounterRow::label);
   }
 
@@ -220,8 +247,9 @@ class Summariser final : public ScopeVisitor {
     const bool counted = options_.range.holds(event.time) && (thread == nullptr ? !options_.threads : wanted(*thread));
     for (const DerivedValue& derived : kernel_.add(event, thread, counted)) {
       const DerivedCounter& counter = *derived.counter;
-      add_value(derived_counters_[{counter.name, "kernel", NameKind::counter, counter.unit}], counter.is_amount(),
-                event, derived.value, true);
+      const NameId name =
+          trace_.vocabulary().names().id_of({counter.name, "kernel", NameKind::counter, counter.unit}, true);
+      add_value(name, counter.is_amount(), event, derived.value, true);
     }
   }
 
@@ -264,7 +292,8 @@ class Summariser final : public ScopeVisitor {
   Pools pools_;
   ByLink<Nanos> flows_;
   std::map<NameId, CounterStats> counters_;
-  std::map<Name, CounterStats> derived_counters_;
+  MeasureGatherer measures_{options_.measures, walker_.counters()};
+  std::vector<std::uint64_t> skipped_;  // by row
   ByThread<ThreadRow> live_;
   std::size_t plotted_counters_ = 0;
   std::size_t finished_rows_ = 0;

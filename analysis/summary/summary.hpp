@@ -12,6 +12,7 @@
 #include "analysis/summary/call_tree.hpp"
 #include "analysis/summary/counter_stats.hpp"
 #include "analysis/summary/kernel_stats.hpp"
+#include "analysis/summary/measures.hpp"
 #include "analysis/summary/plots.hpp"
 #include "analysis/summary/pools.hpp"
 #include "analysis/summary/scope_counters.hpp"
@@ -33,6 +34,8 @@ struct SummaryOptions {
   bool without_preemption = false;  // rows then have only durations, each less its waits for a CPU
   bool scope_by_scope = false;      // the plain and slow way, which gives the same result; tests compare the two
   std::size_t finished_threads = kFinishedThreadRows;
+  std::uint64_t skipped_values = 0;  // a warm-up: so many of each name's scopes, frames or values are left out
+  MeasureOptions measures = {};
 };
 
 struct ThreadRow {
@@ -54,6 +57,7 @@ struct ThreadRow {
 };
 
 struct CounterRow {
+  NameId row;
   Name name;  // its variant is the unit
   std::string label;
   CounterStats stats;
@@ -84,6 +88,7 @@ struct Summary {
   KernelStats kernel;
   std::optional<Plots> plots;  // with SummaryOptions::plots
   ScopeCounters scope_counters;
+  Measures measures;
   KnownStates known;
 };
 

@@ -64,7 +64,19 @@ TEST_CASE_METHOD(Budgets, "check: a verdict is exact also where the values are t
     };
     CHECK(at(exact).status == 0);
     CHECK(at(exact - 1).status == 1);
-    CHECK(std::abs(at(1).row("work")["value"].get<Nanos>() - exact) < exact / 200);
+    CHECK(at(exact).row("work")["value"] == exact);
+    const std::string statistic = "work:p" + std::to_string(percent);
+    CHECK(check(statistic + "<" + std::to_string(exact) + "ns").status == 1);
+    CHECK(check(statistic + "<" + std::to_string(exact + 1) + "ns").status == 0);
+    CHECK(check(statistic + ">=" + std::to_string(exact) + "ns").status == 0);
+    CHECK(check(statistic + ">" + std::to_string(exact) + "ns").status == 1);
+    CHECK(check("work:self.p" + std::to_string(percent) + "=" + std::to_string(exact) + "ns").status == 0);
+
+    const Nanos reported =
+        json_of(tacho({"report", path, "--json"}))["scopes"][0]["p" + std::to_string(percent) + "_ns"];
+    CHECK(reported > exact);
+    CHECK(at(1).row("work")["value"] == reported);
+    check_members(at(reported).row("work"), R"({"result":"ok","value":)" + std::to_string(reported) + "}");
   }
 }
 

@@ -1,29 +1,38 @@
 // tacho check: a gate against budgets.
 #include <algorithm>
 #include <array>
+#include <set>
 #include <stdexcept>
 
 #include "analysis/gates/checking.hpp"
 #include "analysis/gates/numbers.hpp"
 #include "analysis/wording/text.hpp"
 #include "analysis/wording/units.hpp"
+#include "tools/system/small_file.hpp"
 #include "tools/text/gate.hpp"
 
 namespace tacho {
 namespace {
 
-// By Checked::Result.
+// A pattern may match a million names, each with a remark, and the JSON has those in its rows anyway.
+constexpr std::size_t kMostNotes = 1000;
+
+// By BudgetMatch::Result.
 constexpr std::array<std::pair<std::string_view, std::string_view>, 4> kResults = {
     {{"ok", "ok"}, {"broken", "FAILED"}, {"missing", "MISSING"}, {"unmeasured", "UNMEASURED"}}};
 
-Table::Cells cells_of(const Checked& row) {
+std::string label_of(const SubjectNames& names, const Checked& row) {
+  return label(row.subject ? names.label(*row.subject) : row.reading->name);
+}
+
+Table::Cells cells_of(const SubjectNames& names, const Checked& row) {
   const Budget& budget = *row.budget;
-  const bool plain = row.measure.empty() || (row.kind && row.measure == main_measure(*row.kind));
+  const bool plain = row.measure.empty() || (row.subject && row.measure == main_measure(names.kind(*row.subject)));
   const std::optional<Number> spare =
       row.value && row.limit ? std::optional(budget.is_ceiling() ? *row.limit - *row.value : *row.value - *row.limit)
                              : std::nullopt;
-  return {label(row.label),
-          std::string(row.kind ? name_of(*row.kind) : ""),
+  return {label_of(names, row),
+          std::string(row.subject ? name_of(names.kind(*row.subject)) : ""),
           (plain ? "" : label(row.measure) + " ") + budget.statistic.name(),
           show_count(row.count),
           show_in_unit(row.value, row.unit),
@@ -32,12 +41,14 @@ Table::Cells cells_of(const Checked& row) {
           std::string(kResults.at(static_cast<std::size_t>(row.result)).second)};
 }
 
-void write_row(JsonWriter& json, const Checked& row) {
+void write_row(JsonWriter& json, const SubjectNames& names, const Checked& row) {
   json.member("budget", row.budget->text);
-  json.member("name", row.name);
-  json.member("category", row.category);
-  json.member("label", row.label);
-  json.member("kind", row.kind ? std::optional(name_of(*row.kind)) : std::nullopt);
+  if (row.subject) {
+    write_subject(json, names, *row.subject);
+  } else {
+    for (const char* key : {"name", "label"}) json.member(key, row.reading->name);
+    for (const char* key : {"category", "kind"}) json.member(key, nullptr);
+  }
   json.member("measure", row.measure.empty() ? std::nullopt : std::optional(row.measure));
   json.member("statistic", row.budget->statistic.name());
   json.member("unit", row.unit);
@@ -60,39 +71,42 @@ class Check : public Command {
   }
 
   int run() override {
-    const Warmup warmup = gate_.prepare();
+    const RunOptions options = gate_.prepare();
     std::vector<Budget> budgets;
-    for (const std::string& file : files_) read_budgets(file, budgets);
+    for (const std::string& file : files_) parse_budget_file(file, read_small_text(file), budgets);
     for (const std::string& list : lists_) parse_budgets(list, budgets);
     if (budgets.empty())
       throw std::runtime_error("there is no budget to check; give one such as --budget main:p99=16.6ms");
 
-    const Run run = read_run(path_, options_for(budgets, warmup));
-    std::vector<Checked> rows = check_budgets(run, budgets);
-    const auto kept = static_cast<std::size_t>(
-        rows.end() - std::stable_partition(rows.begin(), rows.end(), std::not_fn(&Checked::passed)));
+    Input input(path_);
+    BudgetCheck check(input.trace(), path_, budgets, options);
+    note_losses(input, check.run());
+    input.hide_progress();
+    const SubjectNames& names = check.run().names();
+    const std::vector<BudgetMatch>& matches = check.matches();
+    const auto kept = static_cast<std::size_t>(std::ranges::count_if(matches, &BudgetMatch::passed));
 
     GateResult result;
-    result.passed = kept == rows.size();
-    result.summary = fmt::format("{} of {} kept", show_count(kept), show_count(rows.size(), "budget"));
+    result.passed = kept == matches.size();
+    result.summary = fmt::format("{} of {} kept", show_count(kept), show_count(matches.size(), "budget"));
     result.method = fmt::format("Budgets of {}.", path_);
     result.headings = {"Name", "Kind", "Statistic", "Count", "Value", "Budget", "To spare", "Result"};
-    const std::span<const Checked> shown(rows.data(), gate_.shown_of(rows.size()));
-    if (shown.size() < rows.size()) result.notes.push_back(more_rows(rows.size() - shown.size()));
-    for (const Checked& row : shown) {
-      result.rows.push_back(cells_of(row));
-      for (const std::string& remark : row.remarks) {
-        const std::string note = label(row.label) + ": " + remark;
-        if (std::ranges::find(result.notes, note) == result.notes.end()) result.notes.push_back(note);
+    result.rows = gate_.shown_of(matches.size());
+    if (result.rows < matches.size()) result.notes.push_back(more_rows(matches.size() - result.rows));
+    std::set<std::string> noted;
+    for (std::size_t row = 0; row < result.rows && noted.size() < kMostNotes; ++row) {
+      const Checked checked = check.details_of(matches[row]);
+      for (const std::string& remark : checked.remarks) {
+        const std::string note = label_of(names, checked) + ": " + remark;
+        if (noted.insert(note).second) result.notes.push_back(note);
       }
     }
-    result.write_members = [&](JsonWriter& json) {
-      json.member("file", path_);
-      json.array("results", [&] {
-        for (const Checked& row : shown) json.object([&] { write_row(json, row); });
-      });
+    result.cells_of = [&](std::size_t row) { return cells_of(names, check.details_of(matches[row])); };
+    result.write_row = [&](JsonWriter& json, std::size_t row) {
+      write_row(json, names, check.details_of(matches[row]));
     };
-    return gate_.conclude("check", std::move(result), {&run, 1});
+    result.write_members = [&](JsonWriter& json) { json.member("file", path_); };
+    return gate_.conclude("check", std::move(result), {&check.run(), 1});
   }
 
  private:

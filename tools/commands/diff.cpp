@@ -52,7 +52,8 @@ class Diff : public Command {
         {"--stat,--statistic", &statistic_, "p50 (the default), another percentile, min, max, mean, total or count",
          "STATISTIC"},
         {"--measure", &options_.measures, "Only this: time, self, running, blocked, value, or a counter", "MEASURE"},
-        {"--sort", &sort_, "Put first the scopes that gained most of this, such as time or page-faults", "MEASURE"},
+        {"--sort", &options_.sort, "Put first the scopes that gained most of this, such as time or page-faults",
+         "MEASURE"},
         {"--only", &options_.only, "Only these names; * is any text", "NAME"},
         {"--ignore", &options_.ignored, "Not these names", "NAME"},
         {"--higher-is-better", &options_.higher_is_better, "A counter that fails by falling, such as fps", "NAME"},
@@ -64,6 +65,8 @@ class Diff : public Command {
   }
 
   int run() override {
+    RunOptions wanted = gate_.prepare();
+    options_.has_warmup = wanted.warmup.any();
     parse_options();
     std::vector<std::string> paths;
     if (new_paths_.empty() && paths_.size() < 2) throw std::runtime_error("diff needs an old trace and a new one");
@@ -75,26 +78,24 @@ class Diff : public Command {
     const std::size_t old_runs = paths.size();
     for (const std::string& path : new_paths_) add_traces(path, paths);
 
-    RunOptions wanted;
-    wanted.warmup = options_.warmup;
-    wanted.parts = options_.measures;
-    wanted.parts.emplace_back(kUnpreempted);
+    wanted.measures = options_.measures_to_gather();
     wanted.wants = [this](const Name& name) { return options_.wants(name); };
+    SubjectNames names;
     std::vector<Run> runs;
     runs.reserve(paths.size());
-    for (const std::string& path : paths) runs.push_back(read_run(path, wanted));
+    for (const std::string& path : paths) {
+      Input input(path);
+      note_losses(input, runs.emplace_back(input.trace(), path, wanted, names));
+    }
 
-    const ComparedRuns sides{std::span(runs).first(old_runs), std::span(runs).subspan(old_runs)};
-    std::vector<Compared> rows = compare(sides.before, sides.after, options_);
-    require_named(rows, runs.back());
-    if (sort_) rank_by(rows, *sort_);
-    return gate_.conclude("diff", show_comparison(rows, gate_.shown_of(rows.size()), sides, options_, strictness_),
+    const RunComparison comparison(std::span(runs).first(old_runs), std::span(runs).subspan(old_runs), options_);
+    require_named(comparison);
+    return gate_.conclude("diff", show_comparison(comparison, gate_.shown_of(comparison.rows().size()), strictness_),
                           runs);
   }
 
  private:
   void parse_options() {
-    options_.warmup = gate_.prepare();
     for (const std::string& text : thresholds_) {
       const ComparisonOptions::Threshold threshold = parse_threshold(text);
       (threshold.name == "*" ? options_.thresholds.front() : options_.thresholds.emplace_back()) = threshold;
@@ -107,21 +108,25 @@ class Diff : public Command {
     }
   }
 
-  // A gate that was told to watch something must not pass for want of it.
-  void require_named(const std::vector<Compared>& rows, const Run& run) const {
+  // A gate must not pass merely because what it was told to watch is absent.
+  void require_named(const RunComparison& comparison) const {
+    const std::vector<ComparisonRow>& rows = comparison.rows();
     const auto require_measure = [&](std::string_view option, const std::string& typed) {
-      if (std::ranges::any_of(rows, [&](const Compared& row) { return names_measure(typed, row.measure); })) return;
+      for (std::uint32_t measure = 0; measure < comparison.measures().size(); ++measure) {
+        if (names_measure(typed, comparison.measures()[measure]) &&
+            std::ranges::find(rows, measure, &ComparisonRow::measure) != rows.end())
+          return;
+      }
       throw std::runtime_error(fmt::format("{}: nothing that is compared has a measure '{}'", option, typed));
     };
     const auto require_name = [&](std::string_view option, const std::string& name) {
-      if (name == "*" ||
-          std::ranges::any_of(rows, [&](const Compared& row) { return fits_name(name, row.subject.full_name()); }))
-        return;
-      throw std::runtime_error(
-          fmt::format("{}: nothing that is compared is named '{}'. {}", option, name, hint_for(run, name)));
+      const auto fits = [&](const ComparisonRow& row) { return fits_name(name, comparison.names()[row.subject]); };
+      if (name == "*" || std::ranges::any_of(rows, fits)) return;
+      throw std::runtime_error(fmt::format("{}: nothing that is compared is named '{}'. {}", option, name,
+                                           hint_for(comparison.after().back(), name)));
     };
     for (const std::string& measure : options_.measures) require_measure("--measure", measure);
-    if (sort_) require_measure("--sort", *sort_);
+    if (options_.sort) require_measure("--sort", *options_.sort);
     for (const std::string& name : options_.only) require_name("--only", name);
     for (const std::string& name : options_.higher_is_better) require_name("--higher-is-better", name);
     for (const ComparisonOptions::Threshold& threshold : options_.thresholds)
@@ -134,7 +139,6 @@ class Diff : public Command {
   std::vector<std::string> thresholds_;
   std::optional<std::string> statistic_;
   std::optional<std::string> least_change_;
-  std::optional<std::string> sort_;
   ComparisonOptions options_;
   Strictness strictness_;
 };

@@ -56,12 +56,12 @@ std::string show_time_added(const Compared& row) {
   return (time > 0 ? "+" : "") + show_in_unit(time, kNanoseconds);
 }
 
-Table::Cells cells_of(const Compared& row, bool fails) {
-  const bool plain = row.measure == main_measure(row.subject.kind);
+Table::Cells cells_of(const SubjectNames& names, const Compared& row, bool fails) {
+  const bool plain = row.measure == main_measure(row.kind);
   std::string verdict(fails ? word_of(row.verdict).text : word_of(row.verdict).name);
   const std::string counts = row.before.count == row.after.count ? "" : show_count(row.before.count) + " / ";
-  return {label(row.label),
-          std::string(name_of(row.subject.kind)),
+  return {label(names.label(row.subject)),
+          std::string(name_of(row.kind)),
           (plain ? "" : label(row.measure) + " ") + row.statistic.name(),
           counts + show_count(row.after.count),
           show_in_unit(value_of(row.before), row.unit),
@@ -79,11 +79,8 @@ void write_side(JsonWriter& json, const std::string& key, const Compared::Side& 
   json.member(key + "_count", side.count);
 }
 
-void write_row(JsonWriter& json, const Compared& row, bool fails) {
-  json.member("name", row.subject.name);
-  json.member("category", row.subject.category);
-  json.member("label", row.label);
-  json.member("kind", name_of(row.subject.kind));
+void write_row(JsonWriter& json, const SubjectNames& names, const Compared& row, bool fails) {
+  write_subject(json, names, row.subject);
   json.member("measure", row.measure);
   json.member("statistic", row.statistic.name());
   json.member("unit", row.unit);
@@ -103,28 +100,30 @@ std::string show_runs(std::span<const Run> runs) {
 }
 
 // Such as "1 worse (physics), 2 too close to call (load, save), 12 same".
-std::string summary_of(std::span<const Compared> rows) {
+std::string summary_of(const RunComparison& comparison) {
   constexpr std::size_t kMostNames = 3;
   std::vector<std::string> parts;
   for (std::size_t index = 0; index < kVerdicts.size(); ++index) {
     const auto verdict = static_cast<Verdict>(index);
     std::vector<std::string> names;
-    for (const Compared& row : rows) {
-      if (row.verdict == verdict) names.push_back(label(row.label));
+    std::size_t count = 0;
+    for (const ComparisonRow& row : comparison.rows()) {
+      if (row.verdict == verdict && count++ < kMostNames) names.push_back(label(comparison.names().label(row.subject)));
     }
-    if (names.empty()) continue;
-    parts.push_back(fmt::format("{} {}", show_count(names.size()),
+    if (count == 0) continue;
+    parts.push_back(fmt::format("{} {}", show_count(count),
                                 verdict == Verdict::unsure ? "too close to call" : word_of(verdict).name));
     if (verdict > Verdict::unsure) continue;
-    const bool has_more = names.size() > kMostNames;
-    if (has_more) names.resize(kMostNames);
-    parts.back() += fmt::format(" ({}{})", fmt::join(names, ", "), has_more ? ", ..." : "");
+    parts.back() += fmt::format(" ({}{})", fmt::join(names, ", "), count > kMostNames ? ", ..." : "");
   }
   return fmt::format("{}", fmt::join(parts, ", "));
 }
 
-void explain_words(std::span<const Compared> rows, GateResult& result) {
-  const auto has = [&](Verdict verdict) { return std::ranges::find(rows, verdict, &Compared::verdict) != rows.end(); };
+void explain_verdicts(const RunComparison& comparison, GateResult& result) {
+  const std::vector<ComparisonRow>& rows = comparison.rows();
+  const auto has = [&](Verdict verdict) {
+    return std::ranges::find(rows, verdict, &ComparisonRow::verdict) != rows.end();
+  };
   if (has(Verdict::missing))
     result.notes.emplace_back("missing: the name has vanished. --ignore NAME or --allow-missing accepts that.");
   if (has(Verdict::unmeasured))
@@ -134,8 +133,8 @@ void explain_words(std::span<const Compared> rows, GateResult& result) {
         "unsure: too close to call, since the interval includes no change. More runs, longer ones or a quieter machine "
         "would narrow it. --strict fails on such a growth.");
   }
-  if (std::ranges::any_of(rows, [](const Compared& row) {
-        return row.verdict == Verdict::worse && row.subject.kind == SubjectKind::counter;
+  if (std::ranges::any_of(rows, [&](const ComparisonRow& row) {
+        return row.verdict == Verdict::worse && comparison.names().kind(row.subject) == SubjectKind::counter;
       })) {
     result.notes.emplace_back("A counter is worse when it rises, unless --higher-is-better names it.");
   }
@@ -143,54 +142,60 @@ void explain_words(std::span<const Compared> rows, GateResult& result) {
 
 }  // namespace
 
-bool Strictness::fails(const Compared& row) const {
+bool Strictness::fails(const ComparisonRow& row) const {
   if (row.verdict == Verdict::missing || row.verdict == Verdict::unmeasured) return !allows_missing;
   return row.verdict == Verdict::worse || (row.verdict == Verdict::unsure && fails_unsure && row.is_for_the_worse);
 }
 
-GateResult show_comparison(std::span<const Compared> rows, std::size_t shown, const ComparedRuns& runs,
-                           const ComparisonOptions& options, const Strictness& strictness) {
-  const std::string statistic = options.statistic.value_or(Statistic()).name();
-  const double threshold = options.thresholds.front().share;
-  const bool any_pair = std::ranges::any_of(rows, [](const Compared& row) { return row.change().has_value(); });
+GateResult show_comparison(const RunComparison& comparison, std::size_t shown, const Strictness& strictness) {
+  const std::vector<ComparisonRow>& rows = comparison.rows();
+  const std::string statistic = comparison.options().statistic.value_or(Statistic()).name();
+  const double threshold = comparison.options().thresholds.front().share;
+  const bool any_pair = std::ranges::any_of(rows, &ComparisonRow::is_on_both_sides);
+  auto failures = static_cast<std::size_t>(
+      std::ranges::count_if(rows, [&](const ComparisonRow& row) { return strictness.fails(row); }));
 
   GateResult result;
-  result.passed = any_pair && std::ranges::none_of(rows, [&](const Compared& row) { return strictness.fails(row); });
-  result.summary = any_pair ? summary_of(rows) : "the runs have nothing in common to compare";
-  result.method = fmt::format(
-      "{} against {}, by the {}, with a threshold of {:g}% and a 99% confidence interval (MOVER).",
-      show_runs(runs.after), show_runs(runs.before), statistic == "p50" ? "median (p50)" : statistic, 100 * threshold);
+  result.passed = any_pair && failures == 0;
+  result.summary = any_pair ? summary_of(comparison) : "the runs have nothing in common to compare";
+  result.method =
+      fmt::format("{} against {}, by the {}, with a threshold of {:g}% and a 99% confidence interval (MOVER).",
+                  show_runs(comparison.after()), show_runs(comparison.before()),
+                  statistic == "p50" ? "median (p50)" : statistic, 100 * threshold);
   result.headings = {"Name", "Kind",   "Statistic",    "Count",    "Old",
                      "New",  "Change", "99% interval", "In a run", "Result"};
 
   // Whatever the order, no failure is hidden behind a row that passes.
-  std::vector<const Compared*> listed;
-  auto failures =
-      static_cast<std::size_t>(std::ranges::count_if(rows, [&](const Compared& row) { return strictness.fails(row); }));
-  for (const Compared& row : rows) {
+  std::vector<const ComparisonRow*> listed;
+  for (const ComparisonRow& row : rows) {
     if (listed.size() + (strictness.fails(row) ? 0 : failures) < shown) listed.push_back(&row);
     failures -= strictness.fails(row) ? 1 : 0;
   }
-  for (const Compared* row : listed) result.rows.push_back(cells_of(*row, strictness.fails(*row)));
+  result.rows = listed.size();
   if (listed.size() < rows.size()) result.notes.push_back(more_rows(rows.size() - listed.size()));
-  explain_words(rows, result);
-  const auto is_slower = [](const Compared& row) { return row.verdict == Verdict::worse && row.measure == kTime; };
-  if (runs.before.size() == 1 && runs.after.size() == 1 && std::ranges::any_of(rows, is_slower)) {
+  explain_verdicts(comparison, result);
+  const auto is_slower = [&](const ComparisonRow& row) {
+    return row.verdict == Verdict::worse && comparison.measures()[row.measure] == kTime;
+  };
+  if (comparison.before().size() == 1 && comparison.after().size() == 1 && std::ranges::any_of(rows, is_slower)) {
     result.notes.emplace_back(
         "With one run of each, a slower machine looks like a slower program. Five of each, in turns, tell them apart.");
   }
 
-  result.write_members = [=, &runs, &strictness](JsonWriter& json) {
+  result.cells_of = [&, listed](std::size_t row) {
+    return cells_of(comparison.names(), comparison.details_of(*listed[row]), strictness.fails(*listed[row]));
+  };
+  result.write_row = [&, listed](JsonWriter& json, std::size_t row) {
+    write_row(json, comparison.names(), comparison.details_of(*listed[row]), strictness.fails(*listed[row]));
+  };
+  result.write_members = [=, &comparison](JsonWriter& json) {
     json.member("statistic", statistic);
     json.member("threshold", threshold);
-    for (const auto& [key, side] : {std::pair("old", runs.before), std::pair("new", runs.after)}) {
+    for (const auto& [key, side] : {std::pair("old", comparison.before()), std::pair("new", comparison.after())}) {
       json.array(key, [&json, side = side] {
         for (const Run& run : side) json.value(run.path);
       });
     }
-    json.array("results", [&] {
-      for (const Compared* row : listed) json.object([&] { write_row(json, *row, strictness.fails(*row)); });
-    });
   };
   return result;
 }

@@ -6,20 +6,14 @@
 
 namespace tacho {
 
-struct ComparedRuns {
-  std::span<const Run> before;
-  std::span<const Run> after;
-};
-
 struct Strictness {
   bool allows_missing = false;
   bool fails_unsure = false;
 
-  [[nodiscard]] bool fails(const Compared& row) const;
+  [[nodiscard]] bool fails(const ComparisonRow& row) const;
 };
 
 // Shows the first `shown` rows. The result refers to all of the arguments.
-GateResult show_comparison(std::span<const Compared> rows, std::size_t shown, const ComparedRuns& runs,
-                           const ComparisonOptions& options, const Strictness& strictness);
+GateResult show_comparison(const RunComparison& comparison, std::size_t shown, const Strictness& strictness);
 
 }  // namespace tacho

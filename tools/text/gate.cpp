@@ -1,10 +1,14 @@
 #include "tools/text/gate.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <stdexcept>
 
+#include "analysis/gates/numbers.hpp"
 #include "analysis/wording/text.hpp"
 #include "analysis/wording/units.hpp"
+#include "platform/quantity.hpp"
+#include "platform/text.hpp"
 #include "tools/output/markdown.hpp"
 #include "tools/output/output.hpp"
 
@@ -13,7 +17,25 @@ namespace {
 
 constexpr std::size_t kDefaultRows = 50;
 
-// What all runs share is said once.
+// "2s", "100 frames" or "10".
+Warmup parse_warmup(const std::string& text) {
+  if (const std::optional<Nanos> time = parse_duration(text)) return {.time = *time};
+  const std::string_view typed = trim(text);
+  const std::string_view digits = typed.substr(0, typed.find_first_not_of("0123456789"));
+  const std::string_view unit = trim(typed.substr(digits.size()));
+  if (std::uint64_t number = 0; parse_number(digits, number)) {
+    if (unit.empty()) return {.values = number};
+    if (equal_ignoring_case(unit, "frames") || equal_ignoring_case(unit, "frame")) return {.frames = number};
+  }
+  throw std::runtime_error("--warmup: '" + text + "' is not a time such as 2s, frames such as 100frames, or a count");
+}
+
+std::string show_warmup(const Warmup& warmup) {
+  if (warmup.values > 0) return "the first " + show_count(warmup.values) + " of each name";
+  return "the first " + (warmup.frames > 0 ? show_count(warmup.frames, "frame") : show_duration(warmup.time));
+}
+
+// A note that all runs share is given once.
 std::vector<std::string> notes_of(std::span<const Run> runs) {
   std::vector<std::string> notes;
   for (const Run& run : runs) {
@@ -32,7 +54,7 @@ std::vector<std::string> notes_of(std::span<const Run> runs) {
 void print_text(Output& out, const GateResult& result) {
   out.print("{}\n", printable(result.method));
   Table table(result.headings);
-  for (const Table::Cells& row : result.rows) table.add(row);
+  for (std::size_t row = 0; row < result.rows; ++row) table.add(result.cells_of(row));
   table.print(out);
   if (!result.notes.empty()) out.write('\n');
   for (const std::string& note : result.notes) out.print("{}\n", printable(note));
@@ -42,7 +64,10 @@ void print_text(Output& out, const GateResult& result) {
 void print_markdown(Output& out, std::string_view command, const GateResult& result) {
   out.print("### tacho {} {}: {}\n\n{}\n", command, result.passed ? "passed" : "failed", markdown(result.summary),
             markdown(result.method));
-  print_markdown_table(out, result.headings, result.rows);
+  std::vector<Table::Cells> rows;
+  rows.reserve(result.rows);
+  for (std::size_t row = 0; row < result.rows; ++row) rows.push_back(result.cells_of(row));
+  print_markdown_table(out, result.headings, rows);
   if (!result.notes.empty()) out.write('\n');
   for (const std::string& note : result.notes) out.print("- {}\n", markdown(note));
 }
@@ -62,6 +87,26 @@ void write_runs(JsonWriter& json, std::span<const Run> runs) {
 
 std::string more_rows(std::size_t hidden) { return fmt::format("and {} more (--top 0 shows all)", show_count(hidden)); }
 
+void write_in_unit(JsonWriter& json, std::string_view key, std::optional<Number> value, std::string_view unit) {
+  if (!value) return json.member(key, nullptr);
+  if (!is_shown_as_integer(*value, unit)) return json.member(key, static_cast<double>(*value));
+  if (*value < 0) return json.member(key, static_cast<std::int64_t>(std::round(*value)));
+  json.member(key, static_cast<std::uint64_t>(std::round(*value)));
+}
+
+void write_subject(JsonWriter& json, const SubjectNames& names, SubjectId id) {
+  json.member("name", names[id].text);
+  json.member("category", names[id].category);
+  json.member("label", names.label(id));
+  json.member("kind", name_of(names.kind(id)));
+}
+
+void note_losses(const Input& input, Run& run) {
+  run.lost = input.lost();
+  run.knows_losses = input.knows_losses();
+  std::ranges::move(input.caveats(), std::back_inserter(run.notes));
+}
+
 std::vector<Option> Gate::with_options(std::vector<Option> own) {
   own.insert(own.end(),
              {{"--warmup,--warm-up,--skip", &warmup_text_,
@@ -75,11 +120,12 @@ std::vector<Option> Gate::with_options(std::vector<Option> own) {
   return own;
 }
 
-Warmup Gate::prepare() {
+RunOptions Gate::prepare() {
   json_ |= format_ == "json";
   markdown_ |= format_ == "markdown";
   if (json_ && markdown_) throw std::runtime_error("choose either JSON or Markdown");
-  return warmup_ = Warmup::parse(warmup_text_);
+  warmup_ = parse_warmup(warmup_text_);
+  return {.warmup = warmup_};
 }
 
 std::size_t Gate::shown_of(std::size_t rows) const {
@@ -115,7 +161,7 @@ std::vector<std::string> Gate::problems_of(std::span<const Run> runs, GateResult
 int Gate::conclude(std::string_view command, GateResult result, std::span<const Run> runs) {
   const std::vector<std::string> problems = problems_of(runs, result);
   std::ranges::move(notes_of(runs), std::back_inserter(result.notes));
-  if (warmup_.any()) result.method += fmt::format(" Left out as a warm-up: {}.", warmup_.shown());
+  if (warmup_.any()) result.method += fmt::format(" Left out as a warm-up: {}.", show_warmup(warmup_));
 
   Output out(output_, runs.front().path);
   if (json_) {
@@ -125,6 +171,12 @@ int Gate::conclude(std::string_view command, GateResult result, std::span<const 
       json.member("summary", result.summary);
       json.member("method", result.method);
       result.write_members(json);
+      json.array("results", [&] {
+        for (std::size_t row = 0; row < result.rows; ++row) {
+          json.object([&] { result.write_row(json, row); });
+          out.drain();
+        }
+      });
       write_runs(json, runs);
       json.values("problems", problems);
       json.values("notes", result.notes);

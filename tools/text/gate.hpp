@@ -8,6 +8,7 @@
 
 #include "analysis/gates/run.hpp"
 #include "tools/command.hpp"
+#include "tools/input.hpp"
 #include "tools/output/json_writer.hpp"
 #include "tools/output/table.hpp"
 
@@ -19,13 +20,24 @@ struct GateResult {
   std::string summary;  // such as "2 of 14 are worse"
   std::string method;   // a sentence
   Table::Cells headings;
-  std::vector<Table::Cells> rows;  // printable
+  std::size_t rows = 0;                                   // how many are shown
+  std::function<Table::Cells(std::size_t row)> cells_of;  // printable
+  std::function<void(JsonWriter&, std::size_t row)> write_row;
+  std::function<void(JsonWriter&)> write_members;  // those that only this command has
   std::vector<std::string> notes;
-  std::function<void(JsonWriter&)> write_members;
 };
 
 // The note under a table that is cut short.
 std::string more_rows(std::size_t hidden);
+
+// Nanoseconds and whole numbers are written as integers.
+void write_in_unit(JsonWriter& json, std::string_view key, std::optional<Number> value, std::string_view unit);
+
+// The members that name a subject.
+void write_subject(JsonWriter& json, const SubjectNames& names, SubjectId id);
+
+// Adds what the trace is known to lack to a run that was read from it.
+void note_losses(const Input& input, Run& run);
 
 class Gate {
  public:
@@ -33,7 +45,7 @@ class Gate {
   std::vector<Option> with_options(std::vector<Option> own);
 
   // Throws if the options are wrong. Call it before anything is read.
-  Warmup prepare();
+  RunOptions prepare();
 
   // How many of this many rows to show.
   [[nodiscard]] std::size_t shown_of(std::size_t rows) const;
