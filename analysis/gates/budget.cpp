@@ -80,7 +80,7 @@ std::optional<Budget> parse_budget(std::string_view text) {
 
 // A budget that takes its name from the one before: "p99=20ms" or "self.p99=2ms" after "main:p50=10ms". Without a
 // measure, it takes that too.
-std::optional<Budget> parse_sequel(std::string_view text, const Budget& earlier) {
+std::optional<Budget> parse_continuation(std::string_view text, const Budget& earlier) {
   const std::size_t sign = text.find_first_of("<=>");
   const std::string_view subject = trim(text.substr(0, sign));
   const bool keeps_measure = Statistic::parse(subject).has_value();
@@ -88,7 +88,7 @@ std::optional<Budget> parse_sequel(std::string_view text, const Budget& earlier)
   if (!budget) return std::nullopt;
   const std::string measure = budget->readings.front().measure;
 
-  // The start of a name with a comma, such as "Array<3" or "f(x=1", is no budget.
+  // The start of a name with a comma, such as "Array<3" or "f(x=1", is not a budget.
   const bool is_word = std::ranges::all_of(subject, [](char letter) {
     return (lower(letter) >= 'a' && lower(letter) <= 'z') || std::string_view("0123456789-_./").find(letter) != kNone;
   });
@@ -115,7 +115,7 @@ std::string_view Budget::sign() const {
   return std::ranges::find(kSigns, relation, &std::pair<std::string_view, Relation>::second)->first;
 }
 
-// A name may hold separators, so one ends a budget only if what comes before it is whole.
+// A name may hold separators, so a separator ends a budget only if the text before it is a complete budget.
 void parse_budgets(std::string_view list, std::vector<Budget>& budgets) {
   const std::size_t earlier = budgets.size();
   for (std::size_t searched = 0; !trim(list).empty();) {
@@ -123,7 +123,7 @@ void parse_budgets(std::string_view list, std::vector<Budget>& budgets) {
     searched = end + 1;
     const std::string_view text = list.substr(0, end);
     std::optional<Budget> budget = parse_budget(text);
-    if (!budget && budgets.size() > earlier) budget = parse_sequel(text, budgets.back());
+    if (!budget && budgets.size() > earlier) budget = parse_continuation(text, budgets.back());
     if (!budget && end == list.size()) {
       throw std::runtime_error(fmt::format("'{}' is not a budget such as main:p99=16.6ms", label(trim(text))));
     }

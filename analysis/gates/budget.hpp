@@ -30,12 +30,12 @@ struct Budget {
   [[nodiscard]] bool is_ceiling() const { return relation == Relation::at_most || relation == Relation::below; }
 };
 
-// Both throw for what is no budget, naming it.
+// Both throw an error that quotes the text if it is not a budget.
 
 // One budget, or several between commas or semicolons. One that has no name takes that of the one before.
 void parse_budgets(std::string_view list, std::vector<Budget>& budgets);
 
-// A list a line. A line that starts with # is a comment, as is the rest of one from a # after a budget.
+// Each line is such a list. A line that starts with # is a comment, as is the rest of one from a # after a budget.
 void parse_budget_file(const std::string& path, std::string_view text, std::vector<Budget>& budgets);
 
 }  // namespace tacho

@@ -35,15 +35,12 @@ std::vector<SubjectId> find_subjects(const Run& run, std::string_view name, std:
     }
     std::ranges::sort(found, [&](SubjectId a, SubjectId b) { return names.is_before(a, b); });
   };
-  search([&](SubjectId id) {
-    return name.find(names[id].text) != std::string_view::npos && is_named_exactly(name, names[id]);
-  });
+  search([&](SubjectId id) { return names.is_named(name, id); });
   if (!found.empty()) return found;
   if (const auto [kind, rest] = without_kind(name); kind && !only) return find_subjects(run, rest, kind);
   if (name.find('*') == std::string_view::npos) return found;
-  search([&](SubjectId id) {
-    return (run.find(id)->is_the_programs || !name.starts_with('*')) && fits_name(name, names[id]);
-  });
+  search(
+      [&](SubjectId id) { return (run.find(id)->is_the_programs || !name.starts_with('*')) && names.fits(name, id); });
   return found;
 }
 
@@ -52,7 +49,8 @@ std::string measure_named(const Run& run, SubjectId id, const std::string& typed
   if (typed.empty()) return std::string(main_measure(run.names().kind(id)));
   if (run.measure(id, typed)) return typed;
   const std::string counter = counter_name(typed);
-  for (const std::string& name : {counter, std::string(kSamplesOf) + typed, std::string(kSamplesOf) + counter}) {
+  for (const std::string& name :
+       {counter, std::string(kSamplesOf) + typed, std::string(kSamplesOf) + counter, argument_measure(typed)}) {
     if (run.measure(id, name)) return name;
   }
   return typed;
@@ -65,8 +63,10 @@ std::string why_unmeasured(const Subject& subject, const Checked& checked) {
   if (is_time_measure(measure)) return fmt::format("Its {} time is not known in this trace.", measure);
   if (measure == kValue) return "It has no value that is a number.";
   if (!checked.budget->names_statistic)
-    return fmt::format("'{}' is no counter that it has, nor one of {}.", measure, Statistic::kChoices);
-  return fmt::format("It has no counter '{}'; TACHO_COLLECT=count:{} records one.", measure, measure);
+    return fmt::format("'{}' is no counter or numeric argument that it has, nor one of {}.", measure,
+                       Statistic::kChoices);
+  return fmt::format("It has no counter or numeric argument '{}'; TACHO_COLLECT=count:{} records a counter.", measure,
+                     measure);
 }
 
 // The value is the figure that `report` shows, which is the top of the percentile's bucket. It is moved only if the
@@ -134,7 +134,8 @@ Checked check_subject(const Run& run, const Budget& budget, const Budget::Readin
 
 }  // namespace
 
-BudgetCheck::BudgetCheck(Trace& trace, const std::string& path, std::span<const Budget> budgets, RunOptions options) {
+BudgetCheck::BudgetCheck(Trace& trace, const std::string& path, std::span<const Budget> budgets, RunOptions options)
+    : has_filter_(!options.selection.where.empty()) {
   std::vector<std::string_view> patterns;
   for (const Budget& budget : budgets) {
     for (const Budget::Reading& reading : budget.readings) {
@@ -186,7 +187,7 @@ void BudgetCheck::add_matches(const Budget& budget, const Budget::Reading& readi
     const Checked checked = check_subject(*run_, budget, reading, id);
     const bool suits_limit = checked.limit || (checked.count == 0 && checked.unit.empty());
     const bool suits_measure = kind == SubjectKind::scope || reading.measure.empty() ||
-                               (kind == SubjectKind::frame && is_time_measure(reading.measure));
+                               (kind == SubjectKind::frame && (is_time_measure(reading.measure) || checked.count > 0));
     if (!suits_limit || (!suits_measure && found.size() > 1)) continue;
     const auto earlier = of_earlier_kinds.find(names_[id].text);
     if (earlier != of_earlier_kinds.end() && names_.kind(earlier->second) != kind) {
@@ -207,7 +208,8 @@ void BudgetCheck::add_matches(const Budget& budget, const Budget::Reading& readi
 Checked BudgetCheck::details_of(const BudgetMatch& match) const {
   if (!match.subject) {
     Checked missing{match, match.reading->measure};
-    missing.remarks.emplace_back("No frame series, scope or counter has this name.");
+    missing.remarks.push_back(
+        fmt::format("No frame series, scope or counter has this name{}.", has_filter_ ? " and matches --where" : ""));
     if (std::string hint = hint_for(*run_, match.reading->name); !hint.empty())
       missing.remarks.push_back(std::move(hint));
     return missing;

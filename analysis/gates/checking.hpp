@@ -51,6 +51,7 @@ class BudgetCheck {
   void match(const Budget& budget);
   void add_matches(const Budget& budget, const Budget::Reading& reading, std::span<const SubjectId> found);
 
+  bool has_filter_;
   SubjectNames names_;
   std::optional<Run> run_;
   std::vector<BudgetMatch> matches_;

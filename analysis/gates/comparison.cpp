@@ -24,8 +24,8 @@ constexpr Nanos kLeastClockChange = 100;
 constexpr Number kGrossFactor = 10;
 constexpr Number kGrossTime = 100 * kMillisecond;
 
-bool any_matches(const std::vector<std::string>& patterns, const Name& name) {
-  return std::ranges::any_of(patterns, [&](const std::string& pattern) { return fits_name(pattern, name); });
+bool any_matches(const std::vector<std::string>& patterns, const SubjectNames& names, SubjectId id) {
+  return std::ranges::any_of(patterns, [&](const std::string& pattern) { return names.fits(pattern, id); });
 }
 
 bool is_in_any(std::span<const Run> runs, SubjectId id) {
@@ -64,7 +64,8 @@ std::array<double, 3> sort_keys_by_gain(const Compared& row) {
 
 }  // namespace
 
-RunComparison::RunComparison(std::span<const Run> old_runs, std::span<const Run> new_runs, const ComparisonOptions& options)
+RunComparison::RunComparison(std::span<const Run> old_runs, std::span<const Run> new_runs,
+                             const ComparisonOptions& options)
     : before_(old_runs), after_(new_runs), options_(options) {
   const bool os_clock =
       std::ranges::any_of(before_, &Run::has_os_clock) || std::ranges::any_of(after_, &Run::has_os_clock);
@@ -96,14 +97,14 @@ void RunComparison::choose_measures() {
 
 // Tacho's own scopes and the OS's counters are only compared on request.
 bool RunComparison::is_wanted(SubjectId id) const {
-  const Name name = names()[id];
-  if (!options_.wants(name)) return false;
+  if (!options_.only.empty() && !any_matches(options_.only, names(), id)) return false;
+  if (any_matches(options_.ignored, names(), id)) return false;
   const auto is_the_programs = [id](const Run& run) {
     return run.find(id) != nullptr && run.find(id)->is_the_programs;
   };
   return std::ranges::any_of(before_, is_the_programs) || std::ranges::any_of(after_, is_the_programs) ||
          std::ranges::any_of(options_.only, [&](const std::string& pattern) {
-           return !pattern.starts_with('*') && fits_name(pattern, name);
+           return !pattern.starts_with('*') && names().fits(pattern, id);
          });
 }
 
@@ -150,7 +151,7 @@ Compared RunComparison::compare(SubjectId id, std::string_view name) const {
   const Measure measure = any_measure(id, name).value_or(Measure());
   Compared row{id, names().kind(id), name, measure.unit};
   for (const ComparisonOptions::Threshold& threshold : options_.thresholds) {
-    if (fits_name(threshold.name, names()[id])) row.threshold = threshold.share;
+    if (names().fits(threshold.name, id)) row.threshold = threshold.share;
   }
   const auto take = [&](const Statistic& statistic) {
     row.statistic = statistic;
@@ -196,9 +197,11 @@ void RunComparison::judge(Compared& row) const {
   const Estimate& before = *row.before.estimate;
   Estimate change = difference(before, *row.after.estimate);
   const bool is_counter = row.kind == SubjectKind::counter;
-  // A value that cannot be negative cannot fall by more than all of it.
-  if (!is_counter && row.after.estimate->value >= 0) change.low = std::max(change.low, -before.value);
-  const bool higher_is_better = is_counter && any_matches(options_.higher_is_better, names()[row.subject]);
+  // Only a counter's or an argument's value can fall by more than all of it.
+  if (!is_counter && !row.measure.starts_with(kArgumentPrefix)) change.low = std::max(change.low, -before.value);
+  const bool is_argument = row.measure.starts_with(kArgumentPrefix);
+  const bool higher_is_better =
+      (is_counter || is_argument) && any_matches(options_.higher_is_better, names(), row.subject);
   row.difference = change;
   row.is_for_the_worse = (change.value < 0) == higher_is_better;
   row.verdict = Verdict::same;
@@ -229,7 +232,8 @@ void RunComparison::allow_for_cpu_waits(Compared& row) const {
 }
 
 bool ComparisonOptions::wants(const Name& name) const {
-  return (only.empty() || any_matches(only, name)) && !any_matches(ignored, name);
+  const auto fits = [&](const std::string& pattern) { return fits_name(pattern, name); };
+  return (only.empty() || std::ranges::any_of(only, fits)) && std::ranges::none_of(ignored, fits);
 }
 
 std::vector<std::string> ComparisonOptions::measures_to_gather() const {
@@ -256,6 +260,8 @@ std::optional<Number> Compared::time_added() const {
 }
 
 bool names_measure(std::string_view typed, std::string_view measure) {
+  if (measure.starts_with(kArgumentPrefix))
+    return argument_measure(normalised_measure(typed)) == measure && !is_time_measure(normalised_measure(typed));
   const std::string_view bare = measure.substr(measure.starts_with(kSamplesOf) ? kSamplesOf.size() : 0);
   return equal_ignoring_case(typed, measure) || equal_ignoring_case(typed, bare) || counter_name(typed) == bare;
 }

@@ -35,6 +35,23 @@ Nanos end_of_warmup(Trace& trace, const std::string& path, const Warmup& warmup)
 
 }  // namespace
 
+SubjectId SubjectNames::add(const NameTable& of_trace, NameId row, const RowGroup* group) {
+  const SubjectId id = names_.id_of(of_trace[row], true);
+  if (group != nullptr) groups_[id] = {names_.id_of(of_trace[group->name], false), group->values, group->is_folded};
+  return id;
+}
+
+bool SubjectNames::fits(std::string_view typed, SubjectId id) const {
+  return fits_name(typed, names_[id]) || (group(id) != nullptr && fits_name(typed, (*this)[id]));
+}
+
+bool SubjectNames::is_named(std::string_view typed, SubjectId id) const {
+  const auto spells = [typed](const Name& name) {
+    return typed.find(name.text) != std::string_view::npos && is_named_exactly(typed, name);
+  };
+  return spells(names_[id]) || (group(id) != nullptr && spells((*this)[id]));
+}
+
 SubjectKind SubjectNames::kind(SubjectId id) const {
   const NameKind kind = names_.kind(id);
   return kind == NameKind::frame     ? SubjectKind::frame
@@ -73,16 +90,27 @@ std::optional<Estimate> Measure::estimate(const Statistic& statistic) const {
 }
 
 Run::Run(Trace& trace, std::string trace_path, const RunOptions& options, SubjectNames& names)
-    : path(std::move(trace_path)), names_(&names), skipped_values_(options.warmup.values) {
+    : path(std::move(trace_path)),
+      names_(&names),
+      has_selection_(!options.selection.empty()),
+      skipped_values_(options.warmup.values) {
   SummaryOptions wanted;
   wanted.range.from = end_of_warmup(trace, path, options.warmup);
   wanted.skipped_values = options.warmup.values;
   wanted.measures = {.names = options.measures, .for_gates = true, .limits = options.limits};
-  if (options.wants) wanted.measures.wants = [&](NameId row) { return options.wants(trace.names()[row]); };
+  wanted.selection = options.selection;
+  // The rows of `--by` have longer names than the user typed, so all of them are measured.
+  if (options.wants && options.selection.by.empty())
+    wanted.measures.wants = [&](NameId row) { return options.wants(trace.names()[row]); };
   Summary summary = summarise(trace, wanted);
 
   measures_ = std::move(summary.measures);
   kernel_ = std::move(summary.kernel);
+  groups_ = std::move(summary.groups);
+  names.keys = options.selection.by;
+  if (has_selection_)
+    notes =
+        selection_notes(options.selection, groups_, !summary.scopes.names().empty() || !summary.frames.names().empty());
   add_rows(trace, summary.frames);
   add_rows(trace, summary.scopes);
   for (const CounterRow& counter : summary.counters) {
@@ -93,7 +121,7 @@ Run::Run(Trace& trace, std::string trace_path, const RunOptions& options, Subjec
     if (const std::optional<Argument> mean = counter.stats.mean()) weighted_means_[counter.row] = mean->as_number();
   }
   // A name that occurs only in the warm-up has not vanished.
-  for (NameId row = 0; options.warmup.any() && row < trace.names().size(); ++row) {
+  for (NameId row = 0; options.warmup.any() && !has_selection_ && row < trace.names().size(); ++row) {
     if (trace.names().has_row(row) && trace.names().kind(row) <= NameKind::counter) add_subject(trace, row);
   }
 
@@ -110,7 +138,7 @@ Run::Run(Trace& trace, std::string trace_path, const RunOptions& options, Subjec
 
 Subject& Run::add_subject(const Trace& trace, NameId row) {
   const Name name = trace.names()[row];
-  const SubjectId id = names_->add(name);
+  const SubjectId id = names_->add(trace.names(), row, find_group(groups_, row));
   if (id >= subjects_.size()) subjects_.resize(id + std::size_t{1});
   if (!subjects_[id].exists) {
     const bool is_the_programs = !name.text.starts_with("tacho:");
@@ -183,7 +211,7 @@ std::optional<Measure> Run::kernel_total(const Subject& subject, std::string_vie
   const bool is_of_samples = name.starts_with(kSamplesOf);
   if (is_of_samples) name.remove_prefix(kSamplesOf.size());
   const bool is_recorded = is_of_samples ? kernel_.whole.samples.contains(name) : kernel_.whole.derived.contains(name);
-  if (!is_recorded || subject.count == 0) return std::nullopt;
+  if (!is_recorded || subject.count == 0 || has_selection_) return std::nullopt;
   const KernelFigures& figures = kernel_.of_scope(subject.row);
   const auto derived = figures.derived.find(name);
   const Number total = is_of_samples                      ? static_cast<Number>(figures.samples_of(name))

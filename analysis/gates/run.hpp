@@ -25,11 +25,20 @@ using SubjectId = NameId;
 
 class SubjectNames {
  public:
-  SubjectId add(const Name& name) { return names_.id_of(name, true); }
+  // `group` is null unless the row is one of `--by`.
+  SubjectId add(const NameTable& of_trace, NameId row, const RowGroup* group);
 
   // Every id is below this.
   [[nodiscard]] std::size_t size() const { return names_.size(); }
-  [[nodiscard]] Name operator[](SubjectId id) const { return names_[id]; }
+
+  // The name as the program wrote it, which the rows of `--by` share.
+  [[nodiscard]] Name operator[](SubjectId id) const { return names_[group(id) != nullptr ? group(id)->name : id]; }
+  [[nodiscard]] const RowGroup* group(SubjectId id) const { return find_group(groups_, id); }
+
+  // Whether a name or a pattern that a user typed means this subject. A row of `--by` may also be named by its label.
+  [[nodiscard]] bool fits(std::string_view typed, SubjectId id) const;
+  [[nodiscard]] bool is_named(std::string_view typed, SubjectId id) const;
+
   [[nodiscard]] std::string label(SubjectId id) const { return names_.label(id); }
   [[nodiscard]] SubjectKind kind(SubjectId id) const;
 
@@ -38,8 +47,11 @@ class SubjectNames {
     return kind(a) != kind(b) ? kind(a) < kind(b) : names_.is_before(a, b);
   }
 
+  std::vector<std::string> keys;  // of `--by`
+
  private:
   NameTable names_;
+  RowGroups groups_;
 };
 
 // Whether a name that a user typed, such as "read" or "net/read", means this one. With a `*` it is a pattern, in which
@@ -47,6 +59,11 @@ class SubjectNames {
 bool fits_name(std::string_view typed, const Name& name);
 
 constexpr std::string_view kSamplesOf = "samples/";
+
+// A measure's name as outputs show it: that of an argument is its bare key.
+inline std::string_view shown_measure(std::string_view measure) {
+  return measure.substr(measure.starts_with(kArgumentPrefix) ? kArgumentPrefix.size() : 0);
+}
 
 // What one run has of a subject, apart from its measures.
 struct Subject {
@@ -87,6 +104,7 @@ struct Warmup {
 
 struct RunOptions {
   Warmup warmup;
+  ScopeSelection selection = {};
   std::vector<std::string> measures = {};            // to gather beside the time and the counters
   std::function<bool(const Name& name)> wants = {};  // whether a name needs them; without it, all do
   std::multimap<NameId, Number> limits = {};         // by Subject::row
@@ -131,6 +149,8 @@ class Run {
   SubjectNames* names_;
   std::deque<Subject> subjects_;  // by id
   Measures measures_;
+  RowGroups groups_;
+  bool has_selection_;
   std::map<NameId, MeasuredValues> unpreempted_;  // by row, where it differs from the time and is not in `measures_`
   std::map<NameId, Number> weighted_means_;       // by row
   KernelStats kernel_;

@@ -49,6 +49,7 @@ Statistic Statistic::at_percent(double percent) {
 
 std::optional<Statistic> Statistic::parse(std::string_view text) {
   text = trim(text);
+  if (equal_ignoring_case(text, "p999_ns")) return at_percent(99.9);
   if (text.ends_with("_ns")) text.remove_suffix(3);  // as report's JSON has them
   for (const auto& [name, kind] : kNames) {
     if (equal_ignoring_case(text, name)) return Statistic(kind);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <vector>
 
 #include "analysis/model/scope_walker.hpp"
@@ -19,10 +20,14 @@ class CallTree {
     Value value{};
   };
 
+  CallTree() = default;
+  CallTree(CallTree&&) noexcept = default;
+  CallTree& operator=(CallTree&&) noexcept = default;
+
   // The index of the node, which is made if it is new.
   std::uint32_t child(std::uint32_t parent, NameId name) {
     const auto [entry, is_new] =
-        index_.try_emplace(LinkKey(nullptr, name, Id{parent}), static_cast<std::uint32_t>(nodes_.size()));
+        index_.try_emplace(std::uint64_t{parent} << 32 | name, static_cast<std::uint32_t>(nodes_.size()));
     if (is_new) nodes_.push_back({parent, name});
     return entry->second;
   }
@@ -30,7 +35,7 @@ class CallTree {
   Value& operator[](std::uint32_t index) { return nodes_[index].value; }
 
   // A parent comes before its children.
-  [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }
+  [[nodiscard]] const std::deque<Node>& nodes() const { return nodes_; }
 
   void merge(const CallTree& other) {
     std::vector<std::uint32_t> here;
@@ -41,8 +46,12 @@ class CallTree {
   }
 
  private:
-  std::vector<Node> nodes_;
-  ByLink<std::uint32_t> index_;  // by name, with the parent as the id
+  struct Hash {
+    std::size_t operator()(std::uint64_t key) const { return (key ^ key >> 29) * 0x9e37'79b9'7f4a'7c15 >> 32; }
+  };
+
+  std::deque<Node> nodes_;
+  tsl::robin_map<std::uint64_t, std::uint32_t, Hash> index_;  // by the parent and the name
 };
 
 }  // namespace tacho

@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 
+#include "analysis/wording/argument_text.hpp"
 #include "platform/text.hpp"
 
 namespace tacho {
@@ -29,6 +30,8 @@ constexpr auto kTimeMeasures = std::to_array<TimeMeasure>({
     {kTime, whole_time},
     {kUnpreempted, unpreempted_time},
     {"self", [](const Scope& scope) { return scope.restored ? std::nullopt : std::optional(scope.self); }},
+    {"busy", [](const Scope& scope) { return std::optional(scope.duration - scope.off.idle); }},
+    {"idle", [](const Scope& scope) { return std::optional(scope.off.idle); }},
     {"running", running_time},
     {"preempted", [](const Scope& scope) { return if_known(scope, scope.off.preempted); }},
     {"blocked", [](const Scope& scope) { return if_known(scope, scope.off.blocked); }},
@@ -39,6 +42,10 @@ constexpr auto kTimeMeasures = std::to_array<TimeMeasure>({
 constexpr std::array<std::string_view, 3> kClocks = {"cpu-time", "cpu-clock", "task-clock"};
 
 }  // namespace
+
+std::string argument_measure(std::string_view typed) {
+  return std::string(typed.starts_with(kArgumentPrefix) ? "" : kArgumentPrefix).append(typed);
+}
 
 bool is_time_measure(std::string_view measure) {
   return std::ranges::find(kTimeMeasures, measure, &TimeMeasure::name) != kTimeMeasures.end();
@@ -56,6 +63,11 @@ MeasureGatherer::MeasureGatherer(const MeasureOptions& options, const std::vecto
   for (const TimeMeasure& measure : kTimeMeasures) {
     if (std::ranges::find(options.names, measure.name) == options.names.end()) continue;
     parts_.emplace_back(measure.of, &measures_.columns.emplace(measure.name, MeasureColumn{true}).first->second);
+  }
+  for (const std::string& name : options.names) {
+    if (is_time_measure(name)) continue;
+    const auto [column, is_new] = measures_.columns.try_emplace(argument_measure(name));
+    if (is_new) arguments_.emplace_back(column->first.substr(kArgumentPrefix.size()), &column->second);
   }
   if (options.for_gates) counter_values_ = &measures_.columns[std::string(kValue)];
 }
@@ -98,13 +110,18 @@ void MeasureGatherer::add_slowly(NameId row, const Scope& scope) {
   // A thread's work for an async span has no duration of its own here, but its counters are the span's.
   if (scope.is_work()) return;
   for (const auto& [part, column] : parts_) add_part(*column, part, row, scope);
+  for (const auto& [key, column] : arguments_) {
+    const Argument* argument = find_argument(scope.args, key);
+    if (argument != nullptr && argument->is_number() && !std::isnan(argument->as_number()))
+      add_value(*column, row, scope.begin + scope.duration, argument->as_number());
+  }
   if (!options_.for_gates || scope.off.preempted <= 0) return;
   add_part(measures_.with_preemption, whole_time, row, scope);
   add_part(measures_.without_preemption, unpreempted_time, row, scope);
 }
 
 void MeasureGatherer::add(const PlainRun& run) {
-  if (parts_.empty()) return;
+  if (options_.names.empty()) return;
   Scope scope;
   for (const Node& node : run.nodes()) {
     const DecodedChunk::Meaning& meaning = run.meaning_of(node);
@@ -117,6 +134,10 @@ void MeasureGatherer::add(const PlainRun& run) {
     scope.off.unknown = run.is_unknown ? scope.duration : 0;
     // Counting all of a recursive call as repeated gives the same total as taking it off the call around it.
     scope.repeated = is_recursive ? Repeated{scope.duration, scope.off} : Repeated();
+    if (!arguments_.empty()) {
+      (*run.chunk)->read_arguments(node, node_arguments_);
+      scope.args = node_arguments_;
+    }
     add_slowly(meaning.name, scope);
   }
 }

@@ -1,4 +1,5 @@
-// Values that a summary gathers only on request, beside the durations: parts of each scope's time, and counters.
+// Values that a summary gathers only on request, beside the durations: parts of each scope's time, numeric arguments,
+// and counters.
 #pragma once
 
 #include <deque>
@@ -15,6 +16,11 @@ constexpr std::string_view kTime = "time";
 constexpr std::string_view kUnpreempted = "unpreempted";  // the time less any known wait for a CPU
 constexpr std::string_view kValue = "value";              // of a counter
 
+// The measure of a numeric argument is its key after this prefix. Users need the prefix only where the key is also the
+// name of another measure.
+constexpr std::string_view kArgumentPrefix = "arg:";
+std::string argument_measure(std::string_view typed);
+
 // Whether it is the time, or a part of it such as "self".
 bool is_time_measure(std::string_view measure);
 
@@ -22,7 +28,7 @@ bool is_time_measure(std::string_view measure);
 std::string normalised_measure(std::string_view typed);
 
 struct MeasureOptions {
-  // The time measures to gather. Each makes the summary look at every scope on one thread.
+  // Time measures, and the keys of numeric arguments. With any, the summary looks at every scope on one thread.
   std::vector<std::string> names = {};
 
   // Also gathers counters' values, what scopes counted, and the waits of the scopes that were preempted.
@@ -66,7 +72,7 @@ class MeasureGatherer {
 
   // For a finished scope, span or frame.
   void add(NameId row, const Scope& scope) {
-    if (!parts_.empty() || (options_.for_gates && (scope.off.preempted > 0 || !scope.gains.empty())))
+    if (!options_.names.empty() || (options_.for_gates && (scope.off.preempted > 0 || !scope.gains.empty())))
       add_slowly(row, scope);
   }
   void add(const PlainRun& run);
@@ -86,6 +92,8 @@ class MeasureGatherer {
   const std::vector<std::string>& counters_;
   Measures measures_;
   std::vector<std::pair<PartOfTime, MeasureColumn*>> parts_;
+  std::vector<std::pair<std::string, MeasureColumn*>> arguments_;  // by key
+  std::vector<Argument> node_arguments_;
   MeasureColumn* counter_values_ = nullptr;
   std::vector<std::optional<bool>> wanted_;  // by row
   RunRecursion recursion_;

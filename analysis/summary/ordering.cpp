@@ -17,21 +17,25 @@ struct SortKey {
   Nanos (*measure)(const ScopeStats&);
 };
 
-template <unsigned kPercent>
+template <unsigned kPerMille>
 Nanos percentile(const ScopeStats& stats) {
-  return stats.percentile(kPercent).value_or(-1);
+  return stats.percentile(kPerMille / 10.0).value_or(-1);
 }
 
-constexpr std::array<SortKey, 15> kSortKeys = {{
+constexpr std::array<SortKey, 19> kSortKeys = {{
     {"total", [](const ScopeStats& stats) { return stats.total; }},
     {"self", [](const ScopeStats& stats) { return stats.self; }},
     {"count", [](const ScopeStats& stats) { return static_cast<Nanos>(stats.count()); }},
     {"open", [](const ScopeStats& stats) { return static_cast<Nanos>(stats.details().open); }},
     {"mean", [](const ScopeStats& stats) { return stats.mean().value_or(-1); }},
     {"min", percentile<0>},
-    {"p50", percentile<50>},
-    {"p99", percentile<99>},
-    {"max", percentile<100>},
+    {"p50", percentile<500>},
+    {"p90", percentile<900>},
+    {"p99", percentile<990>},
+    {"p99.9", percentile<999>},
+    {"max", percentile<1000>},
+    {"busy", [](const ScopeStats& stats) { return stats.total - stats.details().off.idle; }},
+    {"idle", [](const ScopeStats& stats) { return stats.details().off.idle; }},
     {"running", [](const ScopeStats& stats) { return stats.total - stats.details().off.total(); }},
     {"preempted", [](const ScopeStats& stats) { return stats.details().off.preempted; }},
     {"blocked", [](const ScopeStats& stats) { return stats.details().off.blocked; }},
@@ -82,9 +86,27 @@ std::vector<NamedMeasure> counter_measures(const Summary& report) {
   return measures;
 }
 
+constexpr std::string_view kPerCall = "/call";
+
+bool is_spelling_of(std::string_view typed, const std::string& name) {
+  return equal_ignoring_case(typed, name) || equal_ignoring_case(typed, name + "_ns");
+}
+
+// The total or the mean of a numeric argument, if any scope has it.
+Ordering::Measure measure_of_argument(const Summary& report, std::string_view key) {
+  const auto column = report.measures.columns.find(argument_to_sort_by(key).value_or(""));
+  if (column == report.measures.columns.end() || column->second.rows.empty()) return nullptr;
+  return [&rows = column->second, per_call = trim(key).ends_with(kPerCall)](NameId scope, const ScopeStats& /*stats*/) {
+    const MeasuredValues* values = rows.find(scope);
+    const Number figure = values == nullptr ? NAN : per_call ? values->mean() : values->sum();
+    return std::isnan(figure) ? std::numeric_limits<double>::lowest() : static_cast<double>(figure);
+  };
+}
+
 // What the key may stand for, the likeliest first: a counter has several spellings, and may be counted or sampled.
 std::vector<std::string> meanings_of(std::string_view key) {
   const std::string typed(key);
+  if (matches("p999", key) || matches("p999_ns", key)) return {"p99.9"};
   if (matches("sample:*", key)) return {typed, "sample:" + counter_name(key.substr(key.find(':') + 1))};
   if (matches("count:*", key)) key.remove_prefix(key.find(':') + 1);
   if (matches("*/call", key)) return {typed, counter_name(key.substr(0, key.rfind('/'))) + "/call"};
@@ -92,6 +114,15 @@ std::vector<std::string> meanings_of(std::string_view key) {
 }
 
 }  // namespace
+
+std::optional<std::string> argument_to_sort_by(std::string_view key) {
+  key = trim(key);
+  const std::string meaning = meanings_of(key).front();
+  const auto is_meant = [&](const SortKey& each) { return is_spelling_of(meaning, each.name); };
+  if (std::ranges::any_of(kSortKeys, is_meant) || matches("sample:*", key) || matches("count:*", key))
+    return std::nullopt;
+  return argument_measure(key.substr(0, key.size() - (key.ends_with(kPerCall) ? kPerCall.size() : 0)));
+}
 
 std::vector<std::string> sort_keys() {
   std::vector<std::string> keys;
@@ -109,15 +140,17 @@ Ordering::Ordering(const Trace& trace, const Summary& report, const std::string&
   }
   for (const std::string& meaning : meanings_of(trim(key))) {
     for (const auto& [name, measure] : measures) {
-      if (!equal_ignoring_case(meaning, name) && !equal_ignoring_case(meaning, name + "_ns")) continue;
+      if (!is_spelling_of(meaning, name)) continue;
       measure_ = measure;
       return;
     }
   }
+  measure_ = measure_of_argument(report, key);
+  if (measure_) return;
   std::string known;
   std::rotate(measures.begin(), measures.end() - kSortKeys.size(), measures.end());
   for (const NamedMeasure& each : measures) known += (known.empty() ? "" : ", ") + each.first;
-  throw std::runtime_error("--sort: '" + key + "' is not one of " + known);
+  throw std::runtime_error("--sort: '" + key + "' is not one of " + known + ", nor the key of a numeric argument");
 }
 
 std::vector<OrderedRow> Ordering::rows(const ScopeTable& table, std::size_t most) const {
@@ -144,9 +177,8 @@ std::vector<OrderedRow> Ordering::rows(const CallTree<ScopeStats>& tree) const {
   constexpr std::uint32_t kRoot = CallTree<ScopeStats>::kRoot;
   struct Entry {
     std::uint32_t parent;
-    double measure;
-    Name name;
     std::uint32_t node;
+    double measure;
   };
   const auto& nodes = tree.nodes();
   std::vector<bool> needed(nodes.size());
@@ -155,11 +187,13 @@ std::vector<OrderedRow> Ordering::rows(const CallTree<ScopeStats>& tree) const {
     const auto& [parent, name, stats] = nodes[node];
     if (!needed[node] && stats.count() + stats.details().open == 0) continue;
     if (parent != kRoot) needed[parent] = true;
-    entries.push_back({parent, measure_(name, stats), trace_.names()[name], node});
+    entries.push_back({parent, node, measure_(name, stats)});
   }
   // Siblings are neighbours, and the last of them is the first to be shown.
-  std::sort(entries.begin(), entries.end(), [](const Entry& a, const Entry& b) {
-    return std::tie(a.parent, a.measure, b.name) < std::tie(b.parent, b.measure, a.name);
+  std::sort(entries.begin(), entries.end(), [&](const Entry& a, const Entry& b) {
+    if (a.parent != b.parent || a.measure != b.measure)
+      return std::tie(a.parent, a.measure) < std::tie(b.parent, b.measure);
+    return trace_.names().is_before(nodes[b.node].name, nodes[a.node].name);
   });
 
   // No recursion, since a tree may be a million deep.

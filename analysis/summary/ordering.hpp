@@ -22,11 +22,14 @@ struct OrderedRow {
 // What can be sorted by in any trace.
 std::vector<std::string> sort_keys();
 
+// The measure that a summary must gather in case this key is that of an argument. Nothing if it cannot be.
+std::optional<std::string> argument_to_sort_by(std::string_view key);
+
 class Ordering {
  public:
   using Measure = std::function<double(NameId name, const ScopeStats&)>;
 
-  // `key` is one of sort_keys() or a figure of the report's counters; any other throws. It keeps `report`.
+  // `key` is one of sort_keys(), a figure of the report's counters or an argument; any other throws. It keeps `report`.
   Ordering(const Trace& trace, const Summary& report, const std::string& key);
 
   // Depth first, with the largest sibling first. Leaves out branches in which nothing was counted.

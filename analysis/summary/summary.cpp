@@ -10,6 +10,9 @@ namespace {
 
 constexpr std::uint32_t kRoot = CallTree<ScopeStats>::kRoot;
 
+// The scope has no row in a tree, because neither it nor any scope around it matches `--where`.
+constexpr std::uint32_t kNoRow = kRoot;
+
 void fold(ThreadRow& sum, const ThreadRow& row) {
   ++sum.folded;
   sum.scope_count += row.scope_count;
@@ -30,13 +33,21 @@ constexpr std::size_t kMostNamesInParallel = 64 << 10;
 constexpr std::size_t kShortestQueuedRun = 32;
 
 WalkOptions walk_options(const SummaryOptions& options) {
-  WalkOptions walk{{.scope_arguments = false}, options.range};
+  const bool needs_arguments =
+      !options.selection.empty() || !std::ranges::all_of(options.measures.names, is_time_measure);
+  WalkOptions walk{{.scope_arguments = needs_arguments}, options.range};
   // A scope that begins in the range may end at any time after it.
   // The gates must also know the names that occur only before it.
   if (options.range.from != TimeRange().from && !options.scope_by_scope && !options.measures.for_gates)
     walk.read.ranges = {{options.range.from, kNever}};
   return walk;
 }
+
+// Where an open scope is in a tree of selected scopes.
+struct TreePlace {
+  std::optional<NameId> selected_as;
+  std::uint32_t row = kNoRow;
+};
 
 class Summariser final : public ScopeVisitor {
  public:
@@ -46,13 +57,20 @@ class Summariser final : public ScopeVisitor {
         detailed_(options.tree || options.by_thread),
         walker_(trace, walk_options(options)) {
     if (options.plots) summary_.plots.emplace();
+    if (!options.selection.empty()) selector_.emplace(trace, options.selection);
   }
 
   Summary summarise() {
+    if (selector_ && options_.tree) selector_->find_late_arguments(walk_options(options_));
     walker_.walk(*this);
     runs_.finish();
     for (ScopeTable& part : parts_) summary_.scopes.merge(std::move(part));
     summary_.kernel = kernel_.finish();
+    if (selector_) {
+      summary_.groups = selector_->take_groups();
+      // The kernel's figures go by the scopes' names alone, so they would be wrong for a selection.
+      summary_.kernel.scopes.clear();
+    }
     finish_counters();
     summary_.pools = pools_.finish(walker_.reader());
     std::ranges::sort(summary_.threads, {}, &ThreadRow::serial);
@@ -66,7 +84,7 @@ class Summariser final : public ScopeVisitor {
   // No run lies on both sides of an edge of the range.
   Nanos takes_runs_until(Nanos now) override {
     const TimeRange& range = options_.range;
-    if (options_.scope_by_scope || options_.skipped_values > 0) return 0;
+    if (options_.scope_by_scope || options_.skipped_values > 0 || selector_) return 0;
     return now < range.from ? range.from : now < range.to ? range.to : kNever;
   }
 
@@ -82,49 +100,44 @@ class Summariser final : public ScopeVisitor {
     }
   }
 
+  // A scope's tag is its row in the tree. With a selection it is its slot, by which `tree_places_` has that row.
   std::uint32_t begin(const Event& event, std::uint32_t parent) override {
-    return detail_row(*event.thread, parent, event.name);
+    if (!selector_) return tree_row(*event.thread, parent, event.name);
+    if (event.slot >= tree_places_.size()) tree_places_.resize(event.slot + std::size_t{1});
+    tree_places_[event.slot].selected_as = selector_->begin(event, parent);
+    place_in_tree(*event.thread, event.slot, parent, event.name);
+    return event.slot;
   }
 
   std::uint32_t carried(const Thread& thread, const Scope& scope, std::uint32_t parent) override {
-    return detail_row(thread, parent, scope.name);
+    if (!selector_) return tree_row(thread, parent, scope.name);
+    selector_->move_under(scope.tag, parent);
+    place_in_tree(thread, scope.tag, parent, scope.name);
+    return scope.tag;
   }
 
-  void finished(const Thread& thread, const Scope& scope) override {
-    if (!options_.range.holds(scope.begin) || !wanted(thread)) return;
-    if (is_skipped(scope.name, !scope.is_work())) return;
+  void finished(const Thread& thread, const Scope& original) override {
+    const bool in_range = options_.range.holds(original.begin) && wanted(thread);
+    const Scope* scope = selector_ ? selector_->end(original, true, in_range) : &original;
+    if (!in_range) return;
+    if (ScopeStats* row = detailed_ ? detail_row(thread, original, scope) : nullptr)
+      options_.tree ? row->add(original, ScopeStats::Layout::tree) : row->add(*scope);
+    if (scope == nullptr || is_skipped(scope->name, !scope->is_work())) return;
     ++live_[thread].scope_count;
-    add(summary_.scopes[scope.name], scope);
-    if (detailed_)
-      detail(thread)[scope.tag].add(scope, options_.tree ? ScopeStats::Layout::tree : ScopeStats::Layout::flat);
+    add(summary_.scopes[scope->name], *scope);
   }
 
-  void unfinished(const Thread& thread, const Scope& scope, Nanos last_seen) override {
-    if (!options_.range.holds(scope.begin) || !wanted(thread)) return;
-    add_unfinished(scope, last_seen);
-    if (detailed_) detail(thread)[scope.tag].add_unfinished(last_seen - scope.begin);
+  void unfinished(const Thread& thread, const Scope& original, Nanos last_seen) override {
+    const bool in_range = options_.range.holds(original.begin) && wanted(thread);
+    const Scope* scope = selector_ ? selector_->end(original, false, in_range) : &original;
+    if (!in_range) return;
+    if (scope != nullptr) add_unfinished(*scope, last_seen);
+    if (ScopeStats* row = detailed_ ? detail_row(thread, original, scope) : nullptr)
+      row->add_unfinished(last_seen - original.begin);
   }
 
-  void loose(const LooseScope& scope) override {
-    if (!options_.range.holds(scope.begin) || !wanted(scope.origin.serial)) return;
-    if (!scope.finished) return add_unfinished(scope, watched_until(*scope.origin.recording));
-    if (is_skipped(scope.name)) return;
-    ScopeStats& stats = summary_.scopes[scope.name];
-    ++stats.change_details().spans;
-    add(stats, scope);
-    plot(&Plots::spans, scope.name, scope.begin, scope.duration);
-  }
-
-  // Each mark has counted as an open frame, in other().
-  void frame(const Frame& frame) override {
-    if (!options_.range.holds(frame.begin) || !wanted(frame.origin.serial)) return;
-    ScopeStats& stats = summary_.frames[frame.name];
-    --stats.change_details().open;
-    if (!frame.finished) return stats.add_unfinished(watched_until(*frame.origin.recording) - frame.begin);
-    if (is_skipped(frame.name)) return;
-    add(stats, frame);
-    plot(&Plots::frames, frame.name, frame.begin, frame.duration);
-  }
+  void loose(const LooseScope& scope) override { in_its_row(scope, &Summariser::add_span); }
+  void frame(const Frame& frame) override { in_its_row(frame, &Summariser::add_frame); }
 
   void other(const Event& event, const ThreadClock* /*clock*/) override {
     if (event.id || event.site->form == EventForm::free_all) return add_linked(event);
@@ -133,7 +146,10 @@ class Summariser final : public ScopeVisitor {
     if (value != nullptr && event.time < options_.range.to)
       add_value(event.name, event.site->detail == "delta", event, *value, counts(event));
     if (!counts(event)) return;
-    if (event.type == EventType::frame && event.thread != nullptr) summary_.frames[event.name].add_unfinished(0);
+    if (event.type == EventType::frame && event.thread != nullptr) {
+      if (const std::optional<NameId> row = selector_ ? selector_->row_of(event.name, event.args) : event.name)
+        summary_.frames[*row].add_unfinished(0);
+    }
     if (event.type == EventType::instant) ++summary_.instants[event.name];
     if (event.type == EventType::thread_times && event.thread != nullptr) {
       ThreadRow& row = live_[*event.thread];
@@ -174,6 +190,35 @@ class Summariser final : public ScopeVisitor {
   [[nodiscard]] bool wanted(const Thread& thread) const { return wanted(thread.serial); }
   [[nodiscard]] bool counts(const Event& event) const {
     return options_.range.holds(event.time) && (event.thread == nullptr || wanted(*event.thread));
+  }
+
+  void in_its_row(const LooseScope& scope, void (Summariser::*add_to_row)(const LooseScope&)) {
+    if (!options_.range.holds(scope.begin) || !wanted(scope.origin.serial)) return;
+    if (!selector_) return (this->*add_to_row)(scope);
+    const std::optional<NameId> row = selector_->row_of(scope.name, scope.args);
+    if (!row) return;
+    LooseScope selected = scope;
+    selected.name = *row;
+    (this->*add_to_row)(selected);
+  }
+
+  void add_span(const LooseScope& scope) {
+    if (!scope.finished) return add_unfinished(scope, watched_until(*scope.origin.recording));
+    if (is_skipped(scope.name)) return;
+    ScopeStats& stats = summary_.scopes[scope.name];
+    ++stats.change_details().spans;
+    add(stats, scope);
+    plot(&Plots::spans, scope.name, scope.begin, scope.duration);
+  }
+
+  // Each mark has been counted as an open frame, in other().
+  void add_frame(const LooseScope& frame) {
+    ScopeStats& stats = summary_.frames[frame.name];
+    --stats.change_details().open;
+    if (!frame.finished) return stats.add_unfinished(watched_until(*frame.origin.recording) - frame.begin);
+    if (is_skipped(frame.name)) return;
+    add(stats, frame);
+    plot(&Plots::frames, frame.name, frame.begin, frame.duration);
   }
 
   // Whether the row's next value belongs to the warm-up. Work for a span is not one of the span's values.
@@ -257,8 +302,24 @@ class Summariser final : public ScopeVisitor {
     return options_.by_thread ? live_[thread].scopes : summary_.tree;
   }
 
-  std::uint32_t detail_row(const Thread& thread, std::uint32_t parent, NameId name) {
-    return detailed_ && wanted(thread) ? detail(thread).child(options_.tree ? parent : kRoot, name) : 0;
+  std::uint32_t tree_row(const Thread& thread, std::uint32_t parent, NameId name) {
+    return options_.tree && wanted(thread) ? detail(thread).child(parent, name) : 0;
+  }
+
+  // A scope that matches `--where` is a root of the tree, unless it is inside another, and has all its inner scopes.
+  void place_in_tree(const Thread& thread, std::uint32_t slot, std::uint32_t parent_slot, NameId name) {
+    TreePlace& place = tree_places_[slot];
+    const std::uint32_t parent = parent_slot == kNoParent ? kNoRow : tree_places_[parent_slot].row;
+    place.row =
+        parent == kNoRow && !place.selected_as ? kNoRow : tree_row(thread, parent, place.selected_as.value_or(name));
+  }
+
+  // The row of the tree or of the thread's table. `selected` is null for a scope that `--where` rejects.
+  ScopeStats* detail_row(const Thread& thread, const Scope& scope, const Scope* selected) {
+    CallTree<ScopeStats>& rows = detail(thread);
+    if (!options_.tree) return selected != nullptr ? &rows[rows.child(kRoot, selected->name)] : nullptr;
+    const std::uint32_t row = selector_ ? tree_places_[scope.tag].row : scope.tag;
+    return row != kNoRow ? &rows[row] : nullptr;
   }
 
   void add_to_detail(const Thread& thread, const PlainRun& run) {
@@ -294,6 +355,8 @@ class Summariser final : public ScopeVisitor {
   std::map<NameId, CounterStats> counters_;
   MeasureGatherer measures_{options_.measures, walker_.counters()};
   std::vector<std::uint64_t> skipped_;  // by row
+  std::optional<ScopeSelector> selector_;
+  std::vector<TreePlace> tree_places_;  // by slot
   ByThread<ThreadRow> live_;
   std::size_t plotted_counters_ = 0;
   std::size_t finished_rows_ = 0;

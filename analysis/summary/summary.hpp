@@ -16,6 +16,7 @@
 #include "analysis/summary/plots.hpp"
 #include "analysis/summary/pools.hpp"
 #include "analysis/summary/scope_counters.hpp"
+#include "analysis/summary/scope_selection.hpp"
 #include "analysis/summary/scope_stats.hpp"
 #include "analysis/summary/scope_table.hpp"
 #include "analysis/summary/stall_rows.hpp"
@@ -36,6 +37,7 @@ struct SummaryOptions {
   std::size_t finished_threads = kFinishedThreadRows;
   std::uint64_t skipped_values = 0;  // a warm-up: so many of each name's scopes, frames or values are left out
   MeasureOptions measures = {};
+  ScopeSelection selection = {};
 };
 
 struct ThreadRow {
@@ -89,6 +91,7 @@ struct Summary {
   std::optional<Plots> plots;  // with SummaryOptions::plots
   ScopeCounters scope_counters;
   Measures measures;
+  RowGroups groups;
   KnownStates known;
 };
 

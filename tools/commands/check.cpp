@@ -33,7 +33,7 @@ Table::Cells cells_of(const SubjectNames& names, const Checked& row) {
                              : std::nullopt;
   return {label_of(names, row),
           std::string(row.subject ? name_of(names.kind(*row.subject)) : ""),
-          (plain ? "" : label(row.measure) + " ") + budget.statistic.name(),
+          (plain ? "" : label(shown_measure(row.measure)) + " ") + budget.statistic.name(),
           show_count(row.count),
           show_in_unit(row.value, row.unit),
           fmt::format("{} {}", budget.sign(), row.limit ? show_in_unit(row.limit, row.unit) : label(budget.limit)),
@@ -49,7 +49,7 @@ void write_row(JsonWriter& json, const SubjectNames& names, const Checked& row) 
     for (const char* key : {"name", "label"}) json.member(key, row.reading->name);
     for (const char* key : {"category", "kind"}) json.member(key, nullptr);
   }
-  json.member("measure", row.measure.empty() ? std::nullopt : std::optional(row.measure));
+  json.member("measure", row.measure.empty() ? std::nullopt : std::optional(shown_measure(row.measure)));
   json.member("statistic", row.budget->statistic.name());
   json.member("unit", row.unit);
   write_in_unit(json, "value", row.value, row.unit);
@@ -62,7 +62,7 @@ void write_row(JsonWriter& json, const SubjectNames& names, const Checked& row) 
   json.values("remarks", row.remarks);
 }
 
-class Check : public Command {
+class CheckCommand : public Command {
  public:
   std::vector<Option> options() override {
     return gate_.with_options({trace_option(path_),
@@ -121,11 +121,11 @@ class Check : public Command {
 const CommandEntry kCheckCommand = {
     "check", "Fail if a frame, scope or counter is over its budget",
     "A budget is NAME:STATISTIC=LIMIT. The statistic is a percentile such as p99, or min, max, mean, total, count or\n"
-    "last. Before it may stand `self.`, `running.`, `blocked.` or a counter of the scope. `=` means at most, and\n"
+    "last. Before it may stand `self.`, `busy.`, `running.`, a counter or an argument. `=` means at most, and\n"
     "`>=` at least. `*` in a name is any text. It also fails if a budget names nothing, or the trace is incomplete.\n\n"
     "Examples:\n"
     "  tacho check game.tacho --budget main:p99=16.6ms --warmup 100frames\n"
     "  tacho check game.tacho --budget 'physics:page-faults.max=0,fps:min>=30' --markdown",
-    make_command<Check>};
+    make_command<CheckCommand>};
 
 }  // namespace tacho

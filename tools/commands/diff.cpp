@@ -51,7 +51,8 @@ class Diff : public Command {
         {"--threshold", &thresholds_, "The growth that fails (default 10%); NAME=5% is for one name", "PERCENT"},
         {"--stat,--statistic", &statistic_, "p50 (the default), another percentile, min, max, mean, total or count",
          "STATISTIC"},
-        {"--measure", &options_.measures, "Only this: time, self, running, blocked, value, or a counter", "MEASURE"},
+        {"--measure", &options_.measures,
+         "Only this: time, self, busy, running, blocked, value, a counter or an argument", "MEASURE"},
         {"--sort", &options_.sort, "Put first the scopes that gained most of this, such as time or page-faults",
          "MEASURE"},
         {"--only", &options_.only, "Only these names; * is any text", "NAME"},
@@ -120,7 +121,7 @@ class Diff : public Command {
       throw std::runtime_error(fmt::format("{}: nothing that is compared has a measure '{}'", option, typed));
     };
     const auto require_name = [&](std::string_view option, const std::string& name) {
-      const auto fits = [&](const ComparisonRow& row) { return fits_name(name, comparison.names()[row.subject]); };
+      const auto fits = [&](const ComparisonRow& row) { return comparison.names().fits(name, row.subject); };
       if (name == "*" || std::ranges::any_of(rows, fits)) return;
       throw std::runtime_error(fmt::format("{}: nothing that is compared is named '{}'. {}", option, name,
                                            hint_for(comparison.after().back(), name)));

@@ -7,6 +7,7 @@
 
 #include "tools/command.hpp"
 #include "tools/range_options.hpp"
+#include "tools/selection_options.hpp"
 #include "tools/web/html_report.hpp"
 
 namespace tacho {
@@ -26,14 +27,16 @@ class ReportCommand : public Command {
         {"--html", &html_, "Write one page, with plots, that works offline", "OUT"},
         symbols_option(),
         {"--sort", &sort_,
-         fmt::format(
-             "Order by {}, or by a counter: cache-misses, cache-misses/call, ipc, sample:cycles (default total)",
-             fmt::join(sort_keys(), ", ")),
+         fmt::format("Order by {}, by a numeric argument, or by a counter: cache-misses, cache-misses/call, ipc, "
+                     "sample:cycles (default total)",
+                     fmt::join(sort_keys(), ", ")),
          "KEY"},
         {"--top", &top_, "Rows a table; 0 is all (default 100; 500 in HTML, and all in JSON)", "N"},
         {"--tree", &options_.tree, "Show scopes as a call tree"},
         {"--by-thread", &options_.by_thread, "Show each thread's scopes apart"},
         {"--thread", &thread_, "Only the threads with this name or tid", "THREAD"},
+        selection_.where_option(),
+        selection_.by_option(),
         range_.from_option("Only what begins this long after the trace's start, or later"),
         range_.to_option("Only what begins before this time"),
         {"--max-threads", &options_.finished_threads, "Finished threads that keep their own row (default 2000)", "N"},
@@ -46,6 +49,8 @@ class ReportCommand : public Command {
     if (html_ && output_ != "-") throw std::runtime_error("--html names its own output, so it does not go with -o");
     if (html_) check_html_report();
     options_.plots = html_.has_value();
+    options_.selection = selection_.selection();
+    if (const std::optional<std::string> argument = argument_to_sort_by(sort_)) options_.measures.names = {*argument};
     Input input(path_);
     if (thread_) {
       options_.threads = find_threads(input.trace(), *thread_);
@@ -59,7 +64,7 @@ class ReportCommand : public Command {
 
     if (top_ == kUnset) top_ = json_ ? 0 : html_ ? kDefaultPageRows : kDefaultRows;
     const Ordering ordering(input.trace(), report, sort_);
-    const ReportView view{input, report, options_, ordering, top_ == 0 ? SIZE_MAX : top_};
+    const ReportView view{input, report, options_, ordering, top_ == 0 ? SIZE_MAX : top_, selection_.description()};
     Output out(html_.value_or(output_), path_);
     html_ ? write_report_html(out, view, {path_, thread_}) : (json_ ? write_report_json : print_report)(out, view);
     out.finish();
@@ -76,6 +81,7 @@ class ReportCommand : public Command {
   std::size_t top_ = kUnset;
   std::optional<std::string> thread_;
   RangeOptions range_;
+  SelectionOptions selection_;
   SummaryOptions options_;
 };
 
@@ -87,6 +93,7 @@ const CommandEntry kReportCommand = {
     "I/O or a lock. Percentiles are within 1%; all other figures are exact.\n\n"
     "Examples:\n"
     "  tacho report game.tacho --sort p99\n"
+    "  tacho report server.tacho --by route --where 'status>=500'\n"
     "  tacho report game.tacho --html report.html\n"
     "  tacho report game.tacho --tree --thread render --from 2s --to 2.5s",
     make_command<ReportCommand>};

@@ -62,7 +62,7 @@ Table::Cells cells_of(const SubjectNames& names, const Compared& row, bool fails
   const std::string counts = row.before.count == row.after.count ? "" : show_count(row.before.count) + " / ";
   return {label(names.label(row.subject)),
           std::string(name_of(row.kind)),
-          (plain ? "" : label(row.measure) + " ") + row.statistic.name(),
+          (plain ? "" : label(shown_measure(row.measure)) + " ") + row.statistic.name(),
           counts + show_count(row.after.count),
           show_in_unit(value_of(row.before), row.unit),
           show_in_unit(value_of(row.after), row.unit),
@@ -81,7 +81,7 @@ void write_side(JsonWriter& json, const std::string& key, const Compared::Side& 
 
 void write_row(JsonWriter& json, const SubjectNames& names, const Compared& row, bool fails) {
   write_subject(json, names, row.subject);
-  json.member("measure", row.measure);
+  json.member("measure", shown_measure(row.measure));
   json.member("statistic", row.statistic.name());
   json.member("unit", row.unit);
   write_side(json, "old", row.before, row.unit);

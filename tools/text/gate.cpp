@@ -1,10 +1,8 @@
 #include "tools/text/gate.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <stdexcept>
 
-#include "analysis/gates/numbers.hpp"
 #include "analysis/wording/text.hpp"
 #include "analysis/wording/units.hpp"
 #include "platform/quantity.hpp"
@@ -87,18 +85,12 @@ void write_runs(JsonWriter& json, std::span<const Run> runs) {
 
 std::string more_rows(std::size_t hidden) { return fmt::format("and {} more (--top 0 shows all)", show_count(hidden)); }
 
-void write_in_unit(JsonWriter& json, std::string_view key, std::optional<Number> value, std::string_view unit) {
-  if (!value) return json.member(key, nullptr);
-  if (!is_shown_as_integer(*value, unit)) return json.member(key, static_cast<double>(*value));
-  if (*value < 0) return json.member(key, static_cast<std::int64_t>(std::round(*value)));
-  json.member(key, static_cast<std::uint64_t>(std::round(*value)));
-}
-
 void write_subject(JsonWriter& json, const SubjectNames& names, SubjectId id) {
   json.member("name", names[id].text);
   json.member("category", names[id].category);
   json.member("label", names.label(id));
   json.member("kind", name_of(names.kind(id)));
+  if (!names.keys.empty()) write_group(json, names.group(id), names.keys);
 }
 
 void note_losses(const Input& input, Run& run) {
@@ -112,6 +104,8 @@ std::vector<Option> Gate::with_options(std::vector<Option> own) {
              {{"--warmup,--warm-up,--skip", &warmup_text_,
                "Leave out the first 2s, the first 100frames, or the first 10 of each name", "AMOUNT"},
               {"--allow-lost", &allow_lost_, "Pass although a trace has lost events, or holds only part of its run"},
+              selection_.where_option(),
+              selection_.by_option(),
               json_option(json_),
               {"--markdown", &markdown_, "Print Markdown, for a pull request"},
               {"--format", &format_, "The same as those two", "FORMAT", false, {"text", "json", "markdown"}},
@@ -125,7 +119,7 @@ RunOptions Gate::prepare() {
   markdown_ |= format_ == "markdown";
   if (json_ && markdown_) throw std::runtime_error("choose either JSON or Markdown");
   warmup_ = parse_warmup(warmup_text_);
-  return {.warmup = warmup_};
+  return {.warmup = warmup_, .selection = selection_.selection()};
 }
 
 std::size_t Gate::shown_of(std::size_t rows) const {
@@ -161,6 +155,7 @@ std::vector<std::string> Gate::problems_of(std::span<const Run> runs, GateResult
 int Gate::conclude(std::string_view command, GateResult result, std::span<const Run> runs) {
   const std::vector<std::string> problems = problems_of(runs, result);
   std::ranges::move(notes_of(runs), std::back_inserter(result.notes));
+  if (const std::string chosen = selection_.description(); !chosen.empty()) result.method += " " + chosen;
   if (warmup_.any()) result.method += fmt::format(" Left out as a warm-up: {}.", show_warmup(warmup_));
 
   Output out(output_, runs.front().path);

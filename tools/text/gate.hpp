@@ -11,6 +11,8 @@
 #include "tools/input.hpp"
 #include "tools/output/json_writer.hpp"
 #include "tools/output/table.hpp"
+#include "tools/selection_options.hpp"
+#include "tools/text/row_json.hpp"
 
 namespace tacho {
 
@@ -29,9 +31,6 @@ struct GateResult {
 
 // The note under a table that is cut short.
 std::string more_rows(std::size_t hidden);
-
-// Nanoseconds and whole numbers are written as integers.
-void write_in_unit(JsonWriter& json, std::string_view key, std::optional<Number> value, std::string_view unit);
 
 // The members that name a subject.
 void write_subject(JsonWriter& json, const SubjectNames& names, SubjectId id);
@@ -65,6 +64,7 @@ class Gate {
   std::string output_ = "-";
   std::string warmup_text_ = "0";
   Warmup warmup_;
+  SelectionOptions selection_;
   std::size_t top_ = kUnset;
 };
 

@@ -13,7 +13,15 @@ struct ReportView {
   const Summary& report;
   const SummaryOptions& options;
   const Ordering& ordering;
-  std::size_t most_rows;  // of each table
+  std::size_t most_rows;       // of each table
+  std::string selection = {};  // a sentence that says what --where chose
+
+  // What the user should know about the result of --where and --by.
+  [[nodiscard]] std::vector<std::string> notes_on_selection() const {
+    if (options.selection.empty()) return {};
+    return selection_notes(options.selection, report.groups,
+                           !report.scopes.names().empty() || !report.frames.names().empty());
+  }
 };
 
 void print_report(Output& out, const ReportView& view);

@@ -5,6 +5,7 @@
 #include "tools/text/kernel_report.hpp"
 #include "tools/text/report.hpp"
 #include "tools/text/resources.hpp"
+#include "tools/text/row_json.hpp"
 #include "tools/text/stalls.hpp"
 
 namespace tacho {
@@ -24,8 +25,10 @@ class ReportWriter {
     const Trace& trace = view_.input.trace();
     json_.object([&] {
       json_.member("start_ts", trace.span().from);
+      json_.member("start_wall_time", wall_time(trace.span().from));
       json_.member("duration_ns", trace.span().to - trace.span().from);
       view_.input.write_caveats(json_);
+      if (!view_.options.selection.empty()) json_.values("selection_notes", view_.notes_on_selection());
       write_scopes("scopes", report_.scopes, false);
       if (view_.options.tree && !view_.options.by_thread) write_scopes("tree", report_.tree, true);
       write_scopes("frames", report_.frames, false);
@@ -58,14 +61,44 @@ class ReportWriter {
   template <class Rows>
   void write_scopes(std::string_view key, const Rows& tree, bool nested) {
     write_list(key, view_.ordering.rows(tree), [&](const OrderedRow& row) {
-      const Name name = view_.input.trace().names()[row.name];
+      const RowGroup* group = find_group(report_.groups, row.name);
+      const Name name = view_.input.trace().names()[group != nullptr ? group->name : row.name];
       write_name(json_, name, row.label());
+      if (!view_.options.selection.by.empty()) write_group(json_, group, view_.options.selection.by);
       if (name.kind != NameKind::frame)
         json_.member("track", name.kind == NameKind::span ? std::optional(name.variant) : std::nullopt);
       if (nested) json_.member("depth", row.depth);
-      write_stats(*row.stats,
-                  static_cast<const void*>(&tree) == &report_.scopes ? &report_.kernel.of_scope(row.name) : nullptr);
+      const void* const table = &tree;
+      const bool has_kernel_figures = table == &report_.scopes && view_.options.selection.empty();
+      write_stats(*row.stats, has_kernel_figures ? &report_.kernel.of_scope(row.name) : nullptr);
+      if (table == &report_.scopes || table == &report_.frames) write_argument_figures(row.name);
     });
+  }
+
+  // By the clock of the recording that was running at that time, or else by the first one's.
+  [[nodiscard]] std::optional<std::string> wall_time(Nanos time) const {
+    const Trace& trace = view_.input.trace();
+    const auto running = std::ranges::find_if(
+        trace.recordings(), [time](const Recording& each) { return start_of(each) <= time && time <= end_of(each); });
+    const Recording& recording = running != trace.recordings().end() ? *running : trace.recordings().front();
+    if (!recording.described && !recording.first_event) return std::nullopt;
+    return show_date(wall_time_of(trace, recording, time), DatePrecision::nanoseconds);
+  }
+
+  void write_argument_figures(NameId row) {
+    for (const auto& entry : report_.measures.columns) {
+      const MeasuredValues* values = entry.second.find(row);
+      if (values == nullptr) continue;
+      json_.object("arguments", [&] {
+        json_.key(std::string_view(entry.first).substr(kArgumentPrefix.size())).object([&] {
+          json_.member("count", values->count());
+          write_in_unit(json_, "total", values->sum(), "");
+          write_in_unit(json_, "mean", values->mean(), "");
+          write_in_unit(json_, "min", values->at_rank(1).top, "");
+          write_in_unit(json_, "max", values->at_rank(values->count()).top, "");
+        });
+      });
+    }
   }
 
   // Only the flat list of scopes has the kernel's figures.
@@ -80,7 +113,11 @@ class ReportWriter {
     json_.member("p50_ns", stats.percentile(50));
     json_.member("p90_ns", stats.percentile(90));
     json_.member("p99_ns", stats.percentile(99));
+    json_.member("p999_ns", stats.percentile(99.9));
     json_.member("max_ns", stats.percentile(100));
+    json_.member("max_ts", stats.count() > 0 ? std::optional(stats.longest_begin) : std::nullopt);
+    json_.member("max_wall_time", stats.count() > 0 ? wall_time(stats.longest_begin) : std::nullopt);
+    json_.member("idle_ns", stats.details().off.idle);
     write_parts(parts_of(stats.total, stats.details().off, report_.known));
     json_.member("suspended_ns", stats.details().off.suspended);
     write_scope_counters(json_, report_.scope_counters, stats, [&] {

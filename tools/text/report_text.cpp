@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "analysis/gates/numbers.hpp"
 #include "analysis/wording/text.hpp"
 #include "analysis/wording/units.hpp"
 #include "tools/output/table.hpp"
@@ -42,11 +43,14 @@ class ReportPrinter {
       view_.options.tree ? print_scopes("Scope", report_.tree, true) : print_scopes("Scope", report_.scopes, true);
     }
     print_scopes("Frame", report_.frames, false);
+    print_argument_figures();
     print_stall_rows(out_, trace_, report_.stalls, view_.most_rows);
     print_resources(out_, view_);
     print_counters();
     print_threads();
-    print_kernel_figures(out_, report_.kernel, view_.ordering.rows(report_.scopes), view_.most_rows);
+    const bool by_scope = !report_.kernel.scopes.empty();
+    print_kernel_figures(out_, report_.kernel,
+                         by_scope ? view_.ordering.rows(report_.scopes) : std::vector<OrderedRow>(), view_.most_rows);
     print_notes();
   }
 
@@ -60,6 +64,7 @@ class ReportPrinter {
       out_.print("{}, {}, ending: {}\n", label(process_label(recording)),
                  show_duration(end_of(recording) - start_of(recording)), std::string(name_of(recording.ending)));
     }
+    if (!view_.selection.empty()) out_.print("{}\n", printable(view_.selection));
     if (report_.scopes.names().empty()) out_.write("\nNo scopes.\n");
   }
 
@@ -93,8 +98,9 @@ class ReportPrinter {
 
   template <class Rows>
   void print_scopes(const std::string& title, const Rows& tree, bool scopes) {
-    Table::Cells headings = {title,     "Count",     "Open",    "Total",   "Self",      "p50",     "p99",   "Max",
-                             "Running", "Preempted", "Blocked", "Off CPU", "Suspended", "Unknown", "Faults"};
+    Table::Cells headings = {title,     "Count",   "Open",      "Total",   "Self",    "p50",
+                             "p99",     "p99.9",   "Max",       "Idle",    "Running", "Preempted",
+                             "Blocked", "Off CPU", "Suspended", "Unknown", "Faults"};
     // Where nothing else divides the time, a counted clock stands in for the running time.
     const std::vector<ScopeCounters::Counter>& counters = report_.scope_counters.counters();
     const auto clock = std::ranges::find(counters, true, &ScopeCounters::Counter::is_time);
@@ -112,12 +118,34 @@ class ReportPrinter {
                             scopes ? (stats.details().restored > 0 ? "<" : "") + if_any(stats.self) : "",
                             show_duration(stats.percentile(50)),
                             show_duration(stats.percentile(99)),
-                            show_duration(stats.percentile(100))};
+                            show_duration(stats.percentile(99.9)),
+                            show_duration(stats.percentile(100)),
+                            stats.details().off.idle > 0 ? show_duration(stats.details().off.idle) : ""};
       add_parts(cells, stats.count() > 0 ? parts_of(stats.total, stats.details().off, report_.known) : TimeParts());
       if (shows_clock) cells.push_back(counters_.show_total(stats, static_cast<std::size_t>(clock - counters.begin())));
       return cells;
     });
     if (scopes) counters_.print(out_, rows, view_.most_rows, show_name);
+  }
+
+  void print_argument_figures() {
+    for (const auto& entry : report_.measures.columns) {
+      const MeasureColumn& column = entry.second;
+      if (column.rows.empty()) continue;
+      std::vector<OrderedRow> rows = view_.ordering.rows(report_.scopes);
+      std::ranges::copy(view_.ordering.rows(report_.frames), std::back_inserter(rows));
+      std::erase_if(rows, [&](const OrderedRow& row) { return column.find(row.name) == nullptr; });
+      const std::string title = "Argument " + label(entry.first.substr(kArgumentPrefix.size()));
+      print_table({title, "Values", "Total", "Mean", "Min", "Max"}, rows, [&](const OrderedRow& row) {
+        const MeasuredValues& values = *column.find(row.name);
+        return Table::Cells{show_name(row),
+                            show_count(values.count()),
+                            show_in_unit(values.sum(), ""),
+                            show_in_unit(values.mean(), ""),
+                            show_in_unit(values.at_rank(1).top, ""),
+                            show_in_unit(values.at_rank(values.count()).top, "")};
+      });
+    }
   }
 
   void print_counters() {
@@ -158,7 +186,7 @@ class ReportPrinter {
   }
 
   void print_notes() {
-    std::vector<std::string> notes;
+    std::vector<std::string> notes = view_.notes_on_selection();
     if (estimated_)
       notes.emplace_back("~ includes an estimate: how much of the threads' measured waiting fell in these scopes.");
     notes.insert(notes.end(), counters_.notes().begin(), counters_.notes().end());
