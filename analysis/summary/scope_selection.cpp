@@ -85,7 +85,7 @@ void ScopeSelector::find_late_arguments(const WalkOptions& options) {
 std::optional<NameId> ScopeSelector::begin(const Event& event, std::uint32_t parent) {
   if (event.slot >= open_.size()) open_.resize(event.slot + std::size_t{1});
   if (event.name >= open_counts_.size()) open_counts_.resize(event.name + std::size_t{1});
-  open_[event.slot] = {parent, nullptr};
+  open_[event.slot] = {parent, event.name, nullptr};
   ++open_counts_[event.name];
   const std::uint64_t number = begun_++;
   if (!is_for_tree_) return std::nullopt;
@@ -97,7 +97,7 @@ std::optional<NameId> ScopeSelector::begin(const Event& event, std::uint32_t par
 
 const Scope* ScopeSelector::end(const Scope& scope, bool is_finished, bool is_in_range) {
   OpenRecord& record = open_[scope.tag];
-  const bool may_be_recursive = --open_counts_[scope.name] > 0;
+  const bool may_be_recursive = --open_counts_[record.first_name] > 0 || scope.name != record.first_name;
   const std::optional<NameId> row = is_in_range ? row_of(scope.name, scope.args) : std::nullopt;
   if (row) {
     selected_ = scope;

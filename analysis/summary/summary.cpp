@@ -146,7 +146,7 @@ class Summariser final : public ScopeVisitor {
     if (value != nullptr && event.time < options_.range.to)
       add_value(event.name, event.site->detail == "delta", event, *value, counts(event));
     if (!counts(event)) return;
-    if (event.type == EventType::frame && event.thread != nullptr) {
+    if (event.type == EventType::frame && event.site->form != EventForm::frame_end && event.thread != nullptr) {
       if (const std::optional<NameId> row = selector_ ? selector_->row_of(event.name, event.args) : event.name)
         summary_.frames[*row].add_unfinished(0);
     }
