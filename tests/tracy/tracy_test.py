@@ -12,7 +12,7 @@ TRACE = Path("out.tacho")
 
 
 def record(*arguments: str, **settings: str) -> list[Json]:
-    run(sys.argv[2], *arguments, TACHO_TRACE=str(TRACE), **settings)
+    run(sys.argv[2], *arguments, status=0, TACHO_TRACE=str(TRACE), **settings)
     return dump(TRACE)
 
 
