@@ -23,6 +23,11 @@ add_executable(tacho_bench_long_run long_run.cpp)
 tacho_target(tacho_bench_long_run)
 target_link_libraries(tacho_bench_long_run PRIVATE tacho::tacho)
 
+# The workloads of bench/reading.
+add_executable(tacho_bench_shapes shapes.cpp)
+tacho_target(tacho_bench_shapes)
+target_link_libraries(tacho_bench_shapes PRIVATE tacho::tacho)
+
 # The workloads of bench/thread_times.
 add_executable(tacho_bench_thread_times thread_times.cpp)
 tacho_target(tacho_bench_thread_times)
