@@ -4,7 +4,6 @@
 #include <array>
 #include <cmath>
 #include <stdexcept>
-#include <tuple>
 #include <utility>
 
 #include "platform/text.hpp"
@@ -113,6 +112,19 @@ std::vector<std::string> meanings_of(std::string_view key) {
   return {typed, counter_name(key), "sample:" + counter_name(key)};
 }
 
+bool has_scopes(const ScopeStats& stats) { return stats.count() + stats.details().open > 0; }
+
+// For each node, whether anything was counted in it or below it.
+std::vector<bool> used_nodes(const CallTree<ScopeStats>& tree) {
+  std::vector<bool> used(tree.nodes().size());
+  for (std::size_t node = used.size(); node-- > 0;) {
+    const auto& [parent, name, stats] = tree.nodes()[node];
+    used[node] = used[node] || has_scopes(stats);
+    if (used[node] && parent != CallTree<ScopeStats>::kRoot) used[parent] = true;
+  }
+  return used;
+}
+
 }  // namespace
 
 std::optional<std::string> argument_to_sort_by(std::string_view key) {
@@ -153,62 +165,64 @@ Ordering::Ordering(const Trace& trace, const Summary& report, const std::string&
   throw std::runtime_error("--sort: '" + key + "' is not one of " + known + ", nor the key of a numeric argument");
 }
 
-std::vector<OrderedRow> Ordering::rows(const ScopeTable& table, std::size_t most) const {
-  std::vector<std::pair<double, NameId>> order;
-  for (const NameId name : table.names()) {
-    const ScopeStats& stats = *table.find(name);
-    if (stats.count() + stats.details().open > 0) order.emplace_back(measure_(name, stats), name);
-  }
-  const auto comes_first = [&](const auto& a, const auto& b) {
-    return a.first != b.first ? a.first > b.first : trace_.names().is_before(a.second, b.second);
+std::size_t Ordering::count(const CallTree<ScopeStats>& tree) { return std::ranges::count(used_nodes(tree), true); }
+
+std::size_t Ordering::count(const ScopeTable& table) {
+  return std::ranges::count_if(table.names(), [&](NameId name) { return has_scopes(*table.find(name)); });
+}
+
+void Ordering::keep_largest(std::vector<Candidate>& candidates, std::size_t most) const {
+  const auto comes_first = [&](const Candidate& a, const Candidate& b) {
+    return a.measure != b.measure ? a.measure > b.measure : trace_.names().is_before(a.name, b.name);
   };
-  if (most < order.size()) {
-    std::nth_element(order.begin(), order.begin() + static_cast<std::ptrdiff_t>(most), order.end(), comes_first);
-    order.resize(most);
+  if (most < candidates.size()) {
+    std::nth_element(candidates.begin(), candidates.begin() + static_cast<std::ptrdiff_t>(most), candidates.end(),
+                     comes_first);
+    candidates.resize(most);
   }
-  std::sort(order.begin(), order.end(), comes_first);
+  std::sort(candidates.begin(), candidates.end(), comes_first);
+}
+
+std::vector<OrderedRow> Ordering::rows(const ScopeTable& table, std::size_t most) const {
+  std::vector<Candidate> order;
+  for (const NameId name : table.names()) {
+    if (const ScopeStats& stats = *table.find(name); has_scopes(stats))
+      order.push_back({measure_(name, stats), name, 0});
+  }
+  keep_largest(order, most);
   std::vector<OrderedRow> rows;
   rows.reserve(order.size());
-  for (const auto& [measure, name] : order) rows.push_back({name, 0, table.find(name), &trace_.names()});
+  for (const Candidate& row : order) rows.push_back({row.name, 0, table.find(row.name), &trace_.names()});
   return rows;
 }
 
-std::vector<OrderedRow> Ordering::rows(const CallTree<ScopeStats>& tree) const {
-  constexpr std::uint32_t kRoot = CallTree<ScopeStats>::kRoot;
-  struct Entry {
-    std::uint32_t parent;
-    std::uint32_t node;
-    double measure;
-  };
+std::vector<OrderedRow> Ordering::rows(const CallTree<ScopeStats>& tree, std::size_t most) const {
+  // The children of each node form a linked list. The outermost nodes are the children of one further node.
   const auto& nodes = tree.nodes();
-  std::vector<bool> needed(nodes.size());
-  std::vector<Entry> entries;
-  for (auto node = static_cast<std::uint32_t>(nodes.size()); node-- > 0;) {
-    const auto& [parent, name, stats] = nodes[node];
-    if (!needed[node] && stats.count() + stats.details().open == 0) continue;
-    if (parent != kRoot) needed[parent] = true;
-    entries.push_back({parent, node, measure_(name, stats)});
+  const auto top = static_cast<std::uint32_t>(nodes.size());
+  std::vector<std::uint32_t> first_child(nodes.size() + 1, top);
+  std::vector<std::uint32_t> next_sibling(nodes.size());
+  const std::vector<bool> used = used_nodes(tree);
+  for (std::uint32_t node = 0; node < top; ++node) {
+    if (used[node]) next_sibling[node] = std::exchange(first_child[std::min(nodes[node].parent, top)], node);
   }
-  // Siblings are neighbours, and the last of them is the first to be shown.
-  std::sort(entries.begin(), entries.end(), [&](const Entry& a, const Entry& b) {
-    if (a.parent != b.parent || a.measure != b.measure)
-      return std::tie(a.parent, a.measure) < std::tie(b.parent, b.measure);
-    return trace_.names().is_before(nodes[b.node].name, nodes[a.node].name);
-  });
 
   // No recursion, since a tree may be a million deep.
-  std::vector<std::pair<const Entry*, std::size_t>> pending;
-  const auto queue_children = [&](std::uint32_t parent, std::size_t depth) {
-    auto at = std::partition_point(entries.begin(), entries.end(), [&](const Entry& e) { return e.parent < parent; });
-    for (; at != entries.end() && at->parent == parent; ++at) pending.emplace_back(&*at, depth);
-  };
   std::vector<OrderedRow> rows;
-  for (queue_children(kRoot, 0); !pending.empty();) {
-    const auto [entry, depth] = pending.back();
+  std::vector<std::pair<std::uint32_t, std::size_t>> pending;  // nodes and their depths; the last is the next row
+  std::vector<Candidate> children;
+  const auto queue_children = [&](std::uint32_t parent, std::size_t depth) {
+    children.clear();
+    for (std::uint32_t child = first_child[parent]; child != top; child = next_sibling[child])
+      children.push_back({measure_(nodes[child].name, nodes[child].value), nodes[child].name, child});
+    keep_largest(children, most - rows.size());
+    for (auto child = children.rbegin(); child != children.rend(); ++child) pending.emplace_back(child->node, depth);
+  };
+  for (queue_children(top, 0); !pending.empty() && rows.size() < most;) {
+    const auto [node, depth] = pending.back();
     pending.pop_back();
-    const auto& node = nodes[entry->node];
-    rows.push_back({node.name, depth, &node.value, &trace_.names()});
-    if (needed[entry->node]) queue_children(entry->node, depth + 1);
+    rows.push_back({nodes[node].name, depth, &nodes[node].value, &trace_.names()});
+    queue_children(node, depth + 1);
   }
   return rows;
 }

@@ -32,13 +32,26 @@ class Ordering {
   // `key` is one of sort_keys(), a figure of the report's counters or an argument; any other throws. It keeps `report`.
   Ordering(const Trace& trace, const Summary& report, const std::string& key);
 
-  // Depth first, with the largest sibling first. Leaves out branches in which nothing was counted.
-  [[nodiscard]] std::vector<OrderedRow> rows(const CallTree<ScopeStats>& tree) const;
+  // The first `most` rows: depth first, with the largest sibling first. Leaves out branches in which nothing was
+  // counted.
+  [[nodiscard]] std::vector<OrderedRow> rows(const CallTree<ScopeStats>& tree, std::size_t most = SIZE_MAX) const;
 
   // The largest `most` of them.
   [[nodiscard]] std::vector<OrderedRow> rows(const ScopeTable& table, std::size_t most = SIZE_MAX) const;
 
+  // How many rows there are in all. It sorts nothing.
+  static std::size_t count(const CallTree<ScopeStats>& tree);
+  static std::size_t count(const ScopeTable& table);
+
  private:
+  struct Candidate {
+    double measure;
+    NameId name;
+    std::uint32_t node;  // in a tree
+  };
+
+  void keep_largest(std::vector<Candidate>& candidates, std::size_t most) const;
+
   const Trace& trace_;
   Measure measure_;
 };

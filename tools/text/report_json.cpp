@@ -60,7 +60,7 @@ class ReportWriter {
 
   template <class Rows>
   void write_scopes(std::string_view key, const Rows& tree, bool nested) {
-    write_list(key, view_.ordering.rows(tree), [&](const OrderedRow& row) {
+    write_list(key, view_.ordering.rows(tree, view_.most_rows), [&](const OrderedRow& row) {
       const RowGroup* group = find_group(report_.groups, row.name);
       const Name name = view_.input.trace().names()[group != nullptr ? group->name : row.name];
       write_name(json_, name, row.label());

@@ -195,9 +195,9 @@ class PageData {
 
   // `rows` says how long the tables would be in full.
   void shorten_tables() {
-    data_["rows"] = {{"scopes", view_.ordering.rows(report_.scopes).size()},
-                     {"tree", view_.ordering.rows(report_.tree).size()},
-                     {"frames", view_.ordering.rows(report_.frames).size()},
+    data_["rows"] = {{"scopes", Ordering::count(report_.scopes)},
+                     {"tree", Ordering::count(report_.tree)},
+                     {"frames", Ordering::count(report_.frames)},
                      {"counters", report_.counters.size()},
                      {"instants", report_.instants.size()},
                      {"locks", report_.locks.size()},
