@@ -19,7 +19,7 @@ namespace tacho {
 namespace {
 
 constexpr std::size_t kLastPort = 65535;
-constexpr std::size_t kUnset = SIZE_MAX;
+constexpr std::size_t kNoPort = SIZE_MAX;
 
 // A proposal stays well under the limit, so that it is accepted and opens quickly.
 constexpr std::uint64_t kProposalsInLimit = 4;
@@ -57,8 +57,8 @@ class View : public Command {
     Offer offer;
     offer.title = std::filesystem::path(path_).stem().string();
     offer.ui = parse_ui_address(ui_);
-    if (port_ != kUnset && port_ > kLastPort) throw std::runtime_error("--port: ports end at 65535");
-    if (port_ != kUnset) offer.port = static_cast<int>(port_);
+    if (port_ != kNoPort && port_ > kLastPort) throw std::runtime_error("--port: ports end at 65535");
+    if (port_ != kNoPort) offer.port = static_cast<int>(port_);
     const std::optional<Nanos> timeout = parse_duration(timeout_);
     if (!timeout) throw std::runtime_error("--timeout: '" + timeout_ + "' is not a time such as 30s or 10min");
     offer.timeout = std::chrono::nanoseconds(*timeout);
@@ -73,9 +73,8 @@ class View : public Command {
 
     const TimeRange shown = input.trace().span();
     if (most > 0) {
-      const Survey survey(input.trace(), shown);
-      input.hide_progress();
-      if (survey.bytes() > most) refuse(survey, most, range_.given() ? excerpt.source_start() : shown.from);
+      const ExportSize size(input.trace());
+      if (size.bytes() > most) refuse(input, size, most, range_.given() ? excerpt.source_start() : shown.from);
     }
     // What was open at the range's start has its true begin, and the UI would zoom out to that.
     if (range_.given()) offer.ui_arguments = fmt::format("&visStart={}&visEnd={}", shown.from, shown.to);
@@ -84,14 +83,16 @@ class View : public Command {
     return excerpt.finish(input);
   }
 
-  [[noreturn]] void refuse(const Survey& survey, std::uint64_t most, Nanos start) const {
+  [[noreturn]] void refuse(Input& input, const ExportSize& size, std::uint64_t most, Nanos start) const {
+    const std::optional<Highlight> worst = find_highlight(input.trace());
+    input.hide_progress();
     tell(fmt::format("this would be about {} for the Perfetto UI, and the limit is {} (--max-size sets that)",
-                     show_size(survey.bytes()), show_size(most)));
-    if (const Survey::Highlight& worst = survey.highlight(); worst.kind != nullptr) {
-      tell(fmt::format("the worst {}, '{}', begins at {} and takes {}", worst.kind, label(worst.name),
-                       show_time(worst.begin - start), show_duration(worst.duration)));
+                     show_size(size.bytes()), show_size(most)));
+    if (worst) {
+      tell(fmt::format("the worst {}, '{}', begins at {} and takes {}", worst->kind, label(worst->name),
+                       show_time(worst->time.from - start), show_duration(worst->time.to - worst->time.from)));
     }
-    const TimeRange range = survey.propose(most / kProposalsInLimit);
+    const TimeRange range = size.propose(worst ? worst->time : TimeRange{0, 0}, most / kProposalsInLimit);
     throw std::runtime_error("try: " + view_command(path_, {range.from - start, range.to - start}));
   }
 
@@ -111,7 +112,7 @@ class View : public Command {
   RangeOptions range_;
   std::string ui_ = "https://ui.perfetto.dev";
   bool no_open_ = false;
-  std::size_t port_ = kUnset;
+  std::size_t port_ = kNoPort;
   std::string timeout_ = "5min";
   std::string max_size_ = "128M";
 };

@@ -1,133 +1,116 @@
 #include "tools/web/survey.hpp"
 
 #include <algorithm>
-#include <numeric>
+#include <iterator>
 
-#include "analysis/model/frames.hpp"
-#include "analysis/model/scope_walker.hpp"
+#include "analysis/summary/summary.hpp"
 
 namespace tacho {
 namespace {
 
+// Bytes in the export: for an event, for an argument, and for each byte of the column that holds numeric arguments.
+constexpr double kBytesPerEvent = 24;
+constexpr double kBytesPerArgument = 8;
+constexpr double kBytesPerValueByte = 4;
+
+constexpr double kBytesPerPiece = 4096;
+
+// The edges of a proposal are round numbers, which divide the trace into no more steps than this.
 constexpr Nanos kMostSteps = 1'000'000;
 
-// In the export. Other kinds of event differ, but these make up most of a large trace.
-constexpr std::uint64_t kEventBytes = 24;
-constexpr std::uint64_t kArgumentBytes = 8;
-
-std::uint64_t size_of(const Event& event) {
-  std::uint64_t size = kEventBytes;
-  for (const Argument& argument : event.args) size += kArgumentBytes + argument.bytes.size();
-  return size;
+// The longest of one kind of name, after taking off this share of each name's mean.
+std::optional<Highlight> worst_of(const Trace& trace, const ScopeTable& table, NameKind kind, std::string_view word,
+                                  Nanos share_of_mean) {
+  std::optional<NameId> worst;
+  Nanos most = -1;
+  for (const NameId name : table.names()) {
+    const ScopeStats& stats = *table.find(name);
+    if (stats.count() == 0 || trace.names().kind(name) != kind) continue;
+    const Nanos excess = stats.durations.greatest() - share_of_mean * stats.mean().value_or(0);
+    if (excess > most) std::tie(worst, most) = std::pair(name, excess);
+  }
+  if (!worst) return std::nullopt;
+  const ScopeStats& stats = *table.find(*worst);
+  return Highlight{word, trace.label(*worst), {stats.longest_begin, stats.longest_begin + stats.durations.greatest()}};
 }
-
-// The durations of one kind of thing, by name.
-class Durations {
- public:
-  void add(const Scope& scope) {
-    if (scope.name >= names_.size()) names_.resize(scope.name + std::size_t{1});
-    Figures& figures = names_[scope.name];
-    figures.sum += static_cast<double>(scope.duration);
-    if (++figures.count == 1 || scope.duration > figures.longest) {
-      figures.longest = scope.duration;
-      figures.begin = scope.begin;
-    }
-  }
-
-  [[nodiscard]] bool empty() const { return names_.empty(); }
-
-  // The longest, after taking off this share of each name's mean.
-  [[nodiscard]] Survey::Highlight worst(const Trace& trace, const char* kind, double share_of_mean) const {
-    const auto worst = std::ranges::max_element(names_, {}, [&](const Figures& figures) {
-      return figures.count == 0 ? -1
-                                : static_cast<double>(figures.longest) - share_of_mean * figures.sum / figures.count;
-    });
-    return {kind, trace.label(static_cast<NameId>(worst - names_.begin())), worst->begin, worst->longest};
-  }
-
- private:
-  struct Figures {
-    double count = 0;
-    double sum = 0;
-    Nanos longest = 0;
-    Nanos begin = 0;
-  };
-  std::vector<Figures> names_;
-};
-
-// Calls `weigh(time, bytes)` for each event.
-template <class Weigh>
-class Surveyor : public ScopeVisitor {
- public:
-  explicit Surveyor(Weigh weigh) : weigh_(weigh) {}
-
-  std::uint32_t begin(const Event& event, std::uint32_t /*parent*/) override {
-    weigh_(event.time, size_of(event));
-    return 0;
-  }
-
-  void finished(const Thread& /*thread*/, const Scope& scope) override {
-    weigh_(scope.begin + scope.duration, kEventBytes);
-    scopes_.add(scope);
-  }
-
-  void loose(const LooseScope& span) override {
-    if (span.finished && span.site->type == EventType::async_begin) spans_.add(span);
-  }
-
-  void other(const Event& event, const ThreadClock* /*clock*/) override { weigh_(event.time, size_of(event)); }
-  void frame(const Frame& frame) override {
-    if (frame.finished) frames_.add(frame);
-  }
-
-  [[nodiscard]] Survey::Highlight highlight(const Trace& trace) const {
-    if (!frames_.empty()) return frames_.worst(trace, "frame", 0);
-    if (!spans_.empty()) return spans_.worst(trace, "span", 1);
-    return scopes_.empty() ? Survey::Highlight() : scopes_.worst(trace, "scope", 1);
-  }
-
- private:
-  Weigh weigh_;
-  Durations frames_;
-  Durations spans_;
-  Durations scopes_;
-};
 
 }  // namespace
 
-Survey::Survey(Trace& trace, TimeRange range) : from_(range.from) {
-  const Nanos length = std::max<Nanos>(range.to - range.from, 0);
-  while (length / step_ >= kMostSteps) step_ *= 10;
-  sizes_.resize(static_cast<std::size_t>(length / step_) + 1);
-
-  Surveyor surveyor([this](Nanos time, std::uint64_t bytes) { sizes_[step_of(time)] += bytes; });
-  ScopeWalker(trace).walk(surveyor);
-  highlight_ = surveyor.highlight(trace);
+std::optional<Highlight> find_highlight(Trace& trace) {
+  const Summary summary = summarise(trace, {});
+  if (auto frame = worst_of(trace, summary.frames, NameKind::frame, "frame", 0)) return frame;
+  if (auto span = worst_of(trace, summary.scopes, NameKind::async_span, "span", 1)) return span;
+  return worst_of(trace, summary.scopes, NameKind::scope, "scope", 1);
 }
 
-std::size_t Survey::step_of(Nanos time) const {
-  return std::min(static_cast<std::size_t>((std::max(time, from_) - from_) / step_), sizes_.size() - 1);
+ExportSize::ExportSize(Trace& trace) : trace_(trace), chunks_(trace.chunks().size()) {
+  trace.pool().for_each(chunks_.size(), [&](std::size_t number) {
+    thread_local std::vector<std::uint8_t> room;
+    thread_local ChunkDirectory directory;
+    const ChunkPlace& place = trace.chunks()[number];
+    if (!directory.read(trace.payload(place, room))) return;
+    const auto size_of = [](Column column) { return static_cast<double>(directory.column(column).size()); };
+    chunks_[number] = {{place.header.first, std::max(place.header.first, place.header.last) + 1},
+                       kBytesPerEvent * place.header.events + kBytesPerValueByte * size_of(kValues) + size_of(kText)};
+  });
 }
 
-std::uint64_t Survey::bytes() const { return std::accumulate(sizes_.begin(), sizes_.end(), std::uint64_t{0}); }
+double ExportSize::bytes_in(const std::vector<Piece>& pieces, TimeRange range) {
+  double bytes = 0;
+  for (const auto& [time, size] : pieces) {
+    const Nanos shared = std::min(time.to, range.to) - std::max(time.from, range.from);
+    if (shared > 0) bytes += size * static_cast<double>(shared) / static_cast<double>(time.to - time.from);
+  }
+  return bytes;
+}
 
-TimeRange Survey::propose(std::uint64_t bytes) const {
-  std::size_t first = step_of(highlight_.begin);
-  std::size_t last = first;
-  std::uint64_t taken = sizes_[first];
-  const auto take = [&](std::size_t& edge, std::size_t next) {
-    if (next >= sizes_.size() || taken + sizes_[next] > bytes) return false;
-    taken += sizes_[edge = next];
-    return true;
+std::vector<ExportSize::Piece> ExportSize::read_pieces(TimeRange range) const {
+  std::vector<Piece> pieces;
+  TraceReader reader(trace_, {.ranges = {range}});
+  while (const Event* event = reader.next()) {
+    if (!range.holds(event->time)) continue;
+    if (pieces.empty() || pieces.back().bytes >= kBytesPerPiece) pieces.push_back({{event->time, 0}});
+    Piece& piece = pieces.back();
+    piece.time.to = event->time + 1;
+    piece.bytes += kBytesPerEvent;
+    for (const Argument& argument : event->args) piece.bytes += kBytesPerArgument + argument.bytes.size();
+  }
+  return pieces;
+}
+
+TimeRange ExportSize::propose(TimeRange middle, std::uint64_t bytes) const {
+  const TimeRange rough = fit(chunks_, middle, 2 * bytes);
+  TimeRange read = rough;
+  for (const auto& [time, size] : chunks_) {
+    if (time.from < rough.to && rough.from < time.to)
+      read = {std::min(read.from, time.from), std::max(read.to, time.to)};
+  }
+  std::vector<Piece> pieces = read_pieces(read);
+  std::ranges::copy_if(chunks_, std::back_inserter(pieces),
+                       [&](const Piece& chunk) { return chunk.time.from < read.from || chunk.time.to > read.to; });
+  return fit(pieces, middle, bytes);
+}
+
+TimeRange ExportSize::fit(const std::vector<Piece>& pieces, TimeRange middle, std::uint64_t bytes) const {
+  const TimeRange span = trace_.span();
+  const Nanos length = std::max<Nanos>(span.to - span.from, 0);
+  Nanos step = kMicrosecond;
+  while (length / step >= kMostSteps) step *= 10;
+  const Nanos steps = length / step + 1;
+  const Nanos first = std::clamp<Nanos>((middle.from - span.from) / step, 0, steps - 1);
+  const Nanos in_middle = std::clamp<Nanos>((middle.to - span.from) / step, first, steps - 1) - first + 1;
+
+  // The range grows from the start of the middle to its end, and then at both sides.
+  const auto grown = [&](Nanos by) {
+    return TimeRange{span.from + std::max<Nanos>(first - std::max<Nanos>(by - in_middle, 0), 0) * step,
+                     span.from + std::min(first + by, steps) * step};
   };
-  const std::size_t end = step_of(highlight_.begin + highlight_.duration);
-  while (last < end && take(last, last + 1)) {
+  Nanos fits = 1;
+  for (Nanos too_large = 2 * steps; too_large - fits > 1;) {
+    const Nanos between = (fits + too_large) / 2;
+    (bytes_in(pieces, grown(between)) <= static_cast<double>(bytes) ? fits : too_large) = between;
   }
-  for (bool grown = last == end; grown;) {
-    grown = take(first, first - 1);
-    grown = take(last, last + 1) || grown;
-  }
-  return {from_ + static_cast<Nanos>(first) * step_, from_ + static_cast<Nanos>(last + 1) * step_};
+  return grown(fits);
 }
 
 }  // namespace tacho

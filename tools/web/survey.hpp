@@ -2,42 +2,49 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "analysis/model/thread_clock.hpp"
 #include "formats/read/trace.hpp"
 
 namespace tacho {
 
-class Survey {
+// What a user most likely wants to see: the longest frame; else the span or scope that is furthest above its mean.
+struct Highlight {
+  std::string_view kind;
+  std::string name;
+  TimeRange time;
+};
+
+// Summarises the trace. There is none if nothing in it finished.
+std::optional<Highlight> find_highlight(Trace& trace);
+
+// An estimate of the export's size.
+class ExportSize {
  public:
-  // What a user most likely wants to see: the longest frame; else the span or scope that is furthest above its mean.
-  struct Highlight {
-    const char* kind = nullptr;  // null if nothing finished
-    std::string name;
-    Nanos begin = 0;
-    Nanos duration = 0;
-  };
+  // Reads only the chunks' headers and directories.
+  explicit ExportSize(Trace& trace);
 
-  // Reads all events. Those outside `range`, which is finite, count as at its edge.
-  Survey(Trace& trace, TimeRange range);
+  [[nodiscard]] std::uint64_t bytes() const { return static_cast<std::uint64_t>(bytes_in(chunks_, {0, kNever})); }
 
-  // An estimate of the export's size.
-  [[nodiscard]] std::uint64_t bytes() const;
-
-  [[nodiscard]] const Highlight& highlight() const { return highlight_; }
-
-  // The highlight and what is around it, or as much of its start as fits in `bytes`. Never less than one step.
-  [[nodiscard]] TimeRange propose(std::uint64_t bytes) const;
+  // `middle` and what is around it, or as much of its start as fits in `bytes`. A chunk is too coarse for this, so it
+  // reads the events near `middle`.
+  [[nodiscard]] TimeRange propose(TimeRange middle, std::uint64_t bytes) const;
 
  private:
-  [[nodiscard]] std::size_t step_of(Nanos time) const;
+  // Some events, which are taken to be spread evenly over their time.
+  struct Piece {
+    TimeRange time = {0, 1};
+    double bytes = 0;
+  };
 
-  Nanos from_;
-  Nanos step_ = 1000;                 // a power of ten, so that proposals are round numbers
-  std::vector<std::uint64_t> sizes_;  // of each step
-  Highlight highlight_;
+  static double bytes_in(const std::vector<Piece>& pieces, TimeRange range);
+  [[nodiscard]] std::vector<Piece> read_pieces(TimeRange range) const;
+  [[nodiscard]] TimeRange fit(const std::vector<Piece>& pieces, TimeRange middle, std::uint64_t bytes) const;
+
+  Trace& trace_;
+  std::vector<Piece> chunks_;
 };
 
 }  // namespace tacho
