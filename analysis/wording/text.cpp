@@ -11,8 +11,8 @@ namespace {
 
 constexpr std::size_t kLabelBytes = 200;
 
-// Ranges of the characters that steer a terminal or reorder a line, in UTF-8, whose order is that of its bytes.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kSteering = {{
+// Ranges of the characters that control a terminal or reorder a line, in UTF-8, whose order is that of its bytes.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kControlCharacters = {{
     {{"\0", 1}, "\x1f"},
     {"\x7f", "\xc2\x9f"},
     {"\xd8\x9c", "\xd8\x9c"},
@@ -23,8 +23,8 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kSteering
 
 bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xc0) == 0x80; }
 
-bool steers(std::string_view character) {
-  return std::any_of(kSteering.begin(), kSteering.end(),
+bool is_control(std::string_view character) {
+  return std::any_of(kControlCharacters.begin(), kControlCharacters.end(),
                      [&](const auto& range) { return range.first <= character && character <= range.second; });
 }
 
@@ -50,15 +50,13 @@ std::string valid_utf8(std::string_view bytes) {
 }
 
 std::string printable(std::string_view bytes) {
-  if (std::all_of(bytes.begin(), bytes.end(), [](char byte) { return byte >= ' ' && byte <= '~'; })) {
-    return std::string(bytes);
-  }
+  if (kPrintableAscii.has_all(bytes)) return std::string(bytes);
   const std::string text = valid_utf8(bytes);
   std::string shown;
   for (auto at = text.begin(); at != text.end();) {
     const auto next = std::find_if_not(at + 1, text.end(), continues_character);
     const std::string_view character(at, next);
-    shown += steers(character) ? spelt_out(character) : std::string(character);
+    shown += is_control(character) ? spelt_out(character) : std::string(character);
     at = next;
   }
   return shown;

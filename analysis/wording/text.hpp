@@ -1,10 +1,32 @@
 // Recorded bytes as text that is safe to show.
 #pragma once
 
+#include <array>
 #include <string>
 #include <string_view>
 
 namespace tacho {
+
+// A quick test for text that needs no escaping: the set of printable ASCII characters, less some.
+class PrintableAscii {
+ public:
+  constexpr explicit PrintableAscii(std::string_view except = "") {
+    for (char byte = ' '; byte <= '~'; ++byte)
+      has_[static_cast<unsigned char>(byte)] = except.find(byte) == std::string_view::npos;
+  }
+
+  [[nodiscard]] bool has_all(std::string_view text) const {
+    for (const unsigned char byte : text) {
+      if (!has_[byte]) return false;
+    }
+    return true;
+  }
+
+ private:
+  std::array<bool, 256> has_{};
+};
+
+inline constexpr PrintableAscii kPrintableAscii;
 
 // Replaces what is not UTF-8 with U+FFFD.
 std::string valid_utf8(std::string_view bytes);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <charconv>
 #include <chrono>
 #include <cmath>
 
@@ -42,7 +43,12 @@ std::string show_size(std::uint64_t bytes) {
   return scaled(static_cast<double>(bytes), 1024, {"B", "KiB", "MiB", "GiB"});
 }
 
-std::string hex(std::uint64_t value) { return fmt::format("{:#x}", value); }
+// The exports call this for each event with an id, and fmt::format() takes several times as long.
+std::string hex(std::uint64_t value) {
+  std::array<char, 18> text = {'0', 'x'};
+  return {text.data(), std::to_chars(text.data() + 2, text.data() + text.size(), value, 16).ptr};
+}
+
 std::string hex(const Id& id) { return id.high == 0 ? hex(id.low) : fmt::format("0x{:016x}{:016x}", id.high, id.low); }
 
 std::string show_count(std::uint64_t count) {

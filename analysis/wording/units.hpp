@@ -1,4 +1,4 @@
-// Numbers for people.
+// Formats durations, sizes, counts and the like for people to read.
 #pragma once
 
 #include <cstdint>

@@ -99,6 +99,7 @@ struct Site {
   std::vector<SiteField> fields;
   std::string_view entry;  // as it is stored; empty for an event that the reader makes up
   EventForm form = EventForm::usual;
+  std::uint32_t number = 0;  // counts the trace's sites from 0
 };
 
 // What users see an event as, such as "begin" or "counter".

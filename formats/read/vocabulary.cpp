@@ -117,7 +117,8 @@ const Site& Vocabulary::add_site(std::string_view entry) {
                                         .detail = std::string(parsed->detail),
                                         .fields = {},
                                         .entry = entry,
-                                        .form = kind.form});
+                                        .form = kind.form,
+                                        .number = static_cast<std::uint32_t>(sites_.size())});
   for (const FieldDescription& field : parsed->fields)
     site.fields.push_back({std::string(field.name), field.type, field_named(field.name)});
   return site;
@@ -125,6 +126,7 @@ const Site& Vocabulary::add_site(std::string_view entry) {
 
 const Site* Vocabulary::made_site(EventType type, std::string_view type_name, std::string_view name) {
   Site& site = sites_.emplace_back();
+  site.number = static_cast<std::uint32_t>(sites_.size() - 1);
   site.type = type;
   site.type_name = type_name;
   site.flags = kOwnSite;

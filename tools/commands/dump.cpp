@@ -1,8 +1,6 @@
 // tacho dump: every event as a line of JSON.
-#include "tools/text/dump.hpp"
-
-#include "analysis/wording/text.hpp"
 #include "tools/command.hpp"
+#include "tools/export/exporters.hpp"
 #include "tools/input.hpp"
 #include "tools/output/output.hpp"
 

@@ -2,6 +2,7 @@
 #include "analysis/model/scope_arguments.hpp"
 #include "analysis/summary/scope_stats.hpp"
 #include "analysis/wording/text.hpp"
+#include "tools/export/by_site.hpp"
 #include "tools/export/exporters.hpp"
 #include "tools/output/values.hpp"
 
@@ -12,13 +13,40 @@ constexpr std::string_view kHeader =
     "name,category,pid,tid,thread,thread_name,depth,ts,duration_ns,self_ns,running_ns,preempted_ns,blocked_ns,"
     "suspended_ns,unknown_ns,file,line,counters,args,kind\n";
 
+// Spreadsheets in some countries split at semicolons, so those are quoted too.
+constexpr PrintableAscii kNeedNoQuotes(",;\"");
+constexpr PrintableAscii kStartNoFormula("=+-@ ");
+
 bool looks_like_formula(std::string_view text) {
+  if (kStartNoFormula.has_all(text.substr(0, 1))) return false;
   const std::size_t first = text.find_first_not_of(" \t\r\n");
   return text.starts_with('\t') || text.starts_with('\r') ||
          (first != std::string_view::npos && std::string_view("=+-@").find(text[first]) != std::string_view::npos);
 }
 
-std::string_view kind_of(const Site& site) {
+void write_cell(TextBuffer& out, std::string_view bytes, bool for_terminal) {
+  if (kNeedNoQuotes.has_all(bytes) && !looks_like_formula(bytes)) return out.write(bytes, ',');
+  std::string repaired;
+  std::string_view text = bytes;
+  if (!kPrintableAscii.has_all(bytes)) {
+    for (const char byte : for_terminal ? printable(bytes) : valid_utf8(bytes))
+      byte == '\0' ? repaired += "\\x00" : repaired += byte;
+    text = repaired;
+  }
+  const bool quoted = text.find('"') != std::string::npos || text.find_first_of(",;\t\r\n") != std::string::npos;
+  if (quoted) out.write('"');
+  if (looks_like_formula(text)) out.write('\'');
+  out.write_in_place(2 * text.size(), [&](char* at) {
+    for (const char byte : text) {
+      at[0] = at[1] = byte;
+      at += byte == '"' ? 2 : 1;
+    }
+    return at;
+  });
+  quoted ? out.write("\",") : out.write(',');
+}
+
+std::string_view row_kind(const Site& site) {
   if (site.type == EventType::begin) return site.has_id ? "work" : "scope";
   return site.type == EventType::span ? "span" : "async";
 }
@@ -28,75 +56,73 @@ class CsvRows : public ScopeVisitor {
   CsvRows(const ScopeWalker& walker, Output& out) : reader_(walker.reader()), walker_(walker), out_(out) {}
 
   void finished(const Thread& thread, const Scope& scope) override {
-    write_row({scope, Origin(thread), {}, true}, thread.name);
+    write_row(scope, Origin(thread), thread.name, true);
   }
 
   void unfinished(const Thread& thread, const Scope& scope, Nanos /*last_seen*/) override {
-    write_row({scope, Origin(thread), {}, false}, thread.name);
+    write_row(scope, Origin(thread), thread.name, false);
   }
 
   void loose(const LooseScope& scope) override {
     const Thread* thread = reader_.find_thread(*scope.origin.recording, scope.origin.tid);
-    write_row(scope, thread != nullptr && thread->serial == scope.origin.serial ? thread->name : "");
+    const bool is_alive = thread != nullptr && thread->serial == scope.origin.serial;
+    write_row(scope, scope.origin, is_alive ? std::string_view(thread->name) : "", scope.finished);
   }
 
  private:
-  void write_row(const LooseScope& scope, std::string_view thread_name) {
-    write_text(reader_.trace().name(scope.name));
-    write_text(scope.site->category);
-    write_number(scope.origin.recording->pid);
-    write_number(scope.origin.tid);
-    write_number(static_cast<Nanos>(scope.origin.serial));
-    write_text(thread_name);
-    write_number(static_cast<Nanos>(scope.depth));
-    write_number(scope.begin);
-    const TimeParts parts = parts_of(scope.duration, scope.off, walker_.known_states());
-    for (const std::optional<Nanos> time :
-         std::initializer_list<std::optional<Nanos>>{scope.duration, scope.self, parts.running, parts.preempted,
-                                                     parts.blocked, parts.suspended, parts.unknown}) {
-      write_number(scope.finished ? time : std::nullopt);
-    }
-    write_text(scope.site->file);
-    write_number(scope.site->file.empty() ? std::nullopt : std::optional<Nanos>(scope.site->line));
-    write_object(',', [&](JsonWriter& json) {
-      for (const CounterGain& gain : scope.gains) json.key(walker_.counters()[gain.counter]).value(gain.amount);
+  struct SiteCells {
+    std::string category;
+    std::string place;
+  };
+
+  SiteCells cells_of(const Site& site) const {
+    TextBuffer category;
+    TextBuffer place;
+    write_cell(category, site.category, out_.is_terminal());
+    write_cell(place, site.file, out_.is_terminal());
+    site.file.empty() ? place.write(',') : place.write(site.line, ',');
+    return {std::string(category.text()), std::string(place.text())};
+  }
+
+  void write_row(const Scope& scope, const Origin& origin, std::string_view thread_name, bool finished) {
+    const SiteCells& site = sites_.get(*scope.site, [&] { return cells_of(*scope.site); });
+    write_cell(out_, reader_.trace().name(scope.name), out_.is_terminal());
+    out_.write(site.category, origin.recording->pid, ',', origin.tid, ',', origin.serial, ',');
+    write_cell(out_, thread_name, out_.is_terminal());
+    out_.write(scope.depth, ',', scope.begin, ',');
+    finished ? write_times(scope) : out_.write(",,,,,,,");
+    out_.write(site.place);
+    write_object(scope.gains, [&](JsonWriter& json, std::span<const CounterGain> gains) {
+      for (const CounterGain& gain : gains) json.key(walker_.counters()[gain.counter]).value(gain.amount);
     });
-    write_object(',', [&](JsonWriter& json) { write_arguments(json, scope.args); });
-    write_text(kind_of(*scope.site), '\n');
+    write_object(scope.args, write_arguments);
+    out_.write(row_kind(*scope.site), '\n');
     out_.drain();
   }
 
-  void write_number(std::optional<Nanos> number) {
-    if (number) out_.write_number(*number);
-    out_.write(',');
+  void write_times(const Scope& scope) {
+    const TimeParts parts = parts_of(scope.duration, scope.off, walker_.known_states());
+    out_.write(scope.duration, ',', scope.self, ',');
+    for (const std::optional<Nanos>* time : {&parts.running, &parts.preempted, &parts.blocked})
+      *time ? out_.write(**time, ',') : out_.write(',');
+    out_.write(parts.suspended, ',', parts.unknown, ',');
   }
 
-  // Spreadsheets in some countries split at semicolons, so those are quoted too.
-  void write_text(std::string_view bytes, char separator = ',') {
-    const std::string text = out_.is_terminal() ? printable(bytes) : valid_utf8(bytes);
-    const bool quoted = text.find_first_of(",;\"\t\r\n") != std::string::npos;
-    if (quoted) out_.write('"');
-    if (looks_like_formula(text)) out_.write('\'');
-    for (const char byte : text) {
-      if (byte == '"') out_.write('"');
-      byte == '\0' ? out_.write("\\x00") : out_.write(byte);
-    }
-    if (quoted) out_.write('"');
-    out_.write(separator);
-  }
-
-  template <class Members>
-  void write_object(char separator, Members members) {
+  // A cell that holds a JSON object, or nothing if that has no members.
+  template <class Member, class Write>
+  void write_object(std::span<const Member> members, Write write_members) {
+    if (members.empty()) return out_.write(',');
     cell_.clear();
     JsonWriter json(cell_);
-    json.object([&] { members(json); });
-    write_text(cell_.text() == "{}" ? "" : cell_.text(), separator);
+    json.object([&] { write_members(json, members); });
+    write_cell(out_, cell_.text(), out_.is_terminal());
   }
 
   const TraceReader& reader_;
   const ScopeWalker& walker_;
   Output& out_;
   TextBuffer cell_;
+  BySite<SiteCells> sites_;
 };
 
 }  // namespace

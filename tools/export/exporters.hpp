@@ -1,10 +1,13 @@
-// Each reads the whole trace and writes it for another tool, in memory that does not follow its length.
+// Each reads the whole trace and writes it for another tool, in memory that does not grow with its length.
 #pragma once
 
 #include "formats/read/trace_reader.hpp"
 #include "tools/output/output.hpp"
 
 namespace tacho {
+
+// Writes every event as a line of JSON. Returns a sentence for each thing that could not be decoded or named.
+std::vector<std::string> write_dump(Trace& trace, Output& out);
 
 void export_perfetto(Trace& trace, Output& out);
 void export_chrome(Trace& trace, Output& out);

@@ -1,8 +1,8 @@
-// Slices on one track must nest, so those that may overlap are spread over tracks of one name, which viewers show as
-// one.
+// Slices on one track must nest. Those that may overlap are therefore spread over *lanes*: tracks of one name, which
+// viewers show as one.
 #pragma once
 
-#include <algorithm>
+#include <deque>
 #include <functional>
 #include <map>
 #include <string>
@@ -12,53 +12,60 @@
 
 namespace tacho {
 
-class Lanes {
+// Gives each interval the first lane in which it overlaps no other.
+class IntervalPacker {
  public:
-  using MakeTrack = std::function<Track(const Recording& process, const std::string& name)>;
-
-  explicit Lanes(MakeTrack make) : make_(std::move(make)) {}
-
-  // For slices that come in time order: the track is the caller's until it gives it back.
-  Track take(const Recording& process, const std::string& name) {
-    std::vector<Track>& free = free_[{&process, name}];
-    if (free.empty()) return make_(process, name);
-    Track track = std::move(free.back());
-    free.pop_back();
-    return track;
-  }
-  void give_back(const Recording& process, Track track) { free_[{&process, track.name}].push_back(std::move(track)); }
-
-  // For whole slices, in any order.
-  const Track& place(const Recording& process, const std::string& name, Nanos begin, Nanos end) {
-    std::vector<Booked>& lanes = booked_[{&process, name}];
-    auto lane = std::ranges::find_if(lanes, [&](const Booked& any) { return any.is_free(begin, end); });
-    if (lane == lanes.end()) lane = lanes.insert(lane, {make_(process, name), {}});
-    lane->slices[begin] = end;
-    if (lane->slices.size() > kMostRemembered)
-      lane->forgotten_until = lane->slices.extract(lane->slices.begin()).mapped();
-    return lane->track;
-  }
+  // Returns the lane's number, which is the number of lanes so far if it needs a new one.
+  std::size_t place(Nanos begin, Nanos end);
 
  private:
-  static constexpr std::size_t kMostRemembered = 1 << 16;
+  struct Lane {
+    std::vector<TimeRange> intervals;  // the latest ones, in order
+    Nanos forgotten_until = 0;         // the end of the others
 
-  struct Booked {
-    Track track;
-    std::map<Nanos, Nanos> slices;  // from begin to end
-    Nanos forgotten_until = 0;
-
-    // Viewers keep the file's order at equal times, so a slice may touch only one that was written before it.
-    [[nodiscard]] bool is_free(Nanos begin, Nanos end) const {
-      const auto next = slices.upper_bound(begin);
-      return (next == slices.end() || end < next->first) &&
-             (next == slices.begin() ? forgotten_until : std::prev(next)->second) <= begin;
-    }
+    [[nodiscard]] std::vector<TimeRange>::const_iterator first_after(Nanos time) const;
+    [[nodiscard]] bool has_gap_for(Nanos begin, Nanos end) const;
   };
-  using Key = std::pair<const Recording*, std::string>;
 
-  MakeTrack make_;
-  std::map<Key, std::vector<Track>> free_;
-  std::map<Key, std::vector<Booked>> booked_;
+  [[nodiscard]] std::size_t first_ended_by(Nanos time) const;
+  void add_lane();
+  void set_end(std::size_t lane, Nanos end);
+
+  std::vector<Lane> lanes_;
+  Nanos latest_begin_ = 0;
+
+  // A binary tree whose leaves are the ends of the lanes' last intervals. Node n is the least of nodes 2n and 2n + 1.
+  std::vector<Nanos> ends_ = {kNever, kNever};
+};
+
+// The tracks that it returns stay valid for as long as it does.
+class Lanes {
+ public:
+  struct Lane : Track {
+    std::vector<Lane*>* free_lanes = nullptr;  // of its name
+  };
+
+  explicit Lanes(AddTrack add_track) : add_track_(std::move(add_track)) {}
+
+  // For a slice whose end is not known yet. The lane is the caller's until it gives it back.
+  Lane* take(const Recording& process, std::string_view name);
+  static void give_back(Lane* lane) { lane->free_lanes->push_back(lane); }
+
+  // For whole slices, in any order.
+  const Track& place(const Recording& process, std::string_view name, Nanos begin, Nanos end);
+
+ private:
+  struct Group {
+    std::vector<Lane*> free;
+    IntervalPacker packer;
+    std::vector<const Track*> packed;
+  };
+
+  Group& group_of(const Recording& process, std::string_view name);
+
+  AddTrack add_track_;
+  std::deque<Lane> lanes_;
+  std::map<const Recording*, std::map<std::string, Group, std::less<>>> groups_;
 };
 
 }  // namespace tacho

@@ -1,7 +1,6 @@
 #include "tools/export/linked_events.hpp"
 
-#include <fmt/format.h>
-
+#include <algorithm>
 #include <array>
 
 #include "analysis/model/async_spans.hpp"
@@ -21,16 +20,20 @@ Argument thread_argument(std::string_view key, std::uint32_t tid) {
 
 }  // namespace
 
-const Track& LinkedEvents::scope_track(const Thread& thread, const Track& own) {
-  const std::optional<Track>& fiber = threads_[thread].fiber;
-  return fiber ? *fiber : own;
+std::string_view LinkedEvents::title(std::string_view prefix, std::string_view name) {
+  title_.clear();
+  title_.write(prefix, name);
+  return title_.text();
 }
 
 Mark LinkedEvents::with_id(const Event& event, Mark mark) {
   if (!event.id) return mark;
   id_ = hex(*event.id);
-  arguments_ = {{"id", FieldType::string, 0, id_}};
-  arguments_.insert(arguments_.end(), mark.args.begin(), mark.args.end());
+  arguments_.resize(1 + mark.args.size());
+  arguments_.front().key = "id";
+  arguments_.front().type = FieldType::string;
+  arguments_.front().bytes = id_;
+  std::ranges::copy(mark.args, arguments_.begin() + 1);
   mark.args = arguments_;
   return mark;
 }
@@ -59,44 +62,46 @@ void LinkedEvents::enter_fiber(const Event& event, const Track& own) {
   note_step(event);
 
   auto parked = extract(parked_, fiber_key(event));
-  if (parked && parked->scopes != event.moved.size()) end_lost(parked->track, parked->scopes, event.time);
-  const std::string title = name == kEmptyName ? "Fibers" : fmt::format("Fiber {}", reader_.trace().name(name));
-  threads_[*event.thread].fiber = parked ? std::move(parked->track) : lanes_.take(*event.recording, title);
+  if (parked && parked->scopes != event.moved.size()) end_lost(*parked->lane, parked->scopes, event.time);
+  threads_[*event.thread].fiber =
+      parked
+          ? parked->lane
+          : lanes_.take(*event.recording, name == kEmptyName ? "Fibers" : title("Fiber ", reader_.trace().name(name)));
 }
 
 void LinkedEvents::leave_fiber(const Event& event, const Track& own) {
   note_step(event);
-  std::optional<Track> track = std::exchange(threads_[*event.thread].fiber, std::nullopt);
-  if (!track) {
+  Lanes::Lane* track = std::exchange(threads_[*event.thread].fiber, nullptr);
+  if (track == nullptr) {
     // Its entry is not in the trace, so its scopes were shown on the thread. They go on from here.
     for (std::size_t i = 0; i < event.moved.size(); ++i) timeline_.end(own, {event.time});
-    if (!event.id || event.moved.size() == 0) return;
+    if (!event.id || event.moved.empty()) return;
     track = lanes_.take(*event.recording, "Fibers");
     for (std::size_t i = 0; i < event.moved.size(); ++i) timeline_.begin(*track, {event.time, "tacho:continued"});
   } else {
     timeline_.end(own, {event.time});
   }
   if (!event.id) end_lost(*track, event.moved.size(), event.time);
-  if (!event.id || event.moved.size() == 0) return lanes_.give_back(*event.recording, std::move(*track));
-  parked_[fiber_key(event)] = {std::move(*track), event.moved.size()};
+  if (!event.id || event.moved.empty()) return Lanes::give_back(track);
+  parked_[fiber_key(event)] = {track, event.moved.size()};
 }
 
 void LinkedEvents::add_async(const Event& event, const Mark& mark) {
-  auto earlier = extract(spans_, LinkKey(event));
-  if (earlier) {
+  if (Lanes::Lane* earlier = extract(spans_, LinkKey(event)).value_or(nullptr)) {
     event.type == EventType::async_end ? timeline_.end(*earlier, mark) : end_lost(*earlier, 1, event.time);
-    lanes_.give_back(*event.recording, std::move(*earlier));
+    Lanes::give_back(earlier);
   }
   if (event.type == EventType::async_end) return;
-  timeline_.begin(spans_[LinkKey(event)] = lanes_.take(*event.recording, reader_.trace().label(event.name)),
-                  with_id(event, mark));
+  Lanes::Lane* lane = spans_[LinkKey(event)] = lanes_.take(*event.recording, reader_.trace().label(event.name));
+  timeline_.begin(*lane, with_id(event, mark));
 }
 
 void LinkedEvents::add_span(const Event& event, Mark mark) {
   const std::optional<LooseScope> span = given_span(event);
   if (!span) return;
   const Nanos end = span->begin + span->duration;
-  const Track& track = lanes_.place(*event.recording, bytes_text(event.args.front()), span->begin, end);
+  const Argument& name = event.args.front();
+  const Track& track = lanes_.place(*event.recording, title(name.bytes, name.cut ? kCutMark : ""), span->begin, end);
   mark.time = span->begin;
   mark.args = mark.args.subspan(kSpanFields);
   timeline_.begin(track, mark);
@@ -122,7 +127,7 @@ void LinkedEvents::add_flow(const Event& event, const Track& own, const Mark& ma
 }
 
 const Track& LinkedEvents::lane_for_wait(const Recording& recording, const LockWait& wait) {
-  return lanes_.place(recording, fmt::format("Waits for {}", reader_.trace().label(wait.name)), wait.from, wait.to);
+  return lanes_.place(recording, title("Waits for ", reader_.trace().label(wait.name)), wait.from, wait.to);
 }
 
 const Track& LinkedEvents::track_for_wait(const Thread& thread, const Track& own, const LockWait& wait) {
@@ -130,22 +135,25 @@ const Track& LinkedEvents::track_for_wait(const Thread& thread, const Track& own
   return nests ? scope_track(thread, own) : lane_for_wait(*thread.recording, wait);
 }
 
-// Returns the track, on which the caller ends the slice if the wait has ended.
-const Track& LinkedEvents::begin_wait(const Track& track, const LockWait& wait) {
+// Returns the slice's name. The caller ends the slice if the wait has ended.
+std::string LinkedEvents::begin_wait(const Track& track, const LockWait& wait) {
   const std::array arguments = {thread_argument("held by", wait.behind ? wait.behind->thread.tid : 0)};
-  id_ = fmt::format("wait for {}", reader_.trace().label(wait.name));
-  timeline_.begin(track, {wait.from, id_, std::span(arguments).first(wait.behind ? 1 : 0)});
-  return track;
+  std::string name = "wait for " + reader_.trace().label(wait.name);
+  timeline_.begin(track, {wait.from, name, std::span(arguments).first(wait.behind ? 1 : 0)});
+  return name;
 }
 
 void LinkedEvents::add_lock(const Event& event, const Track& own) {
   const Locks::Outcome outcome = locks_.add(event);
-  if (outcome.wait)
-    timeline_.end(begin_wait(track_for_wait(*event.thread, own, *outcome.wait), *outcome.wait), {event.time, id_});
+  if (outcome.wait) {
+    const Track& track = track_for_wait(*event.thread, own, *outcome.wait);
+    const std::string name = begin_wait(track, *outcome.wait);
+    timeline_.end(track, {event.time, name});
+  }
   if (!outcome.held) return;
   const std::string name = reader_.trace().label(event.name);
   const Nanos begin = event.time - *outcome.held;
-  const Track& track = lanes_.place(*event.recording, fmt::format("Lock {}", name), begin, event.time);
+  const Track& track = lanes_.place(*event.recording, title("Lock ", name), begin, event.time);
   const Argument holder = thread_argument("tid", event.thread->tid);
   timeline_.begin(track, with_id(event, {begin, name, {&holder, 1}}));
   timeline_.end(track, {event.time, name});

@@ -9,11 +9,14 @@ namespace tacho {
 
 class LinkedEvents {
  public:
-  LinkedEvents(const TraceReader& reader, Timeline& timeline, Lanes::MakeTrack make)
-      : reader_(reader), timeline_(timeline), lanes_(std::move(make)), locks_(reader) {}
+  LinkedEvents(const TraceReader& reader, Timeline& timeline, AddTrack add_track)
+      : reader_(reader), timeline_(timeline), lanes_(std::move(add_track)), locks_(reader) {}
 
   // The track for a thread's scopes and instants: its fiber's, or else `own`.
-  const Track& scope_track(const Thread& thread, const Track& own);
+  const Track& scope_track(const Thread& thread, const Track& own) {
+    const Track* fiber = threads_[thread].fiber;
+    return fiber != nullptr ? *fiber : own;
+  }
 
   // For a begin or an end.
   void note_step(const Event& event) { threads_[*event.thread].last_step = event.time; }
@@ -29,13 +32,16 @@ class LinkedEvents {
 
  private:
   struct FiberTrack {
-    Track track;
+    Lanes::Lane* lane = nullptr;
     std::size_t scopes = 0;  // that are open on it while it is parked
   };
   struct ThreadState {
-    std::optional<Track> fiber;
-    Nanos last_step = 0;
+    Lanes::Lane* fiber = nullptr;
+    Nanos last_step = 0;  // when a slice last began or ended on its track
   };
+
+  // Valid until the next call.
+  std::string_view title(std::string_view prefix, std::string_view name);
 
   void enter_fiber(const Event& event, const Track& own);
   void leave_fiber(const Event& event, const Track& own);
@@ -46,7 +52,7 @@ class LinkedEvents {
   void add_lock(const Event& event, const Track& own);
   const Track& track_for_wait(const Thread& thread, const Track& own, const LockWait& wait);
   const Track& lane_for_wait(const Recording& recording, const LockWait& wait);
-  const Track& begin_wait(const Track& track, const LockWait& wait);
+  std::string begin_wait(const Track& track, const LockWait& wait);
 
   const TraceReader& reader_;
   Timeline& timeline_;
@@ -55,10 +61,11 @@ class LinkedEvents {
   ByThread<ThreadState> threads_;
   ByLink<FiberTrack> parked_;
   ByLink<NameId> fiber_names_;
-  ByLink<Track> spans_;
+  ByLink<Lanes::Lane*> spans_;
   ByLink<std::uint64_t> flows_;
   std::uint64_t flow_count_ = 0;
   std::string id_;
+  TextBuffer title_;
   std::vector<Argument> arguments_;
 };
 

@@ -1,22 +1,46 @@
 // The fields that the export uses, as protos/perfetto/trace/ of Perfetto's source numbers them.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
-#include <protozero/pbf_builder.hpp>
-#include <string>
+#include <cstring>
+#include <protozero/basic_pbf_builder.hpp>
 
 #include "tools/output/output.hpp"
+
+// Lets protozero write straight into the output.
+template <>
+struct protozero::buffer_customization<tacho::TextBuffer> {
+  using Buffer = tacho::TextBuffer;
+
+  static std::size_t size(const Buffer* buffer) noexcept { return buffer->size(); }
+  static void push_back(Buffer* buffer, char byte) { buffer->write(byte); }
+  static void append(Buffer* buffer, const char* data, std::size_t count) {
+    buffer->write(std::string_view(data, count));
+  }
+  static void append_zeros(Buffer* buffer, std::size_t count) {
+    buffer->write_in_place(count, [&](char* at) { return std::fill_n(at, count, '\0'); });
+  }
+  static void resize(Buffer* buffer, std::size_t size) { buffer->truncate(size); }
+  static void reserve_additional(Buffer* /*buffer*/, std::size_t /*size*/) {}
+  static char* at_pos(Buffer* buffer, std::size_t position) { return buffer->data() + position; }
+  static void erase_range(Buffer* buffer, std::size_t from, std::size_t to) {
+    std::memmove(buffer->data() + from, buffer->data() + to, buffer->size() - to);
+    buffer->truncate(buffer->size() - (to - from));
+  }
+};
 
 namespace tacho::perfetto {
 
 using Tag = protozero::pbf_tag_type;
-using protozero::pbf_builder;
+template <class Fields>
+using Message = protozero::basic_pbf_builder<TextBuffer, Fields>;
 
 // Of a packet's sequence_flags.
 constexpr std::uint32_t kStateCleared = 1;
 constexpr std::uint32_t kNeedsState = 2;
 
-enum class Trace : Tag { packet = 1 };
+enum class Root : Tag { packet = 1 };
 enum class Packet : Tag {
   ftrace_events = 1,
   timestamp = 8,
@@ -65,7 +89,7 @@ enum class InternedData : Tag {
 };
 enum class InternedString : Tag { iid = 1, name = 2 };
 enum class SourceLocation : Tag { iid = 1, file_name = 2, function_name = 3, line_number = 4 };
-enum class Frame : Tag { iid = 1, function_name_id = 2, mapping_id = 3, rel_pc = 4 };
+enum class InternedFrame : Tag { iid = 1, function_name_id = 2, mapping_id = 3, rel_pc = 4 };
 enum class Callstack : Tag { iid = 1, frame_ids = 2 };
 enum class ModuleMapping : Tag { iid = 1, path_string_ids = 7 };
 enum class PerfSample : Tag { cpu = 1, pid = 2, tid = 3, callstack_iid = 4, cpu_mode = 5 };
@@ -85,26 +109,21 @@ enum class FtraceEvent : Tag {
 enum class SchedSwitch : Tag { prev_comm = 1, prev_pid = 2, prev_state = 4, next_comm = 5, next_pid = 6 };
 enum class SchedWaking : Tag { comm = 1, pid = 2, target_cpu = 5 };
 
-// Writes the packet that fill(pbf_builder<Packet>&) makes. `scratch` saves an allocation a packet.
+// Writes the packet that fill(Message<Packet>&) makes.
 template <class Fill>
-void write_packet(Output& out, std::string& scratch, Fill fill) {
-  scratch.clear();
-  {
-    pbf_builder<Trace> trace(scratch);
-    pbf_builder<Packet> packet(trace, Trace::packet);
-    fill(packet);
-  }
-  out.write(scratch);
+void write_packet(Output& out, Fill fill) {
+  Message<Root> trace(out);
+  Message<Packet> packet(trace, Root::packet);
+  fill(packet);
 }
 
-// The same for an event that fill(pbf_builder<FtraceEvent>&) makes, raised by a task on a CPU.
+// The same for an event that fill(Message<FtraceEvent>&) makes, raised by a task on a CPU.
 template <class Fill>
-void write_ftrace_event(Output& out, std::string& scratch, std::uint32_t cpu, std::int64_t time, std::uint32_t tid,
-                        Fill fill) {
-  write_packet(out, scratch, [&](pbf_builder<Packet>& packet) {
-    pbf_builder<FtraceEventBundle> bundle(packet, Packet::ftrace_events);
+void write_ftrace_event(Output& out, std::uint32_t cpu, std::int64_t time, std::uint32_t tid, Fill fill) {
+  write_packet(out, [&](Message<Packet>& packet) {
+    Message<FtraceEventBundle> bundle(packet, Packet::ftrace_events);
     bundle.add_uint32(FtraceEventBundle::cpu, cpu);
-    pbf_builder<FtraceEvent> event(bundle, FtraceEventBundle::event);
+    Message<FtraceEvent> event(bundle, FtraceEventBundle::event);
     event.add_int64(FtraceEvent::timestamp, time);
     event.add_uint32(FtraceEvent::pid, tid);
     fill(event);

@@ -29,8 +29,8 @@ constexpr std::array<NativeEvent, 6> kNativeEvents = {{
     {"irq/irq_handler_exit", FtraceEvent::irq_handler_exit, {"irq", "ret"}},
 }};
 
-void add_text(pbf_builder<InternedData>& data, InternedData field, std::uint64_t id, std::string_view text) {
-  pbf_builder<InternedString> entry(data, field);
+void add_text(Message<InternedData>& data, InternedData field, std::uint64_t id, std::string_view text) {
+  Message<InternedString> entry(data, field);
   entry.add_uint64(InternedString::iid, id);
   entry.add_string(InternedString::name, valid_utf8(text));
 }
@@ -42,8 +42,8 @@ bool NativeKernelData::add(const KernelEvent& event, const Mark& mark) {
   const NativeEvent* native =
       std::find_if(kNativeEvents.data(), end, [&](const NativeEvent& each) { return each.tracepoint == mark.name; });
   if (native == end) return false;
-  write_ftrace_event(out_, scratch_, event.cpu, mark.time, 0, [&](pbf_builder<FtraceEvent>& ftrace) {
-    protozero::pbf_writer fields(ftrace, static_cast<Tag>(native->tag));
+  write_ftrace_event(out_, event.cpu, mark.time, 0, [&](Message<FtraceEvent>& ftrace) {
+    protozero::basic_pbf_writer<TextBuffer> fields(ftrace, static_cast<Tag>(native->tag));
     for (Tag tag = 1; tag <= native->fields.size(); ++tag) {
       const Argument* field = event.find(native->fields[tag - 1]);
       if (field == nullptr) continue;
@@ -55,11 +55,11 @@ bool NativeKernelData::add(const KernelEvent& event, const Mark& mark) {
 }
 
 // The names are known, so a frame is a function, and all are in one mapping.
-std::uint64_t NativeKernelData::intern(const CallStack& stack, std::string& new_entries) {
-  pbf_builder<InternedData> data(new_entries);
+std::uint64_t NativeKernelData::intern(const CallStack& stack, TextBuffer& new_entries) {
+  Message<InternedData> data(new_entries);
   if (frames_.empty()) {
     add_text(data, InternedData::mapping_paths, kOnlyMapping, "program");
-    pbf_builder<ModuleMapping> mapping(data, InternedData::mappings);
+    Message<ModuleMapping> mapping(data, InternedData::mappings);
     mapping.add_uint64(ModuleMapping::iid, kOnlyMapping);
     mapping.add_uint64(ModuleMapping::path_string_ids, kOnlyMapping);
   }
@@ -69,14 +69,14 @@ std::uint64_t NativeKernelData::intern(const CallStack& stack, std::string& new_
     path.push_back(known->second);
     if (!is_new) continue;
     add_text(data, InternedData::function_names, known->second, *function);
-    pbf_builder<Frame> frame(data, InternedData::frames);
-    frame.add_uint64(Frame::iid, known->second);
-    frame.add_uint64(Frame::function_name_id, known->second);
-    frame.add_uint64(Frame::mapping_id, kOnlyMapping);
+    Message<InternedFrame> frame(data, InternedData::frames);
+    frame.add_uint64(InternedFrame::iid, known->second);
+    frame.add_uint64(InternedFrame::function_name_id, known->second);
+    frame.add_uint64(InternedFrame::mapping_id, kOnlyMapping);
   }
   const auto [known, is_new] = stacks_.try_emplace(path, stacks_.size() + 1);
   if (is_new) {
-    pbf_builder<Callstack> callstack(data, InternedData::callstacks);
+    Message<Callstack> callstack(data, InternedData::callstacks);
     callstack.add_uint64(Callstack::iid, known->second);
     for (const std::uint64_t frame : path) callstack.add_uint64(Callstack::frame_ids, frame);
   }
@@ -90,14 +90,14 @@ bool NativeKernelData::add(const Track& thread, const Event& event, const CallSt
     frames_.clear();
   }
   const bool fresh = stacks_.empty();
-  std::string new_entries;
+  TextBuffer new_entries;
   const std::uint64_t id = intern(stack, new_entries);
-  write_packet(out_, scratch_, [&](pbf_builder<Packet>& packet) {
+  write_packet(out_, [&](Message<Packet>& packet) {
     packet.add_int64(Packet::timestamp, event.time);
     packet.add_uint32(Packet::trusted_packet_sequence_id, kSampleSequence);
     packet.add_uint32(Packet::sequence_flags, kNeedsState | (fresh ? kStateCleared : 0));
-    if (!new_entries.empty()) packet.add_message(Packet::interned_data, new_entries);
-    pbf_builder<PerfSample> sample(packet, Packet::perf_sample);
+    if (new_entries.size() > 0) packet.add_message(Packet::interned_data, new_entries.data(), new_entries.size());
+    Message<PerfSample> sample(packet, Packet::perf_sample);
     sample.add_uint32(PerfSample::cpu, event.number(Field::cpu));
     sample.add_uint32(PerfSample::pid, thread.pid);
     sample.add_uint32(PerfSample::tid, thread.tid);

@@ -19,10 +19,9 @@ class NativeKernelData {
   bool add(const Track& thread, const Event& event, const CallStack& stack);
 
  private:
-  std::uint64_t intern(const CallStack& stack, std::string& new_entries);
+  std::uint64_t intern(const CallStack& stack, TextBuffer& new_entries);
 
   Output& out_;
-  std::string scratch_;
   std::unordered_map<std::string_view, std::uint64_t> frames_;
   std::map<std::vector<std::uint64_t>, std::uint64_t> stacks_;
 };

@@ -13,8 +13,8 @@ void Scheduler::enter(const Track& thread, std::uint32_t cpu, Nanos time) {
   // Where switches are missing, the thread may seem to be on another CPU, or another thread on this one.
   leave(thread.tid, time, State::runnable);
   if (cpus_[cpu].tid != 0) leave(cpus_[cpu].tid, time, State::runnable);
-  write_ftrace_event(out_, scratch_, cpu, time, 0, [&](pbf_builder<FtraceEvent>& event) {
-    pbf_builder<SchedSwitch> change(event, FtraceEvent::sched_switch);
+  write_ftrace_event(out_, cpu, time, 0, [&](Message<FtraceEvent>& event) {
+    Message<SchedSwitch> change(event, FtraceEvent::sched_switch);
     change.add_uint32(SchedSwitch::prev_pid, 0);
     change.add_string(SchedSwitch::next_comm, valid_utf8(thread.name));
     change.add_uint32(SchedSwitch::next_pid, thread.tid);
@@ -26,8 +26,8 @@ void Scheduler::enter(const Track& thread, std::uint32_t cpu, Nanos time) {
 void Scheduler::leave(std::uint32_t tid, Nanos time, State state) {
   Task& task = tasks_[tid];
   if (!task.cpu) return;
-  write_ftrace_event(out_, scratch_, *task.cpu, time, tid, [&](pbf_builder<FtraceEvent>& event) {
-    pbf_builder<SchedSwitch> change(event, FtraceEvent::sched_switch);
+  write_ftrace_event(out_, *task.cpu, time, tid, [&](Message<FtraceEvent>& event) {
+    Message<SchedSwitch> change(event, FtraceEvent::sched_switch);
     change.add_uint32(SchedSwitch::prev_pid, tid);
     change.add_uint32(SchedSwitch::prev_state, static_cast<std::uint32_t>(state));
     change.add_uint32(SchedSwitch::next_pid, 0);
@@ -37,8 +37,8 @@ void Scheduler::leave(std::uint32_t tid, Nanos time, State state) {
 }
 
 void Scheduler::wake(const Track& thread, std::uint32_t cpu, Nanos time, std::uint32_t waker) {
-  write_ftrace_event(out_, scratch_, cpu, time, waker, [&](pbf_builder<FtraceEvent>& event) {
-    pbf_builder<SchedWaking> waking(event, FtraceEvent::sched_waking);
+  write_ftrace_event(out_, cpu, time, waker, [&](Message<FtraceEvent>& event) {
+    Message<SchedWaking> waking(event, FtraceEvent::sched_waking);
     waking.add_string(SchedWaking::comm, valid_utf8(thread.name));
     waking.add_uint32(SchedWaking::pid, thread.tid);
     waking.add_uint32(SchedWaking::target_cpu, cpu);

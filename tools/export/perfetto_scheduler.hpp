@@ -55,7 +55,6 @@ class Scheduler {
   void wake(const Track& thread, std::uint32_t cpu, Nanos time, std::uint32_t waker = 0);
 
   Output& out_;
-  std::string scratch_;
   std::unordered_map<std::uint32_t, Task> tasks_;
   std::unordered_map<std::uint32_t, Waits> waits_;
   std::map<std::uint32_t, Cpu> cpus_;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -19,12 +20,16 @@ struct Track {
   Kind kind = Kind::process;
   std::uint64_t id = 0;       // above 0
   std::uint64_t process = 0;  // the id of the process's track
-  std::uint32_t pid = 0;      // both are unique in the export: a number's second user gets one that no OS gives out
+  std::uint32_t pid = 0;      // both are unique in the export; a reused number is replaced by a spare one
   std::uint32_t tid = 0;
   std::string name;
   std::string unit;
 };
 
+// Adds a track for slices to a process.
+using AddTrack = std::function<Track(const Recording& process, const std::string& name)>;
+
+// What is drawn at one point in time: an instant, or one end of a slice.
 struct Mark {
   Nanos time = 0;
   std::string_view name = {};
@@ -32,7 +37,7 @@ struct Mark {
   const Site* site = nullptr;
 };
 
-// One end of an arrow, or of two.
+// A point of a flow: where an arrow starts or ends, or both.
 struct Flow {
   enum class Step : char { first = 's', middle = 't', last = 'f' };  // as both formats spell them
 
@@ -63,8 +68,5 @@ class Timeline {
   virtual bool kernel(const KernelEvent& /*event*/, const Mark& /*mark*/) { return false; }
   virtual bool sample(const Track& /*thread*/, const Event& /*event*/, const CallStack& /*stack*/) { return false; }
 };
-
-// Drains `out` as it goes.
-void play(Trace& trace, Timeline& timeline, Output& out);
 
 }  // namespace tacho

@@ -2,8 +2,6 @@
 // The lengths are measured. Where in the gap between two events a wait lay is not, so it is drawn at the gap's end.
 #pragma once
 
-#include <functional>
-
 #include "analysis/model/by_thread.hpp"
 #include "analysis/model/usage_division.hpp"
 #include "tools/export/timeline.hpp"
@@ -12,8 +10,6 @@ namespace tacho {
 
 class UsageTracks {
  public:
-  using AddTrack = std::function<Track(const Recording& process, const std::string& name)>;
-
   UsageTracks(Timeline& timeline, AddTrack add_track) : timeline_(timeline), add_track_(std::move(add_track)) {}
 
   // Call for every event.

@@ -1,18 +1,23 @@
 #include "tools/output/json_writer.hpp"
 
-#include <algorithm>
+#include <fmt/compile.h>
+
 #include <cmath>
 
 #include "analysis/wording/text.hpp"
 
 namespace tacho {
+namespace {
+
+constexpr PrintableAscii kNeedNoEscape("\"\\");
+constexpr std::size_t kLongestReal = 32;
+
+}  // namespace
 
 void JsonWriter::value(std::string_view text) {
-  const auto plain = [](char byte) { return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\'; };
-  if (!std::all_of(text.begin(), text.end(), plain)) return raw(json_string(text));
-  raw("\"");
-  out_.write(text);
-  out_.write('"');
+  if (!kNeedNoEscape.has_all(text)) return raw(json_string(text));
+  separate();
+  out_.write('"', text, '"');
 }
 
 template <class Real>
@@ -20,8 +25,8 @@ void JsonWriter::real(Real number) {
   if (std::isnan(number)) return value("NaN");
   if (std::isinf(number)) return value(number > 0 ? "Infinity" : "-Infinity");
   separate();
-  const std::size_t start = out_.text().size();
-  out_.print("{}", number);
+  const std::size_t start = out_.size();
+  out_.write_in_place(kLongestReal, [&](char* at) { return fmt::format_to(at, FMT_COMPILE("{}"), number); });
   // Without a point, a reader would take it for an integer and lose the sign of -0.
   if (out_.text().find_first_of(".e", start) == std::string_view::npos) out_.write(".0");
 }

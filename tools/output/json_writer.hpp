@@ -38,10 +38,7 @@ class JsonWriter {
     plain_key(name).value(content);
   }
   JsonWriter& plain_key(std::string_view name) {
-    separate();
-    out_.write('"');
-    out_.write(name);
-    out_.write("\":");
+    first_ ? out_.write('"', name, "\":") : out_.write(",\"", name, "\":");
     first_ = true;
     return *this;
   }
@@ -61,7 +58,7 @@ class JsonWriter {
   template <std::integral Integer>
   void value(Integer number) {
     separate();
-    out_.write_number(number);
+    out_.write(+number);
   }
   template <class Value>
   void value(const std::optional<Value>& content) {
@@ -74,7 +71,7 @@ class JsonWriter {
     });
   }
 
-  // A value that is JSON already.
+  // A value, or members, that are JSON already.
   void raw(std::string_view json) {
     separate();
     out_.write(json);
@@ -87,7 +84,7 @@ class JsonWriter {
   }
 
  private:
-  void separate() {
+  TACHO_ALWAYS_INLINE void separate() {
     if (!first_) out_.write(',');
     first_ = false;
   }
@@ -106,5 +103,19 @@ class JsonWriter {
   TextBuffer& out_;
   bool first_ = true;
 };
+
+// For a member that is null where its text is empty.
+inline std::optional<std::string> unless_empty(const std::string& text) {
+  return text.empty() ? std::nullopt : std::optional(text);
+}
+
+// What `write` gives to the JsonWriter that it is called with.
+template <class Write>
+std::string json_text(Write write) {
+  TextBuffer text;
+  JsonWriter json(text);
+  write(json);
+  return std::string(text.text());
+}
 
 }  // namespace tacho

@@ -24,8 +24,6 @@ bool is_trace(const std::string& path) {
 
 }  // namespace
 
-void TextBuffer::grow(std::size_t size) { bytes_.resize(2 * (size_ + size)); }
-
 Output::Output(const std::string& path, const std::string& input) : name_(path) {
   if (path == "-") {
     name_ = "standard output";
@@ -46,13 +44,24 @@ Output::Output(const std::string& path, const std::string& input) : name_(path) 
 }
 
 Output::~Output() {
+  if (writing_.valid()) writing_.wait();
   if (owned_) close_output(descriptor_);
   if (partial_) remove_file(name_.c_str());
 }
 
 void Output::fail() const { throw std::system_error(errno, std::generic_category(), "cannot write " + name_); }
 
+void Output::start_writing() {
+  if (writing_.valid()) writing_.get();
+  std::swap<TextBuffer>(*this, full_);
+  clear();
+  writing_ = std::async(std::launch::async | std::launch::deferred, [this] {
+    if (!write_all(descriptor_, full_.text())) fail();
+  });
+}
+
 void Output::flush() {
+  if (writing_.valid()) writing_.get();
   if (!write_all(descriptor_, text())) fail();
   clear();
 }

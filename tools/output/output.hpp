@@ -1,48 +1,13 @@
 // Where a command's result goes.
 #pragma once
 
-#include <fmt/core.h>
-
-#include <charconv>
+#include <future>
 #include <string>
 #include <string_view>
 
+#include "tools/output/text_buffer.hpp"
+
 namespace tacho {
-
-// Text in memory. Appending is inline, since a dump does it some twenty times an event.
-class TextBuffer {
- public:
-  void write(char byte) {
-    *room(1) = byte;
-    ++size_;
-  }
-  void write(std::string_view text) { size_ += text.copy(room(text.size()), text.size()); }
-  template <class Integer>
-  void write_number(Integer value) {
-    constexpr std::size_t kLongest = 20;
-    char* start = room(kLongest);
-    size_ += static_cast<std::size_t>(std::to_chars(start, start + kLongest, value).ptr - start);
-  }
-  template <class... Values>
-  void print(fmt::format_string<Values...> format, Values&&... values) {
-    write(fmt::format(format, std::forward<Values>(values)...));
-  }
-
-  [[nodiscard]] std::string_view text() const { return {bytes_.data(), size_}; }
-  void clear() { size_ = 0; }
-
- private:
-  char* room(std::size_t size) {
-    if (size > bytes_.size() - size_) [[unlikely]] {
-      grow(size);
-    }
-    return bytes_.data() + size_;
-  }
-  void grow(std::size_t size);
-
-  std::string bytes_;
-  std::size_t size_ = 0;
-};
 
 // A buffer that drains into a file. Every failure throws, and a file that was not finished is removed.
 class Output : public TextBuffer {
@@ -60,15 +25,17 @@ class Output : public TextBuffer {
 
   [[nodiscard]] bool is_terminal() const { return terminal_; }
 
-  // Call between records, so that memory stays flat.
+  // Call between records, so that memory stays flat. Another thread writes a full buffer while the caller fills the
+  // next.
   void drain() {
-    if (text().size() >= kDrainSize && !name_.empty()) flush();
+    if (size() >= kDrainSize && !name_.empty()) start_writing();
   }
   void flush();
   void finish();
 
  private:
-  static constexpr std::size_t kDrainSize = std::size_t{1} << 16;
+  static constexpr std::size_t kDrainSize = std::size_t{1} << 21;
+  void start_writing();
   [[noreturn]] void fail() const;
 
   std::string name_;
@@ -76,6 +43,8 @@ class Output : public TextBuffer {
   bool terminal_ = false;
   bool owned_ = false;
   bool partial_ = false;
+  TextBuffer full_;
+  std::future<void> writing_;  // of `full_`
 };
 
 // Prints "tacho: MESSAGE" on standard error.

@@ -14,7 +14,7 @@ class ProgressBar {
 
   void show(double share);
 
-  // Erases the bar for good.
+  // Erases the bar. It is not shown again.
   void hide();
 
  private:

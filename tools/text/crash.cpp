@@ -11,12 +11,12 @@
 namespace tacho {
 namespace {
 
-struct Cause {
+struct FaultCode {
   int signal;
   int code;  // si_code
   const char* meaning;
 };
-constexpr std::array<Cause, 8> kCauses = {{
+constexpr std::array<FaultCode, 8> kFaultCodes = {{
     {kSigSegv, 1, "address not mapped"},
     {kSigSegv, 2, "access not permitted"},
     {kSigBus, 1, "misaligned address"},
@@ -44,10 +44,6 @@ std::string location_of(const StackFrame& frame) {
   return frame.module.empty() ? hex(frame.address) : frame.module + "+" + hex(frame.module_address);
 }
 
-std::optional<std::string> unless_empty(const std::string& text) {
-  return text.empty() ? std::nullopt : std::optional(text);
-}
-
 void write_frame(JsonWriter& json, const StackFrame& frame, const Symbol& symbol) {
   json.member("function", unless_empty(symbol.function));
   json.member("file", unless_empty(symbol.file));
@@ -63,7 +59,7 @@ void write_frame(JsonWriter& json, const StackFrame& frame, const Symbol& symbol
 
 std::string show_fault(const Crash& crash) {
   std::string text = show_signal(crash.signal);
-  for (const Cause& cause : kCauses) {
+  for (const FaultCode& cause : kFaultCodes) {
     if (cause.signal == crash.signal && cause.code == crash.code) text += fmt::format(" ({})", cause.meaning);
   }
   for (const ExceptionKind& kind : kExceptionKinds) {

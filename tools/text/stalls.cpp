@@ -43,10 +43,6 @@ std::string detail_of(const Stall& stall) {
   return is_task(stall) ? std::to_string(stall.object_id) : hex(stall.object_id);
 }
 
-std::optional<std::string> unless_empty(const std::string& text) {
-  return text.empty() ? std::nullopt : std::optional(text);
-}
-
 }  // namespace
 
 std::string show_wait(const Stall& stall) {

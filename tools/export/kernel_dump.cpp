@@ -1,4 +1,4 @@
-#include "tools/text/kernel_json.hpp"
+#include "tools/export/kernel_dump.hpp"
 
 #include "analysis/model/scope.hpp"
 #include "tools/output/values.hpp"
@@ -78,9 +78,9 @@ void KernelDumper::write(const Event& event) {
 void KernelDumper::write_scheduling(const Event& event) {
   if (event.thread == nullptr) return;
   if (event.type == EventType::switch_out) return write_held_stack(event.recording, event.thread->tid, "switch_out");
-  const std::string_view key = event.type == EventType::wake_up ? "waker_tid" : "next_tid";
-  const std::uint32_t tid = event.number(field_named(key));
-  json_.member(key, tid != 0 ? std::optional(tid) : std::nullopt);
+  const bool is_wake_up = event.type == EventType::wake_up;
+  const std::uint32_t tid = event.number(is_wake_up ? Field::waker_tid : Field::next_tid);
+  json_.member(is_wake_up ? "waker_tid" : "next_tid", tid != 0 ? std::optional(tid) : std::nullopt);
 }
 
 std::vector<std::string> KernelDumper::problems() const {

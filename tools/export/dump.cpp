@@ -1,12 +1,14 @@
-#include "tools/text/dump.hpp"
-
+// `tacho dump`: each event as a line of JSON.
 #include <array>
 
+#include "analysis/model/by_thread.hpp"
 #include "analysis/model/reading.hpp"
 #include "analysis/model/scope_arguments.hpp"
+#include "tools/export/by_site.hpp"
+#include "tools/export/exporters.hpp"
+#include "tools/export/kernel_dump.hpp"
 #include "tools/output/values.hpp"
 #include "tools/text/crash.hpp"
-#include "tools/text/kernel_json.hpp"
 #include "tools/text/stalls.hpp"
 
 namespace tacho {
@@ -15,38 +17,46 @@ namespace {
 // The types whose fields are Tacho's own, and stand beside `ts` rather than in `args`.
 struct OwnFields {
   EventType type;
-  std::array<std::string_view, 3> keys;
+  std::array<Field, 3> fields;
 };
 constexpr std::array<OwnFields, 10> kOwnFields = {{
-    {EventType::counter, {"value", "cpu"}},
-    {EventType::wake_up, {"cpu", "waker"}},
-    {EventType::switch_reason, {"state", "next"}},
-    {EventType::stall, {"earliest", "latest", "ended"}},
-    {EventType::stall_end, {"tid", "last_seen"}},
-    {EventType::lost, {"count"}},
-    {EventType::switches_known, {"until"}},
-    {EventType::switch_out, {"cpu", "preempted"}},
-    {EventType::switch_in, {"cpu", "waited_ns"}},
-    {EventType::thread_times, {"running_ns", "waiting_ns"}},
+    {EventType::counter, {Field::value, Field::cpu}},
+    {EventType::wake_up, {Field::cpu, Field::waker}},
+    {EventType::switch_reason, {Field::state, Field::next}},
+    {EventType::stall, {Field::earliest, Field::latest, Field::ended}},
+    {EventType::stall_end, {Field::tid, Field::last_seen}},
+    {EventType::lost, {Field::count}},
+    {EventType::switches_known, {Field::until}},
+    {EventType::switch_out, {Field::cpu, Field::preempted}},
+    {EventType::switch_in, {Field::cpu, Field::waited_ns}},
+    {EventType::thread_times, {Field::running_ns, Field::waiting_ns}},
 }};
+
+void write_origin(JsonWriter& json, const Event& event) {
+  if (event.recording->described) json.member("pid", event.recording->pid);
+  if (event.thread == nullptr) return;
+  json.member("tid", event.thread->tid);
+  json.member("thread", event.thread->serial);
+}
+
+void write_place(JsonWriter& json, const Site& site) {
+  if (site.file.empty()) return;
+  json.member("file", site.file);
+  json.member("line", site.line);
+  json.member("function", site.function);
+}
 
 class Dumper {
  public:
-  Dumper(const TraceReader& reader, Output& out) : reader_(reader), json_(out), kernel_(reader, json_) {}
+  Dumper(const TraceReader& reader, Output& out) : reader_(reader), out_(out), json_(out), kernel_(reader, json_) {}
 
   [[nodiscard]] std::vector<std::string> problems() const { return kernel_.problems(); }
 
   void write(const Event& event) {
     if (KernelDumper::handles(event)) return kernel_.write(event);
     json_.object([&] {
-      json_.member("type", event.type_name());
-      json_.member("ts", event.time);
-      if (event.recording->described) json_.member("pid", event.recording->pid);
-      if (event.thread != nullptr) {
-        json_.member("tid", event.thread->tid);
-        json_.member("thread", event.thread->serial);
-      }
-      if (event.id) json_.member("id", hex(*event.id));
+      write_head(event);
+      if (event.id) out_.write(R"(,"id":")", hex(*event.id), '"');
       if (event.restored) json_.member("restored", true);
       write_details(event);
     });
@@ -54,13 +64,50 @@ class Dumper {
   }
 
  private:
+  // Members that are the same in many lines are formatted once, and the commonest others bypass `json_`.
+  struct SiteMembers {
+    std::string type;
+    std::string name;
+    std::string category;
+    std::string place;
+  };
+
+  const SiteMembers& members_of(const Site& site) {
+    return sites_.get(site, [&] {
+      return SiteMembers{json_text([&](JsonWriter& json) { json.member("type", type_name(site.type, site)); }),
+                         json_text([&](JsonWriter& json) { json.member("name", reader_.trace().name(site.name)); }),
+                         json_text([&](JsonWriter& json) {
+                           if (!site.category.empty()) json.member("cat", site.category);
+                         }),
+                         json_text([&](JsonWriter& json) { write_place(json, site); })};
+    });
+  }
+
+  TACHO_ALWAYS_INLINE void write_members(std::string_view members) {
+    if (!members.empty()) out_.write(',', members);
+  }
+
+  void write_head(const Event& event) {
+    if (event.type == event.site->type) {
+      json_.raw(members_of(*event.site).type);
+    } else {
+      event.type == EventType::end ? json_.raw(R"("type":"end")") : json_.member("type", event.type_name());
+    }
+    out_.write(R"(,"ts":)", event.time);
+    if (event.thread == nullptr) return write_origin(json_, event);
+    std::string& origin = origins_[*event.thread];
+    if (origin.empty()) origin = json_text([&](JsonWriter& json) { write_origin(json, event); });
+    write_members(origin);
+    if (event.type == EventType::thread_exit) origins_.erase(*event.thread);
+  }
+
   void write_details(const Event& event) {
     switch (event.type) {
       case EventType::begin:
         late_.begin(event);
         write_name(event);
-        json_.member("depth", event.thread->open.size() - 1);
-        write_place(*event.site);
+        out_.write(R"(,"depth":)", event.thread->open.size() - 1);
+        write_members(members_of(*event.site).place);
         return write_args(event.args);
       case EventType::end:
       case EventType::end_lost:
@@ -84,7 +131,8 @@ class Dumper {
       case EventType::thread_name:
       case EventType::thread_start:
       case EventType::thread_exit:
-        return write_thread(event);
+        if (event.thread != nullptr) json_.member("name", event.thread->name);
+        return;
       case EventType::stall:
         return write_stall_event(event);
       case EventType::crash:
@@ -100,7 +148,7 @@ class Dumper {
             event.type != EventType::samples_throttled)
           return write_own_fields(event);
         write_name(event);
-        write_place(*event.site);
+        write_members(members_of(*event.site).place);
         if (event.is_call_stack()) kernel_.write_call_stack(event);
         return write_args(event.is_call_stack() ? std::span<const Argument>() : event.args);
     }
@@ -126,50 +174,42 @@ class Dumper {
   }
 
   void write_name(const Event& event) {
-    json_.member("name", reader_.trace().name(event.name));
+    const SiteMembers& site = members_of(*event.site);
+    event.name == event.site->name ? write_members(site.name) : json_.member("name", reader_.trace().name(event.name));
     if (event.name_cut) json_.member("name_cut", true);
-    if (!event.site->category.empty()) json_.member("cat", event.site->category);
-  }
-
-  void write_place(const Site& site) {
-    if (site.file.empty()) return;
-    json_.member("file", site.file);
-    json_.member("line", site.line);
-    json_.member("function", site.function);
+    write_members(site.category);
   }
 
   void write_args(std::span<const Argument> arguments) {
+    if (arguments.empty()) return out_.write(R"(,"args":{})");
     json_.object("args", [&] { write_arguments(json_, arguments); });
   }
 
   void write_end(const Event& event) {
-    const std::size_t depth = event.thread->open.size();
     write_name(event);
-    json_.member("depth", depth);
-    json_.member("dur", event.type == EventType::end ? std::optional(event.time - event.begin) : std::nullopt);
+    out_.write(R"(,"depth":)", event.thread->open.size(), R"(,"dur":)");
+    event.type == EventType::end ? out_.write(event.time - event.begin) : out_.write("null");
     if (const auto late = late_.of(event.slot); !late.empty()) write_args(late);
-  }
-
-  void write_thread(const Event& event) {
-    if (event.thread == nullptr) return;
-    json_.member("name", event.thread->name);
   }
 
   void write_own_fields(const Event& event) {
     for (const OwnFields& own : kOwnFields) {
       if (own.type != event.type) continue;
-      for (const std::string_view key : own.keys) {
-        const Argument* field = key.empty() ? nullptr : event.find(field_named(key));
-        if (field != nullptr) write_value(json_.plain_key(key), *field);
+      for (const Field field : own.fields) {
+        const Argument* value = field != Field::none ? event.find(field) : nullptr;
+        if (value != nullptr) write_value(json_.plain_key(value->key), *value);
       }
     }
   }
 
   const TraceReader& reader_;
+  Output& out_;
   JsonWriter json_;
   KernelDumper kernel_;
   StallStacks stall_stacks_{reader_.trace()};
-  ScopeArguments late_;
+  ScopeArguments late_;  // the arguments that scopes were given after they began
+  BySite<SiteMembers> sites_;
+  ByThread<std::string> origins_;
 };
 
 }  // namespace

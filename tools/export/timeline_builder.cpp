@@ -1,4 +1,4 @@
-#include "tools/export/timeline.hpp"
+#include "tools/export/timeline_builder.hpp"
 
 #include <fmt/format.h>
 
@@ -21,7 +21,7 @@
 namespace tacho {
 namespace {
 
-// Viewers take equal numbers for one thread or process.
+// Viewers merge threads or processes that have the same number, so a number that is reused is replaced.
 class UniqueNumbers {
  public:
   std::uint32_t take(std::uint32_t wanted) {
@@ -37,13 +37,14 @@ class UniqueNumbers {
 
 Argument text_argument(std::string_view key, std::string_view text) { return {key, FieldType::string, 0, text}; }
 
-class Player {
+class TimelineBuilder {
  public:
-  Player(const TraceReader& reader, Timeline& timeline) : reader_(reader), timeline_(timeline), kernel_(reader) {
+  TimelineBuilder(const TraceReader& reader, Timeline& timeline)
+      : reader_(reader), timeline_(timeline), kernel_(reader) {
     for (const Recording& recording : reader.trace().recordings()) add_process(recording);
   }
 
-  void play(const Event& event) {
+  void add(const Event& event) {
     if (const Stall* stall = stalls_.add(event)) show_stall(*event.recording, *stall);
     const Track& track = event.thread != nullptr ? track_of(*event.thread) : processes_[event.recording].track;
     const Track& scopes = event.thread != nullptr ? linked_.scope_track(*event.thread, track) : track;
@@ -115,15 +116,15 @@ class Player {
     bool has_main_thread = false;
     std::optional<Nanos> switches_until;
     std::optional<Track> gaps;
-    std::map<std::pair<NameId, std::string>, Track> counters;
+    std::map<NameId, std::map<std::string, Track, std::less<>>> counters;  // by name and suffix
     std::map<std::string, Track> kernel;
     std::map<std::uint64_t, Track> stalls;  // by thread
     std::map<NameId, Track> frames;
     std::set<NameId> open_frames;
   };
 
-  Track add_track(const Track& process, Track::Kind kind, std::string_view name, const std::string& unit = "") {
-    Track track{kind, ++tracks_, process.id, process.pid, 0, std::string(name), unit};
+  Track add_track(const Track& process, Track::Kind kind, std::string_view name, std::string_view unit = "") {
+    Track track{kind, ++tracks_, process.id, process.pid, 0, std::string(name), std::string(unit)};
     timeline_.describe(track);
     return track;
   }
@@ -141,16 +142,18 @@ class Player {
     if (!metadata.empty()) timeline_.instant(track, {start_of(recording), "tacho:metadata", metadata});
   }
 
-  const Track& track_of(const Thread& thread) {
-    Track& track = threads_[thread];
-    if (track.id == 0) {
-      Process& process = processes_[thread.recording];
-      const bool main = thread.tid == thread.recording->os_pid && !std::exchange(process.has_main_thread, true);
-      const std::uint32_t tid = main ? process.track.pid : numbers_.take(thread.tid);
-      track = {Track::Kind::thread, ++tracks_, process.track.id, process.track.pid, tid, "", ""};
-      name_thread(thread);
-    }
+  TACHO_ALWAYS_INLINE const Track& track_of(const Thread& thread) {
+    const Track& track = threads_[thread];
+    if (track.id == 0) add_thread(thread);
     return track;
+  }
+
+  void add_thread(const Thread& thread) {
+    Process& process = processes_[thread.recording];
+    const bool main = thread.tid == thread.recording->os_pid && !std::exchange(process.has_main_thread, true);
+    const std::uint32_t tid = main ? process.track.pid : numbers_.take(thread.tid);
+    threads_[thread] = {Track::Kind::thread, ++tracks_, process.track.id, process.track.pid, tid, "", ""};
+    name_thread(thread);
   }
 
   void name_thread(const Thread& thread) {
@@ -183,13 +186,16 @@ class Player {
   }
 
   // The track's title is the label of `name` between `prefix` and `suffix`.
-  void set_value(const Event& event, NameId name, const std::string& prefix, const std::string& suffix,
-                 const std::string& unit, const Argument& value) {
+  void set_value(const Event& event, NameId name, std::string_view prefix, std::string_view suffix,
+                 std::string_view unit, const Argument& value) {
     Process& process = processes_[event.recording];
-    Track& track = process.counters[{name, suffix}];
-    if (track.id == 0)
-      track = add_track(process.track, Track::Kind::counter, prefix + reader_.trace().label(name) + suffix, unit);
-    timeline_.value(track, event.time, value);
+    auto& tracks = process.counters[name];
+    auto track = tracks.find(suffix);
+    if (track == tracks.end()) {
+      const std::string title = fmt::format("{}{}{}", prefix, reader_.trace().label(name), suffix);
+      track = tracks.emplace(suffix, add_track(process.track, Track::Kind::counter, title, unit)).first;
+    }
+    timeline_.value(track->second, event.time, value);
   }
 
   void set_counter(const Event& event) {
@@ -200,7 +206,7 @@ class Player {
               *value);
   }
 
-  // Where the trace lacks events, the bytes that it shows to be live may not be all, or may not be live.
+  // If the trace lacks events, it may miss allocations or frees, and the track's name then says so.
   void show_pool(const Event& event) {
     if (!event.id && event.site->form != EventForm::free_all) return;
     const bool whole = !event.recording->lacks_start() && reader_.interruptions(*event.recording) == 0;
@@ -308,7 +314,7 @@ class Player {
   ByThread<Track> threads_;
   ScopeArguments late_;
   Pools pools_;
-  const UsageTracks::AddTrack add_slices_ = [this](const Recording& process, const std::string& name) {
+  const AddTrack add_slices_ = [this](const Recording& process, const std::string& name) {
     return add_track(processes_[&process].track, Track::Kind::slices, name);
   };
   LinkedEvents linked_{reader_, timeline_, add_slices_};
@@ -317,14 +323,14 @@ class Player {
 
 }  // namespace
 
-void play(Trace& trace, Timeline& timeline, Output& out) {
+void draw_trace(Trace& trace, Timeline& timeline, Output& out) {
   TraceReader reader(trace);
-  Player player(reader, timeline);
+  TimelineBuilder builder(reader, timeline);
   while (const Event* event = reader.next()) {
-    player.play(*event);
+    builder.add(*event);
     out.drain();
   }
-  player.finish();
+  builder.finish();
 }
 
 }  // namespace tacho

@@ -1,0 +1,92 @@
+#include "tools/export/lanes.hpp"
+
+#include <algorithm>
+
+namespace tacho {
+namespace {
+
+// An interval that comes late may fit between earlier ones. These limit the time and memory that go into finding such
+// gaps. Missing one only costs a further lane.
+constexpr std::size_t kLanesSearchedForGaps = 64;
+constexpr std::size_t kIntervalsKeptInAll = 1 << 17;
+constexpr std::size_t kIntervalsKeptInLane = 1 << 13;
+
+}  // namespace
+
+std::vector<TimeRange>::const_iterator IntervalPacker::Lane::first_after(Nanos time) const {
+  if (intervals.empty() || intervals.back().from <= time) return intervals.end();
+  return std::ranges::upper_bound(intervals, time, {}, &TimeRange::from);
+}
+
+// Viewers keep the file's order at equal times, so an interval may touch only one that was written before it.
+bool IntervalPacker::Lane::has_gap_for(Nanos begin, Nanos end) const {
+  const auto next = first_after(begin);
+  return next != intervals.end() && end < next->from &&
+         (next == intervals.begin() ? forgotten_until : std::prev(next)->to) <= begin;
+}
+
+std::size_t IntervalPacker::first_ended_by(Nanos time) const {
+  if (ends_[1] > time) return lanes_.size();
+  const std::size_t leaves = ends_.size() / 2;
+  std::size_t node = 1;
+  while (node < leaves) node = 2 * node + (ends_[2 * node] > time ? 1 : 0);
+  return node - leaves;
+}
+
+void IntervalPacker::set_end(std::size_t lane, Nanos end) {
+  for (std::size_t node = ends_.size() / 2 + lane; node > 0; node /= 2) {
+    ends_[node] = end;
+    end = std::min(end, ends_[node ^ 1]);
+  }
+}
+
+void IntervalPacker::add_lane() {
+  if (lanes_.size() == ends_.size() / 2) {
+    ends_.assign(2 * ends_.size(), kNever);
+    for (std::size_t lane = 0; lane < lanes_.size(); ++lane) set_end(lane, lanes_[lane].intervals.back().to);
+  }
+  lanes_.emplace_back();
+}
+
+std::size_t IntervalPacker::place(Nanos begin, Nanos end) {
+  std::size_t number = first_ended_by(begin);
+  for (std::size_t earlier = 0; end < latest_begin_ && earlier < std::min(number, kLanesSearchedForGaps); ++earlier) {
+    if (lanes_[earlier].has_gap_for(begin, end)) number = earlier;
+  }
+  if (number == lanes_.size()) add_lane();
+  latest_begin_ = std::max(latest_begin_, begin);
+
+  Lane& lane = lanes_[number];
+  lane.intervals.insert(lane.first_after(begin), {begin, end});
+  set_end(number, lane.intervals.back().to);
+  const std::size_t half = lane.intervals.size() / 2;
+  if (half >= kIntervalsKeptInLane || half * lanes_.size() >= kIntervalsKeptInAll) {
+    lane.forgotten_until = lane.intervals[half - 1].to;
+    lane.intervals.erase(lane.intervals.begin(), lane.intervals.begin() + static_cast<std::ptrdiff_t>(half));
+  }
+  return number;
+}
+
+Lanes::Group& Lanes::group_of(const Recording& process, std::string_view name) {
+  auto& groups = groups_[&process];
+  const auto found = groups.find(name);
+  return found != groups.end() ? found->second : groups[std::string(name)];
+}
+
+Lanes::Lane* Lanes::take(const Recording& process, std::string_view name) {
+  std::vector<Lane*>& free = group_of(process, name).free;
+  if (free.empty()) return &lanes_.emplace_back(Lane{add_track_(process, std::string(name)), &free});
+  Lane* const lane = free.back();
+  free.pop_back();
+  return lane;
+}
+
+const Track& Lanes::place(const Recording& process, std::string_view name, Nanos begin, Nanos end) {
+  Group& group = group_of(process, name);
+  const std::size_t number = group.packer.place(begin, end);
+  if (number == group.packed.size())
+    group.packed.push_back(&lanes_.emplace_back(Lane{add_track_(process, std::string(name))}));
+  return *group.packed[number];
+}
+
+}  // namespace tacho
