@@ -46,7 +46,7 @@ std::optional<std::string> remark_on_unended_scopes(const Trace& trace) {
 }
 
 // 0 leaves the choice to the reader.
-std::size_t thread_count() {
+std::size_t jobs_setting() {
   constexpr std::size_t kMost = 1024;
   const char* setting = std::getenv("TACHO_JOBS");
   std::size_t threads = 0;
@@ -63,7 +63,7 @@ Input::Input(const std::string& path) : path_(path) {
   }
   try {
     trace_.emplace(
-        seekable_path(path), [this](double share) { progress_.show(share); }, thread_count());
+        seekable_path(path), [this](double share) { progress_.show(share); }, jobs_setting());
   } catch (const UnreadableTrace& error) {
     throw UnreadableTrace(path + ": " + error.what());
   }

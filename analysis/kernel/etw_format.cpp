@@ -10,12 +10,12 @@ namespace {
 using etw::Amount;
 using etw::Meaning;
 
-// A record is short, but an array of structures with many empty members need not be.
+// Limits the output: even a short record can hold a long array of structures whose members are empty.
 constexpr std::size_t kMostSteps = 1 << 17;
 constexpr int kDeepest = 16;
 
 // A longer array of bytes is one value.
-constexpr std::size_t kLongestListed = 16;
+constexpr std::size_t kLongestByteArray = 16;
 
 std::uint64_t big_endian(Bytes bytes) {
   std::uint64_t number = 0;
@@ -76,7 +76,7 @@ std::size_t EtwFormat::link(std::size_t index, int depth) {
   std::size_t next = index + 1;
   std::uint32_t members = fields_[index].meaning == Meaning::structure ? fields_[index].length.number : 0;
   for (; members != 0 && next < fields_.size(); --members) next = link(next, depth + 1);
-  // Without all its members, where a second element starts cannot be told.
+  // If a member of the structure is unknown, so is the offset of the array's second element.
   if (members != 0 || next > fields_.size()) {
     fields_.resize(index);
     return index + 1;
@@ -129,7 +129,7 @@ void EtwFormat::read_fields(std::size_t first, std::size_t end, const std::strin
     }
     --steps_left_;
     const std::uint64_t count = take_amount(field.count);
-    if (!in_.ok() || (field.size == 1 && count > kLongestListed)) {
+    if (!in_.ok() || (field.size == 1 && count > kLongestByteArray)) {
       add(key, binary(in_.bytes(count)));
       continue;
     }

@@ -25,7 +25,7 @@ class EtwFormat {
  private:
   struct Field : etw::LayoutField {
     std::size_t next = 0;      // the index of the field after it and its members
-    std::uint64_t latest = 0;  // its value, for fields that it is the amount of
+    std::uint64_t latest = 0;  // its last value, which may be another field's length
   };
 
   std::size_t link(std::size_t index, int depth);

@@ -46,7 +46,7 @@ struct KernelDecoder::Rule {
       if (field == nullptr || storage_of(field->type) != FieldStorage::integer) return std::nullopt;
       return whole_value(field->bits, field->type == FieldType::pointer ? FieldType::unsigned_integer : field->type);
     }
-    // gator's expressions are written for lines with and without their end.
+    // Some of gator's regular expressions expect a newline at the end of the line, and others do not.
     for (const std::string& text : {line, line + "\n"}) {
       if (const std::optional<std::string> group = regex->search(text))
         return regex->has_group() ? value_in(*group) : whole_value(1);
@@ -56,7 +56,7 @@ struct KernelDecoder::Rule {
 };
 
 struct KernelDecoder::Kind {
-  // It has one of these two.
+  // Only one of the next two is set.
   std::optional<TracepointFormat> format = {};
   std::optional<EtwFormat> etw_format = {};
   std::vector<Rule> rules = {};

@@ -19,7 +19,7 @@ struct DerivedValue {
 
 struct KernelEvent {
   KernelOwner owner = KernelOwner::machine;
-  std::uint32_t tid = 0;         // 0 if it is no task's, or that task's id is not known
+  std::uint32_t tid = 0;         // 0 if the event belongs to no task, or the id is unknown
   std::uint32_t kernel_tid = 0;  // of the task that was running, as the kernel numbers them
   std::uint32_t cpu = 0;
   std::string_view comm;  // that task's name, if it is another process's
@@ -39,7 +39,7 @@ class KernelDecoder {
   explicit KernelDecoder(const TraceReader& reader);
   ~KernelDecoder();
 
-  // For each `kernel` event in turn. Valid until the reader's next event.
+  // Call it for each `kernel` event in turn. The result is valid until the reader's next event.
   const KernelEvent& decode(const Event& event);
 
   // Whether the counter has had events, but no value.

@@ -1,4 +1,4 @@
-// A regular expression from a trace, which may not take long whatever it says.
+// A regular expression that comes from a trace. It is not trusted, so matching takes linear time.
 #pragma once
 
 #include <memory>
@@ -13,7 +13,7 @@ namespace tacho {
 
 class Regex {
  public:
-  // One that is bad matches nothing. So does any on Windows, which cannot make the text of a tracepoint's event either.
+  // An invalid pattern matches nothing. On Windows no pattern matches, since tracepoints cannot be printed there.
   explicit Regex(const std::string& pattern);
 
   [[nodiscard]] bool has_group() const;

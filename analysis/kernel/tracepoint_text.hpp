@@ -14,7 +14,7 @@ class TracepointText {
   // `name` is "group/name".
   TracepointText(std::string_view name, std::string_view format);
 
-  // From the tracepoint's name on. Only that name on Windows, and where the format cannot be followed.
+  // The line, starting at the tracepoint's name. It is only that name on Windows, or if the format cannot be parsed.
   [[nodiscard]] std::string of(std::string_view record) const;
 
  private:

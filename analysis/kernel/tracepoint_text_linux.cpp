@@ -37,7 +37,7 @@ bool is_safe_to_follow(std::string_view format) {
   return !RE2::PartialMatch(code, kDoubtfulDivisor);
 }
 
-// Null if the format cannot be followed.
+// Null if the format cannot be parsed.
 std::shared_ptr<tep_handle> printer_for(std::string_view name, std::string_view format) {
   std::shared_ptr<tep_handle> printer(tep_alloc(), tep_free);
   if (!printer) throw std::bad_alloc();
@@ -56,7 +56,7 @@ std::shared_ptr<tep_handle> printer_for(std::string_view name, std::string_view 
   return printer;
 }
 
-// Whether a child process gets through it, with no crash and no hang.
+// Tries the work in a child process, and returns whether that neither crashed nor hung.
 bool survives(const std::function<void()>& trial) {
   std::array<int, 2> ends{};
   if (pipe(ends.data()) != 0) throw std::system_error(errno, std::generic_category(), "pipe");
@@ -82,7 +82,7 @@ bool survives(const std::function<void()>& trial) {
 
 TracepointText::TracepointText(std::string_view name, std::string_view format)
     : start_(std::string(name.substr(name.find('/') + 1)) + ": ") {
-  // libtraceevent trusts a format to be the kernel's, and many a malformed one crashes it.
+  // libtraceevent trusts a format to be the kernel's, and malformed ones can crash it.
   const auto trial = [&] {
     printer_ = printer_for(name, format);
     const tep_event* event = printer_ ? tep_get_first_event(printer_.get()) : nullptr;

@@ -30,7 +30,7 @@ bool is_system_header(std::string_view path) {
   return path.starts_with("/usr/") && path.find("/include/") != std::string_view::npos;
 }
 
-// Of those that have had the address, the last that was loaded by then.
+// Several modules may have had this address. Finds the last one that was loaded by that time.
 template <class Code>
 const Code* code_at(const std::vector<Code>& all, std::uint64_t address, Nanos time) {
   const Code* found = nullptr;
@@ -53,7 +53,7 @@ const CallStacks::Place& CallStacks::place_of(const Recording& recording, const 
                                               std::uint64_t address) {
   Place& place = places_[{&module, address}];
   if (!place.functions.empty()) return place;
-  // The path may be of either system. Code without a file has a name such as "[vdso]".
+  // The path may be a Linux or a Windows one. Code without a file has a name such as "[vdso]".
   const std::size_t folder_end = module.path.find_last_of("/\\");
   const bool has_file = folder_end != std::string::npos;
   const std::string_view file = std::string_view(module.path).substr(folder_end + 1);

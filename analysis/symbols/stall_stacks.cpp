@@ -12,7 +12,7 @@ namespace {
 constexpr std::string_view kRuntimeModules =
     "libc.so* libc-2.* libpthread* libstdc++.so* libc++.so* libgcc_s.so* ld-linux* lib*san.so* libtacho-preload.so";
 
-// What the libraries' headers put into the program itself, and what a static program has of them.
+// Library functions that end up in the program's own binary, through inlining or static linking.
 constexpr std::string_view kRuntimeFunctions = "std::* __* _M_* _start pthread_* futex_* lll_*";
 
 struct FutexUser {

@@ -28,7 +28,7 @@ class Symbols {
   // Innermost first, and never empty. A binary whose build id is not the frame's gives nothing.
   std::vector<Symbol> find(const StackFrame& frame, bool is_return_address);
 
-  // All that find() has answered.
+  // Every result of find() so far.
   [[nodiscard]] const std::map<ModuleKey, ModuleSymbols>& found() const { return found_; }
 
   // A sentence for each module so far that could not be used, or not be checked.

@@ -10,7 +10,7 @@
 namespace tacho {
 namespace {
 
-// Each module has a session to itself, so all can have one address.
+// Each module has its own DbgHelp session, so all can be loaded at the same address.
 constexpr DWORD64 kBase = 0x1'0000'0000;
 constexpr DWORD kAnySize = 0x7fff'0000;
 
@@ -41,7 +41,7 @@ Symbol symbol_from(const FindSymbol& find_symbol, const FindLine& find_line) {
   return symbol;
 }
 
-// Nothing if the file is no module. None of its code runs.
+// Returns nothing if the file is not a PE module. None of the module's code is run.
 std::optional<std::string> build_id_of_module(const std::string& path) {
   HMODULE module = LoadLibraryExW(WidePath(path.c_str()).c_str(), nullptr,
                                   LOAD_LIBRARY_AS_IMAGE_RESOURCE | LOAD_LIBRARY_AS_DATAFILE);

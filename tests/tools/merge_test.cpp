@@ -40,7 +40,7 @@ std::set<Json> pids_in(const Json& rows) {
 
 }  // namespace
 
-TEST_CASE("P10: a parent and the program that it executes, merged, send before they receive") {
+TEST_CASE("A parent and the program that it executes, merged, send before they receive") {
   const Traced traced;
   REQUIRE(traced.run({"asks_pipe"}).status == 0);
   const Strings files = traces_in(traced.dir);

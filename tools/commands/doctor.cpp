@@ -60,16 +60,16 @@ Finding check_dead_buffers() {
           {{"To finish their traces and free them", "tacho recover"}}};
 }
 
-std::vector<Check> all_checks() {
-  std::vector<Check> checks = kernel_checks();
+std::vector<Diagnostic> all_diagnostics() {
+  std::vector<Diagnostic> checks = kernel_diagnostics();
   checks.insert(checks.end(),
                 {{"clock", check_clock}, {"buffer folder", check_buffer_folder}, {"dead buffers", check_dead_buffers}});
   return checks;
 }
 
-void print_finding(Output& out, const Check& check) {
+void print_finding(Output& out, const Diagnostic& check) {
   const Finding finding = check.run();
-  const bool extra = check.kind == Check::Kind::extra;
+  const bool extra = check.kind == Diagnostic::Kind::extra;
   out.print("{:<4}{}: {}\n", finding.ok ? "ok" : extra ? "off" : "NO", check.name, printable(finding.detail));
   if (*check.gives != '\0') out.print("      {} {}.\n", finding.ok ? "Gives" : "Would add", check.gives);
   for (const Remedy& remedy : finding.remedies) {
@@ -78,12 +78,12 @@ void print_finding(Output& out, const Check& check) {
   }
 }
 
-void write_finding(JsonWriter& json, const Check& check) {
+void write_finding(JsonWriter& json, const Diagnostic& check) {
   const Finding finding = check.run();
   json.member("name", check.name);
   json.member("ok", finding.ok);
   json.member("detail", finding.detail);
-  json.member("extra", check.kind == Check::Kind::extra);
+  json.member("extra", check.kind == Diagnostic::Kind::extra);
   json.member("gives", check.gives);
   json.array("remedies", [&] {
     for (const Remedy& remedy : finding.remedies) {
@@ -96,19 +96,19 @@ void write_finding(JsonWriter& json, const Check& check) {
 }
 
 void print_findings(Output& out) {
-  const auto print_part = [&](std::string_view heading, Check::Kind kind) {
+  const auto print_part = [&](std::string_view heading, Diagnostic::Kind kind) {
     out.write(heading);
-    for (const Check& check : all_checks()) {
+    for (const Diagnostic& check : all_diagnostics()) {
       if (check.kind == kind) print_finding(out, check);
     }
   };
-  print_part("The basics, which need no permission\n", Check::Kind::basic);
-  print_part("\nExtras, which need permission or hardware. The basics work without them.\n", Check::Kind::extra);
+  print_part("The basics, which need no permission\n", Diagnostic::Kind::basic);
+  print_part("\nExtras, which need permission or hardware. The basics work without them.\n", Diagnostic::Kind::extra);
 }
 
 void write_findings(JsonWriter& json) {
   json.array("checks", [&] {
-    for (const Check& check : all_checks()) json.object([&] { write_finding(json, check); });
+    for (const Diagnostic& check : all_diagnostics()) json.object([&] { write_finding(json, check); });
   });
 }
 

@@ -18,7 +18,7 @@ struct Finding {
   std::vector<Remedy> remedies = {};
 };
 
-struct Check {
+struct Diagnostic {
   // A basic one needs no permission, and its failure is a fault of the machine's setup. An extra only adds detail.
   enum class Kind { basic, extra };
 
@@ -29,7 +29,7 @@ struct Check {
 };
 
 // Those of what the kernel can add to a trace.
-std::vector<Check> kernel_checks();
+std::vector<Diagnostic> kernel_diagnostics();
 
 // As the system's shell has it.
 std::string command_to_set(const std::string& variable, const std::string& value);

@@ -148,9 +148,9 @@ Finding check_hardware_counters() {
 
 }  // namespace
 
-std::vector<Check> kernel_checks() {
+std::vector<Diagnostic> kernel_diagnostics() {
   allow_requested_perf_events();
-  using enum Check::Kind;
+  using enum Diagnostic::Kind;
   return {
       {"thread times", check_thread_times, basic, "each scope's time on and off the CPU, and its page faults"},
       {"waits for a CPU", check_waits, basic, "the split of the time off the CPU into preempted and blocked"},

@@ -72,8 +72,8 @@ Finding check_dead_sessions() {
 
 }  // namespace
 
-std::vector<Check> kernel_checks() {
-  using enum Check::Kind;
+std::vector<Diagnostic> kernel_diagnostics() {
+  using enum Diagnostic::Kind;
   return {
       {"thread times", check_thread_times, basic, "each scope's time on and off the CPU"},
       {"context switches", check_switches, extra,

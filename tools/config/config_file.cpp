@@ -15,10 +15,11 @@ namespace tacho {
 namespace {
 
 constexpr std::size_t kMostNamedOnLine = 8;
-// A variable's length is limited.
+// The system limits the length of an environment variable.
 constexpr std::size_t kMostHandedOver = 100;
 
-// What the user gave comes later, and wins. If it is bad, the program would drop the file's items with it.
+// The user's own items come last, so they win. They are checked here, because the program ignores a whole list that has
+// a bad item.
 void collect_also(std::string_view items) {
   const std::string_view own = variable("TACHO_COLLECT");
   const std::string both = fmt::format("{},{}", items, own);
@@ -28,9 +29,9 @@ void collect_also(std::string_view items) {
 }
 
 // One line for each reason, since a profile can have hundreds of providers.
-void tell_shortfalls(const std::vector<Profile::Shortfall>& shortfalls) {
+void tell_unmet(const std::vector<Profile::UnmetRequest>& unmet) {
   std::map<std::string, std::vector<std::string>> by_reason;
-  for (const Profile::Shortfall& each : shortfalls) by_reason[each.reason].push_back(each.kind + " " + each.name);
+  for (const Profile::UnmetRequest& each : unmet) by_reason[each.reason].push_back(each.kind + " " + each.name);
   for (auto& [reason, names] : by_reason) {
     if (const std::size_t count = names.size(); count > kMostNamedOnLine + 1) {
       names.resize(kMostNamedOnLine);
@@ -79,13 +80,13 @@ void ConfigFile::apply_profile(bool strict) const {
   perf_events_requested = true;
   Machine machine;
   Profile profile = translate_profile(*to_record_, machine);
-  if (strict && std::ranges::any_of(profile.shortfalls, &Profile::Shortfall::strict)) {
-    std::erase_if(profile.shortfalls, [](const Profile::Shortfall& each) { return !each.strict; });
-    tell_shortfalls(profile.shortfalls);
+  if (strict && std::ranges::any_of(profile.unmet, &Profile::UnmetRequest::strict)) {
+    std::erase_if(profile.unmet, [](const Profile::UnmetRequest& each) { return !each.strict; });
+    tell_unmet(profile.unmet);
     throw std::runtime_error(
         fmt::format("{} marks that Strict, so nothing is run; --no-strict records the rest", profile.id));
   }
-  tell_shortfalls(profile.shortfalls);
+  tell_unmet(profile.unmet);
 
   for (const auto& [name, value] : profile.settings()) {
     if (name == "TACHO_COLLECT") {
@@ -96,7 +97,7 @@ void ConfigFile::apply_profile(bool strict) const {
   }
   // The trace lists a counter that comes with a reason among its missing sources.
   GatorFile missing;
-  for (const Profile::Shortfall& each : profile.shortfalls) {
+  for (const Profile::UnmetRequest& each : profile.unmet) {
     if (each.has_item || missing.counters.size() == kMostHandedOver) continue;
     GatorCounter& counter = missing.counters.emplace_back();
     counter.name = label(each.kind + " " + each.name);

@@ -1,4 +1,4 @@
-// What FILE[!NAME] gives: WPR profiles, or gator's counters.
+// The file that a FILE[!NAME] argument names. It holds either WPR profiles or gator's counters.
 #pragma once
 
 #include <optional>
@@ -6,19 +6,19 @@
 #include <vector>
 
 #include "tools/config/gator_file.hpp"
-#include "tools/config/profile.hpp"
+#include "tools/config/profile_translation.hpp"
 
 namespace tacho {
 
 class ConfigFile {
  public:
-  // Throws, with the cause, if it is neither.
+  // Throws, with the cause, if the file is of neither kind.
   explicit ConfigFile(const std::string& argument);
   ConfigFile(const ConfigFile&) = delete;
   ConfigFile& operator=(const ConfigFile&) = delete;
 
   [[nodiscard]] const std::optional<GatorFile>& gator() const { return gator_; }
-  // Those that NAME means, with the one to record first; or without it, all in the file's order.
+  // The profiles that match NAME, starting with the one to record. Without NAME, all profiles in the file's order.
   [[nodiscard]] const std::vector<const WprPart*>& profiles() const { return chosen_; }
 
   // Sets the variables for a program to inherit, and says what it will not get. Throws if `strict` and that is
@@ -32,7 +32,7 @@ class ConfigFile {
   std::optional<GatorFile> gator_;
   std::vector<WprPart> profiles_;
   std::vector<const WprPart*> chosen_;
-  const WprPart* to_record_ = nullptr;  // null if NAME is needed
+  const WprPart* to_record_ = nullptr;  // null if the user has to choose one with NAME
 };
 
 }  // namespace tacho

@@ -10,8 +10,8 @@
 namespace tacho {
 
 struct GatorCounter : DerivedCounter {
-  bool from_stats = false;  // it is one of those that `stats` gives
-  std::string reason;       // why no machine can give it; empty if one may
+  bool from_stats = false;  // the `stats` collector provides this counter
+  std::string reason;       // why it can never be recorded; empty if it can
 };
 
 struct GatorFile {
@@ -22,7 +22,7 @@ struct GatorFile {
   [[nodiscard]] std::string derived_setting() const;
 };
 
-// Throws, with the cause, if it is no such file.
+// Throws, with the cause, if the XML is not a list of gator's counters.
 GatorFile read_gator_file(const std::string& path, const XmlElement& root);
 
 }  // namespace tacho

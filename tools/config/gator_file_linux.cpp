@@ -39,7 +39,7 @@ std::string why_unusable(const GatorCounter& counter) {
 GatorCounter counter_of(const XmlElement& event) {
   GatorCounter counter;
   counter.name = trim(event.attribute("counter"));
-  // gator makes one for each cluster of CPUs; here one covers them all.
+  // gator makes a counter for each cluster of CPUs. Tacho makes one for all of them.
   RE2::GlobalReplace(&counter.name, R"(\$\{cluster\})", "cpu");
   counter.kind = event.attributes.contains("class") ? trim(event.attribute("class")) : "delta";
   std::transform(counter.kind.begin(), counter.kind.end(), counter.kind.begin(), lower);
@@ -47,7 +47,7 @@ GatorCounter counter_of(const XmlElement& event) {
   counter.field = trim(event.attribute("arg"));
   counter.regex = event.attribute("regex");
   counter.tracepoint = tracepoint_of(event, counter.regex);
-  // The field is exact, where the text differs between kernels.
+  // Reading the field is more reliable than matching the text, which differs between kernels.
   if (!counter.field.empty() && !event.attribute("tracepoint").empty()) counter.regex.clear();
 
   const auto stats = SystemStats::definitions();

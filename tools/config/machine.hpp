@@ -1,4 +1,5 @@
-// What this machine lets this user record. Each function returns why not, or nothing.
+// Finds out what this user can record on this machine. Each function returns why a source is unavailable, or an empty
+// string.
 #pragma once
 
 #include <cstdint>
@@ -20,7 +21,7 @@ class Machine {
   std::string why_no_stacks(std::string_view flag);
   std::string why_no_provider(std::string_view name);
   std::string why_no_samples(const CounterRequest& request);
-  // The patterns have a space between, and one is enough.
+  // The patterns are separated by spaces. One match is enough.
   std::string why_no_tracepoint(std::string_view patterns);
 
   static CpuModel cpu();

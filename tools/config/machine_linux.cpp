@@ -28,7 +28,7 @@ class NoSink final : public EventSink {
   void close_batch(bool /*news*/) override {}
 };
 
-// `add` takes a Sampler, and returns its refusal.
+// `add` adds an event to a Sampler, and returns the reason if that fails.
 template <class Add>
 std::string try_sampler(const Add& add) {
   NoSink sink;
@@ -55,7 +55,7 @@ const KernelFlag& flag_named(std::string_view name) {
 
 struct Machine::Knowledge {
   Tracefs tracefs;
-  std::vector<std::string> tracepoints;  // once they are needed
+  std::vector<std::string> tracepoints;  // listed when they are first needed
 };
 
 Machine::Machine() : knowledge_(std::make_unique<Knowledge>()) { allow_requested_perf_events(); }

@@ -13,7 +13,7 @@
 namespace tacho {
 
 struct Machine::Knowledge {
-  // Finding out starts and stops a session, so it waits until it is needed.
+  // Probing starts and stops an ETW session, so it is put off until the answer is needed.
   const etw::Allowed& allowed() {
     if (!probed) probed = etw::probe(etw::native_api());
     return *probed;
@@ -49,7 +49,7 @@ std::string Machine::why_no_stacks(std::string_view flag) {
   return !refusal.empty() || has_stacks ? refusal : std::string(etw::kNoStacks);
 }
 
-// The program may yet register one that is given by its GUID or by a name to hash.
+// A provider that is given by its GUID or by a name to hash need not be installed: the program may register it.
 std::string Machine::why_no_provider(std::string_view name) {
   if (const Message& refusal = knowledge_->allowed().providers; !refusal.empty()) return refusal.c_str();
   const bool needs_no_list = name.starts_with('*') || name.starts_with('{') || etw::Guid::parse(name);

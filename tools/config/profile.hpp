@@ -1,4 +1,4 @@
-// What a WPR profile means to Tacho on this machine.
+// A WPR profile as Tacho's settings, with a list of what it asks for and cannot have.
 #pragma once
 
 #include <cstdint>
@@ -6,9 +6,6 @@
 #include <string>
 #include <utility>
 #include <vector>
-
-#include "tools/config/machine.hpp"
-#include "tools/config/wpr_file.hpp"
 
 namespace tacho {
 
@@ -23,19 +20,19 @@ struct Profile {
   };
 
   struct Counter {
-    std::string name;                       // as the file has it
-    std::optional<std::uint64_t> interval;  // the same
-    std::string item;                       // of TACHO_COLLECT; empty if there is none
+    std::string name;                       // as written in the file
+    std::optional<std::uint64_t> interval;  // as written in the file
+    std::string item;                       // its item in TACHO_COLLECT, if it has one
   };
 
   // Something that the profile asks for and will not get.
-  struct Shortfall {
+  struct UnmetRequest {
     std::string kind;
     std::string name;
     std::string reason;
     std::size_t line = 0;
     bool strict = false;
-    bool has_item = false;  // it is asked for all the same, so the trace will name it
+    bool has_item = false;  // it stays in TACHO_COLLECT, so the trace will list it as unavailable
   };
 
   std::string id;
@@ -51,12 +48,10 @@ struct Profile {
   std::vector<Counter> counted;
   std::vector<Counter> sampled;
   std::vector<std::string> items;
-  std::vector<Shortfall> shortfalls;
+  std::vector<UnmetRequest> unmet;
 
   // TACHO_ variables and their values.
   [[nodiscard]] std::vector<std::pair<std::string, std::string>> settings() const;
 };
-
-Profile translate_profile(const WprPart& profile, Machine& machine);
 
 }  // namespace tacho

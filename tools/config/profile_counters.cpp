@@ -36,7 +36,7 @@ std::string describe_cpus(const WprPart& sources) {
   return text;
 }
 
-// One for this very model wins, and then the last.
+// A definition for this exact CPU model is preferred. Among equals, the last one wins.
 Definition find_definition(const WprPart& counters, std::string_view name) {
   const CpuModel cpu = Machine::cpu();
   Definition found;
@@ -57,13 +57,13 @@ Definition find_definition(const WprPart& counters, std::string_view name) {
   return found;
 }
 
-// In perf's spelling. Empty if it has bits that Tacho cannot be sure of.
+// The event as perf spells it. Empty if the definition sets bits whose meaning Tacho does not know.
 std::string raw_event(const WprPart& source) {
   std::string terms = fmt::format("event={:#x}", wpr_number(source.attribute("Event")).value_or(0));
   if (const std::uint64_t unit = wpr_number(source.attribute("Unit")).value_or(0); unit != 0) {
     terms += fmt::format(",umask={:#x}", unit);
   }
-  // Two digits for each. Up to 9 it does not matter whether they are hex.
+  // Each number has two digits. Up to 9, it does not matter whether they are decimal or hex.
   const std::string_view bits = source.attribute("ExtendedBits");
   if (!bits.empty() && bits.size() != 8) return "";
   for (std::size_t at = 0; const char* term : {"cmask", "inv", "any", "edge"}) {

@@ -1,19 +1,21 @@
-// What the parts of a profile's translation share.
+// A Profile while it is being translated, and the steps that fill it in.
 #pragma once
 
 #include "collectors/selection/selection.hpp"
+#include "tools/config/machine.hpp"
 #include "tools/config/profile.hpp"
+#include "tools/config/wpr_file.hpp"
 
 namespace tacho {
 
 struct ProfileDraft {
-  // The source cannot be had, which stops a recording if it or the profile is Strict.
+  // Notes that a source is unavailable. That stops a recording if the source or the profile is marked Strict.
   void refuse(const WprPart& part, std::string_view name, std::string_view reason, bool strict, bool has_item = false);
-  // A detail is not honoured, which never stops one.
+  // Notes a detail that Tacho does not honour. That never stops a recording.
   void remark(const WprPart& part, std::string_view name, std::string_view reason);
-  // For a part that means nothing where it is, or nothing to Tacho.
+  // Notes an element that is misplaced, or that Tacho does not support.
   void ignore(const WprPart& part, const WprPart& owner);
-  // Names a base or a definition that the file lacks.
+  // Notes it if the element refers to a base or a definition that the file lacks.
   void check_defined(const WprPart& part);
   void add_item(const std::string& item);
 

@@ -46,7 +46,7 @@ void translate_custom_keyword(const WprPart& keyword, ProfileDraft& draft) {
 void translate_stack(const WprPart& stack, ProfileDraft& draft) {
   const std::string flag(flag_of_stack(stack.key));
   if (flag.empty()) return draft.refuse(stack, stack.key, "Tacho has no such event", is_strict(stack));
-  // A stack turns no event on in WPR, where stack: would.
+  // In WPR, asking for an event's stacks does not turn the event on. A stack: item would.
   if (!has(draft.profile.flags, flag)) return;
   if (!has(draft.profile.stacks, flag)) draft.profile.stacks.push_back(flag);
   if (flag == kCounterSamplesFlag) return;
@@ -55,7 +55,7 @@ void translate_stack(const WprPart& stack, ProfileDraft& draft) {
   draft.refuse(stack, stack.key, draft.machine.why_no_stacks(flag), is_strict(stack), true);
 }
 
-// It must be one item of a list, and safe between a shell's quotes.
+// The name must stay one item of a comma-separated list, and be safe between a shell's quotes.
 bool fits_in_item(std::string_view name) {
   return std::ranges::none_of(name, [](char letter) {
     return letter < ' ' || letter > '~' || std::string_view(",+:'\"").find(letter) != std::string_view::npos;

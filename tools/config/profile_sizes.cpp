@@ -14,7 +14,7 @@ constexpr std::uint64_t kKiB = 1024;
 constexpr std::uint64_t kMiB = kKiB * kKiB;
 constexpr std::uint64_t kDefaultBufferKib = 128;
 constexpr std::uint64_t kDefaultBuffers = 64;
-// The program's own events go there too.
+// The buffer has to hold the program's own events too.
 constexpr std::uint64_t kLeastBytes = kMiB;
 
 const WprPart* part_of(const WprPart& collector, std::string_view kind) {
@@ -22,7 +22,7 @@ const WprPart* part_of(const WprPart& collector, std::string_view kind) {
   return found == collector.parts.end() ? nullptr : &*found;
 }
 
-// Small enough to be multiplied by another.
+// The result is capped, so that the product of two cannot overflow.
 std::uint64_t amount_of(const WprPart* part, std::uint64_t otherwise) {
   return part == nullptr ? otherwise : std::min<std::uint64_t>(wpr_number(part->key).value_or(0), 0xffffffff);
 }

@@ -11,7 +11,7 @@
 namespace tacho {
 namespace {
 
-// Inheritance multiplies a file's size.
+// Inheritance can expand a small file without bound, so there are limits.
 constexpr std::size_t kLongestChain = 100;
 constexpr std::size_t kMostInOneElement = 4096;
 constexpr std::size_t kMostInAll = 500'000;
@@ -89,7 +89,7 @@ class Resolver {
     return {.kind = kind, .key = std::string(id), .list = "", .line = line, .undefined = std::string(id)};
   }
 
-  // `usual` is the operation of the lists that name none.
+  // `usual` is the operation for lists without an Operation attribute.
   void apply(WprPart& to, const XmlElement& element, Operation usual) {
     for (const auto& [key, value] : element.attributes) to.attributes[key] = value;
     // Set replaces what is inherited, not an earlier list of the same element.
@@ -116,7 +116,7 @@ class Resolver {
     }
     const bool defines = !refers && is_wpr_definition(kind);
     std::string key(item.attribute(defines ? "Id" : "Value"));
-    // Blocks of sources add up, and each of their items is its own.
+    // Blocks of sources are concatenated, and no item replaces another.
     if (kind.starts_with("ProfileSource")) key = std::to_string(++anonymous_);
 
     const auto same = std::ranges::find_if(to.parts, [&](const WprPart& part) {
@@ -165,7 +165,7 @@ class Resolver {
   std::size_t anonymous_ = 0;
 };
 
-std::string_view name_of(const WprPart& profile) {
+std::string_view profile_name(const WprPart& profile) {
   return profile.attribute("Name").empty() ? profile.key : profile.attribute("Name");
 }
 
@@ -200,8 +200,8 @@ std::vector<const WprPart*> profiles_named(const std::vector<WprPart>& profiles,
   for (const WprPart& profile : profiles) {
     if (profile.key == name) return {&profile};
     all.push_back(&profile);
-    const std::string with_detail = fmt::format("{}.{}", name_of(profile), profile.attribute("DetailLevel"));
-    if (equal_ignoring_case(profile.key, name) || equal_ignoring_case(name_of(profile), name) ||
+    const std::string with_detail = fmt::format("{}.{}", profile_name(profile), profile.attribute("DetailLevel"));
+    if (equal_ignoring_case(profile.key, name) || equal_ignoring_case(profile_name(profile), name) ||
         equal_ignoring_case(with_detail, name)) {
       named.push_back(&profile);
     }
@@ -219,7 +219,7 @@ const WprPart* profile_to_record(const std::vector<const WprPart*>& profiles, bo
                       equal_ignoring_case(profile->attribute("LoggingMode"), "Memory") != prefer_ring};
   });
   const auto is_variant = [&](const WprPart* other) {
-    return equal_ignoring_case(name_of(*other), name_of(**preferred));
+    return equal_ignoring_case(profile_name(*other), profile_name(**preferred));
   };
   return is_default(*preferred) || std::ranges::all_of(profiles, is_variant) ? *preferred : nullptr;
 }
@@ -228,7 +228,8 @@ std::string list_profile_names(const std::vector<const WprPart*>& profiles) {
   std::set<std::string_view> seen;
   std::string list;
   for (const WprPart* profile : profiles) {
-    if (seen.insert(name_of(*profile)).second) list.append(list.empty() ? "" : ", ").append(name_of(*profile));
+    if (seen.insert(profile_name(*profile)).second)
+      list.append(list.empty() ? "" : ", ").append(profile_name(*profile));
   }
   return list;
 }

@@ -12,11 +12,11 @@ namespace tacho {
 struct WprPart {
   std::string kind;
   std::string key;   // its Id, or its Value
-  std::string list;  // the one that it came from, if any
+  std::string list;  // the list that it was an item of, if any
   std::size_t line = 0;
   XmlElement::Attributes attributes = {};
   std::vector<WprPart> parts = {};
-  std::string undefined = {};  // the Id of itself or of a base, which the file does not define
+  std::string undefined = {};  // an Id that it needs and the file does not define
 
   [[nodiscard]] std::string_view attribute(std::string_view name) const {
     const auto found = attributes.find(name);
@@ -29,12 +29,12 @@ constexpr std::string_view kWprRoot = "WindowsPerformanceRecorder";
 // Throws, with the line and the cause, if any part of the file is malformed.
 std::vector<WprPart> read_wpr_profiles(const std::string& path, XmlElement root);
 
-// Those that `name` means, or all if it is empty. Throws if there are none.
+// The profiles that match `name`, or all if it is empty. Throws if there are none.
 std::vector<const WprPart*> profiles_named(const std::vector<WprPart>& profiles, std::string_view name);
-// The one of them to record. Null if they have different names, and none is the file's default.
+// Chooses the profile to record. Null if the profiles have different names, and none is the file's default.
 const WprPart* profile_to_record(const std::vector<const WprPart*>& profiles, bool prefer_ring);
 
-// Their different names, for a message.
+// Lists the profiles' distinct names, for a message.
 std::string list_profile_names(const std::vector<const WprPart*>& profiles);
 
 }  // namespace tacho

@@ -11,7 +11,7 @@ namespace {
 struct Keyword {
   std::string_view name;
   std::string_view flag;
-  std::string_view stacks = {};              // patterns, with a space between
+  std::string_view stacks = {};              // patterns, separated by spaces
   std::array<std::uint32_t, 2> groups = {};  // in the first two masks
 };
 

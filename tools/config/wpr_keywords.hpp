@@ -6,14 +6,14 @@
 
 namespace tacho {
 
-// Each is empty for a name that WPR does not have. A flag may be one that Tacho has no source for.
+// Each function returns an xperf flag, or nothing for a name that WPR does not have. Tacho may not support the flag.
 std::string_view flag_of_keyword(std::string_view keyword);
 std::string_view flag_of_stack(std::string_view stack);
 
 // From one bit of a <CustomKeyword>, with the number of its mask in the top three.
 std::string_view flag_of_group(std::uint32_t group);
 
-// It only makes way for a <HardwareCounter>'s samples.
+// Whether the keyword does nothing but enable a <HardwareCounter>'s samples.
 constexpr std::string_view kCounterSamplesFlag = "PMC_PROFILE";
 
 }  // namespace tacho

@@ -9,7 +9,7 @@
 namespace tacho {
 namespace {
 
-// `words` have a space between.
+// `words` are separated by spaces.
 bool is_one_of(std::string_view words, std::string_view text) {
   while (!words.empty()) {
     if (equal_ignoring_case(take_until(words, " "), text)) return true;

@@ -21,7 +21,7 @@ namespace {
 
 constexpr int kDeepest = 64;
 
-// pugixml knows no lines, and its offsets count in the UTF-8 that it turns any encoding into.
+// pugixml gives offsets, not line numbers, and counts them in the UTF-8 to which it converts the file.
 std::vector<std::size_t> line_ends(std::string_view bytes, pugi::xml_encoding encoding) {
   const bool big_endian = encoding == pugi::encoding_utf16_be || encoding == pugi::encoding_utf32_be;
   std::size_t width = encoding == pugi::encoding_utf16_le || encoding == pugi::encoding_utf16_be ? 2 : 1;
@@ -46,7 +46,7 @@ std::vector<std::size_t> line_ends(std::string_view bytes, pugi::xml_encoding en
   return ends;
 }
 
-struct Source {
+struct XmlText {
   const std::string& path;
   std::vector<std::size_t> ends;
 
@@ -75,7 +75,7 @@ XmlElement read_xml(const std::string& path) {
   const std::string bytes = read_small_file(path);
   pugi::xml_document document;
   const pugi::xml_parse_result parsed = document.load_buffer(bytes.data(), bytes.size());
-  const Source source{path, line_ends(bytes, parsed.encoding)};
+  const XmlText source{path, line_ends(bytes, parsed.encoding)};
   if (!parsed) refuse_line(path, source.line_at(parsed.offset), parsed.description());
   const pugi::xml_node root = document.document_element();
   if (const pugi::xml_node more = root.next_sibling(); more.type() == pugi::node_element) {

@@ -16,10 +16,11 @@ constexpr Nanos kRecoveryPatience = 30 * kSecond;
 // TACHO_BUFFER_DIR, or its default.
 std::string buffer_folder();
 
-// Recovers the trace from the buffer that it names, wherever that is.
+// Finishes a trace from the buffer file that the trace names, even outside the buffer folder.
 Recovered recover_trace(const std::string& path);
 
-// One for each copy of the library that records in the process, also in a container. Throws if there is none.
+// A buffer for each copy of the library that records in the process, which may be in a container. Throws if there is
+// none.
 std::vector<BufferFile> buffers_of_process(std::size_t pid);
 
 }  // namespace tacho

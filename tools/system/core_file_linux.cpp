@@ -91,7 +91,8 @@ class CoreFile {
     }
   }
 
-  // Returns how many bytes the core has, and leaves the others alone; 0 if some are beyond the end of a cut file.
+  // Copies the bytes of the range that the core has, and returns their number. Returns 0 if the core is truncated
+  // there.
   [[nodiscard]] std::uint64_t read_memory(std::uint64_t address, std::span<std::uint8_t> into) const {
     std::uint64_t bytes = 0;
     for (const GElf_Phdr& segment : memory_) {

@@ -31,7 +31,7 @@ bool write_all(int descriptor, std::string_view bytes);
 bool close_output(int descriptor);
 bool may_create_in(const std::string& folder);
 
-// A new one among the temporary files, which only its owner may enter. Throws if it cannot be made.
+// Makes a temporary folder that only its owner may enter. Throws if that fails.
 std::string make_private_folder();
 
 // An environment variable without its surrounding spaces; empty if it is not set.
@@ -40,7 +40,7 @@ inline std::string_view variable(const char* name) {
   return trim(value != nullptr ? value : "");
 }
 
-// For the programs that this one starts.
+// Sets an environment variable for the programs that this one starts.
 void set_variable(const char* name, const std::string& value);
 
 }  // namespace tacho

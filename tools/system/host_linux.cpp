@@ -32,7 +32,8 @@ int open_output(const std::string& path) {
 }
 
 bool write_all(int descriptor, std::string_view bytes) {
-  // So that a size limit is an error like any other. A message may come before a child starts, which would inherit it.
+  // SIGXFSZ is ignored, so that a file size limit is an ordinary error. Not so for messages: a later child would
+  // inherit that.
   if (descriptor != kStandardError) std::signal(SIGXFSZ, SIG_IGN);
   while (!bytes.empty()) {
     const ssize_t written = write(descriptor, bytes.data(), bytes.size());

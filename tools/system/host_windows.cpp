@@ -14,7 +14,7 @@
 
 namespace tacho {
 
-// _isatty() would say so of NUL too.
+// _isatty() would also take NUL for a terminal.
 bool is_terminal(int descriptor) {
   DWORD mode = 0;
   return GetConsoleMode(reinterpret_cast<HANDLE>(_get_osfhandle(descriptor)), &mode) != 0;

@@ -1,4 +1,4 @@
-// The files that people write for the command.
+// Reads the small files that people write for the command, such as budgets and profiles.
 #pragma once
 
 #include <string>

@@ -10,7 +10,7 @@
 namespace tacho {
 namespace {
 
-// Stands for any text, and is in no file's name.
+// A wildcard for any text. No file's name can contain this character.
 constexpr char kAnyText = '\0';
 
 std::string with_wildcards(std::string_view pattern) {

@@ -1,4 +1,4 @@
-// Finds the files that a value of TACHO_TRACE has led to.
+// Finds the trace files that were written for a value of TACHO_TRACE.
 #pragma once
 
 #include <cstdint>
@@ -16,7 +16,7 @@ struct TraceFile {
   Version version;
 };
 
-// The pattern's own, and then those of other processes, rotations and snapshots.
+// The files that match the pattern itself come first, then those of other processes, rotations and snapshots.
 std::vector<TraceFile> trace_files(const std::string& pattern);
 
 }  // namespace tacho

@@ -1,4 +1,4 @@
-// The stalls of `tacho info`: where a process that hung, or was killed, stood.
+// The stalls of `tacho info`: what each thread was waiting for when the process hung or was killed.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -15,7 +15,7 @@ namespace {
 constexpr std::size_t kCallersShown = 8;
 constexpr std::size_t kGroupsShown = 40;
 
-std::string show_thread(std::uint32_t tid, const std::string& name) {
+std::string show_stalled_thread(std::uint32_t tid, const std::string& name) {
   return name.empty() ? std::to_string(tid) : fmt::format("{} ({})", tid, label(name));
 }
 
@@ -23,13 +23,13 @@ std::string show_holder(const Stall& stall) {
   if (stall.holds.empty()) return "";
   const Stall::Hold& hold = stall.holds.back();
   if (hold.tid == stall.tid) return ", which it holds itself";
-  return fmt::format(", held by thread {}{}", show_thread(hold.tid, hold.thread_name),
+  return fmt::format(", held by thread {}{}", show_stalled_thread(hold.tid, hold.thread_name),
                      stall.holder_is_gone ? ", which has ended or is in another process" : "");
 }
 
 // `others` is the number of further threads that wait in the same way and the same place.
 void print_stall(Output& out, const Trace& trace, const NamedStall& stall, std::size_t others) {
-  out.print("  Thread {}{}{} has waited about {} in {}{}\n", show_thread(stall.tid, stall.thread_name),
+  out.print("  Thread {}{}{} has waited about {} in {}{}\n", show_stalled_thread(stall.tid, stall.thread_name),
             trace.recordings().size() > 1 ? fmt::format(" of pid {}", stall.pid) : "",
             stall.scope_label ? fmt::format(", in \"{}\",", label(*stall.scope_label)) : "",
             show_duration(stall.duration()), show_wait(stall), show_holder(stall));

@@ -7,7 +7,7 @@
 namespace tacho {
 namespace {
 
-// Why this machine and user cannot have it; empty if they can.
+// Why this user cannot record the counter on this machine; empty if they can.
 std::string why_unavailable(const GatorCounter& counter, Machine& machine) {
   if (counter.from_stats || !counter.reason.empty()) return counter.reason;
   return machine.why_no_tracepoint(counter.tracepoint);
@@ -42,7 +42,7 @@ void write_counter(JsonWriter& json, const GatorCounter& counter, Machine& machi
   if (!reason.empty()) json.member("reason", reason);
 }
 
-void print_counter(Output& out, const GatorCounter& counter, Machine& machine) {
+void print_gator_counter(Output& out, const GatorCounter& counter, Machine& machine) {
   const std::string reason = why_unavailable(counter, machine);
   std::string value = counter.field.empty() ? "1 an event" : "field " + counter.field;
   if (!counter.regex.empty()) value = "regex " + counter.regex;
@@ -55,7 +55,7 @@ void print_counter(Output& out, const GatorCounter& counter, Machine& machine) {
 }  // namespace
 
 void print_gator_file(Output& out, const GatorFile& file, Machine& machine) {
-  for (const GatorCounter& counter : file.counters) print_counter(out, counter, machine);
+  for (const GatorCounter& counter : file.counters) print_gator_counter(out, counter, machine);
   out.print("\n`tacho record --config` records these. The events behind them are those of\n  TACHO_COLLECT='{}'\n",
             printable(collect_setting(file)));
 }

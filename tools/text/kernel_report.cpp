@@ -69,7 +69,7 @@ void write_time_table(JsonWriter& json, const TimeTable& table, const KernelFigu
 }
 
 // A name, or the innermost functions of a stack.
-std::string show_name(std::string_view name) {
+std::string show_name_or_stack(std::string_view name) {
   std::string text;
   const std::vector<std::string_view> lines = lines_of(name);
   for (std::size_t i = 0; i < std::min(lines.size(), kShownCallers); ++i)
@@ -92,7 +92,7 @@ class FigurePrinter {
       table.add({label(scope)});
       for (const auto* entry : heaviest(figures.*member, most_rows_ == SIZE_MAX ? SIZE_MAX : most)) {
         Table::Cells row = cells(entry->second);
-        row.insert(row.begin(), "  " + show_name(entry->first));
+        row.insert(row.begin(), "  " + show_name_or_stack(entry->first));
         table.add(std::move(row));
         ++shown;
       }
@@ -127,7 +127,7 @@ void write_derived_totals(JsonWriter& json, const KernelStats& stats, const Kern
   }
 }
 
-// A member is there if the trace has any such data.
+// A member is written only if the trace has data of its kind.
 void write_kernel_figures(JsonWriter& json, const KernelStats& stats, const KernelFigures& figures) {
   write_samples(json, stats, figures);
   if (!stats.whole.functions.empty()) {

@@ -29,9 +29,9 @@ void print_profile(Output& out, const Profile& profile) {
     const bool quoted = !kOnWindows && value.find_first_of(" !#$&()*;<>?[\\]^`{|}~") != std::string::npos;
     out.print("  {}={}{}{}\n", variable, quoted ? "'" : "", value, quoted ? "'" : "");
   }
-  for (const Profile::Shortfall& shortfall : profile.shortfalls) {
-    out.print("  NO  {} {} (line {}{}): {}\n", printable(shortfall.kind), printable(shortfall.name), shortfall.line,
-              shortfall.strict ? ", Strict" : "", printable(shortfall.reason));
+  for (const Profile::UnmetRequest& request : profile.unmet) {
+    out.print("  NO  {} {} (line {}{}): {}\n", printable(request.kind), printable(request.name), request.line,
+              request.strict ? ", Strict" : "", printable(request.reason));
   }
 }
 
@@ -61,13 +61,13 @@ void write_profile(JsonWriter& json, const Profile& profile) {
     for (const auto& [variable, value] : profile.settings()) json.member(variable, value);
   });
   json.array("unavailable", [&] {
-    for (const Profile::Shortfall& shortfall : profile.shortfalls) {
+    for (const Profile::UnmetRequest& request : profile.unmet) {
       json.object([&] {
-        json.member("kind", shortfall.kind);
-        json.member("name", shortfall.name);
-        json.member("reason", shortfall.reason);
-        json.member("line", shortfall.line);
-        json.member("strict", shortfall.strict);
+        json.member("kind", request.kind);
+        json.member("name", request.name);
+        json.member("reason", request.reason);
+        json.member("line", request.line);
+        json.member("strict", request.strict);
       });
     }
   });

@@ -7,7 +7,7 @@
 namespace tacho {
 
 void print_profile(Output& out, const Profile& profile);
-// Writes the members of its object.
+// Writes the profile as members of the current object.
 void write_profile(JsonWriter& json, const Profile& profile);
 
 }  // namespace tacho

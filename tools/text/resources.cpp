@@ -23,7 +23,7 @@ auto by_bytes(const Map& map, std::size_t most) {
   return largest(map, most, [](const PoolUse& use) { return use.bytes; });
 }
 
-std::string show_name(const ReportView& view, std::optional<NameId> name) {
+std::string show_scope(const ReportView& view, std::optional<NameId> name) {
   return name ? label(view.input.trace().label(*name)) : "(no scope)";
 }
 
@@ -62,13 +62,13 @@ void print_locks(Output& out, const ReportView& view) {
   for (const auto* row : locks_of(view)) {
     const LockStats& lock = row->second;
     const auto holders = holders_of(lock, 1);
-    table.add({show_name(view, row->first), show_count(lock.acquired), show_count(lock.waits.count()),
+    table.add({show_scope(view, row->first), show_count(lock.acquired), show_count(lock.waits.count()),
                lock.gave_up > 0 ? show_count(lock.gave_up) : "",
                lock.waits.count() > 0 ? show_duration(lock.waits.total) : "0", show_duration(lock.waits.percentile(99)),
                show_duration(lock.waits.percentile(100)),
                lock.holds.count() > 0 ? show_duration(lock.holds.total) : "-", show_duration(lock.holds.percentile(99)),
                show_duration(lock.holds.percentile(100)),
-               holders.empty() ? "" : show_name(view, holders.front()->first)});
+               holders.empty() ? "" : show_scope(view, holders.front()->first)});
   }
   table.print(out);
 }
@@ -80,12 +80,12 @@ void print_pools(Output& out, const ReportView& view) {
     const PoolStats& pool = row->second;
     all_known &= pool.live_is_known;
     const auto if_known = [&](std::uint64_t bytes) { return pool.live_is_known ? show_size(bytes) : "-"; };
-    table.add({show_name(view, row->first), show_count(pool.allocations), show_size(pool.bytes),
+    table.add({show_scope(view, row->first), show_count(pool.allocations), show_size(pool.bytes),
                if_known(pool.live_bytes), if_known(pool.peak_bytes), show_count(pool.frees),
                pool.unmatched_frees > 0 ? show_count(pool.unmatched_frees) : ""});
     for (const auto* scope : by_bytes(pool.scopes, view.most_rows == SIZE_MAX ? SIZE_MAX : kScopesOfAPool)) {
       const PoolUse& use = scope->second;
-      table.add({"  " + show_name(view, scope->first), show_count(use.allocations), show_size(use.bytes),
+      table.add({"  " + show_scope(view, scope->first), show_count(use.allocations), show_size(use.bytes),
                  if_known(use.live_bytes)});
     }
   }
@@ -101,7 +101,7 @@ void print_resources(Output& out, const ReportView& view) {
   Table table({"Flow", "Count", "Open", "p50", "p99", "Max"});
   for (const auto* row : flows_of(view)) {
     const ScopeStats& flow = row->second;
-    table.add({show_name(view, row->first), show_count(flow.count()),
+    table.add({show_scope(view, row->first), show_count(flow.count()),
                flow.details().open > 0 ? show_count(flow.details().open) : "", show_duration(flow.percentile(50)),
                show_duration(flow.percentile(99)), show_duration(flow.percentile(100))});
   }

@@ -11,8 +11,8 @@
 namespace tacho {
 namespace {
 
-constexpr std::size_t kListedInJson = 50;
-constexpr std::size_t kShownPerScope = 3;
+constexpr std::size_t kSamplesInJson = 50;
+constexpr std::size_t kLinesPerScope = 3;
 
 auto hottest(const KernelFigures& figures, std::string_view counter, std::size_t most) {
   static const std::map<SourceLine, std::uint64_t> kNone;
@@ -44,10 +44,10 @@ void print_counter(Output& out, const KernelStats& stats, const std::string& nam
   std::stable_sort(rows.begin(), rows.end(), [&](const auto& a, const auto& b) {
     return a.second->samples_of(name) > b.second->samples_of(name);
   });
-  rows.resize(std::min(rows.size(), most_rows / kShownPerScope + 2));
+  rows.resize(std::min(rows.size(), most_rows / kLinesPerScope + 2));
   for (const auto& [scope, figures] : rows) {
     add(label(scope), figures->samples_of(name));
-    for (const auto* hot : hottest(*figures, name, most_rows == SIZE_MAX ? SIZE_MAX : kShownPerScope)) {
+    for (const auto* hot : hottest(*figures, name, most_rows == SIZE_MAX ? SIZE_MAX : kLinesPerScope)) {
       add("  " + show_line(hot->first), hot->second);
     }
   }
@@ -70,7 +70,7 @@ void write_samples(JsonWriter& json, const KernelStats& stats, const KernelFigur
   if (stats.sampled.empty()) return;
   json.array("hot_lines", [&] {
     for (const auto& counter : stats.sampled) {
-      for (const auto* hot : hottest(figures, counter.first, kListedInJson)) {
+      for (const auto* hot : hottest(figures, counter.first, kSamplesInJson)) {
         json.object([&] {
           const SourceLine& line = hot->first;
           json.member("counter", counter.first);

@@ -10,7 +10,7 @@ namespace tacho {
 // starts.
 void open_browser(const std::string& url);
 
-// Before a socket is bound: lets it have a port that was just given up, but never one that is in use.
+// Call it before bind(). The socket may then take a port that was just closed, but never one that is in use.
 void prepare_listener(std::uintptr_t socket);
 
 // Whether the connection between these ports of 127.0.0.1 is known to come from a user who should not see this one's

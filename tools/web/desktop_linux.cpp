@@ -22,7 +22,7 @@ namespace tacho {
 namespace {
 
 // Empty if the command would need a shell.
-std::vector<std::string> words_of(const std::string& command) {
+std::vector<std::string> split_command(const std::string& command) {
   if (access(command.c_str(), X_OK) == 0) return {command};  // a path may hold spaces
   wordexp_t split;
   if (wordexp(command.c_str(), &split, WRDE_NOCMD) != 0) return {};
@@ -59,7 +59,7 @@ void open_browser(const std::string& url) {
   const std::string_view commands = variable("BROWSER").empty() ? "xdg-open" : variable("BROWSER");
   int error = EINVAL;
   for (std::string_view rest = commands; !rest.empty() && error != 0;) {
-    std::vector<std::string> words = words_of(std::string(take_until(rest, ":")));
+    std::vector<std::string> words = split_command(std::string(take_until(rest, ":")));
     if (words.empty()) continue;
     const auto place =
         std::ranges::find_if(words, [](const std::string& word) { return word.find("%s") != std::string::npos; });

@@ -1,4 +1,4 @@
-// `tacho report --html`: one page that needs nothing else, and whose size does not follow the trace's length.
+// `tacho report --html`: one page that needs nothing else, and whose size does not grow with the trace's length.
 #pragma once
 
 #include <optional>

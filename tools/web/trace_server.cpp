@@ -103,7 +103,7 @@ class TraceServer {
 
   // Returns the status.
   int answer(const httplib::Request& request, httplib::Response& response) {
-    // Any site can make its own name lead here, and would then need no permission to read the answer.
+    // Guards against DNS rebinding: a site that resolves its own name to 127.0.0.1 could otherwise read the trace.
     if (!is_own("http://" + request.get_header_value("Host"))) return 403;
     const std::string origin = request.get_header_value("Origin");
     if (origin == offer_.ui.origin) response.set_header("Access-Control-Allow-Origin", origin);
@@ -121,7 +121,7 @@ class TraceServer {
       return 204;
     }
     if (request.method != "GET" && request.method != "HEAD") return 405;
-    if (!request.ranges.empty()) return 416;  // a part would pass for a delivery
+    if (!request.ranges.empty()) return 416;  // a partial answer would count as a delivery
     request.path == folder_ ? send_page(response) : send_trace(response);
     return 200;
   }

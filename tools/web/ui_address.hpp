@@ -1,4 +1,4 @@
-// Where a Perfetto UI is.
+// The address of a Perfetto UI.
 #pragma once
 
 #include <string>
@@ -11,7 +11,7 @@ struct UiAddress {
   std::string page;    // without a fragment; holds no space or quotation mark
 };
 
-// Takes an address as it is typed or copied from a browser. Throws if it is not one of the web.
+// Takes an address as it is typed or copied from a browser. Throws if it is not an HTTP or HTTPS address.
 UiAddress parse_ui_address(std::string_view text);
 
 }  // namespace tacho

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "analysis/model/thread_clock.hpp"
+#include "formats/time.hpp"
 
 namespace tacho {
 
