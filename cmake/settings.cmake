@@ -24,6 +24,8 @@ function(tacho_target target)
   if(MINGW)
     # So that nothing of the compiler's has to be shipped beside it.
     target_link_options(${target} PRIVATE -static)
+    # A unity build can have more sections than the usual object format allows.
+    target_compile_options(${target} PRIVATE -Wa,-mbig-obj)
   endif()
   if(TACHO_SANITIZE)
     target_compile_options(${target} PRIVATE
@@ -50,3 +52,5 @@ function(tacho_sources variable)
   list(FILTER files EXCLUDE REGEX "_${TACHO_OTHER_SYSTEM}(_test)?\\.cpp$")
   set(${variable} ${files} PARENT_SCOPE)
 endfunction()
+
+include(${CMAKE_CURRENT_LIST_DIR}/unity.cmake)

@@ -3,6 +3,7 @@ if(NOT WIN32)
   tacho_sources(etw_sources etw etw/*)
   list(REMOVE_ITEM sources ${etw_sources})
 endif()
+tacho_unity(sources collectors ${sources})
 add_library(tacho_collectors OBJECT ${sources})
 tacho_library_part(tacho_collectors)
 
@@ -11,7 +12,8 @@ if(WIN32)
 endif()
 
 # ETW is no part of the library here. The command reads its traces with some of this, and the tests use the rest.
-add_library(tacho_etw STATIC EXCLUDE_FROM_ALL ${etw_sources})
+add_library(tacho_etw STATIC EXCLUDE_FROM_ALL)
+tacho_add_folders(tacho_etw COLD etw etw/*)
 tacho_library_part(tacho_etw)
 target_link_libraries(tacho_collectors INTERFACE tacho_etw)
 

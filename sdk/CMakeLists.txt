@@ -1,6 +1,9 @@
-tacho_sources(sources settings buffer triggers session write process record)
+# These are compiled file by file, so that nothing is inlined into the hot path or a signal handler by accident.
+tacho_sources(sources session process record)
 add_library(tacho ${sources}
   $<TARGET_OBJECTS:tacho_collectors> $<TARGET_OBJECTS:tacho_formats> $<TARGET_OBJECTS:tacho_platform>)
+tacho_add_folders(tacho settings)
+tacho_add_folders(tacho buffer triggers write)
 add_library(tacho::tacho ALIAS tacho)
 tacho_library_part(tacho)
 target_include_directories(tacho PUBLIC

@@ -13,9 +13,9 @@ endif()
 set(unoptimised -O0 -U_FORTIFY_SOURCE)
 set_source_files_properties(support/main.cpp PROPERTIES COMPILE_OPTIONS "${unoptimised}")
 
-add_library(tacho_test_support STATIC
-  support/main.cpp support/process.cpp support/temp_dir.cpp support/trace.cpp support/trace_builder.cpp
-  support/traced.cpp $<TARGET_OBJECTS:tacho_collectors>)
+tacho_unity(sources support
+  support/process.cpp support/temp_dir.cpp support/trace.cpp support/trace_builder.cpp support/traced.cpp)
+add_library(tacho_test_support STATIC support/main.cpp ${sources} $<TARGET_OBJECTS:tacho_collectors>)
 tacho_target(tacho_test_support)
 target_link_libraries(tacho_test_support PUBLIC Catch2::Catch2 nlohmann_json::nlohmann_json tacho_reader)
 target_compile_definitions(tacho_test_support PUBLIC
@@ -37,7 +37,8 @@ set(hang_limit 900)
 
 # One executable a source folder, and one CTest test a test case, labelled with the folder's name.
 function(tacho_add_tests name)
-  add_executable(${name} ${ARGN})
+  tacho_unity(sources ${name} ${ARGN})
+  add_executable(${name} ${sources})
   tacho_target(${name})
   target_link_libraries(${name} PRIVATE tacho_test_support)
   target_compile_options(${name} PRIVATE ${unoptimised})

@@ -2,6 +2,8 @@
 // that lie inside are copied as they are.
 #include "analysis/edit/cut.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <stdexcept>
 #include <unordered_map>

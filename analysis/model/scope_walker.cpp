@@ -5,7 +5,7 @@
 namespace tacho {
 namespace {
 
-constexpr std::size_t kMostCounters = 256;
+constexpr std::size_t kMostCounterNames = 256;
 
 // The time of the last begin or end among these nodes that is no later than `time`, if the first is.
 Nanos last_event_by(std::span<const Node> nodes, Nanos time) {
@@ -362,7 +362,7 @@ AsyncSpans::Progress ScopeWalker::progress_of(const Thread& thread, std::size_t 
 
 std::optional<std::uint32_t> ScopeWalker::counter_named(std::string_view name) {
   const auto counter = static_cast<std::uint32_t>(std::ranges::find(counters_, name) - counters_.begin());
-  if (counter == kMostCounters) return std::nullopt;
+  if (counter == kMostCounterNames) return std::nullopt;
   if (counter == counters_.size()) counters_.emplace_back(name);
   return counter;
 }

@@ -16,7 +16,7 @@ namespace {
 constexpr std::string_view kNoPmu = "this machine has no PMU, or its hypervisor hides it";
 constexpr std::array<std::string_view, 3> kConfigs = {"config", "config1", "config2"};
 
-std::optional<std::uint64_t> number_in(std::string_view text) {
+std::optional<std::uint64_t> decimal_or_hex(std::string_view text) {
   std::uint64_t number = 0;
   const bool hex = text.starts_with("0x");
   return parse_number(text.substr(hex ? 2 : 0), number, hex ? 16 : 10) ? std::optional(number) : std::nullopt;
@@ -33,8 +33,8 @@ bool place_bits(std::string_view format, std::uint64_t value, EventCode& code) {
   if (index == kConfigs.size()) return false;
   while (!format.empty()) {
     std::string_view range = take_until(format, ",");
-    const std::uint64_t first = number_in(take_until(range, "-")).value_or(0);
-    const std::uint64_t last = std::min<std::uint64_t>(number_in(range).value_or(first), 63);
+    const std::uint64_t first = decimal_or_hex(take_until(range, "-")).value_or(0);
+    const std::uint64_t last = std::min<std::uint64_t>(decimal_or_hex(range).value_or(first), 63);
     for (std::uint64_t bit = first; bit <= last; ++bit, value >>= 1) {
       code.config[index] = (code.config[index] & ~(1ULL << bit)) | (value & 1) << bit;
     }
@@ -144,7 +144,7 @@ Message Pmus::apply_terms(std::string_view pmu, std::string_view terms, bool may
     const std::string_view format =
         std::ranges::count(kConfigs, key) != 0 ? whole.view() : read(pmu, Message::of("format/", key), buffer);
     if (!format.empty()) {
-      const std::optional<std::uint64_t> value = text.empty() ? 1 : number_in(text);
+      const std::optional<std::uint64_t> value = text.empty() ? 1 : decimal_or_hex(text);
       if (!value || !place_bits(format, *value, code)) return Message::of(pmu, "'s ", key, " cannot be ", text);
       continue;
     }

@@ -25,7 +25,7 @@ constexpr int kMostTries = 3;
 // Two clocks that are read one after the other may differ by this much although the thread has not left its CPU.
 constexpr Nanos kClockNoise = 5 * kMicrosecond;
 
-enum FieldIndex { kUnsplit, kPreempted, kBlocked, kPreemptions, kSleeps, kMinorFaults, kMajorFaults, kEstimated };
+enum FieldIndex { kUnsplit, kPreempted, kBlocked, kPreemptions, kSleeps, kMinor, kMajor, kEstimated };
 constexpr std::array<FieldDescription, ThreadMeter::kMostFields> kFields = {{{"unsplit_ns"},
                                                                              {"preempted_ns"},
                                                                              {"blocked_ns"},
@@ -119,8 +119,8 @@ ThreadMeter::Fields ThreadMeter::difference(const Totals& last, const Totals& no
   Fields fields{};
   fields[kPreemptions] = now.usage.preemptions - last.usage.preemptions;
   fields[kSleeps] = now.usage.sleeps - last.usage.sleeps;
-  fields[kMinorFaults] = now.usage.minor_faults - last.usage.minor_faults;
-  fields[kMajorFaults] = now.usage.major_faults - last.usage.major_faults;
+  fields[kMinor] = now.usage.minor_faults - last.usage.minor_faults;
+  fields[kMajor] = now.usage.major_faults - last.usage.major_faults;
   const Nanos off_cpu = std::max<Nanos>((now.time - last.time) - (now.running - last.running), 0);
   if (fields[kSleeps] + fields[kPreemptions] == 0 && off_cpu <= kClockNoise) return fields;
   if (!now.knows_waiting || !last.knows_waiting) {

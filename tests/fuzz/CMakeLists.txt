@@ -6,12 +6,12 @@ tacho_target(tacho_fuzz_subject)
 target_link_libraries(tacho_fuzz_subject PRIVATE tacho::tacho Threads::Threads)
 
 # The targets call commands, and parts of the library that a shared one hides, so they take the objects of both.
-add_library(tacho_fuzz_targets STATIC
+tacho_unity(support support ../collectors/etw/fake_etw.cpp ../collectors/etw/records.cpp
+  ../support/process.cpp ../support/temp_dir.cpp ../support/trace_builder.cpp)
+add_library(tacho_fuzz_targets STATIC ${support}
   etw.cpp ftrace.cpp made_seeds.cpp pcm.cpp perf.cpp profile.cpp recovery.cpp settings.cpp sink.cpp target.cpp trace.cpp
-  ../collectors/etw/fake_etw.cpp ../collectors/etw/records.cpp
-  ../support/process.cpp ../support/temp_dir.cpp ../support/trace_builder.cpp
-  "$<FILTER:$<TARGET_OBJECTS:tacho_command>,EXCLUDE,/main\\.cpp\\.o$|cmake_pch>"
-  "$<FILTER:$<TARGET_OBJECTS:tacho>,INCLUDE,/(settings|trace_path|trigger_rules)[a-z_]*\\.cpp\\.o$>"
+  "$<FILTER:$<TARGET_OBJECTS:tacho_command>,EXCLUDE,/main\\.cpp\\.o$>"
+  "$<FILTER:$<TARGET_OBJECTS:tacho>,INCLUDE,/(tacho_settings_[0-9]+|settings/[a-z_]+)\\.cpp\\.o$>"
   $<TARGET_OBJECTS:tacho_collectors>)
 tacho_target(tacho_fuzz_targets)
 add_dependencies(tacho_fuzz_targets tacho_command tacho_fuzz_subject)
