@@ -268,6 +268,8 @@ class Summariser final : public ScopeVisitor {
   }
 
   void add_linked(const Event& event) {
+    // The gates judge no pools, flows or locks.
+    if (options_.measures.for_gates) return;
     if (event.type == EventType::alloc || event.type == EventType::free) {
       if (event.time >= options_.range.to) return;
       const std::uint64_t live = pools_.add(event, counts(event));
