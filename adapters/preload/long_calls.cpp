@@ -5,13 +5,24 @@
 #include <array>
 #include <cerrno>
 #include <string_view>
-#include <utility>
 
 namespace tacho::preload {
 
 TACHO_THREAD_LOCAL bool is_presenting = false;
+TACHO_THREAD_LOCAL std::int64_t sleeps_counted_at = 0;
 
 namespace {
+
+TACHO_THREAD_LOCAL long counted_sleeps = 0;
+
+// It is negative if a sandbox refuses to tell. This keeps errno.
+long sleeps_so_far() {
+  const int saved_errno = errno;
+  rusage usage{};
+  const long sleeps = getrusage(RUSAGE_THREAD, &usage) == 0 ? usage.ru_nvcsw : -1;
+  errno = saved_errno;
+  return sleeps;
+}
 
 // The name that the program's source has: "__read_chk" gives "read", and "open64" gives "open".
 void copy_source_name(std::string_view symbol, std::array<char, 32>& name) {
@@ -38,10 +49,11 @@ void record_wait(const Call& call, Word result, DescribeWait describe, tacho_wai
   errno = saved_errno;
 }
 
-bool may_have_slept() {
-  static TACHO_THREAD_LOCAL long sleeps = 0;
-  rusage usage{};
-  return getrusage(RUSAGE_THREAD, &usage) != 0 || std::exchange(sleeps, usage.ru_nvcsw) != usage.ru_nvcsw;
+void count_sleeps(std::int64_t now) {
+  sleeps_counted_at = now;
+  counted_sleeps = sleeps_so_far();
 }
+
+bool may_have_slept() { return counted_sleeps < 0 || sleeps_so_far() != counted_sleeps; }
 
 }  // namespace tacho::preload

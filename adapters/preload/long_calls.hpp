@@ -27,8 +27,17 @@ extern TACHO_THREAD_LOCAL bool is_presenting;
 
 inline bool times_calls() { return !is_off() && !is_presenting; }
 
+// A quick call also takes long if its thread is preempted. So a thread that makes calls counts its sleeps about once a
+// millisecond, and may_have_slept() is false if it has had none since.
+extern TACHO_THREAD_LOCAL std::int64_t sleeps_counted_at;
+void count_sleeps(std::int64_t now);
+bool may_have_slept();
+
 template <DescribeWait kDescribe>
 [[gnu::always_inline]] inline Word timed(const Call& call, std::int64_t begin) {
+  if (begin - sleeps_counted_at >= kLongCall) [[unlikely]] {
+    count_sleeps(begin);
+  }
   const Word result = call();
   const std::int64_t end = tacho_now();
   if (end - begin >= kLongCall) [[unlikely]] {
@@ -44,9 +53,5 @@ template <DescribeWait kDescribe>
 [[gnu::always_inline]] inline Word timed(const Call& call) {
   return times_calls() ? timed<kDescribe>(call, tacho_now()) : call();
 }
-
-// A quick call also takes long if its thread is preempted. This is false if the thread has not slept since it last
-// asked, and so certainly not in the call.
-bool may_have_slept();
 
 }  // namespace tacho::preload

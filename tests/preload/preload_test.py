@@ -140,9 +140,10 @@ def children() -> None:
 
 
 def linked() -> None:
-    record(PROGRAMS / "traced")
-    assert traces() == [TRACE] and [event["name"] for event in of_type(dump(TRACE), "begin")] == ["own scope"]
-    assert "preload" not in ask("info", TRACE)["metadata"]
+    for launcher in [], ["env"]:
+        record(*launcher, PROGRAMS / "traced")
+        assert traces() == [TRACE] and [event["name"] for event in of_type(dump(TRACE), "begin")] == ["own scope"]
+        assert "preload" not in ask("info", TRACE)["metadata"]
 
     record(WORKLOAD, "plugin", PROGRAMS / "plugin.so")
     assert traces() == [TRACE] and calls_from("short_sleep")

@@ -139,7 +139,7 @@ NAMED void read_command() {
 NAMED void make_quick_calls() {
   const auto [output, input] = make_pipe();
   std::mutex mutex;
-  for (int round = 0; round < 20'000; ++round) {
+  for (int round = 0; round < 100'000; ++round) {
     const std::lock_guard held(mutex);
     send_byte(input);
     take_byte(output);

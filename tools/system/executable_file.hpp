@@ -19,7 +19,7 @@ struct ExecutableFile {
     with_capabilities,
   };
   Kind kind = Kind::ordinary;
-  bool links_tacho = false;  // it is only looked for in a program that is not `ordinary`
+  bool links_tacho = false;  // statically; the preloaded library finds any other copy by itself
 };
 
 }  // namespace tacho

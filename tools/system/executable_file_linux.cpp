@@ -78,9 +78,9 @@ Kind linking_of(const File& file, const std::string& path) {
   return name_in_path(path).starts_with("ld-linux") ? Kind::ordinary : Kind::statically_linked;
 }
 
-// Every copy of the library has the name of its main setting.
+// A program that holds a copy of the library has the name of its writer thread.
 bool mentions_tacho(const File& file) {
-  constexpr std::string_view kMark = "TACHO_TRACE";
+  constexpr std::string_view kMark = "tacho-writer";
   constexpr std::size_t kStep = 1 << 20;
   for (std::uint64_t at = 0;; at += kStep) {
     const std::string part = read_part(file, at, kStep + kMark.size());
@@ -103,7 +103,7 @@ ExecutableFile ExecutableFile::of(const std::string& program) {
     }
     Kind kind = privileges_of(path);
     if (kind == Kind::ordinary) kind = linking_of(file, path);
-    return {kind, kind != Kind::ordinary && mentions_tacho(file)};
+    return {kind, mentions_tacho(file)};
   }
   return {};
 }

@@ -15,6 +15,7 @@ void RecordedTrace::read_description() {
     const Recording& recording = trace.recordings().front();
     program = recording.program;
     pid = recording.os_pid;
+    is_part = recording.ending == EndingKind::snapshot || recording.ending_detail == "rotated";
     size = trace.file_size();
     for (const auto& [key, value] : recording.metadata) {
       if (key == "preload") preload = value;
@@ -29,11 +30,10 @@ void give_name_to_main_trace(std::vector<RecordedTrace>& traces, const std::stri
   if (named == traces.end() || named->preload.empty()) return;
   const auto best = std::ranges::max_element(traces, {}, [&](const RecordedTrace& trace) {
     const bool has_trace_points = trace.preload.empty() && trace.size != 0;
-    return std::tuple(has_trace_points, trace.preload == "frames", trace.preload == "loop" && trace.pid == command_pid,
-                      trace.size);
+    return std::tuple(!trace.is_part, has_trace_points, trace.preload == "frames",
+                      trace.preload == "loop" && trace.pid == command_pid, trace.size);
   });
-  // The parts of one process's rotated trace keep their order.
-  if (best->pid == named->pid && best->program == named->program) return;
+  if (best == named) return;
   const std::string spare(sibling_of(wanted, "swapped-", named->pid).view());
   std::filesystem::rename(wanted, spare);
   std::filesystem::rename(best->path, wanted);

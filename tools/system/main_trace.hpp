@@ -17,6 +17,7 @@ struct RecordedTrace {
   std::string program = {};
   std::uint32_t pid = 0;
   std::string preload = {};  // the metadata of that name; empty if the program has recorded itself
+  bool is_part = false;      // a snapshot, or an earlier file of a rotation
   std::uintmax_t size = 0;
 };
 

@@ -56,6 +56,7 @@ std::string obstacle_in(const ExecutableFile& file) {
 Preloading preload_into_children(const std::string& program) {
   const ExecutableFile file = ExecutableFile::of(program);
   Preloading result{.obstacle = obstacle_in(file), .why_off = ""};
+  if (file.links_tacho) return result;
   // Such a program's loader would complain of the library, or refuse to run.
   if (file.kind == Kind::other_machine || file.kind == Kind::other_c_library) return result;
 
