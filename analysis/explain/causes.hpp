@@ -2,16 +2,20 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 #include "analysis/explain/explanation.hpp"
 
 namespace tacho {
 
-// Largest first, and without their chains.
-std::vector<Cause> causes_of(const Breakdown& breakdown, std::span<const Breakdown> samples, bool ignores_preemption);
+// The lower one, if there are two; absent if there is none.
+std::optional<double> median_of(std::vector<double> values);
 
-// The program's counters that stood out. `sampled` are the probes that gave `samples`.
-std::vector<Comparison> unusual_levels(const Occurrence& subject, const Breakdown& breakdown,
-                                       std::span<const Breakdown> samples, std::span<const Probe> sampled);
+// Largest first, and without their chains and findings.
+std::vector<Cause> causes_of(const Breakdown& breakdown, std::span<const Breakdown* const> typical,
+                             bool ignores_preemption);
+
+// The mean of several. Each activity has the details of the one that has the most of it.
+Breakdown mean_of(std::span<const Breakdown* const> breakdowns);
 
 }  // namespace tacho

@@ -1,75 +1,155 @@
-// Why the slowest frames, spans or scopes of a trace were slow.
+// Why the slowest frames, spans or scopes of a trace were slow. docs/explain.md states the method.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
-#include "analysis/explain/subjects.hpp"
+#include "analysis/explain/breakdown.hpp"
+#include "analysis/explain/hitches.hpp"
 
 namespace tacho {
 
 // The other side of a wait.
 struct Link {
-  enum class Relation : std::uint8_t { lock_holder, job, waker, resumer, finisher, cpu, joined };
+  enum class Relation : std::uint8_t { lock_holder, job, waker, resumer, finisher, cpu, joined, span, awaited };
 
   Relation relation = Relation::waker;
-  std::optional<Actor> actor = {};        // absent if it is not a thread of the trace
-  std::string name = {};                  // of the lock, the flow or the other task
-  std::optional<std::string> scope = {};  // in which the lock was taken, or the job's
-  std::optional<Job> job = {};
+  std::optional<Actor> actor = {};   // absent if it is not a thread of the trace
+  std::uint32_t tid = 0;             // of one that a stall names, if that recorded nothing
+  std::string name = {};             // of the lock, the flow, the span or the other task
+  std::optional<NameId> scope = {};  // in which the lock was taken, or the job's
+  const Job* job = nullptr;
+  const SeenSpan* span = nullptr;
   std::uint64_t others = 0;  // holds of the lock during the wait, or spans that were waiting already
   std::optional<std::uint32_t> cpu = {};
   bool is_plain_mutex = false;  // its holder is known from a stall, and `name` is its address
+  bool estimated = false;       // `waited` is
+  TimeRange range = {0, 0};     // in which the other side is looked at
   Nanos waited = 0;
-  Nanos in_trace = 0;                // of that, how long threads of the trace had the CPU
-  std::vector<Cell> meanwhile = {};  // what the actor, or the CPU, did in that time, most first
-};
-constexpr std::array<std::string_view, 7> kRelationNames = {"lock_holder", "job", "waker", "resumer",
-                                                            "finisher",    "cpu", "joined"};
+  Nanos in_trace = 0;                    // of that, how long threads of the trace had the CPU
+  std::vector<Activity> meanwhile = {};  // what the actor, or the CPU, did in that time, the most unusual first
 
-struct Comparison {
+  // Whether only the times suggest it.
+  [[nodiscard]] bool is_inferred() const { return relation == Relation::awaited || relation == Relation::finisher; }
+};
+constexpr std::array<std::string_view, 9> kRelationNames = {"lock_holder", "job",    "waker", "resumer", "finisher",
+                                                            "cpu",         "joined", "span",  "awaited"};
+
+struct ComparedFigure {
   std::string name;
   double value = 0;
   std::optional<double> typical = {};
 };
 
+// What a thread was seen to do in one activity, apart from its time. Each list has the largest first.
+struct ActivityFindings {
+  using Amounts = std::vector<std::pair<std::string, double>>;
+
+  std::vector<ComparedFigure> counters = {};
+  std::uint64_t samples = 0;  // of CPU time
+  Amounts functions = {};  // by the function that the code is compiled into; unnamed ones count only for their module
+  Amounts modules = {};
+  std::vector<std::string> common_callers = {};  // that most of the samples share, innermost first
+  Amounts other_samples = {};
+  Amounts system_calls = {};  // in nanoseconds
+  Amounts tracepoints = {};
+  std::string blocked_in = {};  // the stack of its longest wait
+
+  // The scopes around the activity's that have arguments which others of their name lack, innermost first.
+  std::vector<std::pair<NameId, std::vector<Argument>>> unusual_arguments = {};
+};
+
 struct Cause {
-  Cell cell;
+  Activity activity;
   Nanos excess = 0;
   std::optional<Nanos> typical = {};  // its time in a typical one
-  std::optional<Comparison> calls = {};
+  std::optional<ComparedFigure> calls = {};
   bool more_often = false;
   std::size_t inner_scopes = 0;  // if it is the sum of so many names inside the scope
-  bool deadlock = false;         // the chain of locks comes back to itself
-  std::vector<Link> chain = {};  // each link is what the one before it was waiting for
-  std::vector<Comparison> counters = {};
-  KernelFigures kernel = {};
+  ActivityFindings findings = {};
 
-  [[nodiscard]] bool shows_code() const { return cell.kind == TimeKind::running || cell.kind == TimeKind::unknown; }
+  std::vector<Link> chain = {};  // each link is what the one before it was waiting for
+  bool deadlock = false;         // the chain of locks comes back to itself
+
+  // The end of the chain, and so the thing to fix. It is absent where that is the cause itself.
+  std::optional<Activity> other_root = {};
+  bool root_is_inferred = false;
+  ActivityFindings root_findings = {};
+
+  [[nodiscard]] const Activity& root() const { return other_root ? *other_root : activity; }
 };
 
 struct Explanation {
-  Occurrence subject;
-  std::string name;  // its label, like all names here
-  std::optional<Nanos> typical;
-  std::vector<Cause> causes = {};       // largest first
-  std::vector<Comparison> levels = {};  // the program's counters that stood out
-  bool ignores_preemption = false;      // `typical` then leaves out the waits for a CPU too
+  const Occurrence* subject = nullptr;
+  const OccurrenceDetails* details = nullptr;
+  std::optional<Nanos> typical = {};  // duration
+  Nanos excess = 0;
+  bool is_hitch = false;
+  std::vector<Cause> causes = {};                  // largest first
+  std::vector<ComparedFigure> levels = {};         // the program's counters that stood out
+  std::vector<const ProgramEvent*> instants = {};  // that typical ones lack
 
-  [[nodiscard]] bool stands_out() const { return subject.stands_out(typical); }
+  // The part of the excess that no cause accounts for.
+  [[nodiscard]] Nanos unexplained() const {
+    Nanos left = std::max<Nanos>(excess, 0);
+    for (const Cause& cause : causes) left = std::max<Nanos>(left - cause.excess, 0);
+    return left;
+  }
+};
+
+// The hitches whose first causes have one root.
+struct CommonRoot {
+  const Explanation* worst = nullptr;
+  std::uint64_t hitches = 0;
+  Nanos excess = 0;
+};
+
+struct ExplainedPhase {
+  SlowPhase phase;
+  Explanation change;  // of a typical one in it, against the usual ones
+};
+
+// What the occurrences near a percentile have that typical ones lack. Its causes' times are means.
+struct Tail {
+  std::optional<std::string> group;  // the value of ExplainOptions::by
+  std::size_t count = 0;
+  Explanation mean;
+};
+
+struct ExplainOptions : OccurrenceOptions {
+  static constexpr std::size_t kMost = 100;
+
+  std::optional<std::string> name = {};
+  std::size_t most = 5;
+  TimeRange range = {};  // in which they begin
+  std::optional<double> percentile = {};
+  std::optional<std::unordered_set<std::uint64_t>> threads = {};  // by serial
 };
 
 struct Explanations {
-  Nanos start = 0;  // of the trace
-  std::vector<Explanation> slowest = {};
-  bool omits_slow_ones = false;            // there are more that stand out
-  ByName<Name> names = {};                 // by label, those of the trace's frames, scopes and spans
-  std::vector<std::string> unknowns = {};  // what the trace cannot tell, and which setting would
-};
+  const Trace* trace = nullptr;
+  ExplainOptions options = {};
 
-// `report` is of the whole trace, and was made with `reader` and, if `options` ignore it, without preemption. This
-// takes up to five more passes.
-Explanations explain(Trace& trace, const Summary& report, const ExplainOptions& options);
+  std::vector<NameId> names = {};  // that were looked at
+  std::uint64_t occurrences = 0;
+  std::uint64_t hitches = 0;
+  bool has_all_hitches = true;  // otherwise there may be more
+
+  // The worst first. All count for `roots`, and the first `shown` are the examples.
+  std::deque<Explanation> examined = {};
+  std::size_t shown = 0;
+  std::vector<CommonRoot> roots = {};  // the most excess first
+  std::vector<ExplainedPhase> phases = {};
+  std::vector<Tail> tails = {};
+
+  std::vector<std::string> unknowns = {};  // what the trace cannot tell, and which setting would
+
+  // What the rest points into.
+  std::map<OccurrenceCollector::Key, OccurrenceSeries> series = {};
+  std::unique_ptr<WindowTimeline> timeline = {};
+};
 
 }  // namespace tacho

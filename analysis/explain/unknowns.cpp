@@ -6,11 +6,7 @@
 namespace tacho {
 namespace {
 
-bool ends_unexplained(const Cause& cause, TimeKind kind) {
-  if (cause.chain.empty()) return cause.cell.kind == kind;
-  const Link& last = cause.chain.back();
-  return last.relation != Link::Relation::cpu && !last.meanwhile.empty() && last.meanwhile.front().kind == kind;
-}
+bool ends_unexplained(const Cause& cause, TimeKind kind) { return cause.root().kind == kind; }
 
 bool lost_cpu_to_strangers(const Explanation& /*slow*/, const Cause& cause) {
   return std::ranges::any_of(cause.chain, [](const Link& link) {
@@ -23,19 +19,16 @@ bool lost_cpu_to_the_nameless(const Explanation& slow, const Cause& cause) {
 }
 
 bool slept_for_no_reason(const Explanation& /*slow*/, const Cause& cause) {
-  return ends_unexplained(cause, TimeKind::blocked) &&
-         (cause.chain.empty() ? cause.cell : cause.chain.back().meanwhile.front()).stalls.empty();
+  return ends_unexplained(cause, TimeKind::blocked) && cause.root().stalls.empty();
 }
 
 bool ran_longer(const Explanation& /*slow*/, const Cause& cause) {
   return !cause.more_often && ends_unexplained(cause, TimeKind::running);
 }
 
-bool is_undivided(const Explanation& slow, const Cause& cause) {
-  return !slow.subject.given && cause.cell.kind == TimeKind::unknown;
-}
+bool is_undivided(const Explanation& /*slow*/, const Cause& cause) { return cause.activity.kind == TimeKind::unknown; }
 
-struct Gap {
+struct MissingSource {
   bool (*applies)(const Explanation&, const Cause&);
   std::string_view source;  // a prefix of the name of the one that would fill it, if any does
   std::string_view sentence;
@@ -43,11 +36,11 @@ struct Gap {
   std::string_view other_source = {};
 };
 
-constexpr std::array<Gap, 13> kGaps = {{
+constexpr std::array<MissingSource, 13> kMissingSources = {{
     {is_undivided, "THREAD_TIMES",
      "For that time, running, waiting for a CPU and sleeping look alike. THREAD_TIMES tells them apart. It needs no "
      "permission, and is on unless TACHO_COLLECT removes it."},
-    {[](const Explanation& slow, const Cause& cause) { return slow.subject.open && is_undivided(slow, cause); },
+    {[](const Explanation& slow, const Cause& cause) { return slow.subject->open && is_undivided(slow, cause); },
      "CSWITCH",
      "A thread's time is divided at its next event, and this one made no more. Context switches need none: `tacho "
      "doctor` says how to allow them."},
@@ -55,10 +48,11 @@ constexpr std::array<Gap, 13> kGaps = {{
      "CSWITCH",
      "This trace does not tell being blocked from waiting for a CPU. Context switches do: `tacho doctor` says how to "
      "allow them."},
-    {[](const Explanation& /*slow*/, const Cause& cause) { return cause.cell.kind == TimeKind::preempted; }, "CSWITCH",
+    {[](const Explanation& /*slow*/, const Cause& cause) { return cause.activity.kind == TimeKind::preempted; },
+     "CSWITCH",
      "Whether this program's own threads took the CPU is not recorded. Context switches show it: `tacho doctor` says "
      "how to allow them."},
-    {[](const Explanation& slow, const Cause& /*cause*/) { return slow.subject.given; }, "",
+    {[](const Explanation& slow, const Cause& /*cause*/) { return slow.subject->is_on_track(); }, "",
      "A span with given times has nothing inside it. Name a frame or scope of the thread that made the work."},
     {ran_longer, "PROFILE", "Which functions ran is not recorded: TACHO_COLLECT=PROFILE samples them."},
     {ran_longer, "THREAD_TIMES", "Whether page faults slowed it is not recorded: THREAD_TIMES counts them.", "",
@@ -77,13 +71,13 @@ constexpr std::array<Gap, 13> kGaps = {{
      "be.",
      ""},
     {[](const Explanation& slow, const Cause& cause) {
-       return slow.subject.kind == OccurrenceKind::span && cause.cell.kind == TimeKind::suspended &&
-              (cause.chain.empty() || cause.cell.longest.ended_by_other);
+       return slow.subject->kind() == OccurrenceKind::span && cause.activity.kind == TimeKind::suspended &&
+              (cause.chain.empty() || cause.chain.front().relation == Link::Relation::finisher);
      },
      "",
      "No thread is known to have worked for the span in that time. Mark the work that is done for it with "
      "TRACE_ASYNC_SCOPE."},
-    {[](const Explanation& /*slow*/, const Cause& cause) { return cause.cell.kind == TimeKind::tracer; }, "",
+    {[](const Explanation& /*slow*/, const Cause& cause) { return cause.activity.kind == TimeKind::tracer; }, "",
      "Tacho's own time comes from a full buffer or TACHO_WRITER=none: raise TACHO_BUFFER, or set TACHO_OVERFLOW=drop."},
 }};
 
@@ -96,19 +90,24 @@ bool has_source(const Trace& trace, std::string_view prefix) {
 
 }  // namespace
 
-std::vector<std::string> unknowns_of(const std::vector<Explanation>& slowest, const Trace& trace) {
+std::vector<std::string> unknowns_of(const Explanations& all) {
+  const Trace& trace = *all.trace;
+  const std::vector<Explanation> slowest(all.examined.begin(),
+                                         all.examined.begin() + static_cast<std::ptrdiff_t>(all.shown));
   const bool windows = trace.recordings().front().system == "windows";
   std::vector<std::string> sentences;
-  for (const Gap& gap : kGaps) {
+  for (const MissingSource& missing : kMissingSources) {
     const auto applies = [&](const Explanation& slow) {
-      return (&slow == slowest.data() || slow.stands_out()) && !slow.causes.empty() &&
-             gap.applies(slow, slow.causes.front());
+      return (&slow == slowest.data() || slow.is_hitch) && !slow.causes.empty() &&
+             missing.applies(slow, slow.causes.front());
     };
-    const std::string_view sentence = windows ? gap.on_windows.value_or(gap.sentence) : gap.sentence;
-    if (!sentence.empty() && !has_source(trace, gap.source) && !has_source(trace, gap.other_source) &&
+    const std::string_view sentence = windows ? missing.on_windows.value_or(missing.sentence) : missing.sentence;
+    if (!sentence.empty() && !has_source(trace, missing.source) && !has_source(trace, missing.other_source) &&
         std::ranges::any_of(slowest, applies))
       sentences.emplace_back(sentence);
   }
+  if (all.timeline->is_partial)
+    sentences.emplace_back("Too much happened in that time to keep it all, so a cause may lack some details.");
   return sentences;
 }
 

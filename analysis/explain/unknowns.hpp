@@ -6,6 +6,6 @@
 namespace tacho {
 
 // A sentence for each.
-std::vector<std::string> unknowns_of(const std::vector<Explanation>& slowest, const Trace& trace);
+std::vector<std::string> unknowns_of(const Explanations& all);
 
 }  // namespace tacho

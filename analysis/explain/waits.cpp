@@ -1,168 +1,266 @@
 #include "analysis/explain/waits.hpp"
 
 #include <algorithm>
-#include <utility>
 
-#include "analysis/explain/jobs.hpp"
+#include "analysis/explain/tolerances.hpp"
 #include "analysis/wording/units.hpp"
 
 namespace tacho {
 namespace {
 
-constexpr std::size_t kMostActivities = 3;
-constexpr std::size_t kLongestChain = 3;
+using enum Link::Relation;
 
-// The threads of a pool share a name, and are one rival.
-std::vector<Cell> pooled(std::vector<Cell> cells) {
-  std::vector<Cell> pools;
-  for (Cell& cell : cells) {
-    const std::string& name = cell.longest.actor.thread_name;
-    const auto pool = std::ranges::find_if(
-        pools, [&](const Cell& any) { return any.scope == cell.scope && any.longest.actor.thread_name == name; });
-    if (pool == pools.end() || name.empty()) {
-      pools.push_back(std::move(cell));
-    } else {
-      pool->time += cell.time;
-      ++pool->threads;
-    }
-  }
-  std::ranges::stable_sort(pools, std::greater(), &Cell::time);
-  return pools;
+constexpr std::size_t kMostActivities = 3;
+constexpr std::size_t kLongestChain = 8;
+
+// The other side's main activity is the next step only if it fills this share of the wait.
+constexpr double kLeastFilledShare = 0.25;
+
+TimeRange within(TimeRange range, TimeRange limits) {
+  const Nanos from = std::clamp(range.from, limits.from, limits.to);
+  return {from, std::clamp(range.to, from, limits.to)};
 }
 
-struct Lead {
-  Link link;
-  std::optional<Probe> probe = {};
+// Each function gives the other side of a wait by one kind of evidence, if the trace has that.
+class WaitFollower {
+ public:
+  WaitFollower(const Trace& trace, const WindowTimeline& timeline, UsualWork& usual, const Wait& wait)
+      : trace_(trace),
+        timeline_(timeline),
+        usual_(usual),
+        wait_(wait),
+        activity_(wait.activity),
+        interval_(activity_.longest) {}
+
+  [[nodiscard]] std::optional<Link> other_side() const {
+    if (activity_.kind == TimeKind::tracer || activity_.kind == TimeKind::throttled ||
+        activity_.kind == TimeKind::gpu || interval_.actor.lane == nullptr)
+      return std::nullopt;
+    if (activity_.kind == TimeKind::lock) return by_lock();
+    // From the most certain down.
+    for (const auto find :
+         {&WaitFollower::by_mutex, &WaitFollower::by_flow, &WaitFollower::by_span, &WaitFollower::by_stall,
+          &WaitFollower::by_resumer, &WaitFollower::by_waker, &WaitFollower::by_times, &WaitFollower::by_other_task}) {
+      if (std::optional<Link> link = (this->*find)()) return link;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  [[nodiscard]] const Stall* stall() const {
+    return activity_.stalls.empty() ? nullptr : &activity_.stalls.front().longest;
+  }
+  [[nodiscard]] const WaitDetails* details() const {
+    return interval_.longest != nullptr ? interval_.longest->details : nullptr;
+  }
+
+  [[nodiscard]] Link link_to(Link::Relation relation, const TimelineLane* lane, TimeRange range) const {
+    return {.relation = relation,
+            .actor = lane != nullptr ? std::optional(Actor{lane}) : std::nullopt,
+            .estimated = activity_.estimated,
+            .range = range,
+            .waited = std::min(range.to - range.from, activity_.time)};
+  }
+
+  [[nodiscard]] std::optional<Link> by_lock() const {
+    if (interval_.lock == nullptr) return std::nullopt;
+    const SeenLockWait& wait = *interval_.lock;
+    Link link = link_to(lock_holder, nullptr, within(wait.held, interval_.range));
+    link.actor = wait.holder;
+    link.name = trace_.label(wait.lock);
+    link.scope = wait.held_in;
+    link.others = wait.holds;
+    return link;
+  }
+
+  // The thread that held the mutex for the longest part of the stall.
+  [[nodiscard]] std::optional<Link> by_mutex() const {
+    if (stall() == nullptr || stall()->holds.empty()) return std::nullopt;
+    const std::vector<Stall::Hold>& holds = stall()->holds;
+    std::optional<Link> longest;
+    for (auto hold = holds.begin(); hold != holds.end(); ++hold) {
+      const TimeRange range =
+          within(within({hold->from, hold + 1 == holds.end() ? kNever : hold[1].from}, {stall()->from, stall()->to}),
+                 activity_.range);
+      const Link link =
+          link_to(lock_holder, timeline_.find_lane(*interval_.actor.lane->recording, hold->tid, range), range);
+      if (!longest || link.waited > longest->waited) (longest = link)->tid = hold->tid;
+    }
+    longest->name = hex(stall()->object_id);
+    longest->others = holds.size();
+    longest->is_plain_mutex = true;
+    longest->estimated |= !stall()->exact;
+    return longest;
+  }
+
+  [[nodiscard]] std::optional<Link> by_stall() const {
+    const std::optional<std::uint32_t> tid = stall() != nullptr ? stall()->awaited_tid() : std::nullopt;
+    if (!tid) return std::nullopt;
+    const TimeRange range = within({stall()->from, stall()->to}, activity_.range);
+    Link link = link_to(stall()->object == "join" ? joined : waker,
+                        timeline_.find_lane(*interval_.actor.lane->recording, *tid, range), range);
+    link.tid = *tid;
+    return link;
+  }
+
+  // A job that the waiter submitted or takes over, and that ended with the wait.
+  [[nodiscard]] std::optional<Link> by_flow() const {
+    if (activity_.kind == TimeKind::preempted) return std::nullopt;
+    const Actor& waiter = interval_.actor;
+    const TimeRange range = wait_.range;
+    // The link is certain, so the times need not fit as closely as where it is inferred.
+    const Nanos delay = wait_.sleeps
+                            ? std::max(wait_.delay, share_of(range.to - range.from, tolerance::kMostDelayShare))
+                            : 4 * wait_.delay;
+    const Job* best = nullptr;
+    Nanos nearest = kNever;
+    for (const Job& any : timeline_.jobs) {
+      if (any.end <= range.from || any.begin > range.to || any.actor.is(waiter)) continue;
+      const bool hands_over = any.taken_by && any.taken_by->is(waiter);
+      if (!hands_over && !(any.started_by && any.started_by->is(waiter))) continue;
+      const Nanos end = hands_over && std::abs(any.step - range.to) < std::abs(any.end - range.to) ? any.step : any.end;
+      const Nanos distance = std::abs(end - range.to) - any.actor.lane->time_of(TimeKind::preempted, {range.to, end});
+      const bool has_other_waker =
+          details() != nullptr && details()->waker != nullptr && details()->waker != any.actor.lane;
+      if (distance <= delay && distance < nearest && !has_other_waker)
+        std::tie(best, nearest) = std::pair(&any, distance);
+    }
+    if (best == nullptr) return std::nullopt;
+
+    // While the job was queued, its thread was doing something else.
+    const Nanos from = std::max(activity_.range.from, std::min(best->submitted.value_or(best->begin), best->begin));
+    const bool ran_on_fiber = best->actor.fiber && best->begin - from < best->end - best->begin;
+    Link link =
+        link_to(job, best->actor.lane,
+                within({ran_on_fiber ? best->begin : from, best->end}, {from, std::max(from, activity_.range.to)}));
+    if (ran_on_fiber) link.actor = best->actor;
+    link.name = trace_.label(best->flow);
+    link.scope = best->scope;
+    link.job = best;
+    return link;
+  }
+
+  // An async span that the waiter began and that others worked for; or, for a span that is itself suspended, the span
+  // that has its 128-bit id in another process.
+  [[nodiscard]] std::optional<Link> by_span() const {
+    if (!wait_.sleeps) return std::nullopt;
+    const TimelineLane* waiter = interval_.actor.lane;
+    const auto is_remote = [&](const SeenSpan& any, const TurnKey& key) {
+      return any.key == key && any.began_on->recording != waiter->recording;
+    };
+    const auto has_other_workers = [&](const SeenSpan& any) {
+      const auto turns = timeline_.turns.find(any.key);
+      return (turns != timeline_.turns.end() &&
+              std::ranges::any_of(turns->second, [&](const Turn& turn) { return turn.lane != waiter; })) ||
+             (any.id.high != 0 &&
+              std::ranges::any_of(timeline_.spans, [&](const SeenSpan& other) { return is_remote(other, any.key); }));
+    };
+    for (const SeenSpan& any : timeline_.spans) {
+      const TimeRange range = within(any.range, wait_.range);
+      if (range.to - range.from < share_of(wait_.excess, tolerance::kCoveredShare)) continue;
+      const bool is_awaited = interval_.span
+                                  ? is_remote(any, *interval_.span) && any.range.from >= wait_.range.from
+                                  : any.began_on == waiter && std::abs(any.range.to - wait_.range.to) <= wait_.delay &&
+                                        has_other_workers(any);
+      if (!is_awaited) continue;
+      Link link = link_to(span, nullptr, range);
+      link.name = trace_.label(any.name);
+      link.span = &any;
+      return link;
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] std::optional<Link> by_resumer() const {
+    if (interval_.resumed_by == nullptr) return std::nullopt;
+    Link link = link_to(interval_.only_ended_by ? finisher : resumer, interval_.resumed_by, interval_.range);
+    link.others = interval_.queued_before;
+    return link;
+  }
+
+  [[nodiscard]] std::optional<Link> by_waker() const {
+    if (activity_.kind != TimeKind::blocked || details() == nullptr || details()->waker == nullptr) return std::nullopt;
+    return link_to(waker, details()->waker, interval_.range);
+  }
+
+  [[nodiscard]] std::optional<Link> by_times() const {
+    const std::optional<AwaitedWork> work = infer_awaited_work(timeline_, wait_, usual_);
+    return work ? std::optional(link_to(awaited, work->lane, work->range)) : std::nullopt;
+  }
+
+  // What took its CPU, or woke it from outside the program.
+  [[nodiscard]] std::optional<Link> by_other_task() const {
+    const bool lost_cpu =
+        activity_.kind == TimeKind::preempted && interval_.longest != nullptr && interval_.longest->cpu;
+    Link link = link_to(lost_cpu ? cpu : waker, nullptr, interval_.range);
+    link.waited = interval_.time;
+    if (details() != nullptr) link.name = details()->other_task;
+    if (lost_cpu) link.cpu = interval_.longest->cpu;
+    return lost_cpu || (activity_.kind == TimeKind::blocked && !link.name.empty()) ? std::optional(link) : std::nullopt;
+  }
+
+  const Trace& trace_;
+  const WindowTimeline& timeline_;
+  UsualWork& usual_;
+  const Wait& wait_;
+  const Activity& activity_;
+  const Interval& interval_;
 };
 
-// The thread that held the mutex for the longest part of the stall.
-Lead holder_in(const Stall& stall) {
-  Lead lead{{.relation = Link::Relation::lock_holder,
-             .name = hex(stall.object_id),
-             .others = stall.holds.size(),
-             .is_plain_mutex = true}};
-  for (auto hold = stall.holds.begin(); hold != stall.holds.end(); ++hold) {
-    const Nanos from = std::max(hold->from, stall.from);
-    const Nanos to = hold + 1 == stall.holds.end() ? stall.to : std::min(hold[1].from, stall.to);
-    if (lead.probe && to - from <= lead.link.waited) continue;
-    lead.probe = {.actor = {stall.recording, hold->tid, {}, hold->thread_name}, .from = from, .to = std::max(from, to)};
-    lead.link.actor = lead.probe->actor;
-    lead.link.waited = lead.probe->to - from;
-  }
-  return lead;
-}
-
-Lead joined_thread_in(const Stall& stall) {
-  const Actor thread{stall.recording, stall.awaited_tid().value_or(0)};
-  return {{.relation = Link::Relation::joined, .actor = thread, .waited = stall.duration()},
-          Probe{.actor = thread, .from = stall.from, .to = stall.to}};
-}
-
-std::optional<Lead> other_side(const Cell& cell, const std::vector<Job>& jobs) {
-  using enum Link::Relation;
-  const Stretch& wait = cell.longest;
-  const auto watch = [&](const Actor& actor) { return Probe{.actor = actor, .from = wait.from, .to = wait.to}; };
-  if (cell.kind == TimeKind::lock) {
-    if (!wait.lock) return std::nullopt;
-    const HeldBy& held = *wait.lock;
-    Lead lead{{.relation = lock_holder,
-               .actor = held.holder,
-               .name = held.lock,
-               .scope = held.scope,
-               .others = held.holds,
-               .waited = held.to - held.from}};
-    if (held.holder) lead.probe = {.actor = *held.holder, .from = held.from, .to = held.to};
-    return lead;
-  }
-  if (cell.kind == TimeKind::preempted) {
-    if (!wait.cpu) return std::nullopt;
-    const Actor thread{wait.actor.recording, wait.actor.tid};
-    return Lead{
-        {.relation = cpu, .name = wait.other_task, .cpu = wait.cpu, .waited = wait.time},
-        Probe{.target = Probe::Target::cpu, .actor = thread, .from = wait.from, .to = wait.to, .cpu = *wait.cpu}};
-  }
-  if (cell.kind == TimeKind::tracer || cell.kind == TimeKind::throttled) return std::nullopt;
-
-  const Stall* stall = cell.stalls.empty() ? nullptr : &cell.stalls.front().longest;
-  if (stall != nullptr && !stall->holds.empty()) return holder_in(*stall);
-  const Job* late = awaited_job(jobs, cell);
-  if (late != nullptr && (cell.kind != TimeKind::blocked || !wait.other || wait.other->tid == late->actor.tid)) {
-    // While the job was queued, its thread was doing something else.
-    const Nanos from = std::max(cell.from, std::min(late->submitted.value_or(late->begin), late->begin));
-    const Actor thread{late->actor.recording, late->actor.tid, {}, late->actor.thread_name};
-    const bool ran_on_fiber = late->actor.fiber && late->begin - from < late->end - late->begin;
-    return Lead{{.relation = job,
-                 .actor = late->actor,
-                 .name = late->flow,
-                 .scope = late->scope,
-                 .job = *late,
-                 .waited = cell.time},
-                Probe{.actor = ran_on_fiber ? late->actor : thread,
-                      .from = ran_on_fiber ? std::max(from, late->begin) : from,
-                      .to = std::min(late->end, cell.to)}};
-  }
-  if (stall != nullptr && stall->awaited_tid()) return joined_thread_in(*stall);
-  const Link::Relation relation = cell.kind != TimeKind::suspended ? waker : wait.ended_by_other ? finisher : resumer;
-  if (!wait.other && wait.other_task.empty()) return std::nullopt;
-  Lead lead{{.relation = relation,
-             .actor = wait.other,
-             .name = wait.other_task,
-             .others = wait.queued_before,
-             .waited = wait.time}};
-  if (wait.other) lead.probe = watch(*wait.other);
-  return lead;
-}
-
-bool comes_back(const Cause& cause, const Link& link) {
-  const auto is_lock = [](const Link& any) {
-    return any.relation == Link::Relation::lock_holder || any.relation == Link::Relation::joined;
-  };
+bool closes_circle(const Cause& cause, const Link& link) {
+  const auto is_lock = [](const Link& any) { return any.relation == lock_holder || any.relation == joined; };
   if (!is_lock(link) || !link.actor || !std::ranges::all_of(cause.chain, is_lock)) return false;
-  return link.actor->is(cause.cell.longest.actor) ||
+  return link.actor->is(cause.activity.longest.actor) ||
          std::ranges::any_of(cause.chain, [&](const Link& any) { return any.actor && any.actor->is(*link.actor); });
+}
+
+std::vector<Activity> activities_of(const WindowTimeline& timeline, UsualWork& usual, const Activity& waiting,
+                                    Link& link) {
+  std::vector<Activity> activities;
+  if (link.relation == cpu) {
+    activities = rivals_on_cpu(timeline, link.cpu.value_or(0), *waiting.longest.actor.lane, link.range);
+    for (const Activity& activity : activities) link.in_trace += activity.time;
+    link.in_trace = std::min(link.in_trace, link.waited);
+  } else if (link.span != nullptr) {
+    activities = break_down(timeline, *link.span, link.range).activities;
+    std::erase_if(activities, [&](const Activity& activity) {
+      return activity.kind != TimeKind::suspended && activity.longest.actor.lane == waiting.longest.actor.lane;
+    });
+  } else if (link.actor) {
+    activities = break_down(timeline, *link.actor, link.range).activities;
+  }
+  if (link.relation != cpu) usual.put_unusual_first(activities);
+  std::erase_if(activities, [&](const Activity& activity) {
+    return activity.time < share_of(link.waited, tolerance::kLeastCauseShare);
+  });
+  activities.resize(std::min(activities.size(), kMostActivities));
+  return activities;
 }
 
 }  // namespace
 
-// Each pass takes every chain one link further.
-void follow_waits(Trace& trace, std::vector<Explanation>& slowest, std::vector<Job> jobs) {
-  std::vector<std::pair<Cause*, Cell>> waits;
-  for (Explanation& each : slowest) {
-    for (Cause& cause : each.causes) waits.emplace_back(&cause, cause.cell);
-  }
-  for (std::size_t length = 0; length < kLongestChain; ++length) {
-    std::vector<Probe> probes;
-    std::vector<Cause*> probed;
-    for (const auto& [cause, cell] : std::exchange(waits, {})) {
-      const std::optional<Lead> lead = other_side(cell, jobs);
-      if (!lead) continue;
-      cause->deadlock = comes_back(*cause, lead->link);
-      cause->chain.push_back(lead->link);
-      if (!lead->probe || cause->deadlock) continue;
-      probes.push_back(*lead->probe);
-      probed.push_back(cause);
-    }
-    if (probes.empty()) return;
-    Breakdowns breakdowns = take_breakdowns(trace, probes);
-    jobs = std::move(breakdowns.jobs);
-    for (std::size_t i = 0; i < probes.size(); ++i) {
-      Link& link = probed[i]->chain.back();
-      std::vector<Cell>& cells = breakdowns.of_probes[i].cells;
-      // A holder may have ended by the time that its waiter runs.
-      if (link.actor && link.actor->thread_name.empty() && !cells.empty())
-        link.actor->thread_name = cells.front().longest.actor.thread_name;
-      if (link.relation == Link::Relation::cpu) {
-        for (const Cell& cell : cells) link.in_trace += cell.time;
-        cells = pooled(std::move(cells));
-      }
-      std::erase_if(cells, [&](const Cell& cell) { return cell.time < link.waited / 20; });
-      cells.resize(std::min(cells.size(), kMostActivities));
-      link.meanwhile = std::move(cells);
-      if (!link.meanwhile.empty() && link.meanwhile.front().kind != TimeKind::running &&
-          2 * link.meanwhile.front().time > link.waited) {
-        waits.emplace_back(probed[i], link.meanwhile.front());
-      }
-    }
+void follow_waits(const Trace& trace, const WindowTimeline& timeline, UsualWork& usual, Cause& cause) {
+  if (cause.more_often && cause.activity.kind == TimeKind::running) return;
+  std::vector<Activity> visited = {cause.activity};
+  for (bool inferred = false; cause.chain.size() < kLongestChain;) {
+    const Activity activity = visited.back();
+    const Wait wait(activity, visited.size() == 1 ? cause.excess : activity.time);
+    std::optional<Link> link = WaitFollower(trace, timeline, usual, wait).other_side();
+    if (!link) return;
+    cause.deadlock = closes_circle(cause, *link);
+    if (!cause.deadlock) link->meanwhile = activities_of(timeline, usual, activity, *link);
+    const bool goes_on = link->relation != cpu && !link->meanwhile.empty() &&
+                         link->meanwhile.front().time >= share_of(link->waited, kLeastFilledShare);
+    const auto is_next = [&](const Activity& any) {
+      const Activity& next = link->meanwhile.front();
+      return any.scope == next.scope && any.kind == next.kind && any.longest.actor.lane == next.longest.actor.lane &&
+             any.longest.span == next.longest.span;
+    };
+    if (goes_on && std::ranges::any_of(visited, is_next)) return;
+    cause.chain.push_back(*link);
+    if (!goes_on) return;
+    cause.other_root = visited.emplace_back(link->meanwhile.front());
+    cause.root_is_inferred = inferred |= link->is_inferred();
   }
 }
 

@@ -1,11 +1,12 @@
-// Follows each wait to its other side: the lock's holder, the job, the waker or the CPU.
+// Follows a cause's wait to its other side, and on through further waits to the root.
 #pragma once
 
 #include "analysis/explain/explanation.hpp"
+#include "analysis/explain/wait_inference.hpp"
 
 namespace tacho {
 
-// Fills in each cause's chain, with further passes over the trace. `jobs` are from the pass that gave the causes.
-void follow_waits(Trace& trace, std::vector<Explanation>& slowest, std::vector<Job> jobs);
+// Fills in the cause's chain and root.
+void follow_waits(const Trace& trace, const WindowTimeline& timeline, UsualWork& usual, Cause& cause);
 
 }  // namespace tacho

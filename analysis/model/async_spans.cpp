@@ -58,7 +58,7 @@ LooseScope& AsyncSpans::close(Span& span) {
   closed_.off = span.off;
   closed_.origin = span.origin;
   closed_.id = span.key.id;
-  closed_.finished = false;
+  closed_.finished = closed_.at_end = false;
   return closed_;
 }
 
@@ -145,6 +145,12 @@ void AsyncSpans::advance(Handle handle, Nanos time) {
   if (best != OffCpu()) span.off += best;
 }
 
+std::size_t AsyncSpans::waiting(NameId name) const {
+  return static_cast<std::size_t>(std::ranges::count_if(spans_, [name](const Span& span) {
+    return span.site != nullptr && span.key.name == name && span.workers.empty();
+  }));
+}
+
 void AsyncSpans::each_unfinished(const std::function<void(const LooseScope&)>& visit) {
   std::vector<Span*> open;
   for (Span& span : spans_) {
@@ -152,7 +158,10 @@ void AsyncSpans::each_unfinished(const std::function<void(const LooseScope&)>& v
   }
   std::ranges::sort(open, {},
                     [](const Span* span) { return std::tuple(span->begin, span->key.name, span->key.id.low); });
-  for (Span* span : open) visit(close(*span));
+  for (Span* span : open) {
+    close(*span).at_end = true;
+    visit(closed_);
+  }
 }
 
 std::optional<LooseScope> given_span(const Event& event) {

@@ -39,6 +39,9 @@ class AsyncSpans {
   // The state of a thread that works for it has changed.
   void advance(Handle handle, Nanos time);
 
+  // How many spans of this name have begun, and have no thread working for them.
+  [[nodiscard]] std::size_t waiting(NameId name) const;
+
   // In the order in which they began.
   void each_unfinished(const std::function<void(const LooseScope&)>& visit);
 

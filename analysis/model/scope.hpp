@@ -68,6 +68,7 @@ struct LooseScope : Scope {
   Origin origin;
   Id id;  // of an async span or a fiber
   bool finished = false;
+  bool at_end = false;  // it was still open when the trace ended
 };
 
 }  // namespace tacho

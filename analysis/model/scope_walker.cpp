@@ -345,6 +345,7 @@ inline void ScopeWalker::give_up_parked(std::span<const OpenScope> scopes) {
     LooseScope scope{{open.site, open.name, open.tag, open.depth, open.begin, open.restored},
                      account.parking.origin,
                      account.parking.fiber};
+    scope.at_end = now_ == kNever;
     with_arguments(scope, parked.slot);
     visitor_->loose(scope);
   }

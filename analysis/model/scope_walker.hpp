@@ -89,6 +89,7 @@ class ScopeWalker {
   // The names of the counters that scopes read, or were to.
   [[nodiscard]] const std::vector<std::string>& counters() const { return counters_; }
   [[nodiscard]] const ThreadClock& clock_of(const Thread& thread) { return threads_[thread].clock; }
+  [[nodiscard]] const AsyncSpans& spans() const { return spans_; }
   [[nodiscard]] KnownStates known_states() const;
 
  private:

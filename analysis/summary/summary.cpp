@@ -128,6 +128,7 @@ class Summariser final : public ScopeVisitor {
   }
 
   void unfinished(const Thread& thread, const Scope& original, Nanos last_seen) override {
+    if (options_.listener != nullptr) options_.listener->unfinished(thread, original, last_seen);
     const bool in_range = options_.range.holds(original.begin) && wanted(thread);
     const Scope* scope = selector_ ? selector_->end(original, false, in_range) : &original;
     if (!in_range) return;
@@ -136,8 +137,15 @@ class Summariser final : public ScopeVisitor {
       row->add_unfinished(last_seen - original.begin);
   }
 
-  void loose(const LooseScope& scope) override { in_its_row(scope, &Summariser::add_span); }
-  void frame(const Frame& frame) override { in_its_row(frame, &Summariser::add_frame); }
+  void loose(const LooseScope& scope) override {
+    if (options_.listener != nullptr) options_.listener->loose(scope);
+    in_its_row(scope, &Summariser::add_span);
+  }
+
+  void frame(const Frame& frame) override {
+    if (options_.listener != nullptr) options_.listener->frame(frame);
+    in_its_row(frame, &Summariser::add_frame);
+  }
 
   void other(const Event& event, const ThreadClock* /*clock*/) override {
     if (event.id || event.site->form == EventForm::free_all) return add_linked(event);

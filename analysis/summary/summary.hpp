@@ -38,6 +38,7 @@ struct SummaryOptions {
   std::uint64_t skipped_values = 0;  // a warm-up: so many of each name's scopes, frames or values are left out
   MeasureOptions measures = {};
   ScopeSelection selection = {};
+  ScopeVisitor* listener = nullptr;  // also hears of frames, spans and unfinished scopes
 };
 
 struct ThreadRow {

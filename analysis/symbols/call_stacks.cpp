@@ -61,6 +61,7 @@ const CallStacks::Place& CallStacks::place_of(const Recording& recording, const 
                          recording.symbols_of({module.path, module.build_id})};
   for (const Symbol& symbol : symbols_.find(frame, false)) {
     std::string name = symbol.function;
+    place.is_named = !name.empty();
     if (name.empty()) name = has_file ? fmt::format("{}+{:#x}", file, address - module.bias) : module.path;
     place.starts_thread |= std::find(kThreadStarts.begin(), kThreadStarts.end(), name) != kThreadStarts.end();
     place.in_runtime = symbol.function.empty() && any_matches(kRuntimes, file);
@@ -73,6 +74,9 @@ const CallStacks::Place& CallStacks::place_of(const Recording& recording, const 
 const CallStack& CallStacks::of(const Event& event) {
   std::vector<std::string_view>& functions = stack_.functions;
   functions.clear();
+  stack_.compiled_functions.clear();
+  stack_.is_named = false;
+  stack_.module = kUnknown;
   static const SourceLine kNowhere{std::string(kUnknown), "", 0};
   stack_.line = &kNowhere;
   if (event.type == EventType::sample && event.number(Field::in_kernel) != 0) functions.emplace_back("[kernel]");
@@ -93,7 +97,13 @@ const CallStack& CallStacks::of(const Event& event) {
       continue;
     }
     const Place& place = module != nullptr ? place_of(recording, *module, address) : place_of(*jit);
-    if (depth == 0) stack_.line = &place.line;
+    if (depth == 0) {
+      stack_.line = &place.line;
+      stack_.is_named = place.is_named;
+      stack_.module =
+          module != nullptr ? std::string_view(module->path).substr(module->path.find_last_of("/\\") + 1) : "[JIT]";
+    }
+    if (place.is_named) stack_.compiled_functions.push_back(place.functions.back());
     functions.insert(functions.end(), place.functions.begin(), place.functions.end());
     known = functions.size();
     whole |= place.starts_thread && (depth > 0 || place.functions.back() == "main");
@@ -109,6 +119,13 @@ const CallStack& CallStacks::of(const Event& event) {
   ++stacks_;
   if (stack_.cut_short) ++cut_short_;
   return stack_;
+}
+
+const CallStack& CallStacks::of(const Recording& recording, Nanos time, std::string_view addresses) {
+  const std::array<Argument, 2> fields = {
+      {{.key = {}, .type = FieldType::binary, .bytes = addresses, .field = Field::addresses},
+       {.key = {}, .type = FieldType::boolean, .bits = 1, .field = Field::whole}}};
+  return of(Event{.type = EventType::stack, .time = time, .recording = &recording, .args = fields});
 }
 
 std::vector<std::string> CallStacks::problems() const {

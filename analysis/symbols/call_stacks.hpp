@@ -24,12 +24,18 @@ struct CallStack {
   bool cut_short = false;                   // it does not reach the start of its thread
   // Where the thread was outside the kernel: for code inlined from a system header, the line that uses it.
   const SourceLine* line = nullptr;
+
+  // The functions that have names and are not inlined; whether the innermost frame is the first of them; and its file.
+  std::vector<std::string_view> compiled_functions;
+  bool is_named = false;
+  std::string_view module;
 };
 
 class CallStacks {
  public:
   // For any event with `addresses`. The stack is valid until the next call, and its names as long as this object.
   const CallStack& of(const Event& event);
+  const CallStack& of(const Recording& recording, Nanos time, std::string_view addresses);
 
   Symbols& symbols() { return symbols_; }
 
@@ -40,6 +46,7 @@ class CallStacks {
   struct Place {
     std::vector<std::string_view> functions;
     SourceLine line;
+    bool is_named = true;
     bool starts_thread = false;
     bool in_runtime = false;  // a part of the system's libraries that has no name here
   };

@@ -1,13 +1,15 @@
-add_executable(tacho_scenes scenes.cpp)
+set(groups own_time wait spin bystander pacing request)
+list(TRANSFORM groups APPEND _scenes.cpp OUTPUT_VARIABLE sources)
+add_executable(tacho_scenes scenes.cpp ${sources})
 tacho_target(tacho_scenes)
 target_compile_options(tacho_scenes PRIVATE -O2 -g)
 target_link_options(tacho_scenes PRIVATE LINKER:--build-id)
 target_link_libraries(tacho_scenes PRIVATE tacho::tacho Threads::Threads)
 
 # Other tests' load would plant hitches of its own.
-foreach(scene compute pipe_read crowded faults plain_mutex)
-  tacho_add_script_test("explain finds the planted hitch with and without perf events: ${scene}"
-    hitches_test.py $<TARGET_FILE:tacho_confined> $<TARGET_FILE:tacho_scenes> ${scene} PROPERTIES PROCESSORS 2)
+foreach(group ${groups})
+  tacho_add_script_test("explain finds the roots of planted hitches with and without perf events: ${group}"
+    hitches_test.py $<TARGET_FILE:tacho_confined> $<TARGET_FILE:tacho_scenes> ${group} PROPERTIES PROCESSORS 2)
 endforeach()
 tacho_add_script_test("On Debian's kernel, explain finds the planted hitches with and without perf events"
   hitches_test.py $<TARGET_FILE:tacho_confined> $<TARGET_FILE:tacho_scenes> guest PROPERTIES LABELS guest)

@@ -1,5 +1,5 @@
-// What the scenes share. A scene is a small program with one planted hitch, in the frame whose argument `n` is
-// kPlanted.
+// What the scenes share. A scene is a small program with one planted hitch, in the frame or request whose argument `n`
+// is kPlanted.
 #pragma once
 
 #include <tacho/tacho.hpp>
@@ -13,12 +13,44 @@
 #include <cstdio>
 #include <cstdlib>
 #include <ctime>
+#include <functional>
+#include <thread>
+#include <vector>
+
+// A scope that only computes, and one that only blocks, for so many milliseconds.
+#define COMPUTE(milliseconds, ...) \
+  do {                             \
+    TRACE_SCOPE(__VA_ARGS__);      \
+    scene::work(milliseconds);     \
+  } while (false)
+#define BLOCK(milliseconds, ...)    \
+  do {                              \
+    TRACE_SCOPE(__VA_ARGS__);       \
+    scene::block_for(milliseconds); \
+  } while (false)
 
 namespace scene {
 
-constexpr int kFrames = 50;
-constexpr int kPlanted = 30;
-constexpr std::int64_t kMillisecond = 1'000'000;
+using Nanos = std::int64_t;
+
+constexpr int kFrames = 100;
+constexpr int kPlanted = 60;
+
+struct Scene {
+  const char* name;
+  const char* explain;  // the arguments of `tacho explain`, after the trace
+  const char* scope;    // the root of the planted hitch
+  const char* kind;     // of that scope's time
+  const char* words;    // each is in the text of its explanation
+  void (*play)();
+};
+
+std::vector<Scene> own_time_scenes();
+std::vector<Scene> wait_scenes();
+std::vector<Scene> spin_scenes();
+std::vector<Scene> bystander_scenes();
+std::vector<Scene> pacing_scenes();
+std::vector<Scene> request_scenes();
 
 inline void check(bool ok) {
   if (ok) return;
@@ -26,72 +58,56 @@ inline void check(bool ok) {
   std::_Exit(1);
 }
 
-inline std::int64_t now(clockid_t clock = CLOCK_MONOTONIC) {
+constexpr Nanos to_ns(double milliseconds) { return static_cast<Nanos>(milliseconds * 1e6); }
+
+inline Nanos now(clockid_t clock = CLOCK_MONOTONIC) {
   timespec time{};
   clock_gettime(clock, &time);
-  return time.tv_sec * 1000 * kMillisecond + time.tv_nsec;
+  return time.tv_sec * to_ns(1000) + time.tv_nsec;
 }
 
 // Uses this much CPU time, however long that takes.
-inline void work(int milliseconds) {
-  const std::int64_t end = now(CLOCK_THREAD_CPUTIME_ID) + milliseconds * kMillisecond;
+inline void work(double milliseconds) {
+  const Nanos end = now(CLOCK_THREAD_CPUTIME_ID) + to_ns(milliseconds);
   while (now(CLOCK_THREAD_CPUTIME_ID) < end) {
     for (int i = 0; i < 20'000; ++i) asm volatile("");
   }
 }
 
-// Calls `frame(int n)` for each frame.
-template <class Frame>
-void play_frames(const Frame& frame) {
-  for (int n = 0; n < kFrames; ++n) {
-    TRACE_FRAME("main", "n", n);
-    frame(n);
-  }
-  TRACE_FRAME("main", "n", kFrames);
+inline void block_until(Nanos time) {
+  const timespec until{time / to_ns(1000), time % to_ns(1000)};
+  while (now() < time) clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, nullptr);
 }
 
-// Other processes that take the calling thread's CPU when they are told to. Make them before the first event, so that
-// they are not traced.
-class Rivals {
- public:
-  Rivals() {
-    cpu_set_t one{};
-    CPU_SET(static_cast<unsigned>(sched_getcpu()), &one);
-    check(sched_setaffinity(0, sizeof one, &one) == 0 && pipe(orders_.data()) == 0);
-    for (pid_t& rival : rivals_) {
-      check((rival = fork()) >= 0);
-      if (rival != 0) continue;
-      close(orders_[1]);
-      std::int64_t end = 0;
-      if (read(orders_[0], &end, sizeof end) == sizeof end) spin_until(end);
-      std::_Exit(0);
-    }
-  }
-  Rivals(const Rivals&) = delete;
-  Rivals& operator=(const Rivals&) = delete;
-  ~Rivals() {
-    for (const int end : orders_) close(end);
-    for (const pid_t rival : rivals_) waitpid(rival, nullptr, 0);
-  }
+// Stands for a wait on something outside the program, such as a disk.
+inline void block_for(double milliseconds) { block_until(now() + to_ns(milliseconds)); }
 
-  // The caller competes with them for this long.
-  void compete(int milliseconds) const {
-    std::array<std::int64_t, kCount> ends{};
-    ends.fill(now() + milliseconds * kMillisecond);
-    check(write(orders_[1], ends.data(), sizeof ends) == sizeof ends);
-    spin_until(ends[0]);
+// Keeps this thread on the first (0) or the second (1) of the CPUs that the process started with.
+inline void stay_on(int index) {
+  static const cpu_set_t kAllowed = [] {
+    cpu_set_t allowed{};
+    check(sched_getaffinity(0, sizeof allowed, &allowed) == 0);
+    return allowed;
+  }();
+  cpu_set_t one{};
+  for (unsigned cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (CPU_ISSET(cpu, &kAllowed) && index-- == 0) CPU_SET(cpu, &one);
   }
+  check(sched_setaffinity(0, sizeof one, &one) == 0);
+}
 
- private:
-  static constexpr std::size_t kCount = 5;
+using Step = std::function<void(int n, bool planted)>;
 
-  static void spin_until(std::int64_t end) {
-    while (now() < end) {
-    }
+inline void play_frames(const Step& frame, int count = kFrames) {
+  for (int n = 0; n < count; ++n) {
+    TRACE_FRAME("main", "n", n);
+    frame(n, n == kPlanted);
   }
+  TRACE_FRAME("main", "n", count);
+}
 
-  std::array<int, 2> orders_{};
-  std::array<pid_t, kCount> rivals_{};
-};
+inline void play_requests(const Step& request) {
+  for (int n = 0; n < kFrames; ++n) request(n, n == kPlanted);
+}
 
 }  // namespace scene

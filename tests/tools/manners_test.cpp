@@ -138,7 +138,7 @@ TEST_CASE("a range that a ring has overwritten is an error") {
 TEST_CASE_METHOD(Frames, "the time that explain prints includes its frame, as --from and as --to") {
   const std::string text = tacho("explain", {"--top", "1"}).out;
   std::smatch found;
-  REQUIRE(std::regex_search(text, found, std::regex(" at ([0-9.]+ s) took 50.0 ms")));
+  REQUIRE(std::regex_search(text, found, std::regex(R"( at ([0-9.]+ s) \S+ took 50.0 ms)")));
   CHECK(found[1] == "0.200999 s");
   const Json frames = report({"--from", found[1], "--to", found[1]})["frames"];
   check_members(named(frames, "main"), R"({"count":1,"max_ns":50000000})");

@@ -151,20 +151,19 @@ TEST_CASE_METHOD(TwoThreads, "explain --ignore-preemption finds each hitch where
   int listed = 0;
   for (std::size_t at = 0; (at = text.find("or 20.0 ms without", at + 1)) != std::string::npos;) ++listed;
   CHECK(listed == 3);
-  CHECK(text.find("All others are within 10%") != std::string::npos);
+  CHECK(text.starts_with("3 hitches among 79 frames"));
 }
 
-TEST_CASE_METHOD(TwoThreads, "explain looks at every name, and calls the others typical only if they are") {
+TEST_CASE_METHOD(TwoThreads, "explain finds the only hitch among many names whose excess is larger") {
   Nanos time = 1000;
   for (int name = 0; name < 100; ++name) {
-    // The last name has the smallest excess, and the only one above a tenth.
+    // The last name has the smallest excess, and the only one above a fifth.
     for (const Nanos extra : {0, 0, 0, 0, name == 99 ? 20 : 50}) {
       const Nanos begin = std::exchange(time, time + (name == 99 ? 10 : 1000) + extra);
       scope(threads[0], begin, time, "system " + std::to_string(name));
     }
   }
   CHECK(tacho("explain").out.find("\"system 99\"") != std::string::npos);
-  CHECK(tacho("explain", {"--top", "1"}).out.find("All others") == std::string::npos);
 }
 
 }  // namespace tacho::test

@@ -3,7 +3,10 @@
 
 #include <stdexcept>
 
+#include <charconv>
+
 #include "analysis/wording/text.hpp"
+#include "platform/text.hpp"
 #include "tools/command.hpp"
 #include "tools/input.hpp"
 #include "tools/range_options.hpp"
@@ -11,7 +14,40 @@
 namespace tacho {
 namespace {
 
-class Explain : public Command {
+double parse_percentile(std::string_view typed) {
+  std::string_view text = trim(typed);
+  if (text.starts_with('p') || text.starts_with('P')) text.remove_prefix(1);
+  if (text.ends_with('%')) text.remove_suffix(1);
+  double percent = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), percent);
+  if (error == std::errc() && end == text.data() + text.size() && percent > 50 && percent <= 100) return percent;
+  throw std::runtime_error(
+      fmt::format("--percentile: '{}' is not a number above 50 and up to 100, such as 99.9", typed));
+}
+
+// Digits alone are decimal, unless there are as many as in one of W3C's ids.
+Id parse_id(std::string_view typed) {
+  constexpr std::size_t kWordDigits = 16;
+  constexpr std::size_t kTraceparentSize = 55;
+  std::string text(trim(typed));
+  if (text.size() == kTraceparentSize && text[2] == '-') text = text.substr(3, 2 * kWordDigits);
+  if (text.size() > 2 * kWordDigits) std::erase(text, '-');  // as in a UUID
+  const bool has_prefix = text.starts_with("0x") || text.starts_with("0X");
+  if (has_prefix) text.erase(0, 2);
+  Id id;
+  std::int64_t negative = 0;
+  const bool may_be_decimal =
+      !has_prefix && text.size() != 2 * kWordDigits && !(text.size() == kWordDigits && text.front() == '0');
+  if (may_be_decimal && parse_number(text, id.low)) return id;
+  if (may_be_decimal && parse_number(text, negative)) return {static_cast<std::uint64_t>(negative)};
+  if (text.empty() || text.size() > 2 * kWordDigits ||
+      text.find_first_not_of("0123456789abcdefABCDEF") != std::string::npos)
+    throw std::runtime_error(fmt::format("--id: '{}' is not an id such as 42, 0x2a or a W3C trace id", typed));
+  text.insert(0, 2 * kWordDigits - text.size(), '0');
+  return {std::stoull(text.substr(kWordDigits), nullptr, 16), std::stoull(text.substr(0, kWordDigits), nullptr, 16)};
+}
+
+class ExplainCommand : public Command {
  public:
   std::vector<Option> options() override {
     return {
@@ -22,6 +58,11 @@ class Explain : public Command {
         symbols_option(),
         {"--top", &options_.most, "How many to explain, from 1 to 100 (default 5)", "N"},
         {"--ignore-preemption", &options_.ignores_preemption, "Leave out the waits for a CPU, as on a busy machine"},
+        {"--percentile", &percentile_, "Say what those near this percentile have that a typical one lacks", "P"},
+        {"--where", &conditions_, "Only those with such an argument: KEY=VALUE, or with !=, < or >; * is any text",
+         "CONDITION"},
+        {"--by", &options_.by, "Compare each only with those that have the same value of this argument", "KEY"},
+        {"--id", &id_, "Explain the async span with this id: decimal, hex, or a W3C trace id or traceparent", "ID"},
         range_.from_option("Only those that begin this long after the trace's start, or later"),
         range_.to_option("Only those that begin before this time"),
     };
@@ -30,25 +71,26 @@ class Explain : public Command {
   int run() override {
     if (options_.most == 0 || options_.most > ExplainOptions::kMost)
       throw std::runtime_error("--top must be from 1 to 100");
+    for (const std::string& condition : conditions_) options_.where.add(condition);
+    if (percentile_) options_.percentile = parse_percentile(*percentile_);
+    if (id_) options_.id = parse_id(*id_);
+    if (id_ && percentile_) throw std::runtime_error("choose either --id or --percentile");
     Input input(path_);
     options_.range = range_.within(input.trace());
-    SummaryOptions whole;
-    whole.without_preemption = options_.ignores_preemption;
-    const Summary report = summarise(input.trace(), whole);
-    const Explanations explanations = explain(input.trace(), report, options_);
+    const SummaryAndExplanations result = explain(input.trace(), options_);
     input.hide_progress();
 
     Output out(output_, path_);
     if (json_) {
       JsonWriter json(out);
       json.object([&] {
-        json.member("start_ts", explanations.start);
-        write_explanations(json, explanations);
+        json.member("start_ts", input.trace().span().from);
+        write_explanations(json, result.explanations, result.summary);
         input.write_caveats(json);
       });
       json.end_line();
     } else {
-      print_explanations(out, explanations);
+      print_explanations(out, result.explanations, result.summary);
       for (const std::string& caveat : input.caveats()) out.print("{}\n", printable(caveat));
     }
     out.finish();
@@ -60,18 +102,23 @@ class Explain : public Command {
   bool json_ = false;
   std::string output_ = "-";
   RangeOptions range_;
+  std::optional<std::string> percentile_;
+  std::optional<std::string> id_;
+  std::vector<std::string> conditions_;
   ExplainOptions options_;
 };
 
 }  // namespace
 
 const CommandEntry kExplainCommand = {"explain", "Say why the slowest frames, requests or scopes were slow",
-                                      "It compares each with a typical one of its name, and follows waits to their "
-                                      "other side. Without NAME, it takes the\n"
+                                      "It compares each with its neighbours in time, and follows waits to their "
+                                      "root. Without NAME, it takes the\n"
                                       "frames, or else the async spans, or else the scopes that repeat.\n\n"
                                       "Examples:\n"
                                       "  tacho explain game.tacho\n"
-                                      "  tacho explain server.tacho request --from 5s --top 10",
-                                      make_command<Explain>};
+                                      "  tacho explain game.tacho main --where state=play --top 10\n"
+                                      "  tacho explain server.tacho request --percentile 99\n"
+                                      "  tacho explain server.tacho --id 4bf92f3577b34da6a3ce929d0e0e4736",
+                                      make_command<ExplainCommand>};
 
 }  // namespace tacho

@@ -9,6 +9,7 @@
 #include "tools/range_options.hpp"
 #include "tools/selection_options.hpp"
 #include "tools/web/html_report.hpp"
+#include "tools/web/slowest.hpp"
 
 namespace tacho {
 namespace {
@@ -59,14 +60,16 @@ class ReportCommand : public Command {
       }
     }
     options_.range = range_.within(input.trace());
-    const Summary report = summarise(input.trace(), options_);
+    Summary report = html_ ? Summary() : summarise(input.trace(), options_);
+    const Explanations slowest = html_ ? slowest_in(input.trace(), options_, report) : Explanations();
     input.hide_progress();
 
     if (top_ == kUnset) top_ = json_ ? 0 : html_ ? kDefaultPageRows : kDefaultRows;
     const Ordering ordering(input.trace(), report, sort_);
     const ReportView view{input, report, options_, ordering, top_ == 0 ? SIZE_MAX : top_, selection_.description()};
     Output out(html_.value_or(output_), path_);
-    html_ ? write_report_html(out, view, {path_, thread_}) : (json_ ? write_report_json : print_report)(out, view);
+    html_ ? write_report_html(out, view, {path_, thread_, slowest})
+          : (json_ ? write_report_json : print_report)(out, view);
     out.finish();
     if (html_) input.tell_caveats();
     return input.finish();

@@ -13,7 +13,6 @@
 #include "tools/text/explain.hpp"
 #include "tools/web/assets.hpp"
 #include "tools/web/page.hpp"
-#include "tools/web/slowest.hpp"
 #include "tools/web/view_command.hpp"
 
 namespace tacho {
@@ -71,14 +70,15 @@ Json rounded(double value) {
 }
 
 // All go into the bar, and the largest are put into words.
-Json causes_of(const Explanation& slow) {
+Json causes_of(const Explanations& all, const Explanation& slow) {
   Json causes = Json::array();
   for (const Cause& cause : std::span(slow.causes).first(std::min(slow.causes.size(), kInnerRows))) {
-    Json& made = causes.emplace_back(Json{{"scope", label(cause.cell.scope.value_or(slow.name))},
-                                          {"kind", kTimeKindNames[static_cast<std::size_t>(cause.cell.kind)]},
-                                          {"excess_ns", cause.excess}});
+    Json& made =
+        causes.emplace_back(Json{{"scope", label(all.trace->label(cause.activity.scope.value_or(slow.subject->name)))},
+                                 {"kind", kTimeKindNames[static_cast<std::size_t>(cause.activity.kind)]},
+                                 {"excess_ns", cause.excess}});
     if (causes.size() <= kCausesInWords && cause.excess >= slow.causes.front().excess / 10)
-      made["text"] = shortened(sentences(slow, cause));
+      made["text"] = shortened(cause_sentences(all, slow, cause));
   }
   return causes;
 }
@@ -90,7 +90,7 @@ class PageData {
     Output json(Output::InMemory{});
     write_report_json(json, view);
     data_ = Json::parse(json.text());
-    add_slowest(request.path);
+    add_slowest(request.slowest, request.path);
     add_heading(request);
     add_caveats();
     add_series("frames", report_.plots->frames, Series::kMostPoints);
@@ -122,22 +122,22 @@ class PageData {
     }
   }
 
-  void add_slowest(const std::string& path) {
-    const Explanations all = slowest_in(view_);
+  void add_slowest(const Explanations& all, const std::string& path) {
     Json& slowest = data_["slowest"] = Json::array();
-    for (const Explanation& slow : all.slowest) {
-      const Nanos time = slow.subject.probe.from - start_;
-      const Nanos duration = slow.subject.duration();
+    for (std::size_t index = 0; index < all.shown; ++index) {
+      const Explanation& slow = all.examined[index];
+      const Nanos time = slow.subject->begin - start_;
+      const Nanos duration = slow.subject->duration;
       const TimeRange around{time - duration / 2, time + duration + duration / 2};
       slowest.push_back(
-          {{"name", label(slow.name)},
-           {"frame", slow.subject.kind == OccurrenceKind::frame},
+          {{"name", label(trace_.label(slow.subject->name))},
+           {"frame", slow.subject->kind() == OccurrenceKind::frame},
            {"time", time},
            {"duration_ns", duration},
-           {"open", slow.subject.open},
-           {"text", shortened({headline(slow, start_)}).front()},
-           {"causes", causes_of(slow)},
-           {"levels", shortened(level_sentences(slow))},
+           {"open", slow.subject->open},
+           {"text", shortened({headline(all, slow)}).front()},
+           {"causes", causes_of(all, slow)},
+           {"levels", shortened(closing_sentences(all, slow))},
            {"command", printable(view_command(std::filesystem::path(path).filename().string(), around))}});
     }
     data_["unknowns"] = shortened(all.unknowns);

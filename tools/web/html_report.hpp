@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "analysis/explain/explanation.hpp"
 #include "tools/text/report.hpp"
 
 namespace tacho {
@@ -12,6 +13,7 @@ namespace tacho {
 struct PageRequest {
   std::string path;
   std::optional<std::string> thread;
+  const Explanations& slowest;
 };
 
 // Throws if this build cannot make the page.

@@ -1,12 +1,12 @@
 // What the HTML report takes from `tacho explain`.
 #pragma once
 
-#include "analysis/explain/explanation.hpp"
-#include "tools/text/report.hpp"
+#include "analysis/explain/explain.hpp"
 
 namespace tacho {
 
-// The worst of those in the view's range and threads that stand out, or the worst alone if none does.
-Explanations slowest_in(const ReportView& view);
+// Explains the worst hitches in the chosen range and threads, or the slowest alone if there is none. It also makes the
+// page's summary, in the same pass where it can.
+Explanations slowest_in(Trace& trace, const SummaryOptions& chosen, Summary& summary);
 
 }  // namespace tacho

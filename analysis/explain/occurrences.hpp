@@ -1,0 +1,157 @@
+// Collects the frames, spans and scopes of some names, in memory that does not follow their number.
+//
+// Of each series it keeps a uniform sample, which is all of a short one, and the slowest few of every part of the
+// trace. Both are chosen by the occurrences alone, so they do not depend on the order in which those are met.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/model/argument_filter.hpp"
+#include "analysis/model/scope_walker.hpp"
+#include "analysis/summary/run_queue.hpp"
+
+namespace tacho {
+
+enum class OccurrenceKind : std::uint8_t { frame, span, scope };
+constexpr std::array<std::string_view, 3> kOccurrenceKindNames = {"frame", "span", "scope"};
+
+struct Occurrence {
+  static constexpr std::uint64_t kNoNumber = UINT64_MAX;
+
+  const Site* site = nullptr;
+  NameId name = 0;
+  bool open = false;  // the trace ends inside it
+  Nanos begin = 0;
+  Nanos duration = 0;
+  Nanos idle = 0;
+  Nanos ignored = 0;  // its waits for a CPU, if those are to be left out
+  Origin thread;
+  std::optional<std::uint64_t> fiber = {};  // that it ran on throughout
+  Id id = {};                               // of an async span
+  std::uint64_t number = kNoNumber;         // of a frame
+
+  // A frame may move to another thread.
+  Nanos handover = kNever;
+  std::uint64_t last_thread = 0;  // its serial
+
+  [[nodiscard]] OccurrenceKind kind() const {
+    return site->type == EventType::frame   ? OccurrenceKind::frame
+           : site->type == EventType::begin ? OccurrenceKind::scope
+                                            : OccurrenceKind::span;
+  }
+  [[nodiscard]] bool is_async() const { return site->type == EventType::async_begin; }
+  [[nodiscard]] bool is_on_track() const { return site->type == EventType::span; }
+  [[nodiscard]] Nanos end() const { return begin + duration; }
+
+  // The time by which it is ranked.
+  [[nodiscard]] Nanos busy() const { return std::max<Nanos>(duration - idle - ignored, 0); }
+
+  // Tells it from the others of its series, and orders them by time.
+  [[nodiscard]] auto key() const { return std::tuple(begin, thread.serial, -duration, id.low, id.high); }
+};
+
+// The occurrences of one name, or of one name and one value of an argument.
+class OccurrenceSeries {
+ public:
+  OccurrenceSeries(TimeRange span, std::size_t sample_size);
+
+  // Counts an occurrence, and tells whether add() would keep it.
+  bool count(Nanos begin, Nanos busy) {
+    ++count_;
+    return hash_of(begin) <= sample_limit_ || busy >= slowest_floor_[part_of(begin)];
+  }
+  void add(const Occurrence& occurrence);
+  void pin(const Occurrence& occurrence) { pinned_.push_back(occurrence); }
+  void merge(const OccurrenceSeries& other);
+
+  // Call it before any of the rest.
+  void finish();
+
+  [[nodiscard]] std::uint64_t count() const { return count_; }  // of the finished ones
+  [[nodiscard]] bool is_complete() const { return sample_.size() == count_; }
+
+  // Each is in the order of time. The candidates are all that have been kept, unfinished ones too.
+  [[nodiscard]] const std::vector<Occurrence>& sample() const { return sample_; }
+  [[nodiscard]] std::vector<const Occurrence*> candidates() const;
+
+ private:
+  static std::uint64_t hash_of(Nanos begin) {
+    const std::uint64_t mixed = static_cast<std::uint64_t>(begin) * 0x9e3779b97f4a7c15;
+    return (mixed ^ mixed >> 29) * 0xd6e8feb86659fd93;
+  }
+  [[nodiscard]] std::size_t part_of(Nanos begin) const {
+    return std::min(static_cast<std::size_t>(std::max<Nanos>(begin - start_, 0) >> part_shift_),
+                    slowest_floor_.size() - 1);
+  }
+  void add_to_sample(const Occurrence& occurrence);
+  void add_to_slowest(const Occurrence& occurrence);
+  void trim_sample();
+
+  Nanos start_;
+  int part_shift_ = 0;
+  std::size_t sample_size_;
+  std::uint64_t count_ = 0;
+  std::uint64_t sample_limit_ = UINT64_MAX;
+  std::vector<Occurrence> sample_;
+  std::vector<Nanos> slowest_floor_;  // by part: the least that is kept there, once it is full
+  std::vector<std::vector<Occurrence>> slowest_;
+  std::vector<Occurrence> pinned_;
+};
+
+struct OccurrenceOptions {
+  ArgumentFilter where = {};
+  std::optional<std::string> by = {};  // the key of an argument
+  std::optional<Id> id = {};           // the async spans that have it are kept whatever they took
+  bool ignores_preemption = false;
+
+  [[nodiscard]] bool needs_arguments() const { return !where.empty() || by; }
+};
+
+class OccurrenceCollector final : public ScopeVisitor {
+ public:
+  using Key = std::pair<NameId, std::optional<std::string>>;  // with the value of OccurrenceOptions::by
+
+  // Without `names`, it takes the first names of frames and async spans that it meets, as another pass's listener.
+  OccurrenceCollector(Trace& trace, TimeRange range, const OccurrenceOptions& options,
+                      const std::vector<NameId>& names = {});
+
+  // Whether it has met this name, and kept its occurrences.
+  [[nodiscard]] bool has(NameId name) const { return name < is_wanted_.size() && is_wanted_[name]; }
+
+  std::map<Key, OccurrenceSeries> finish();
+
+  Nanos takes_runs_until(Nanos now) override;
+  void run(const Thread& thread, const PlainRun& run) override;
+  void finished(const Thread& thread, const Scope& scope) override;
+  void unfinished(const Thread& thread, const Scope& scope, Nanos last_seen) override;
+  void loose(const LooseScope& scope) override;
+  void frame(const Frame& frame) override;
+
+ private:
+  struct Part {
+    std::map<Key, OccurrenceSeries> series;
+    std::vector<OccurrenceSeries*> by_name;  // those without a value
+  };
+
+  bool wants(const Scope& scope);
+  OccurrenceSeries& series_of(Part& part, NameId name, std::optional<std::string> value = {}) const;
+  [[nodiscard]] Occurrence occurrence_of(const Scope& scope, Origin thread) const;
+  void add(const Occurrence& occurrence, std::span<const Argument> arguments);
+  void add_run(Part& part, const KeptRun& run) const;
+
+  TimeRange range_;
+  TimeRange span_;
+  const OccurrenceOptions& options_;
+  bool takes_first_names_;
+  std::size_t names_;
+  std::size_t pinned_ = 0;
+  std::vector<bool> is_wanted_;  // by NameId
+  Part own_;
+  std::vector<Part> parts_;
+  RunQueue runs_;
+};
+
+}  // namespace tacho

@@ -1,0 +1,71 @@
+#include "analysis/explain/subject_choice.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace tacho {
+namespace {
+
+// Open work stands for its span only where a ring has overwritten the span's begin.
+void drop_work_of_known_spans(std::vector<RankedOccurrence>& all) {
+  std::map<NameId, Nanos> earliest;
+  for (const RankedOccurrence& any : all) {
+    if (!any.occurrence->open || !any.occurrence->is_async()) continue;
+    Nanos& begin = earliest.try_emplace(any.occurrence->name, any.occurrence->begin).first->second;
+    begin = std::min(begin, any.occurrence->begin);
+  }
+  std::erase_if(all, [&](const RankedOccurrence& any) {
+    const Occurrence& work = *any.occurrence;
+    const auto span = earliest.find(work.name);
+    return work.open && work.kind() == OccurrenceKind::scope && span != earliest.end() && span->second <= work.begin;
+  });
+}
+
+bool comes_first(const RankedOccurrence& a, const RankedOccurrence& b) {
+  return std::tuple(!a.is_hitch, -a.excess, a.occurrence->key()) <
+         std::tuple(!b.is_hitch, -b.excess, b.occurrence->key());
+}
+
+}  // namespace
+
+std::vector<RankedOccurrence> choose_subjects(std::vector<RankedOccurrence> ranked) {
+  drop_work_of_known_spans(ranked);
+  // Of those that are no hitches, only the slowest can ever be shown.
+  const auto hitches = std::ranges::count(ranked, true, &RankedOccurrence::is_hitch);
+  const auto kept = std::min<std::ptrdiff_t>(hitches + 8 * ExplainOptions::kMost, std::ssize(ranked));
+  std::nth_element(ranked.begin(), ranked.begin() + kept, ranked.end(), comes_first);
+  ranked.resize(static_cast<std::size_t>(kept));
+  std::ranges::sort(ranked, comes_first);
+
+  // A delay shows in a scope and in all those around it, of which the outermost tells the most.
+  using Place =
+      std::tuple<std::uint64_t, std::optional<std::uint64_t>, Nanos>;  // the thread or the fiber, and the begin
+  std::map<Place, std::size_t> scopes;
+  std::vector<RankedOccurrence> chosen;
+  for (const RankedOccurrence& next : ranked) {
+    const Occurrence& occurrence = *next.occurrence;
+    const auto place_at = [&](Nanos time) {
+      return Place{occurrence.fiber ? 0 : occurrence.thread.serial, occurrence.fiber, time};
+    };
+    const auto after = scopes.lower_bound(place_at(std::max(occurrence.end(), occurrence.begin + 1)));
+    const auto same =
+        after != scopes.begin() && std::prev(after)->first >= place_at(0) ? std::prev(after) : scopes.end();
+    if (occurrence.kind() != OccurrenceKind::scope) {
+      chosen.push_back(next);
+    } else if (same == scopes.end() || chosen[same->second].occurrence->end() <= occurrence.begin) {
+      scopes.emplace(place_at(occurrence.begin), chosen.size());
+      chosen.push_back(next);
+    } else if (RankedOccurrence& inner = chosen[same->second]; occurrence.duration > inner.occurrence->duration &&
+                                                               2 * next.excess > inner.excess &&
+                                                               next.is_hitch >= inner.is_hitch) {
+      inner = next;
+      const std::size_t index = same->second;
+      scopes.erase(same);
+      scopes.emplace(place_at(occurrence.begin), index);
+    }
+  }
+  std::ranges::sort(chosen, comes_first);
+  return chosen;
+}
+
+}  // namespace tacho

@@ -1,0 +1,14 @@
+// Reads the parts of a trace that some occurrences cover.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "analysis/explain/timeline.hpp"
+
+namespace tacho {
+
+// The occurrences must outlive the timeline.
+std::unique_ptr<WindowTimeline> load_timeline(Trace& trace, std::span<const Occurrence* const> occurrences);
+
+}  // namespace tacho

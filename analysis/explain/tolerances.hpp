@@ -1,0 +1,68 @@
+// Every number by which `explain` judges. docs/explain.md has the same table.
+#pragma once
+
+#include <cstddef>
+
+#include "formats/time.hpp"
+
+namespace tacho::tolerance {
+
+// An occurrence is compared with at least this many neighbours on each side, and with those of this many times its own
+// duration, so that the requests which queued behind it do not become its standard.
+constexpr std::size_t kNeighbours = 25;
+constexpr Nanos kNeighbourhoodDurations = 10;
+
+// A hitch exceeds its neighbours by this share of their duration, by this many of their standard deviations, and by a
+// time that someone could notice.
+constexpr double kHitchShare = 0.2;
+constexpr double kHitchDeviations = 4;
+constexpr Nanos kLeastFrameHitch = 500 * kMicrosecond;
+constexpr Nanos kLeastHitch = 10 * kMicrosecond;
+
+// A phase is slower than the usual level by this factor, for two blocks of occurrences or more, and adds this share to
+// the time of the whole series.
+constexpr double kPhaseFactor = 1.3;
+constexpr double kLeastPhaseShare = 0.03;
+
+// A cause is listed if it has this share of the largest one's excess.
+constexpr double kLeastCauseShare = 0.05;
+
+// Work on another thread explains a wait if it lasted through this share of the wait's excess.
+constexpr double kCoveredShare = 0.5;
+
+// It must also have taken this share of that excess longer than it usually does.
+constexpr double kUnusualShare = 0.33;
+
+// And it must have ended this close to the end of the wait, not counting waits for a CPU. A sleeper has to be woken,
+// which takes far longer than it takes a spinning thread to notice.
+constexpr Nanos kWakeDelay = kMillisecond;
+constexpr double kWakeDelayShare = 0.02;
+constexpr Nanos kSpinDelay = 50 * kMicrosecond;
+constexpr double kSpinDelayShare = 0.005;
+
+// However short the wait is, neither delay may be more than this share of it.
+constexpr double kMostDelayShare = 0.15;
+
+// A thread that waits for a CPU may be yielding on purpose if it runs for less than this share of the time. It may be
+// spinning if this share of its running time is more than it usually needs.
+constexpr double kYieldingShare = 0.08;
+constexpr double kSpinningShare = 0.75;
+
+// A scope that waits in many short intervals is polling, if the longest is less than this share of them all.
+constexpr double kPollingShare = 0.33;
+
+// A scope ran more often if its further calls, at their usual cost, make this share of its excess. Up to this much of
+// the cost of each call falls to its caller, and is given back.
+constexpr double kMoreOftenShare = 0.33;
+constexpr double kCallOverhead = 150;  // nanoseconds
+
+// A figure, such as a counter, stands out if it differs from the typical one by this share.
+constexpr double kUnusualFigureShare = 0.5;
+
+}  // namespace tacho::tolerance
+
+namespace tacho {
+
+constexpr Nanos share_of(Nanos time, double share) { return static_cast<Nanos>(static_cast<double>(time) * share); }
+
+}  // namespace tacho

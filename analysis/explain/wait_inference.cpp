@@ -1,0 +1,200 @@
+#include "analysis/explain/wait_inference.hpp"
+
+#include <algorithm>
+
+#include "analysis/explain/tolerances.hpp"
+
+namespace tacho {
+namespace {
+
+// The clocks of two threads' events differ by this much at most, once they are nanoseconds.
+constexpr Nanos kClockSlack = 20;
+
+bool is_asleep(TimeKind kind) { return kind == TimeKind::blocked || kind == TimeKind::off_cpu; }
+
+const Stall* main_stall(const Activity& activity) {
+  return !activity.stalls.empty() && 2 * activity.stalls.front().time >= activity.longest.time
+             ? &activity.stalls.front().longest
+             : nullptr;
+}
+
+// Whether its stall shows that no thread can have ended the wait: it was for a disk, or one long sleep.
+bool waits_for_no_thread(const Activity& activity) {
+  const Stall* stall = main_stall(activity);
+  return stall != nullptr && (stall->object == "file" || stall->object == "page" ||
+                              (stall->object == "sleep" && activity.stalls.front().count == 1));
+}
+
+// A thread that has no scopes is at rest when it sleeps, and any other when it is outside them.
+bool is_at_rest(const TimeSlice& slice, bool has_scopes) {
+  return slice.kind == TimeKind::idle ||
+         (!slice.scope && (has_scopes ? slice.kind != TimeKind::preempted : is_asleep(slice.kind)));
+}
+
+// Calls `visit(end)` for each piece of the lane's work that has at least this length in the wait. A piece is a gap
+// between two events, a scope, or all that the lane did between two rests. A queue need not rest, so there every span
+// ends one.
+template <class Visit>
+void each_end_of_work(const TimelineLane& lane, TimeRange wait, Nanos length, const Visit& visit) {
+  const TimeRange range{wait.from, wait.to + (wait.to - wait.from) / 8};
+  const std::span<const TimeSlice> slices = lane.slices_in(range);
+  const bool has_scopes = std::ranges::any_of(slices, [](const TimeSlice& any) { return any.scope.has_value(); });
+  const auto offer = [&](Nanos begin, Nanos end) {
+    if (end - std::max(begin, range.from) >= length) visit(end);
+  };
+  TimeRange busy{range.from, range.from};
+  for (const TimeSlice& slice : slices) {
+    if (is_at_rest(slice, has_scopes)) {
+      // The moment between two scopes is no rest, unless the wait ended in it.
+      const bool is_rest =
+          is_asleep(slice.kind) || slice.time > length / 20 || (busy.to <= wait.to && wait.to <= slice.to);
+      if (!slice.gap || !is_rest) continue;
+      offer(busy.from, busy.to);
+      busy = {slice.to, slice.to};
+      continue;
+    }
+    if (slice.time == 0 || (has_scopes && !slice.scope)) continue;
+    if (slice.gap && slice.to == slice.gap->to && slice.scope) offer(slice.gap->from, slice.to);
+    for (const ScopeCall* call = slice.call; call != nullptr && call->end - slice.to <= (range.to - range.from) / 64;
+         call = call->parent) {
+      if (call->begin <= call->end - length) {
+        offer(call->begin, call->end);
+        break;
+      }
+    }
+    if (lane.is_track) offer(range.from, slice.to);
+    busy.to = slice.to;
+  }
+  if (slices.empty() || slices.back().to < range.to) offer(busy.from, busy.to);
+}
+
+// A thread that waits for a CPU is waiting for work as well if it hardly runs, as in a loop that yields, or if it also
+// runs for much longer than usual, as in a loop that spins.
+bool may_yield_or_spin(const Wait& wait, UsualWork& usual) {
+  const Nanos running = wait.activity.longest.actor.lane->time_of(TimeKind::running, wait.range);
+  return running <= share_of(wait.range.to - wait.range.from, tolerance::kYieldingShare) ||
+         usual.excess_of({wait.activity.scope, TimeKind::running, running}) >
+             share_of(running, tolerance::kSpinningShare);
+}
+
+}  // namespace
+
+Nanos UsualWork::excess_of(const Activity& activity) {
+  for (const Occurrence* occurrence : times_.empty() ? typical_ : std::span<const Occurrence* const>()) {
+    auto& most = times_.emplace_back();
+    const TimeRange range{occurrence->begin, occurrence->end()};
+    for (const TimelineLane& lane : timeline_.lanes) {
+      std::map<std::pair<std::optional<NameId>, TimeKind>, Nanos> own;
+      for (const TimeSlice& slice : lane.slices_in(range)) own[{slice.scope, slice.kind}] += slice.time_in(range);
+      for (const auto& [key, time] : own) most[key] = std::max(most[key], time);
+    }
+  }
+  std::vector<Nanos> times;
+  for (auto& of_one : times_) times.push_back(of_one[{activity.scope, activity.kind}]);
+  std::ranges::sort(times);
+  return activity.time - (times.empty() ? 0 : times[(times.size() - 1) / 2]);
+}
+
+void UsualWork::put_unusual_first(std::vector<Activity>& activities) {
+  constexpr std::size_t kMostCompared = 16;
+  activities.resize(std::min(activities.size(), kMostCompared));
+  std::ranges::stable_sort(activities, std::greater(),
+                           [this](const Activity& activity) { return excess_of(activity); });
+}
+
+Wait::Wait(const Activity& activity, Nanos excess)
+    : activity(activity),
+      excess(std::min(excess, activity.time)),
+      range(activity.longest.range),
+      sleeps(activity.kind != TimeKind::running && activity.kind != TimeKind::preempted) {
+  const Interval& interval = activity.longest;
+  Nanos slack = interval.last != nullptr ? interval.last->slack : 0;
+  if (interval.time < share_of(activity.time, tolerance::kPollingShare)) {
+    range = activity.range;
+    slack = std::max(slack, sleeps ? interval.time : 0);
+  } else if (!sleeps && interval.last != nullptr && interval.last->gap) {
+    range = *interval.last->gap;
+    this->excess = std::min(this->excess, interval.time);
+  } else {
+    // It has slept many times between two events, and so may have noticed one sleep late.
+    if (interval.slices > 2) slack = std::max(slack, interval.time / static_cast<Nanos>(interval.slices) * 2);
+    this->excess = std::min(this->excess, interval.time);
+  }
+  resumed = range.to;
+  if (sleeps && interval.actor.lane != nullptr) {
+    for (const TimeSlice& slice : interval.actor.lane->slices_in({range.to, range.to + 1})) {
+      if (slice.kind == TimeKind::preempted && slice.from == range.to && slice.gap) resumed = slice.to;
+    }
+  }
+  const Nanos length = range.to - range.from;
+  const Nanos usual = sleeps ? tolerance::kWakeDelay + share_of(length, tolerance::kWakeDelayShare)
+                             : tolerance::kSpinDelay + share_of(length, tolerance::kSpinDelayShare);
+  delay = std::min(usual + slack, share_of(length, tolerance::kMostDelayShare));
+}
+
+bool Wait::ends_with(const TimelineLane& lane, Nanos end) const {
+  const TimeRange between = end > resumed ? TimeRange{resumed, end} : TimeRange{std::min(end, range.to), range.to};
+  const Nanos distance = between.to - between.from - lane.time_of(TimeKind::preempted, between);
+  // A thread may signal just before its scope ends. But if the waiter never slept, it may as well be the other that
+  // waited.
+  if (end > resumed + kClockSlack)
+    return is_asleep(activity.kind) && lane.time_of(TimeKind::blocked, between) == 0 && distance <= delay / 2;
+  return distance - activity.longest.actor.lane->time_of(TimeKind::preempted, between) <= delay;
+}
+
+std::optional<AwaitedWork> infer_awaited_work(const WindowTimeline& timeline, const Wait& wait, UsualWork& usual,
+                                              const TimelineLane* left_out) {
+  const Activity& own = wait.activity;
+  const TimelineLane* waiter = own.longest.actor.lane;
+  const Nanos length = wait.range.to - wait.range.from;
+  if (waiter == nullptr || waiter->is_track || length <= 0) return std::nullopt;
+  if (own.kind == TimeKind::preempted && !may_yield_or_spin(wait, usual)) return std::nullopt;
+
+  std::optional<AwaitedWork> best;
+  Nanos most_excess = share_of(wait.excess, tolerance::kUnusualShare);
+  for (const TimelineLane& lane : timeline.lanes) {
+    const bool can_be_awaited =
+        (lane.recording == waiter->recording || wait.sleeps) && (lane.is_track || !waits_for_no_thread(own));
+    if (&lane == waiter || &lane == left_out || !can_be_awaited) continue;
+    std::optional<Nanos> end;
+    each_end_of_work(lane, wait.range, share_of(wait.excess, tolerance::kCoveredShare), [&](Nanos time) {
+      if ((!end || std::abs(time - wait.range.to) < std::abs(*end - wait.range.to)) && wait.ends_with(lane, time))
+        end = time;
+    });
+    if (!end) continue;
+
+    const TimeRange range{wait.range.from, std::min(*end, wait.range.to)};
+    std::vector<Activity> activities = break_down(timeline, Actor{&lane}, range).activities;
+    std::erase_if(activities, [](const Activity& activity) {
+      return !activity.scope && activity.kind != TimeKind::running && activity.kind != TimeKind::preempted;
+    });
+    usual.put_unusual_first(activities);
+    if (activities.empty() ||
+        (activities.front().scope == own.scope && activities.front().kind == own.kind && !wait.sleeps))
+      continue;
+    const Activity& work = activities.front();
+
+    // A thread that slept until the waiter's own work was done was itself waiting for that.
+    if (is_asleep(work.kind) || work.kind == TimeKind::lock) {
+      const bool woke_later = work.range.to == range.to && *end > wait.resumed;
+      const Stall* stall = main_stall(work);
+      const bool has_other_reason = stall != nullptr && (stall->object != "futex" || stall->awaited_tid());
+      if (woke_later) continue;
+      if (!wait.sleeps && !has_other_reason && work.kind != TimeKind::lock) {
+        const std::optional<AwaitedWork> next = infer_awaited_work(timeline, Wait(work, work.time), usual, waiter);
+        if (!next && stall != nullptr) continue;
+      }
+    }
+
+    // Its time may be divided between running and waiting for a CPU.
+    Nanos excess = 0;
+    for (const Activity& activity : activities)
+      excess += activity.scope == work.scope ? std::max<Nanos>(usual.excess_of(activity), 0) : 0;
+    if (excess <= most_excess) continue;
+    most_excess = excess;
+    best = {&lane, range};
+  }
+  return best;
+}
+
+}  // namespace tacho

@@ -1,0 +1,53 @@
+// Infers what a thread waited for where the program gave no link: it is the unusual work, on another thread or on a
+// track, that lasted through the wait and ended just before the wait did.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "analysis/explain/breakdown.hpp"
+
+namespace tacho {
+
+// How long any one thread or track spends in each scope during a typical occurrence.
+class UsualWork {
+ public:
+  UsualWork(const WindowTimeline& timeline, std::span<const Occurrence* const> typical)
+      : timeline_(timeline), typical_(typical) {}
+
+  // Orders the activities by how much more time they have than is usual.
+  void put_unusual_first(std::vector<Activity>& activities);
+  Nanos excess_of(const Activity& activity);
+
+ private:
+  const WindowTimeline& timeline_;
+  std::span<const Occurrence* const> typical_;
+  std::vector<std::map<std::pair<std::optional<NameId>, TimeKind>, Nanos>> times_;  // by typical occurrence
+};
+
+// The time in which an activity may have been a wait for one thing, and how near to its end that thing must have ended.
+struct Wait {
+  Wait(const Activity& activity, Nanos excess);
+
+  const Activity& activity;
+  Nanos excess;
+  TimeRange range;
+  Nanos resumed = 0;  // when the thread had a CPU again
+  bool sleeps;        // rather than spins or yields
+  Nanos delay = 0;
+
+  // Whether work on `lane` that ended at this time ended with the wait.
+  [[nodiscard]] bool ends_with(const TimelineLane& lane, Nanos end) const;
+};
+
+struct AwaitedWork {
+  const TimelineLane* lane;
+  TimeRange range;
+};
+
+std::optional<AwaitedWork> infer_awaited_work(const WindowTimeline& timeline, const Wait& wait, UsualWork& usual,
+                                              const TimelineLane* left_out = nullptr);
+
+}  // namespace tacho
