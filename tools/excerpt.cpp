@@ -11,16 +11,15 @@ namespace tacho {
 
 Excerpt::Excerpt(const std::string& path, const RangeOptions& options) : source_(path) {
   if (!options.given()) return;
-  ProgressBar progress;
-  StoredTrace source(path);
+  Input source(path);
   const TimeRange range = options.within(source.trace());
   source_start_ = range.to;
-  for (const Recording& each : source.recordings()) source_start_ = std::min(source_start_, start_of(each));
+  for (const Recording& each : source.trace().recordings()) source_start_ = std::min(source_start_, start_of(each));
 
   std::random_device random;
   cut_ = std::filesystem::temp_directory_path() / fmt::format("tacho-{:08x}{:08x}.tacho", random(), random());
-  cut_trace(source, range, cut_.string(), [&](double done) { progress.show(done); });
-  damage_ = source.damage();
+  cut_trace(source.trace(), path, range, cut_.string());
+  damage_ = source.trace().damage();
 }
 
 // Windows may refuse while the file is open, and the destructor then tries again.

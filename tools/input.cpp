@@ -57,16 +57,19 @@ std::size_t jobs_setting() {
 
 }  // namespace
 
+std::unique_ptr<Trace> open_trace(const std::string& path, Progress progress) {
+  try {
+    return std::make_unique<Trace>(seekable_path(path), std::move(progress), thread_count());
+  } catch (const UnreadableTrace& error) {
+    throw UnreadableTrace(path + ": " + error.what());
+  }
+}
+
 Input::Input(const std::string& path) : path_(path) {
   if (const auto& folder = Symbols::folder(); folder && !std::filesystem::is_directory(*folder)) {
     throw std::runtime_error("--symbols: " + *folder + " is not a folder");
   }
-  try {
-    trace_.emplace(
-        seekable_path(path), [this](double share) { progress_.show(share); }, jobs_setting());
-  } catch (const UnreadableTrace& error) {
-    throw UnreadableTrace(path + ": " + error.what());
-  }
+  trace_ = open_trace(path, [this](double share) { progress_.show(share); });
 }
 
 std::uint64_t Input::lost() const {

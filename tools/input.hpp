@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,6 +13,9 @@
 #include "tools/output/progress_bar.hpp"
 
 namespace tacho {
+
+// Opens a trace with the threads that TACHO_JOBS allows. Throws, naming the file, if nothing can be read.
+std::unique_ptr<Trace> open_trace(const std::string& path, Progress progress = {});
 
 class Input {
  public:
@@ -43,7 +47,7 @@ class Input {
  private:
   std::string path_;
   ProgressBar progress_;
-  std::optional<Trace> trace_;
+  std::unique_ptr<Trace> trace_;
 };
 
 // --symbols, for the commands that name addresses.

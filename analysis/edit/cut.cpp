@@ -1,169 +1,144 @@
-// Takes two passes over a recording: one up to the range, for what is in force at its start, and one through it. Chunks
-// that lie inside are copied as they are.
+// A cut finds what is in force at the start of its range (cut_start.hpp), copies the events behind that (carry.hpp),
+// and then copies the range. Only the chunks at the range's edges are encoded again.
 #include "analysis/edit/cut.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <stdexcept>
-#include <unordered_map>
 #include <unordered_set>
 
-#include "analysis/edit/carried_threads.hpp"
+#include "analysis/edit/carry.hpp"
 #include "analysis/edit/description.hpp"
 #include "analysis/wording/units.hpp"
 
 namespace tacho {
 namespace {
 
-class RecordingCutter {
- public:
-  // `advance` hears of each chunk that is done with.
-  RecordingCutter(StoredTrace& source, std::size_t number, TimeRange range, std::function<void()> advance)
-      : source_(source),
-        recording_(source.recordings()[number]),
-        chunks_(source.chunks(number)),
-        from_(std::max(range.from, recording_.uncut_start ? recording_.start : 0)),
-        to_(range.to),
-        advance_(std::move(advance)) {}
-
-  // Returns a note if anything that may have been open at the start had to be left out.
-  std::optional<std::string> write(NewTrace& out) {
-    const std::uint64_t lost = recording_.lost == 0 ? 0 : lost_in_range();
-    RecordingWriter writer(out, description(lost));
-    walk_until(source_, chunks_, from_, carried_, [this](const ChunkPlace& place) {
-      if (!reaches_into_range(place)) advance_();
-    });
-    carried_.write(writer, from_, to_);
-    for (const ChunkPlace& place : chunks_) {
-      if (!reaches_into_range(place)) continue;
-      write_chunk(writer, place);
-      advance_();
+// Counts the events that were certainly lost after `to`. A stream reports a loss with its next event that is no end,
+// so the first such event after `to` may still report a loss in the range.
+std::uint64_t lost_after(Trace& trace, ChunkList chunks, Nanos to) {
+  while (!chunks.empty() && !trace.outlines()[chunks.back()].has_losses) chunks.pop_back();
+  std::erase_if(chunks, [&](std::size_t number) { return trace.chunks()[number].header.last < to; });
+  std::unordered_set<std::uint64_t> past;  // the streams that have had that first event
+  std::erase_if(chunks, [&](std::size_t number) {
+    bool is_needed = trace.outlines()[number].has_losses;
+    for (const ChunkOutline::SegmentOutline& segment : trace.outlines()[number].segments) {
+      is_needed |= segment.events > 0 && !past.contains(segment.stream);
+      if (segment.start >= to && segment.lists_all && segment.events > segment.open.size()) past.insert(segment.stream);
     }
-    Recording cut = description(lost);
-    std::optional<std::string> note = note_on_links();
-    if (note) cut.notes.push_back(*note);
-    writer.finish(cut);
-    return note;
-  }
+    return !is_needed;
+  });
 
- private:
-  [[nodiscard]] std::optional<std::string> note_on_links() const {
-    if (carried_.links_left_out() == 0) return std::nullopt;
-    return fmt::format(
-        "The cut leaves out the async spans, flows and locks that were open at an earlier pause or loss of events, "
-        "because they may have ended in it ({}).",
-        show_count(carried_.links_left_out()));
-  }
-
-  [[nodiscard]] bool reaches_into_range(const ChunkPlace& place) const {
-    return place.header.first < to_ && place.header.last >= from_;
-  }
-
-  [[nodiscard]] Recording description(std::uint64_t lost) const {
-    Recording cut = standalone(recording_, source_.damage());
-    cut.uncut_start = cut.uncut_start.value_or(cut.start);
-    cut.lost = lost;
-    set_start(cut, std::max(cut.start, from_));
-    if (cut.crash && (cut.crash->time < from_ || cut.crash->time >= to_)) cut.crash.reset();
-    if (to_ <= end_of(recording_)) cut.end = to_;
-    if (to_ <= end_of(recording_) && !cut.crash) {
-      cut.ending = EndingKind::snapshot;
-      cut.ending_detail = "cut";
-    }
-    return cut;
-  }
-
-  // All that cannot be shown to be outside. A stream says what it dropped only with its next event that is no end.
-  std::uint64_t lost_in_range() {
-    std::uint64_t lost = recording_.lost;
-    std::unordered_set<std::uint64_t> past_range;
-    for (const ChunkPlace& place : chunks_) {
-      const std::unique_ptr<DecodedChunk> chunk = source_.decode(place);
-      for (const Segment& segment : chunk ? std::span(chunk->directory.segments) : std::span<Segment>()) {
-        bool past = past_range.contains(segment.stream);
-        for (StoredEvents events(*chunk, segment); const StoredEvent* event = events.next();) {
-          if (event->is(EventType::lost) && (past || event->time < from_))
-            lost -= std::min(lost, event->number(Field::count));
-          past |= event->site != nullptr && event->time >= to_;
-        }
-        if (past) past_range.insert(segment.stream);
+  std::uint64_t lost = 0;
+  past.clear();
+  visit_chunks(trace, chunks, [&](const ChunkPlace&, const DecodedChunk& chunk) {
+    for (const DecodedSegment& decoded : chunk.segments) {
+      bool is_past = past.contains(decoded.segment->stream);
+      for (StoredEvents events(chunk, decoded); !events.done(); events.advance()) {
+        if (is_past && events.is(EventType::lost)) lost += events.read().number(Field::count);
+        is_past |= events.site() != nullptr && events.time() >= to;
       }
+      if (is_past) past.insert(decoded.segment->stream);
     }
-    return lost;
-  }
+  });
+  return lost;
+}
 
-  [[nodiscard]] bool vouches_past_range(const DecodedChunk& chunk) const {
-    return std::ranges::any_of(chunk.directory.segments, [&](const Segment& segment) {
-      if (!segment.of_collector()) return false;
-      for (StoredEvents events(chunk, segment); const StoredEvent* event = events.next();) {
-        if (event->is(EventType::switches_known) && event->number(Field::until) > static_cast<std::uint64_t>(to_))
-          return true;
-      }
-      return false;
-    });
+Recording describe_cut(const Trace& trace, const Recording& whole, TimeRange range, std::uint64_t lost_outside) {
+  Recording cut = standalone(whole, trace.damage());
+  cut.uncut_start = cut.uncut_start.value_or(cut.start);
+  cut.lost -= std::min(cut.lost, lost_outside);
+  set_start(cut, std::max(cut.start, range.from));
+  if (cut.crash && !range.holds(cut.crash->time)) cut.crash.reset();
+  if (range.to <= end_of(whole)) cut.end = range.to;
+  if (range.to <= end_of(whole) && !cut.crash) {
+    cut.ending = EndingKind::snapshot;
+    cut.ending_detail = "cut";
   }
+  return cut;
+}
 
-  void write_chunk(RecordingWriter& writer, const ChunkPlace& place) {
-    const std::unique_ptr<DecodedChunk> chunk = source_.decode(place);
-    if (!chunk) return;
-    const auto loses_events = [&](const Segment& segment) {
-      return floor_of(segment) >= to_ || segment.first_index < carried_.first_index(segment.stream);
+bool claims_switches_after(const DecodedChunk& chunk, const DecodedSegment& decoded, Nanos to) {
+  for (StoredEvents events(chunk, decoded); decoded.segment->of_collector() && !events.done(); events.advance()) {
+    if (events.is(EventType::switches_known) && events.read().number(Field::until) > static_cast<std::uint64_t>(to))
+      return true;
+  }
+  return false;
+}
+
+// A chunk's anchors may put a thread's next event a little before its last one. Where a stream's part of the range
+// begins is therefore decided by `first_indices` if possible, and a stream that has passed the end stays there.
+void copy_range(Trace& trace, ChunkList chunks, TimeRange range,
+                const std::unordered_map<std::uint64_t, std::uint64_t>& first_indices, RecordingWriter& writer) {
+  std::erase_if(chunks, [&](std::size_t number) {
+    return trace.chunks()[number].header.first >= range.to || trace.chunks()[number].header.last < range.from;
+  });
+  const auto part_of = [&](const Segment& segment) {
+    const auto first = first_indices.find(segment.stream);
+    return first == first_indices.end() ? SegmentPart{0, range.from, range}
+                                        : SegmentPart{first->second, range.from, {0, range.to}};
+  };
+  std::unordered_set<std::uint64_t> past_end;
+  visit_chunks(trace, chunks, [&](const ChunkPlace& place, const DecodedChunk& chunk) {
+    const auto is_whole = [&](const DecodedSegment& decoded) {
+      const Segment& segment = *decoded.segment;
+      return range.holds(segment.start) && segment.first_index >= part_of(segment).first_index &&
+             !past_end.contains(segment.stream) && !claims_switches_after(chunk, decoded, range.to);
     };
-    if (place.header.first >= from_ && place.header.last < to_ && !vouches_past_range(*chunk) &&
-        std::ranges::none_of(chunk->directory.segments, loses_events)) {
-      return writer.copy(source_, place);
-    }
-    for (const Segment& segment : chunk->directory.segments) {
-      if (segment.events == 0 && segment.start >= from_ && segment.start < to_ && !loses_events(segment)) {
-        writer.open_segment(source_, segment).close_segment();
-      }
-      const Nanos last = writer.copy(source_, place, *chunk, segment,
-                                     {carried_.first_index(segment.stream), from_, to_, floor_of(segment)});
-      if (!segment.of_collector() && last >= from_) floors_[segment.stream] = last;
+    if (place.header.first >= range.from && place.header.last < range.to &&
+        std::ranges::all_of(chunk.segments, is_whole))
+      return writer.copy_chunk(trace, place);
+    for (const DecodedSegment& decoded : chunk.segments) {
+      const Segment& segment = *decoded.segment;
+      if (segment.events == 0 ? !is_whole(decoded) : past_end.contains(segment.stream)) continue;
+      if (writer.copy_part(chunk, decoded, part_of(segment)) && !segment.of_collector())
+        past_end.insert(segment.stream);
     }
     writer.flush();
-  }
-
-  // A thread's time never falls, though the next chunk's anchors may put its next event a little earlier.
-  [[nodiscard]] Nanos floor_of(const Segment& segment) const {
-    const auto found = floors_.find(segment.stream);
-    return found != floors_.end() ? found->second : 0;
-  }
-
-  StoredTrace& source_;
-  const Recording& recording_;
-  const std::vector<ChunkPlace>& chunks_;
-  Nanos from_;
-  Nanos to_;
-  std::function<void()> advance_;
-  CarriedThreads carried_{source_};
-  std::unordered_map<std::uint64_t, Nanos> floors_;
-};
+  });
+}
 
 }  // namespace
 
-std::vector<std::string> cut_trace(StoredTrace& source, TimeRange range, const std::string& path,
-                                   const Progress& progress) {
-  NewTrace out(path, {source.path()});
-  std::vector<std::size_t> in_range;
-  std::size_t chunks = 0;
-  for (std::size_t number = 0; number < source.recordings().size(); ++number) {
-    const Recording& recording = source.recordings()[number];
-    if (kept_from(recording) >= range.to || end_of(recording) < range.from) continue;
-    in_range.push_back(number);
-    for (const ChunkPlace& place : source.chunks(number)) chunks += place.header.first < range.to ? 1 : 0;
-  }
+std::vector<std::string> cut_trace(Trace& trace, const std::string& source_path, TimeRange range,
+                                   const std::string& path) {
+  NewTrace out(path, {source_path});
+  // What an earlier cut has carried is carried again, and is never part of the range.
+  std::vector<Nanos> times;
+  for (const Recording& each : trace.recordings())
+    times.push_back(std::max(range.from, each.uncut_start ? each.start : 0));
+  const auto is_early = [&](const ChunkPlace& place) { return place.header.first < range.from; };
+  const double search_share =
+      static_cast<double>(std::ranges::count_if(trace.chunks(), is_early)) / (trace.chunks().size() + 1.0);
+  trace.set_progress_part(0, search_share);
+  std::vector<CutStart> starts = find_cut_starts(trace, times);
 
-  std::size_t done = 0;
-  const auto advance = [&] {
-    if (progress) progress(static_cast<double>(++done) / static_cast<double>(chunks));
-  };
   std::vector<std::string> notes;
-  for (const std::size_t number : in_range) {
-    if (const auto note = RecordingCutter(source, number, range, advance).write(out)) notes.push_back(*note);
+  const std::vector<ChunkList> chunks = chunks_by_recording(trace);
+  for (const Recording& whole : trace.recordings()) {
+    if (kept_from(whole) >= range.to || end_of(whole) < range.from) continue;
+    const auto progress_at = [&](double done) { return search_share + (1 - search_share) * done / times.size(); };
+    trace.set_progress_part(progress_at(whole.number), progress_at(whole.number));
+    CutStart& start = starts[whole.number];
+    const TimeRange own_range{start.time, range.to};
+    const std::uint64_t lost_outside = start.lost_before + lost_after(trace, chunks[whole.number], range.to);
+    const std::uint64_t left_out = start.links_left_out;
+    RecordingWriter writer(out, describe_cut(trace, whole, own_range, lost_outside));
+    const auto first_indices = write_carried(trace, chunks[whole.number], std::move(start), range.to, writer);
+    trace.set_progress_part(progress_at(whole.number), progress_at(whole.number + 1));
+    copy_range(trace, chunks[whole.number], own_range, first_indices, writer);
+
+    Recording cut = describe_cut(trace, whole, own_range, lost_outside);  // with the damage that has been found since
+    if (left_out > 0) {
+      cut.notes.push_back(notes.emplace_back(
+          fmt::format("The cut leaves out the async spans, flows and locks that were open at an earlier pause or loss "
+                      "of events, because they may have ended in it ({}).",
+                      show_count(left_out))));
+    }
+    writer.finish(cut);
   }
-  if (out.empty()) throw std::runtime_error(source.path() + " holds nothing of that range");
+  if (out.empty()) throw std::runtime_error(source_path + " holds nothing of that range");
   out.finish();
   return notes;
 }

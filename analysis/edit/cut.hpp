@@ -2,16 +2,16 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
-#include "analysis/edit/stored_trace.hpp"
-#include "analysis/model/thread_clock.hpp"
+#include "formats/read/trace.hpp"
 
 namespace tacho {
 
-// Writes the events in `range`, whose times are on the trace's clock, to a new file. Throws if no recording reaches
-// into the range, or the file cannot be written. Afterwards source.damage() is complete for what was read.
-// Returns a sentence for each thing that was left out, which is also a note in the new trace.
-std::vector<std::string> cut_trace(StoredTrace& source, TimeRange range, const std::string& path,
-                                   const Progress& progress = {});
+// Writes the events in `range` to a new file at `path`. `source_path` is the trace's own. Throws if no recording
+// reaches into the range, or the file cannot be written. Returns a sentence for each thing that had to be left out,
+// which is also a note in the new trace.
+std::vector<std::string> cut_trace(Trace& trace, const std::string& source_path, TimeRange range,
+                                   const std::string& path);
 
 }  // namespace tacho

@@ -6,7 +6,7 @@
 #include <array>
 #include <stdexcept>
 
-#include "analysis/edit/growing_bytes.hpp"
+#include "formats/bytes.hpp"
 #include "formats/chunk.hpp"
 
 namespace tacho {
@@ -15,18 +15,27 @@ namespace {
 constexpr std::array<std::string_view, 9> kRewritten = {"start", "cut",    "chunks", "lost",   "note",
                                                         "gap",   "ending", "buffer", "symbols"};
 
-template <class... Parts>
-void add_record(GrowingBytes& out, const Parts&... parts) {
-  out.varint(sizeof...(Parts));
-  (out.string(fmt::format("{}", parts)), ...);
+void add_strings(std::string& out, const std::vector<std::string>& strings) {
+  std::size_t most = kMaxVarint;
+  for (const std::string& text : strings) most += kMaxVarint + text.size();
+  std::vector<std::uint8_t> room(most);
+  ByteWriter record(room);
+  record.varint(strings.size());
+  for (const std::string& text : strings) record.string(text);
+  out += as_text(record.written());
 }
 
-void add_symbols(GrowingBytes& out, const ModuleKey& module, const ModuleSymbols& symbols) {
-  std::vector<std::string_view> texts;
+template <class... Parts>
+void add_record(std::string& out, const Parts&... parts) {
+  add_strings(out, {fmt::format("{}", parts)...});
+}
+
+void add_symbols(std::string& out, const ModuleKey& module, const ModuleSymbols& symbols) {
+  std::vector<std::string> record = {"symbols", module.first, module.second, "the number of texts"};
   std::map<std::string_view, std::size_t> numbers = {{"", 0}};
   const auto number_of = [&](std::string_view text) {
     const auto [entry, is_new] = numbers.try_emplace(text, numbers.size());
-    if (is_new) texts.push_back(text);
+    if (is_new) record.emplace_back(text);
     return entry->second;
   };
   std::vector<std::uint64_t> table;
@@ -37,17 +46,15 @@ void add_symbols(GrowingBytes& out, const ModuleKey& module, const ModuleSymbols
                                  static_cast<std::uint64_t>(std::max(symbol.line, 0))});
     }
   }
-  const std::array<std::string, 4> head = {"symbols", module.first, module.second, std::to_string(texts.size())};
-  out.varint(head.size() + texts.size() + table.size());
-  for (const std::string& text : head) out.string(text);
-  for (const std::string_view text : texts) out.string(text);
-  for (const std::uint64_t number : table) out.string(std::to_string(number));
+  record[3] = std::to_string(numbers.size() - 1);
+  for (const std::uint64_t number : table) record.push_back(std::to_string(number));
+  add_strings(out, record);
 }
 
 }  // namespace
 
 std::string describe(const Recording& recording) {
-  GrowingBytes out;
+  std::string out;
   for (ByteReader in(as_bytes(recording.about)); in.left() > 0;) {
     const std::uint8_t* const begin = in.position();
     const std::uint64_t strings = in.varint(in.left());
@@ -55,7 +62,7 @@ std::string describe(const Recording& recording) {
     for (std::uint64_t string = 1; string < strings; ++string) in.string();
     const bool of_crash = name == "crash" || name == "frame";
     if (of_crash ? recording.crash.has_value() : std::ranges::find(kRewritten, name) == kRewritten.end()) {
-      out.bytes(as_text({begin, in.position()}));
+      out += as_text({begin, in.position()});
     }
   }
 
@@ -73,7 +80,7 @@ std::string describe(const Recording& recording) {
   if (out.size() > kMaxChunkBytes && !recording.symbols.empty()) {
     throw std::runtime_error("the functions' names do not fit in 16 MiB; cut a shorter range first");
   }
-  return std::string(out.view());
+  return out;
 }
 
 Recording standalone(Recording recording, const std::vector<std::string>& damage) {

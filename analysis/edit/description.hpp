@@ -8,11 +8,12 @@
 
 namespace tacho {
 
-// Keeps all of the recording's records, unknown ones too, but takes these from its fields: the start, `uncut_start`,
-// the chunks, `lost`, notes, gaps, symbols and the ending. The crash goes if the field is empty, and the buffer always.
+// Makes the payload. It keeps the recording's records, unknown ones included, but writes these anew from its members:
+// the start, the chunks, the losses, notes, gaps, symbols and the ending. It drops the buffer's path, and the crash if
+// that member is empty.
 std::string describe(const Recording& recording);
 
-// What a recording is once it is in a file of its own: finished, and with its file's damage as gaps.
+// Describes the recording as it is in a new file: it has an ending, and the old file's damage has become gaps.
 Recording standalone(Recording recording, const std::vector<std::string>& damage);
 
 // Moves the start, on both clocks.

@@ -14,18 +14,24 @@
 namespace tacho {
 namespace {
 
-// Keeps few files open, however many there are. One that is opened again may have grown, but keeps its recordings.
+// The share of the work that opening the inputs is taken to be.
+constexpr double kOpeningShare = 0.1;
+
+// Keeps only a few files open, however many there are. A file that is opened again may have grown meanwhile.
 class Inputs {
  public:
-  explicit Inputs(const std::vector<std::string>& paths)
-      : paths_(paths), traces_(paths.size()), damage_(paths.size()) {}
+  Inputs(const std::vector<std::string>& paths, const TraceOpener& open)
+      : paths_(paths), open_(open), inputs_(paths.size()), damage_(paths.size()) {}
 
-  StoredTrace& open(std::size_t number) {
+  MergeInput& open(std::size_t number) {
     constexpr std::size_t kKeptOpen = 32;
-    if (traces_[number]) return *traces_[number];
+    MergeInput& input = inputs_[number];
+    if (input.trace) return input;
     if (latest_ >= kKeptOpen) close(latest_);
     latest_ = number;
-    return *(traces_[number] = std::make_unique<StoredTrace>(paths_[number]));
+    input.trace = open_(paths_[number]);
+    input.chunks = chunks_by_recording(*input.trace);
+    return input;
   }
 
   std::vector<std::string> damage() {
@@ -39,18 +45,19 @@ class Inputs {
 
  private:
   void close(std::size_t number) {
-    const std::unique_ptr<StoredTrace> trace = std::move(traces_[number]);
+    const std::unique_ptr<Trace> trace = std::move(inputs_[number].trace);
     if (trace && trace->damage().size() > damage_[number].size()) damage_[number] = trace->damage();
   }
 
   const std::vector<std::string>& paths_;
-  std::vector<std::unique_ptr<StoredTrace>> traces_;
+  const TraceOpener& open_;
+  std::vector<MergeInput> inputs_;
   std::vector<std::vector<std::string>> damage_;
   std::size_t latest_ = 0;
 };
 
-// Containers on one machine have host names of their own, so those say nothing. Without ids, the clocks' zeroes are
-// compared; the wall clock may have been corrected in between.
+// Host names cannot tell, because containers on one machine have their own. Without boot ids, this compares the dates
+// at which the two clocks were zero, with some slack for corrections of the wall clock.
 bool on_one_clock(const Recording& a, const Recording& b) {
   constexpr double kWallSlack = 10.0 * kSecond;
   if (!a.boot.empty() && !b.boot.empty()) return a.boot == b.boot;
@@ -71,15 +78,16 @@ struct Process {
 };
 
 // In the order in which they started.
-std::vector<Process> find_processes(const std::vector<std::string>& paths, Inputs& inputs) {
+std::vector<Process> find_processes(const std::vector<std::string>& paths, Inputs& inputs, const Progress& progress) {
   std::vector<Process> processes;
   std::map<std::uint64_t, std::size_t> by_id;
   for (std::size_t file = 0; file < paths.size(); ++file) {
-    for (std::size_t number = 0; const Recording& recording : inputs.open(file).recordings()) {
+    progress(kOpeningShare * static_cast<double>(file) / static_cast<double>(paths.size()));
+    for (const Recording& recording : inputs.open(file).trace->recordings()) {
       const auto [entry, is_new] = by_id.try_emplace(recording.id, processes.size());
       if (is_new) processes.push_back({paths[file], {}});
-      const auto open = [&inputs, file]() -> StoredTrace& { return inputs.open(file); };
-      processes[entry->second].pieces.push_back({open, number++, recording});
+      const auto open = [&inputs, file]() -> MergeInput& { return inputs.open(file); };
+      processes[entry->second].pieces.push_back({open, recording});
     }
   }
   if (processes.size() > kMaxListed) throw std::runtime_error("a trace cannot hold more than 65,536 processes");
@@ -106,11 +114,11 @@ void check_clocks(std::vector<Process>& processes, bool any_clocks, Merged& merg
 
 }  // namespace
 
-Merged merge_traces(const std::vector<std::string>& paths, const std::string& path, bool any_clocks,
-                    const Progress& progress) {
+Merged merge_traces(const std::vector<std::string>& paths, const TraceOpener& open, const std::string& path,
+                    bool any_clocks, const Progress& progress) {
   NewTrace out(path, paths);
-  Inputs inputs(paths);
-  std::vector<Process> processes = find_processes(paths, inputs);
+  Inputs inputs(paths, open);
+  std::vector<Process> processes = find_processes(paths, inputs, progress);
   Merged merged;
   check_clocks(processes, any_clocks, merged);
 
@@ -121,8 +129,10 @@ Merged merge_traces(const std::vector<std::string>& paths, const std::string& pa
       merged.remarks.push_back(
           fmt::format("{} has pid {} too, and shows with one from {} up", process.file, pid, kFirstSparePid));
     }
-    write_joined(process.pieces, out);
-    if (progress) progress(++done / static_cast<double>(processes.size()));
+    write_joined(process.pieces, out, [&](double share) {
+      progress(std::lerp(kOpeningShare, 1.0, (done + share) / static_cast<double>(processes.size())));
+    });
+    ++done;
   }
   if (out.empty()) throw std::runtime_error("nothing in the traces can be read");
   out.finish();

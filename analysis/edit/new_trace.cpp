@@ -31,10 +31,9 @@ void NewTrace::fail() const {
   throw std::runtime_error(Message::of("cannot write ", Quoted{path_}, ": ", Errno{errno}).c_str());
 }
 
-void NewTrace::add(ChunkHeader header, Bytes payload) {
-  if (!first_recording_) first_recording_ = header.recording;
-  header.describe(payload);
-  if (!sink_.append(header.encode()) || !sink_.append(payload)) fail();
+void NewTrace::add(const Chunk& chunk) {
+  if (!first_recording_) first_recording_ = chunk.header.recording;
+  if (!sink_.append(chunk.header.encode()) || !sink_.append(chunk.payload)) fail();
 }
 
 void NewTrace::finish() {

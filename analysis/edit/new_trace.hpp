@@ -1,4 +1,5 @@
-// A trace file that is being made. It appears under its name only when it is whole, and sets aside what was there.
+// A trace file that is being made. It gets its name only when it is complete, and an earlier file of that name is
+// renamed.
 #pragma once
 
 #include <optional>
@@ -17,8 +18,7 @@ class NewTrace {
   NewTrace& operator=(const NewTrace&) = delete;
   ~NewTrace();
 
-  // Fills in the header's size and CRC.
-  void add(ChunkHeader header, Bytes payload);
+  void add(const Chunk& chunk);
 
   [[nodiscard]] bool empty() const { return !first_recording_; }
   void finish();

@@ -1,5 +1,5 @@
-// An event is known by its stream and index, whichever chunk it is in. A first pass finds the indices that the pieces
-// have between them. Later ones take from each segment what comes next in its stream: usually one pass takes it all.
+// An event is identified by its stream and index, whichever chunk it is in. A first pass finds the indices that the
+// pieces have between them. Later passes take from each segment what comes next in its stream. One is usually enough.
 #include "analysis/edit/pieces.hpp"
 
 #include <algorithm>
@@ -40,7 +40,7 @@ class Indices {
   std::map<std::uint64_t, std::uint64_t> begins_;  // by their ends
 };
 
-// The recording as the piece that saw most of it describes it, but from the start of the earliest.
+// Takes the description from the piece that reaches furthest, and the start from the earliest.
 Recording describe_whole(std::span<const Piece> pieces) {
   const auto reach = [](const Piece& piece) {
     const Recording& each = piece.recording;
@@ -72,44 +72,56 @@ Recording describe_whole(std::span<const Piece> pieces) {
 
 class Joiner {
  public:
-  Joiner(std::span<Piece> pieces, NewTrace& out)
-      : pieces_(pieces), whole_(describe_whole(pieces)), writer_(out, whole_) {}
+  Joiner(std::span<Piece> pieces, NewTrace& out, const Progress& progress)
+      : pieces_(pieces), progress_(progress), whole_(describe_whole(pieces)), writer_(out, whole_) {
+    for (const Piece& piece : pieces_) visits_expected_ += 2.0 * static_cast<double>(piece.chunks().size());
+  }
 
   void join() {
-    for (const Piece& piece : pieces_) survey(piece);
+    visit_pieces(&Joiner::survey);
     if (has_hole()) whole_.gaps.emplace_back(kHole);
     do {
-      put_off_ = progressed_ = false;
-      for (const Piece& piece : pieces_) take(piece);
-    } while (put_off_ && progressed_);
-    for (const Piece& piece : pieces_) whole_ = standalone(std::move(whole_), piece.open().damage());
+      has_postponed_ = has_written_ = false;
+      visit_pieces(&Joiner::take);
+    } while (has_postponed_ && has_written_);
+    for (const Piece& piece : pieces_) whole_ = standalone(std::move(whole_), piece.trace().damage());
     whole_.lost = std::max(whole_.lost, lost_);
     writer_.finish(whole_);
   }
 
  private:
   struct Stream {
-    Indices left;
+    Indices unwritten;
     std::optional<std::uint64_t> written_to;
-    Nanos start = 0;  // of its last segment
-    bool carrying = false;
+    Nanos start = 0;               // of the last segment that was written
+    bool is_carrying = false;      // that segment was a carried one
+    const Piece* owner = nullptr;  // for a stream in which a cut repeats the scheduler's state
   };
 
-  // A cut restates the scheduler's state at its start, which is wanted only if no other piece goes through that time.
-  [[nodiscard]] bool is_superseded(const Segment& segment) const {
-    return is_carried(segment) && segment.of_collector() && std::ranges::any_of(pieces_, [&](const Piece& piece) {
-             return start_of(piece.recording) < segment.start && segment.start < end_of(piece.recording);
+  void visit_pieces(void (Joiner::*visit)(const Piece&, const ChunkPlace&, const DecodedChunk&)) {
+    for (const Piece& piece : pieces_) {
+      visit_chunks(piece.trace(), piece.chunks(), [&](const ChunkPlace& place, const DecodedChunk& chunk) {
+        (this->*visit)(piece, place, chunk);
+        progress_(std::min(++visits_ / visits_expected_, 1.0));
+      });
+    }
+  }
+
+  // A cut repeats the scheduler's state at its start. That is needed from one cut only, and not at all if another piece
+  // covers that time.
+  bool is_superseded(const Piece& piece, const Segment& segment) {
+    if (!is_carried(segment) || !segment.of_collector()) return false;
+    const Piece*& owner = streams_[segment.stream].owner;
+    if (owner == nullptr) owner = &piece;
+    return owner != &piece || std::ranges::any_of(pieces_, [&](const Piece& other) {
+             return start_of(other.recording) < segment.start && segment.start < end_of(other.recording);
            });
   }
 
-  void survey(const Piece& piece) {
-    StoredTrace& source = piece.open();
-    for (const ChunkPlace& place : source.chunks(piece.number)) {
-      const std::unique_ptr<DecodedChunk> chunk = source.decode(place);
-      for (const Segment& segment : chunk ? std::span(chunk->directory.segments) : std::span<Segment>()) {
-        if (segment.events == 0 || (is_carried(segment) && !segment.of_collector()) || is_superseded(segment)) continue;
-        streams_[segment.stream].left.add(segment.first_index, segment.first_index + segment.events);
-      }
+  void survey(const Piece& piece, const ChunkPlace& /*place*/, const DecodedChunk& chunk) {
+    for (const Segment& segment : chunk.directory.segments) {
+      if (segment.events > 0 && (!is_carried(segment) || segment.of_collector()) && !is_superseded(piece, segment))
+        streams_[segment.stream].unwritten.add(segment.first_index, segment.first_index + segment.events);
     }
   }
 
@@ -119,98 +131,84 @@ class Joiner {
       if (piece.recording.uncut_start && piece.recording.start > reached) return true;
       reached = std::max(reached, end_of(piece.recording));
     }
-    return std::ranges::any_of(streams_, [](const auto& entry) { return entry.second.left.ranges() > 1; });
+    return std::ranges::any_of(streams_, [](const auto& entry) { return entry.second.unwritten.ranges() > 1; });
   }
 
-  // The part of the segment that is next in its stream, which then counts as written.
-  std::optional<SegmentPart> claim(const Segment& segment) {
-    if (is_superseded(segment)) return std::nullopt;
+  // Gives the part of the segment that is next in its stream, if there is one, and counts it as written.
+  std::optional<SegmentPart> claim(const Piece& piece, const Segment& segment) {
+    if (is_superseded(piece, segment)) return std::nullopt;
     Stream& stream = streams_[segment.stream];
-    const std::uint64_t next = stream.left.lowest();
+    const std::uint64_t next = stream.unwritten.lowest();
     const std::uint64_t end = segment.first_index + segment.events;
-    put_off_ |= segment.first_index > next;
+    has_postponed_ |= segment.first_index > next;
 
     bool wanted = segment.first_index <= next && next < end;
     if (is_carried(segment) && !segment.of_collector()) {
-      wanted = end <= next && (!stream.written_to || (stream.carrying && stream.written_to == segment.first_index));
+      // A thread's carried events are needed only before all its others.
+      wanted = end <= next && (!stream.written_to || (stream.is_carrying && stream.written_to == segment.first_index));
     } else if (segment.events == 0) {
       wanted = end <= next && std::pair(end, segment.start) > std::pair(stream.written_to.value_or(0), stream.start);
     }
     if (!wanted) return std::nullopt;
 
-    const SegmentPart part{.from_index = next < end ? next : 0, .floor = segment.of_collector() ? 0 : stream.start};
-    progressed_ = true;
-    stream.left.remove_below(end);
+    const SegmentPart part{.first_index = next < end ? next : 0, .earliest = segment.of_collector() ? 0 : stream.start};
+    has_written_ = true;
+    stream.unwritten.remove_below(end);
     stream.written_to = end;
-    stream.carrying = is_carried(segment);
+    stream.is_carrying = is_carried(segment);
     stream.start = std::max(stream.start, segment.start);
     return part;
   }
 
-  void take(const Piece& piece) {
-    StoredTrace& source = piece.open();
-    std::vector<std::optional<SegmentPart>> parts;
-    for (const ChunkPlace& place : source.chunks(piece.number)) {
-      const std::unique_ptr<DecodedChunk> chunk = source.decode(place);
-      if (!chunk) continue;
-      parts.clear();
-      bool whole = true;
-      for (const Segment& segment : chunk->directory.segments) {
-        const std::optional<SegmentPart>& part = parts.emplace_back(claim(segment));
-        whole = whole && part && part->from_index <= segment.first_index && part->floor <= segment.start;
-        if (part && whole_.lost > 0) count_lost(*chunk, segment, *part);
+  void take(const Piece& piece, const ChunkPlace& place, const DecodedChunk& chunk) {
+    std::vector<std::pair<const DecodedSegment*, SegmentPart>> parts;
+    bool is_whole = true;
+    for (const DecodedSegment& decoded : chunk.segments) {
+      const Segment& segment = *decoded.segment;
+      const std::optional<SegmentPart> part = claim(piece, segment);
+      is_whole = is_whole && part && part->first_index <= segment.first_index && part->earliest <= segment.start;
+      if (!part) continue;
+      parts.emplace_back(&decoded, *part);
+      // Each cut counts only its own losses, so they are added up again.
+      for (StoredEvents events(chunk, decoded); whole_.lost > 0 && !events.done(); events.advance()) {
+        if (events.is(EventType::lost) && events.index() >= part->first_index)
+          lost_ += events.read().number(Field::count);
       }
-      if (whole) writer_.copy(source, place);
-      for (std::size_t number = 0; number < parts.size() && !whole; ++number) {
-        if (const std::optional<SegmentPart>& part = parts[number])
-          write(source, place, *chunk, chunk->directory.segments[number], *part);
-      }
-      writer_.flush();
     }
-  }
-
-  void write(StoredTrace& source, const ChunkPlace& place, const DecodedChunk& chunk, const Segment& segment,
-             const SegmentPart& part) {
-    Segment raised = segment;
-    raised.start = std::max(segment.start, part.floor);
-    if (segment.events == 0) return writer_.open_segment(source, raised).close_segment();
-    writer_.copy(source, place, chunk, segment, part);
-  }
-
-  // Each cut counts only its own losses.
-  void count_lost(const DecodedChunk& chunk, const Segment& segment, const SegmentPart& part) {
-    for (StoredEvents events(chunk, segment); const StoredEvent* event = events.next();) {
-      if (event->is(EventType::lost) && events.index() >= part.from_index) lost_ += event->number(Field::count);
-    }
+    if (is_whole) return writer_.copy_chunk(piece.trace(), place);
+    for (const auto& [decoded, part] : parts) writer_.copy_part(chunk, *decoded, part);
+    writer_.flush();
   }
 
   std::span<Piece> pieces_;
+  const Progress& progress_;
+  double visits_ = 0;
+  double visits_expected_ = 0;
   Recording whole_;
   RecordingWriter writer_;
   std::unordered_map<std::uint64_t, Stream> streams_;
   std::uint64_t lost_ = 0;
-  bool put_off_ = false;  // a segment had to wait for another piece's
-  bool progressed_ = false;
+  bool has_postponed_ = false;  // in this pass, a segment had to wait for one of another piece
+  bool has_written_ = false;
 };
-
-void write_single(const Piece& piece, NewTrace& out) {
-  StoredTrace& source = piece.open();
-  RecordingWriter writer(out, piece.recording);
-  for (const ChunkPlace& place : source.chunks(piece.number)) {
-    if (source.decode(place)) writer.copy(source, place);
-  }
-  writer.finish(standalone(piece.recording, source.damage()));
-}
 
 }  // namespace
 
-void write_joined(std::span<Piece> pieces, NewTrace& out) {
-  if (pieces.size() == 1) return write_single(pieces.front(), out);
+void write_joined(std::span<Piece> pieces, NewTrace& out, const Progress& progress) {
   std::ranges::stable_sort(pieces, {}, [](const Piece& piece) {
     const Recording& each = piece.recording;
     return std::tuple(!each.described, start_of(each), each.first_sequence, -end_of(each));
   });
-  Joiner(pieces, out).join();
+  if (pieces.size() > 1) return Joiner(pieces, out, progress).join();
+
+  const Piece& only = pieces.front();
+  RecordingWriter writer(out, only.recording);
+  double copied = 0;
+  visit_chunks(only.trace(), only.chunks(), [&](const ChunkPlace& place, const DecodedChunk& /*chunk*/) {
+    writer.copy_chunk(only.trace(), place);
+    progress(++copied / static_cast<double>(only.chunks().size()));
+  });
+  writer.finish(standalone(only.recording, only.trace().damage()));
 }
 
 }  // namespace tacho

@@ -5,17 +5,24 @@
 #include <span>
 
 #include "analysis/edit/new_trace.hpp"
-#include "analysis/edit/stored_trace.hpp"
+#include "analysis/edit/stored_events.hpp"
 
 namespace tacho {
 
+struct MergeInput {
+  std::unique_ptr<Trace> trace;
+  std::vector<ChunkList> chunks;  // by recording
+};
+
 struct Piece {
-  std::function<StoredTrace&()> open;  // its file, which is valid until another piece's is opened
-  std::size_t number;                  // in that file's recordings
+  std::function<MergeInput&()> open;  // gives its file, which is valid until another piece's is opened
   Recording recording;
+
+  [[nodiscard]] Trace& trace() const { return *open().trace; }
+  [[nodiscard]] const ChunkList& chunks() const { return open().chunks.at(recording.number); }
 };
 
 // Writes each event once, however many of the pieces have it.
-void write_joined(std::span<Piece> pieces, NewTrace& out);
+void write_joined(std::span<Piece> pieces, NewTrace& out, const Progress& progress);
 
 }  // namespace tacho

@@ -1,52 +1,63 @@
-// Writes one recording to a new trace: chunks as they are, and parts of their segments.
+// Writes one recording to a new trace: whole chunks as they are, and other events in new chunks.
 #pragma once
 
-#include <limits>
-#include <optional>
+#include <tsl/robin_map.h>
 
-#include "analysis/edit/chunk_builder.hpp"
 #include "analysis/edit/new_trace.hpp"
+#include "analysis/edit/stored_events.hpp"
+#include "formats/write/chunk_writer.hpp"
+#include "platform/mapping.hpp"
 
 namespace tacho {
 
-// The events of a segment that are at or past both lower bounds, and before `to`.
+// Chooses the events of a segment that have at least this index and are in the range.
 struct SegmentPart {
-  std::uint64_t from_index = 0;
-  Nanos from = 0;
-  Nanos to = std::numeric_limits<Nanos>::max();
-  Nanos floor = 0;  // earlier times are raised to this one first
+  std::uint64_t first_index = 0;
+  Nanos earliest = 0;  // a chosen event that is earlier is moved to this time
+  TimeRange range = {};
 };
 
 class RecordingWriter {
  public:
-  // Writes the first about chunk.
+  // Writes the first about chunk. Every failure throws.
   RecordingWriter(NewTrace& out, const Recording& recording);
 
-  // Copies a whole chunk.
-  void copy(StoredTrace& source, const ChunkPlace& place);
+  void copy_chunk(const Trace& source, const ChunkPlace& place);
 
-  // Copies part of a segment, if it has any events. Returns the last time that it read.
-  Nanos copy(StoredTrace& source, const ChunkPlace& place, const DecodedChunk& chunk, const Segment& segment,
-             const SegmentPart& part);
+  // An empty segment is always copied. Returns whether the segment has events after the range.
+  bool copy_part(const DecodedChunk& chunk, const DecodedSegment& decoded, const SegmentPart& part);
 
-  // Opens a segment with sites of `source`, for the caller to fill and close.
-  ChunkBuilder& open_segment(const StoredTrace& source, const Segment& segment);
+  // Writes a segment with new events. The text of both must stay valid until end_segment().
+  void begin_segment(const Segment& segment);
+  void add(const StoredEvent& event);
+  void end_segment();
 
-  // Ends the chunk of the segments so far. It must be called before their source changes or goes.
+  // Ends the new chunk, if there is one. Call it before the sites of its events are destroyed.
   void flush();
 
   // Writes the last about chunk.
   void finish(Recording recording);
 
  private:
+  [[nodiscard]] bool is_full() const;
+  std::size_t number_of(const Site& site);
+  void add_values(const StoredEvent& event, std::size_t site);
   void add_about(const Recording& recording);
 
   NewTrace& out_;
   std::uint64_t id_;
   std::uint64_t first_sequence_;
   std::uint64_t sequence_;
-  Nanos wall_offset_;
-  std::optional<ChunkBuilder> builder_;
+  std::uint64_t wall_offset_;  // nanoseconds since 1970, less the time
+  std::vector<std::uint8_t> room_;
+
+  // The new chunk, whose ticks are nanoseconds.
+  Mapping memory_;
+  ChunkWriter chunk_;
+  tsl::robin_map<const Site*, std::size_t> site_numbers_;
+  TimeRange times_{kNever, 0};
+  ChunkWriter::SegmentEntry entry_{};
+  Segment rest_;  // the stream's state after the last event, from which another segment can go on
 };
 
 }  // namespace tacho

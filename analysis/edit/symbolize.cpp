@@ -9,6 +9,9 @@
 namespace tacho {
 namespace {
 
+// The share of the work that finding the stacks is taken to be.
+constexpr double kSearchShare = 0.9;
+
 bool has_names(const ModuleSymbols& symbols) {
   return std::ranges::any_of(symbols, [](const auto& entry) { return !entry.second.front().function.empty(); });
 }
@@ -24,15 +27,17 @@ bool uses_module(const Recording& recording, const ModuleKey& key) {
 
 std::vector<std::string> symbolize_trace(Trace& trace, const std::string& source_path, const std::string& path) {
   NewTrace out(path, {source_path});
-  TraceReader reader(trace);
+  trace.set_progress_part(0, kSearchShare);
+  TraceReader reader(trace, {.scope_arguments = false});
   CallStacks stacks;
   while (const Event* event = reader.next()) {
     if (event->find(Field::addresses) != nullptr) stacks.of(*event);
+    if (reader.at_plain_scope()) reader.next_run();
   }
 
-  StoredTrace source(source_path);
-  for (std::size_t number = 0; number < source.recordings().size(); ++number) {
-    Recording recording = standalone(source.recordings()[number], source.damage());
+  const std::vector<ChunkList> chunks = chunks_by_recording(trace);
+  for (const Recording& original : trace.recordings()) {
+    Recording recording = standalone(original, trace.damage());
     for (std::size_t depth = 0; recording.crash && depth < recording.crash->stack.size(); ++depth) {
       stacks.symbols().find(recording.crash->stack[depth], depth > 0);
     }
@@ -42,7 +47,7 @@ std::vector<std::string> symbolize_trace(Trace& trace, const std::string& source
       }
     }
     RecordingWriter writer(out, recording);
-    for (const ChunkPlace& place : source.chunks(number)) writer.copy(source, place);
+    for (const std::size_t number : chunks[original.number]) writer.copy_chunk(trace, trace.chunks()[number]);
     writer.finish(recording);
   }
   out.finish();

@@ -41,7 +41,7 @@ void DecodedChunk::look_up_names(Vocabulary& vocabulary) {
   }
 }
 
-void DecodedChunk::read_arguments(const Node& node, std::vector<Argument>& into) const {
+void DecodedChunk::read_arguments(const Node& node, std::vector<Argument>& into, bool count_pairs) const {
   into.clear();
   const Bytes text = directory.column(kText);
   const std::uint64_t* word = values.data() + node.values;
@@ -53,6 +53,7 @@ void DecodedChunk::read_arguments(const Node& node, std::vector<Argument>& into)
       set_value(argument, field.type, *word++, text);
       continue;
     }
+    if (count_pairs) into.push_back({.key = field.name, .type = field.type, .bits = *word});
     for (std::uint64_t left = *word++; left > 0; --left, word += 3) {
       Argument key;
       set_value(key, FieldType::string, word[0], text);

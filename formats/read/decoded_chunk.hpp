@@ -85,8 +85,9 @@ struct DecodedChunk {
   // Fills in `meanings`. Calls that share a vocabulary must not overlap.
   void look_up_names(Vocabulary& vocabulary);
 
-  // Replaces the contents of `into` with the fields of the node's event, and pairs in place of their field.
-  void read_arguments(const Node& node, std::vector<Argument>& into) const;
+  // Replaces the contents of `into` with the fields of the node's event, and pairs in place of their field. With
+  // `count_pairs`, the field comes before its pairs, with their number as its value.
+  void read_arguments(const Node& node, std::vector<Argument>& into, bool count_pairs = false) const;
 
   ChunkDirectory directory;
   std::vector<DecodedSegment> segments;  // those that were asked for

@@ -117,10 +117,22 @@ struct OpenScope {
   Nanos begin = 0;
 };
 
+// Where an event is stored in its recording.
+struct EventPosition {
+  std::uint64_t stream = 0;
+  std::uint64_t index = 0;
+
+  auto operator<=>(const EventPosition&) const = default;  // NOLINT(modernize-use-nullptr)
+};
+
 struct Fiber {
   std::uint64_t id = 0;
   NameId name = 0;       // may be the empty one
   std::size_t base = 0;  // in Thread::open, its scopes start here
+
+  // Of the `fiber_enter` that began this turn.
+  EventPosition entered = {};
+  std::uint64_t breaks = 0;
 };
 
 // One life of a thread: a tid that the OS gives out again makes a new Thread.

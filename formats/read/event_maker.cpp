@@ -23,6 +23,22 @@ const Event* EventMaker::next() {
   return nullptr;
 }
 
+const Event* EventMaker::next_before(Nanos until) {
+  fibers_.clear_abandoned();
+  if (threads_.has_ended()) threads_.forget_ended();
+  for (Cursor* cursor = nullptr; (cursor = queue_.earliest()) != nullptr && cursor->time < until;) {
+    if (step(*cursor)) return &event_;
+  }
+  return nullptr;
+}
+
+EventPosition EventMaker::next_position(const LiveThread& thread) const {
+  const auto& stream = static_cast<const StreamQueue&>(*thread.stream);
+  const bool has_begun = stream.active != nullptr && stream.active->phase >= Cursor::Phase::events;
+  return {stream.finished.stream,
+          (has_begun ? stream.active->position.index() : stream.finished.index) + thread.silent_ends};
+}
+
 ScopeRun EventMaker::next_run(Nanos until, std::size_t spared) {
   Cursor* cursor = queue_.current();
   if (cursor == nullptr || !cursor->position.at_plain_scope() || cursor->phase != Cursor::Phase::events) return {};
@@ -237,9 +253,10 @@ bool EventMaker::end_brought(Cursor& cursor) {
   return made;
 }
 
-bool EventMaker::follow_fiber(LiveThread& thread) {
+bool EventMaker::follow_fiber(const Cursor& cursor, LiveThread& thread) {
   if (!event_.id) return false;
-  event_.type == EventType::fiber_enter ? fibers_.enter(thread, event_) : fibers_.leave(thread, event_);
+  const EventPosition position{cursor.segment->stream, cursor.position.index()};
+  event_.type == EventType::fiber_enter ? fibers_.enter(thread, event_, position) : fibers_.leave(thread, event_);
   return true;
 }
 
@@ -269,7 +286,7 @@ bool EventMaker::deliver_other(Cursor& cursor, const Site& site) {
       break;
     case EventType::fiber_enter:
     case EventType::fiber_leave:
-      made = made && follow_fiber(*thread);
+      made = made && follow_fiber(cursor, *thread);
       break;
     case EventType::fiber_end:
       if (const auto ended = made ? Fibers::find_ended(*thread, event_) : std::nullopt) {

@@ -11,15 +11,27 @@ namespace tacho {
 // TraceReader says what its public functions do.
 class EventMaker {
  public:
-  EventMaker(Trace& trace, std::span<const TimeRange> ranges, bool scope_arguments)
+  EventMaker(Trace& trace, const ReadOptions& options)
       : trace_(trace),
-        scope_arguments_(scope_arguments),
-        reads_to_end_(ranges.empty() || ranges.back().to == kNever),
-        queue_(trace, trace.plan(ranges, scope_arguments)),
+        scope_arguments_(options.scope_arguments),
+        reads_to_end_(options.ranges.empty() || options.ranges.back().to == kNever),
+        queue_(trace, trace.plan(options)),
         progress_(trace.recordings().size()) {}
 
   const Event* next();
+  const Event* next_before(Nanos until);
   ScopeRun next_run(Nanos until, std::size_t spared);
+
+  [[nodiscard]] const Segment* segment() const {
+    return queue_.current() != nullptr ? queue_.current()->segment : nullptr;
+  }
+  [[nodiscard]] std::optional<EventPosition> position() const {
+    if (segment() == nullptr || queue_.current()->phase != Cursor::Phase::events) return std::nullopt;
+    return EventPosition{segment()->stream, queue_.current()->position.index() - 1};
+  }
+  [[nodiscard]] EventPosition next_position(const LiveThread& thread) const;
+  [[nodiscard]] const Threads& threads() const { return threads_; }
+  [[nodiscard]] const Fibers& fibers() const { return fibers_; }
 
   [[nodiscard]] bool at_plain_scope() const {
     return queue_.current() != nullptr && queue_.current()->position.at_plain_scope();
@@ -51,7 +63,7 @@ class EventMaker {
   bool deliver_other(Cursor& cursor, const Site& site);
   bool deliver_about_thread(Cursor& cursor, const Site& site);
   bool deliver_final(Cursor& cursor);
-  bool follow_fiber(LiveThread& thread);
+  bool follow_fiber(const Cursor& cursor, LiveThread& thread);
   bool end_brought(Cursor& cursor);
   bool forget_fiber(const Cursor& cursor, LiveThread& thread);
   bool open_scope(LiveThread& thread);

@@ -17,18 +17,19 @@ LinkKey key_of(const Event& event) { return {event.recording, kEmptyName, Id{eve
 
 }  // namespace
 
-void Fibers::enter(LiveThread& thread, Event& event) {
+void Fibers::enter(LiveThread& thread, Event& event, EventPosition position) {
   const LinkKey key = key_of(event);
   const std::size_t base = thread.open.size();
+  const std::uint64_t breaks = event.bits(Field::breaks);
   if (std::optional<Parked> parked = extract(parked_, key)) {
-    if (parked->breaks != event.bits(Field::breaks)) abandon(*parked);
+    if (parked->breaks != breaks) abandon(*parked);
     if (event.name == kEmptyName) event.name = parked->name;
     thread.open.insert(thread.open.end(), parked->scopes.begin(), parked->scopes.end());
     thread.brought.swap(parked->layout);
     if (spare_.size() < kMostSpare) spare_.push_back(std::move(*parked));
   }
-  thread.fiber = {key.id.low, event.name, base};
-  thread.turn_start = {event.bits(Field::turn), event.bits(Field::level)};
+  thread.fiber = {key.id.low, event.name, base, position, breaks};
+  thread.turn_start = {.turn = event.bits(Field::turn), .level = event.bits(Field::level), .entered = position};
   thread.carried = thread.open.size() - base;
   event.id = key.id;
   event.moved = std::span(thread.open).subspan(base);

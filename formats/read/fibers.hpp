@@ -11,14 +11,24 @@ namespace tacho {
 
 class Fibers {
  public:
+  // A fiber that has open scopes and is on no thread.
+  struct Parked {
+    NameId name = 0;
+    std::uint64_t breaks = 0;
+    std::vector<OpenScope> scopes;
+    std::vector<BroughtScope> layout;  // as LiveThread::brought
+  };
+
   // Parked scopes keep their slots until they are abandoned.
   explicit Fibers(SlotNumbers& scope_slots) : scope_slots_(scope_slots) {}
 
   // Each changes the thread, and completes the event.
-  void enter(LiveThread& thread, Event& event);
+  void enter(LiveThread& thread, Event& event, EventPosition position);
   void leave(LiveThread& thread, Event& event);
   // The thread is no longer in a fiber, and nothing is known of what became of it.
   void forget(LiveThread& thread, Event& event);
+
+  [[nodiscard]] const ByLink<Parked>& parked() const { return parked_; }
 
   // After a gap, in which any of them may have run.
   void forget_parked();
@@ -40,13 +50,6 @@ class Fibers {
   static bool has_innermost(const LiveThread& thread);
 
  private:
-  struct Parked {
-    NameId name = 0;
-    std::uint64_t breaks = 0;
-    std::vector<OpenScope> scopes;
-    std::vector<BroughtScope> layout;  // as LiveThread::brought
-  };
-
   void abandon(Parked& parked);
   void unload(LiveThread& thread, Event& event, std::size_t scopes, bool are_kept);
 

@@ -16,9 +16,12 @@ ChunkOutline outline_of(const ChunkDirectory& directory) {
   ChunkOutline outline;
   for (const ChunkSite& site : directory.sites) {
     const bool of_collector = site.is_about_tid || site.type == EventType::switches_known;
-    outline.has_lasting_events |= !of_collector && !is_passing(site.type);
+    const bool is_allocation = site.type == EventType::alloc || site.type == EventType::free;
+    outline.has_allocations |= is_allocation;
+    outline.has_lasting_events |= !of_collector && !is_allocation && !is_passing(site.type);
     outline.has_late_arguments |= site.type == EventType::args || site.type == EventType::reading;
     outline.has_fibers |= site.type == EventType::fiber_enter || site.type == EventType::fiber_leave;
+    outline.has_losses |= site.type == EventType::lost;
   }
   for (const Segment& segment : directory.segments) {
     outline.segments.push_back({segment.stream,
@@ -26,6 +29,7 @@ ChunkOutline outline_of(const ChunkDirectory& directory) {
                                 segment.events,
                                 segment.start,
                                 segment.of_collector(),
+                                (segment.flags & kCarriedSegment) != 0,
                                 segment.open.size() == segment.depth,
                                 {}});
     for (const ListedScope& scope : segment.open) outline.segments.back().open.push_back({scope.index, scope.begin});
@@ -79,7 +83,7 @@ void plan_stream(std::span<const StreamPiece> pieces) {
   for (const StreamPiece& piece : pieces) {
     const ChunkOutline::SegmentOutline& segment = *piece.segment;
     has_loss |= segment.first_index > std::exchange(stored_until, segment.first_index + segment.events);
-    if (!piece.wanted) continue;
+    if (!piece.wanted && !has_loss) continue;
     piece.chunk->request.skipped_segments[piece.position()] = false;
     if (segment.first_index > read_until) {
       const auto restored =
@@ -110,9 +114,11 @@ std::vector<ChunkOutline> outline_chunks(const TraceBytes& bytes, const ChunkInd
 }
 
 std::vector<PlannedChunk> plan_reading(const ChunkIndex& index, std::span<const ChunkOutline> outlines,
-                                       std::span<const TimeRange> ranges, bool scope_arguments) {
+                                       const ReadOptions& options) {
+  const std::vector<TimeRange>& ranges = options.ranges;
   std::vector<PlannedChunk> plan;
-  for (const ChunkPlace& place : index.chunks) plan.push_back({&place, place.header.first, {{}, scope_arguments}});
+  for (const ChunkPlace& place : index.chunks)
+    plan.push_back({&place, place.header.first, {{}, options.scope_arguments}});
 
   std::map<std::pair<std::uint32_t, std::uint64_t>, std::vector<StreamPiece>> streams;
   for (std::size_t number = 0; number < outlines.size(); ++number) {
@@ -131,10 +137,11 @@ std::vector<PlannedChunk> plan_reading(const ChunkIndex& index, std::span<const 
     const bool runs_fibers =
         std::ranges::any_of(pieces, [](const StreamPiece& any) { return any.outline->has_fibers; });
     for (StreamPiece& piece : pieces) {
-      const bool is_needed = runs_fibers || piece.outline->has_lasting_events || &piece == pieces.data();
+      const bool is_needed = runs_fibers || piece.outline->has_lasting_events || piece.segment->is_carried ||
+                             (options.all_allocations && piece.outline->has_allocations) || &piece == pieces.data();
       piece.wanted = ranges.empty() || (is_needed && piece.segment->start < until);
     }
-    for (const TimeRange& range : ranges) want_range(pieces, range, scope_arguments);
+    for (const TimeRange& range : ranges) want_range(pieces, range, options.scope_arguments);
     plan_stream(pieces);
   }
 

@@ -13,6 +13,18 @@
 
 namespace tacho {
 
+struct ReadOptions {
+  // In the order of time; none means all. Every event in these ranges is given, with the right state of threads,
+  // scopes, spans, fibers and locks. Outside them, only some events are.
+  std::vector<TimeRange> ranges = {};
+
+  // Without it, the begins of scopes come without their arguments.
+  bool scope_arguments = true;
+
+  // Without it, allocations and frees outside the ranges may be skipped.
+  bool all_allocations = true;
+};
+
 // What planning needs of a chunk's directory.
 struct ChunkOutline {
   struct OpenAtStart {
@@ -26,6 +38,7 @@ struct ChunkOutline {
     std::uint64_t events;
     Nanos start;
     bool of_collector;
+    bool is_carried;
     bool lists_all;  // of its open scopes
     std::vector<OpenAtStart> open;
   };
@@ -34,6 +47,8 @@ struct ChunkOutline {
   bool has_lasting_events = false;
   bool has_late_arguments = false;
   bool has_fibers = false;
+  bool has_losses = false;
+  bool has_allocations = false;
 };
 
 // One for each of the index's chunks. That of a malformed chunk has no segments.
@@ -53,9 +68,9 @@ struct PlannedChunk {
   std::map<std::size_t, Resumption> resumptions = {};  // by the segment's position in the directory
 };
 
-// Earliest first. `outlines` may be empty if there are no `ranges` and the index has no gaps. Without ranges, all is
-// read.
+// Earliest first. `outlines` may be empty if the options have no ranges and the index has no gaps. Without ranges, all
+// is read.
 std::vector<PlannedChunk> plan_reading(const ChunkIndex& index, std::span<const ChunkOutline> outlines,
-                                       std::span<const TimeRange> ranges, bool scope_arguments);
+                                       const ReadOptions& options);
 
 }  // namespace tacho

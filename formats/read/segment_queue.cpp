@@ -89,11 +89,14 @@ void SegmentQueue::activate() {
     if (streams_.size() > 2 * kMaxLiveThreads) give_up("1,000,000 live threads");
     if (stream.active != nullptr && stream.active != &cursor) return stream.waiting.push_back(std::move(current_));
     stream.active = &cursor;
+    stream.finished.stream = segment.stream;
     cursor.stream = &stream;
   }
   // A thread's time never falls, though the next chunk's anchors may put its next event a little earlier.
   cursor.position = SegmentCursor(*cursor.decoded, cursor.stream != nullptr ? cursor.stream->last_time : 0);
-  const bool restores_scopes = cursor.time < segment.start;
+  // After skipped segments, the thread's scopes are brought up to date by the start of this one.
+  const bool restores_scopes =
+      cursor.time < segment.start || (cursor.resumption != nullptr && !cursor.resumption->is_loss);
   if (!restores_scopes && !cursor.position.done()) cursor.time = cursor.position.time();
   cursor.phase = segment.of_collector() ? Cursor::Phase::events : Cursor::Phase::binding;
 }
@@ -105,6 +108,7 @@ void SegmentQueue::retire() {
   if (stream == nullptr) return;
   stream->active = nullptr;
   stream->last_time = cursor->position.time();
+  stream->finished.index = cursor->position.index();
   if (!stream->waiting.empty()) {
     stream->active = stream->waiting.front().get();
     push(std::move(stream->waiting.front()));

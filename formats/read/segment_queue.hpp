@@ -52,7 +52,8 @@ struct Cursor {
 };
 
 struct StreamQueue : LiveStream {
-  Nanos last_time = 0;  // of its finished segments
+  Nanos last_time = 0;     // of its finished segments
+  EventPosition finished;  // the position after them
   Cursor* active = nullptr;
   std::list<std::unique_ptr<Cursor>> waiting;  // for `active`, whatever their times say
 };

@@ -1,6 +1,7 @@
 #include "formats/read/trace.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "platform/cpu_set.hpp"
 
@@ -21,7 +22,7 @@ Trace::Trace(const std::filesystem::path& path, Progress progress, std::size_t t
       })) {
   if (!index_.has_gaps) return;
   // A scope that began in a missing piece is restored with its own time, which may be before any chunk's.
-  for (const PlannedChunk& chunk : plan({}, false)) {
+  for (const PlannedChunk& chunk : plan({.scope_arguments = false})) {
     std::optional<Nanos>& first = index_.recordings[chunk.place->recording].first_event;
     first = std::min(first.value_or(chunk.time), chunk.time);
   }
@@ -48,13 +49,14 @@ const std::vector<ChunkOutline>& Trace::outlines() {
   return outlines_;
 }
 
-std::vector<PlannedChunk> Trace::plan(std::span<const TimeRange> ranges, bool scope_arguments) {
-  const bool needs_outlines = index_.has_gaps || !ranges.empty();
-  return plan_reading(index_, needs_outlines ? outlines() : std::span<const ChunkOutline>(), ranges, scope_arguments);
+std::vector<PlannedChunk> Trace::plan(const ReadOptions& options) {
+  const bool needs_outlines = index_.has_gaps || !options.ranges.empty();
+  return plan_reading(index_, needs_outlines ? outlines() : std::span<const ChunkOutline>(), options);
 }
 
 void Trace::show_progress(double share) const {
-  if (progress_) progress_(kIndexShare + (1 - kIndexShare) * share);
+  if (progress_)
+    progress_(kIndexShare + (1 - kIndexShare) * std::lerp(progress_part_.first, progress_part_.second, share));
 }
 
 }  // namespace tacho

@@ -58,15 +58,18 @@ class Trace {
   [[nodiscard]] const std::vector<ChunkPlace>& chunks() const { return index_.chunks; }
   Bytes payload(const ChunkPlace& place, std::vector<std::uint8_t>& room) const;
   const std::vector<ChunkOutline>& outlines();
-  std::vector<PlannedChunk> plan(std::span<const TimeRange> ranges, bool scope_arguments);
+  std::vector<PlannedChunk> plan(const ReadOptions& options);
   Vocabulary& vocabulary() { return vocabulary_; }
   ThreadPool& pool() { return pool_; }
   Damage& found_damage() { return damage_; }
   void found(UnpairedScopes unpaired) { unpaired_ = std::move(unpaired); }
   void show_progress(double share) const;
+  // For work of several passes: the passes from now on make up this part of the whole.
+  void set_progress_part(double from, double to) { progress_part_ = {from, to}; }
 
  private:
   Progress progress_;
+  std::pair<double, double> progress_part_{0, 1};
   TraceBytes bytes_;
   ThreadPool pool_;
   Damage damage_;

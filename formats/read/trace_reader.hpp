@@ -11,19 +11,9 @@
 
 namespace tacho {
 
-struct ReadOptions {
-  // In the order of time; none means all. Every event in these ranges is given, with the right state of threads,
-  // scopes, spans, fibers and locks. Outside them, only some events are.
-  std::vector<TimeRange> ranges = {};
-
-  // Without it, the begins of scopes come without their arguments.
-  bool scope_arguments = true;
-};
-
 class TraceReader {
  public:
-  explicit TraceReader(Trace& trace, const ReadOptions& options = {})
-      : trace_(trace), maker_(trace, options.ranges, options.scope_arguments) {}
+  explicit TraceReader(Trace& trace, const ReadOptions& options = {}) : trace_(trace), maker_(trace, options) {}
 
   [[nodiscard]] const Trace& trace() const { return trace_; }
 
@@ -61,6 +51,21 @@ class TraceReader {
     const bool ours = event.bits(Field::owner) == static_cast<std::uint64_t>(KernelOwner::this_process);
     return ours ? find_thread(*event.recording, event.number(Field::tid)) : nullptr;
   }
+
+  // The rest is for those who take the reader's state at some time, as a cut does.
+
+  // Like next(), but gives null as soon as all events before `until` have been given, and can then go on.
+  const Event* next_before(Nanos until) { return maker_.next_before(until); }
+
+  // The segment that the last event came from, and its place there. An event that the reader makes up has no place.
+  [[nodiscard]] const Segment* segment() const { return maker_.segment(); }
+  [[nodiscard]] std::optional<EventPosition> position() const { return maker_.position(); }
+
+  // The first event in a thread's stream that has not had its effect yet. The thread must have a stream.
+  [[nodiscard]] EventPosition next_position(const LiveThread& thread) const { return maker_.next_position(thread); }
+
+  [[nodiscard]] const Threads& threads() const { return maker_.threads(); }
+  [[nodiscard]] const ByLink<Fibers::Parked>& parked_fibers() const { return maker_.fibers().parked(); }
 
  private:
   const Trace& trace_;

@@ -1,4 +1,5 @@
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <set>
 
@@ -182,6 +183,71 @@ TEST_CASE_METHOD(Cutting, "cut: counts the losses that may be in the range") {
   CHECK(json("info", cut_us(351, 400))["lost"] == 0);
 }
 
+TEST_CASE_METHOD(Cutting, "cut: counts losses correctly when most chunks have none") {
+  for (Nanos time = 10; time < 400; time += 10) {
+    if (time % 100 == 50) builder.add(main, time * kUs, {"lost", "", {unsigned_value("count", time)}});
+    scope(main, time, time + 1, "work");
+    builder.cut_chunk();
+  }
+  CHECK(json("info", cut_us(100, 200))["lost"] == 150);
+  CHECK(json("info", cut_us(100, 245))["lost"] == 150 + 250);
+}
+
+TEST_CASE_METHOD(Cutting, "cut: keeps the arguments that a fiber adds to its scope in a later turn") {
+  const auto turn = [&](Nanos time, std::uint64_t scopes, const std::function<void()>& work) {
+    builder.add(main, time * kUs, {"fiber_enter", "", {unsigned_value("id", 7)}});
+    work();
+    builder.add(main, (time + 5) * kUs,
+                {"fiber_leave", "", {unsigned_value("id", 7), unsigned_value("scopes", scopes)}});
+    if (scopes > 0) builder.end(main, (time + 5) * kUs);
+    builder.cut_chunk();
+  };
+  turn(10, 1, [&] { builder.begin(main, 11 * kUs, "job"); });
+  turn(20, 0, [] {});
+  turn(30, 0, [&] { builder.add(main, 31 * kUs, {"args", "", {unsigned_value("step", 2)}}); });
+  turn(150, 0, [&] { builder.add(main, 151 * kUs, {"fiber_end"}); });
+
+  const std::vector<Json> events = events_of(cut_us(100, 200));
+  check_members(row_with(events, "type", "args"), R"({"name":"job","ts":31000,"args":{"step":2}})");
+  check_members(row_with(events, "type", "end"), R"({"name":"job","ts":151000})");
+}
+
+TEST_CASE_METHOD(Cutting, "cut: keeps the latest value of an argument that is set thousands of times") {
+  builder.begin(main, kUs, "loop");
+  for (std::uint64_t step = 1; step <= 3000; ++step)
+    builder.add(main, kUs + static_cast<Nanos>(step), {"args", "", {unsigned_value("step", step)}});
+  builder.end(main, 150 * kUs);
+  const std::vector<Json> events = events_of(cut_us(100, 200));
+  CHECK(events.size() < 1100);
+  CHECK(events.at(events.size() - 2)["args"]["step"] == 3000);
+}
+
+TEST_CASE_METHOD(Cutting, "cut: carries more open spans than fit in one chunk, also when cut again") {
+  constexpr std::uint64_t kSpans = 6000;
+  for (std::uint64_t id = 1; id <= kSpans; ++id) {
+    builder.add(main, kUs,
+                {"async_begin", "job", {unsigned_value("id", id), string_value("text", std::string(1000, 'x'))}});
+    if (id % 100 == 0) builder.cut_chunk();
+  }
+  for (std::uint64_t id = 1; id <= kSpans; ++id)
+    builder.add(main, 150 * kUs, {"async_end", "job", {unsigned_value("id", id)}});
+  const std::string first = cut_us(100, 200);
+  for (const std::string& trace : {first, cut(first, 10 * kUs, 100 * kUs, folder / "again.tacho")})
+    check_members(named(json("report", trace)["scopes"], "job"), R"({"count":6000,"open":0,"min_ns":149000})");
+}
+
+TEST_CASE_METHOD(Cutting, "cut: a range that starts in a hole keeps the true begin of a scope that began in it") {
+  builder.begin(main, 10 * kUs, "outer");
+  scope(main, 20, 30, "early");
+  scope(main, 120, 350, "across");
+  builder.end(main, 360 * kUs);
+  const std::string pieces = merge(
+      {cut(path(), 1, 100 * kUs, folder / "a"), cut(path(), 300 * kUs, 400 * kUs, folder / "b")}, folder / "pieces");
+  const Json scopes = json("report", cut(pieces, 200 * kUs, 400 * kUs, folder / "cut.tacho"))["scopes"];
+  check_members(named(scopes, "across"), R"({"count":1,"total_ns":230000})");
+  check_members(named(scopes, "outer"), R"({"count":1,"total_ns":350000})");
+}
+
 TEST_CASE_METHOD(Cutting, "cut: takes times from the start, from the end and as a ts, and refuses others") {
   for (Nanos second = 2; second <= 6; ++second) builder.add(main, second * kSecond, {"instant", "tick"});
   const auto ticks = [&](Strings range) {
@@ -221,6 +287,13 @@ TEST_CASE_METHOD(Cutting, "cut and merge: destroy neither an input nor an earlie
   CHECK(folder.names() == Strings{"link", "made.tacho", "out.1.tacho", "out.tacho"});
   CHECK((std::filesystem::status(folder / "out.tacho").permissions() & std::filesystem::perms::all) ==
         std::filesystem::perms{0600});
+}
+
+TEST_CASE_METHOD(Cutting, "cut and merge: take their number of threads from TACHO_JOBS") {
+  scope(main, 10, 20, "work");
+  const Strings command = {GENERATE("cut", "merge"), path(), "-o", folder / "out.tacho"};
+  CHECK(test::tacho(command, {"TACHO_JOBS=1"}).status == 0);
+  CHECK(contains(test::tacho(command, {"TACHO_JOBS=many"}).err, "TACHO_JOBS: 'many'"));
 }
 
 TEST_CASE("cut and merge: keep all that is readable of a damaged trace, and say so from then on") {

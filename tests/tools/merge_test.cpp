@@ -40,7 +40,7 @@ std::set<Json> pids_in(const Json& rows) {
 
 }  // namespace
 
-TEST_CASE("A parent and the program that it executes, merged, send before they receive") {
+TEST_CASE("merge: messages between a parent and the program that it executes are sent before they are received") {
   const Traced traced;
   REQUIRE(traced.run({"asks_pipe"}).status == 0);
   const Strings files = traces_in(traced.dir);
@@ -131,7 +131,7 @@ TEST_CASE("merge: cuts that cover a trace give it back, in any order and overlap
   CHECK(report_of(folder / "with_all")["notes"] == report_of(all)["notes"]);
 }
 
-TEST_CASE("merge: two damaged copies mend each other") {
+TEST_CASE("merge: two copies that are damaged in different places give the whole trace") {
   std::mt19937 random(8);
   TraceBuilder builder;
   const TempDir folder;

@@ -3,16 +3,13 @@
 
 #include "analysis/wording/text.hpp"
 #include "tools/command.hpp"
+#include "tools/input.hpp"
 #include "tools/output/output.hpp"
-#include "tools/output/progress_bar.hpp"
 #include "tools/output/trace_output.hpp"
 #include "tools/range_options.hpp"
 
 namespace tacho {
 namespace {
-
-// The share of the work that checking the input is.
-constexpr double kCheckShare = 0.1;
 
 class Cut : public Command {
  public:
@@ -23,16 +20,12 @@ class Cut : public Command {
 
   int run() override {
     TraceOutput output(output_);
-    ProgressBar progress;
-    StoredTrace source(path_, [&](double done) { progress.show(done * kCheckShare); });
-    const std::vector<std::string> notes =
-        cut_trace(source, range_.within(source.trace()), output.path(),
-                  [&](double done) { progress.show(kCheckShare + done * (1 - kCheckShare)); });
-    progress.hide();
+    Input input(path_);
+    const std::vector<std::string> notes = cut_trace(input.trace(), path_, range_.within(input.trace()), output.path());
+    input.hide_progress();
     output.deliver(output.path());
     for (const std::string& note : notes) tell(note);
-    for (const std::string& damage : source.damage()) tell(path_ + " is damaged: " + damage);
-    return source.damage().empty() ? kExitDone : kExitDamaged;
+    return input.finish();
   }
 
  private:

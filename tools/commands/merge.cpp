@@ -3,6 +3,7 @@
 
 #include "analysis/wording/text.hpp"
 #include "tools/command.hpp"
+#include "tools/input.hpp"
 #include "tools/output/output.hpp"
 #include "tools/output/progress_bar.hpp"
 #include "tools/output/trace_output.hpp"
@@ -21,7 +22,8 @@ class Merge : public Command {
   int run() override {
     TraceOutput output(output_);
     ProgressBar progress;
-    const Merged merged = merge_traces(paths_, output.path(), force_, [&](double done) { progress.show(done); });
+    const auto open = [](const std::string& path) { return open_trace(path); };
+    const Merged merged = merge_traces(paths_, open, output.path(), force_, [&](double done) { progress.show(done); });
     progress.hide();
     for (const std::string& remark : merged.remarks) tell(remark);
     output.deliver(output.path());
