@@ -3,6 +3,7 @@
 #include <set>
 #include <sstream>
 
+#include "analysis/gates/run.hpp"
 #include "analysis/summary/summary.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/process.hpp"
@@ -63,7 +64,9 @@ class RandomProgram {
     } else {
       // Some names recur at several depths.
       const std::string name = chance(8) ? "any" : "at " + std::to_string(thread.depth);
-      builder_.add(thread.stream, tick(), {.type = "begin", .name = name, .dynamic = chance(50)});
+      builder_.add(
+          thread.stream, tick(),
+          {.type = "begin", .name = name, .values = {unsigned_value("size", now_ % 5)}, .dynamic = chance(50)});
       ++thread.depth;
     }
   }
@@ -138,6 +141,14 @@ std::set<std::string> figures_of(const std::string& path, std::size_t threads, c
   for (const ScopeTable* table : {&summary.scopes, &summary.frames}) {
     for (const NameId name : table->names()) add(trace.label(name), *table->find(name));
   }
+  for (const auto& [measure, column] : summary.measures.columns) {
+    for (NameId name = 0; name < column.rows.size(); ++name) {
+      const MeasuredValues* values = column.find(name);
+      if (values == nullptr) continue;
+      add(measure, trace.label(name), values->count(), static_cast<Nanos>(values->sum() - values->repeated()),
+          static_cast<Nanos>(values->at_rank(values->count() / 2).top), static_cast<Nanos>(values->last()));
+    }
+  }
   std::vector<std::string> paths;
   for (const auto& node : summary.tree.nodes()) {
     paths.push_back((node.parent < paths.size() ? paths[node.parent] : "") + "/" + trace.label(node.name));
@@ -163,16 +174,64 @@ TEST_CASE("a summary is the same in runs on any number of threads as scope by sc
     RandomProgram program(seed);
     write_file(dir / "t.tacho", program.finish());
     for (const TimeRange range : {TimeRange(), TimeRange{program.end() / 4 * 3, program.end() / 8 * 7}}) {
-      const bool tree = seed % 3 == 0;
-      const auto expected = figures_of(dir / "t.tacho", 1, {.range = range, .tree = tree, .scope_by_scope = true});
+      SummaryOptions options{.range = range, .tree = seed % 3 == 0, .scope_by_scope = true};
+      if (seed % 2 == 0)
+        options.measures = {.names = {"time", "self", "busy", "running", "preempted", "size"}, .for_gates = true};
+      const auto expected = figures_of(dir / "t.tacho", 1, options);
+      options.scope_by_scope = false;
       REQUIRE(expected.size() > 8);
       for (const std::size_t threads : {1, 5}) {
         CAPTURE(seed, range.from, threads);
-        const auto fast = figures_of(dir / "t.tacho", threads, {.range = range, .tree = tree});
+        const auto fast = figures_of(dir / "t.tacho", threads, options);
         CHECK(lines_only_in(fast, expected) == lines_only_in(expected, fast));
       }
     }
   }
+}
+
+TEST_CASE("a condition that every scope meets changes no scope's row") {
+  const TempDir dir;
+  const auto scope_rows = [&](const SummaryOptions& options, std::size_t threads) {
+    std::set<std::string> lines = figures_of(dir / "t.tacho", threads, options);
+    std::erase_if(lines, [](const std::string& line) { return !line.starts_with("a"); });
+    return lines;
+  };
+  for (unsigned seed = 1; seed <= 6; ++seed) {
+    CAPTURE(seed);
+    write_file(dir / "t.tacho", RandomProgram(seed).finish());
+    SummaryOptions selected;
+    selected.selection.where.add("size>=0");
+    const auto expected = scope_rows({}, 1);
+    const auto actual = scope_rows(selected, 3);
+    REQUIRE(expected.size() > 4);
+    CHECK(lines_only_in(actual, expected) == lines_only_in(expected, actual));
+  }
+}
+
+TEST_CASE("the unpreempted times that diff derives from the durations are those that are measured one by one") {
+  const TempDir dir;
+  int differing_rows = 0;
+  for (unsigned seed = 1; seed <= 6; ++seed) {
+    write_file(dir / "t.tacho", RandomProgram(seed).finish());
+    Trace trace(dir / "t.tacho");
+    SubjectNames names;
+    const Run derived(trace, "", {}, names);
+    const Run measured(trace, "", {.warmup = {}, .measures = {"unpreempted"}}, names);
+    for (SubjectId id = 0; id < names.size(); ++id) {
+      if (!measured.measure(id, kUnpreempted)) continue;
+      const auto value = [&](const Run& run, std::string_view measure, const char* statistic) {
+        return static_cast<double>(run.measure(id, measure)->estimate(*Statistic::parse(statistic))->value);
+      };
+      CAPTURE(seed, names.label(id));
+      for (const char* statistic : {"count", "total"})
+        CHECK(value(derived, kUnpreempted, statistic) == value(measured, kUnpreempted, statistic));
+      for (const char* statistic : {"p50", "p99", "max"})
+        CHECK(value(derived, kUnpreempted, statistic) ==
+              Approx(value(measured, kUnpreempted, statistic)).epsilon(0.008));
+      differing_rows += value(derived, kUnpreempted, "total") < value(derived, kTime, "total") ? 1 : 0;
+    }
+  }
+  CHECK(differing_rows > 0);
 }
 
 TEST_CASE("percentiles are never too low, within 0.8%, and do not depend on how values were merged") {
