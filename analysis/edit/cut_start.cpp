@@ -86,7 +86,10 @@ class StartFinder {
     }
     for (const auto& [key, fiber] : reader_.parked_fibers()) {
       CutStart& start = recordings_[key.recording->number].start;
-      if (start.time == time) carry_fiber(key.id.low, fiber.breaks, fiber.layout, fiber.scopes, start);
+      if (start.time != time) continue;
+      carry_fiber(key.id.low, fiber.breaks, fiber.layout, fiber.scopes, start);
+      // The end of its last turn tells since when it has been suspended.
+      if (fiber.last_entered) carry({*fiber.last_entered, 0, fiber.last_entered->index}, start);
     }
     std::map<std::pair<std::uint32_t, std::uint32_t>, const LiveThread*> by_tid;
     reader_.threads().each([&](const LiveThread& thread) { by_tid[{thread.recording_number, thread.tid}] = &thread; });

@@ -54,6 +54,7 @@ void Fibers::leave(LiveThread& thread, Event& event) {
       spare_.pop_back();
     }
     parked.name = thread.fiber ? thread.fiber->name : kEmptyName;
+    parked.last_entered = thread.turn_start.entered;
     parked.breaks = event.bits(Field::breaks);
     parked.scopes.assign(thread.open.end() - static_cast<std::ptrdiff_t>(scopes), thread.open.end());
     parked.layout.swap(thread.brought);

@@ -17,6 +17,7 @@ class Fibers {
     std::uint64_t breaks = 0;
     std::vector<OpenScope> scopes;
     std::vector<BroughtScope> layout;  // as LiveThread::brought
+    std::optional<EventPosition> last_entered = {};
   };
 
   // Parked scopes keep their slots until they are abandoned.
