@@ -126,6 +126,22 @@ def jit(bed: Bed) -> None:
         assert "[unknown]" in innermost and "second" not in innermost, innermost
 
 
+def hot_functions(bed: Bed) -> None:
+    stripped = bed.folder / "stripped.so"
+    run("strip", "-o", stripped, sys.argv[3])
+    settings = bed.settings("PROFILE")
+    run(*confined(bed), bed.workload, "hot_frames", stripped, status=0, **settings)
+    trace = Path(settings["TACHO_TRACE"])
+    assert samples_in(trace)
+    causes = {frame["number"]: cause for frame in ask("explain", trace)["slowest"] for cause in frame["causes"]
+              if (cause["scope"], cause["kind"]) == ("update", "running")}
+    inlined, plugin = causes[10], causes[30]
+    assert inlined["functions"]["use_inlined_loop"] > 0.8 * inlined["samples"], inlined
+    assert "compare_slowly" not in inlined["functions"], inlined
+    assert plugin["modules"]["stripped.so"] > 0.8 * plugin["samples"] > sum(plugin["functions"].values()), plugin
+    assert "work_in_plugin" in plugin["common_callers"], plugin
+
+
 def symbolize(bed: Bed) -> None:
     def names(trace: Path) -> tuple[list[list[str]], list[Json]]:
         return [each["stack"] for each in samples_in(trace)], ask("info", trace)["crash"]["frames"]
@@ -148,4 +164,4 @@ def symbolize(bed: Bed) -> None:
 
 if __name__ == "__main__":
     main(whole_by_perf, whole_by_timer, static, split_dwarf, signals, small_stacks, process_life, unloading, jit,
-         symbolize)
+         hot_functions, symbolize)

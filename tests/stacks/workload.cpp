@@ -37,6 +37,12 @@ extern "C" {
   for (int i = 0; i < 200'000; ++i) asm volatile("");
 }
 
+[[gnu::always_inline]] inline void inlined_loop() {
+  for (int i = 0; i < 200'000; ++i) asm volatile("");
+}
+
+[[gnu::noinline]] void use_inlined_loop() { inlined_loop(); }
+
 }  // extern "C"
 
 namespace {
@@ -79,6 +85,21 @@ void threads(const char* trace) {
   });
   older.join();
   newer.join();
+}
+
+// One slow frame is spent in inlined code, and another in the plugin whose path is the argument.
+void hot_frames(const char* plugin) {
+  void* module = dlopen(plugin, RTLD_NOW);
+  expect(module != nullptr, "the plugin loads");
+  auto* work = reinterpret_cast<void (*)()>(dlsym(module, "work_in_plugin"));
+  for (int frame = 0; frame < 40; ++frame) {
+    TRACE_FRAME("main");
+    TRACE_SCOPE("update");
+    if (frame == 10) for_cpu_time(150, use_inlined_loop);
+    if (frame == 30) for_cpu_time(150, work);
+    TRACE_SCOPE("sort");
+    sort_for(frame == 10 ? 50 : 1);
+  }
 }
 
 volatile std::sig_atomic_t profiling_signals = 0;
@@ -222,8 +243,8 @@ void jit(const char* kind) {
 
 int main(int argc, char** argv) {
   const std::map<std::string_view, void (*)(const char*)> cases = {
-      {"threads", threads},           {"signals", signals},     {"small_stacks", small_stacks},
-      {"process_life", process_life}, {"unloading", unloading}, {"jit", jit}};
+      {"threads", threads},     {"signals", signals}, {"small_stacks", small_stacks}, {"process_life", process_life},
+      {"unloading", unloading}, {"jit", jit},         {"hot_frames", hot_frames}};
   expect(argc > 1 && cases.contains(argv[1]), "the case is known");
   cases.at(argv[1])(argv[2]);
 }

@@ -156,6 +156,7 @@ TEST_CASE_METHOD(Planted, "explain: a deadlock, in a killed process") {
 TEST_CASE_METHOD(Planted, "explain: a snapshot") {
   record({"planted_frame", "sleep", user}, {"TACHO_MODE=ring", "TACHO_TRIGGER=main@390ms"}, false);
   check_members(first_cause(dir / "out.snapshot-1.tacho"), R"({"scope": "poll", "kind": "blocked"})");
+  CHECK(text.starts_with("This snapshot was triggered by: main took"));
 }
 
 TEST_CASE_METHOD(Planted, "explain: the frame in which the program crashed") {
