@@ -1,6 +1,5 @@
 # Unity builds. Most of the time to compile a file goes to the library headers and templates that its neighbours use too,
-# so a folder's files are compiled as one. CMake's own unity builds can neither avoid clashing names nor give each folder
-# its own options.
+# so a folder's files are compiled as one. CMake's own unity builds cannot give each group its own options.
 
 # A compiler cache does better with separate files.
 if(CMAKE_CXX_COMPILER_LAUNCHER)
@@ -12,106 +11,34 @@ option(TACHO_UNITY_BUILD "Compile each folder as one file: faster from scratch, 
 set(TACHO_COLD_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O1> CACHE STRING
   "How a unity build optimises code that does not run for each event")
 
-# The names that a file declares at namespace scope. clang-format starts those declarations in the first column.
-function(tacho_declared_names variable text)
-  string(REGEX REPLACE "\\[\\[[^]]*]] ?|alignas\\([^)]*\\) " "" text "${text}")
-  # These characters would split a CMake list. Each of them also ends a name, as a parenthesis does.
-  string(REGEX REPLACE "[][;]| final | : " "(" text "${text}")
-  string(REGEX MATCHALL "\n[a-zA-Z][^\n(={]*[(={]" names "${text}")
-  list(FILTER names EXCLUDE REGEX "^\n(namespace|using namespace|extern) ")
-  set(last_word "^.*[ *&]([A-Za-z_0-9]+) ?[(={]$")
-  list(FILTER names INCLUDE REGEX ${last_word})
-  list(TRANSFORM names REPLACE ${last_word} "\\1")
-  set(${variable} ${names} PARENT_SCOPE)
-endfunction()
-
-# The names that are declared in the project's headers that these files include, directly or not.
-function(tacho_names_in_headers variable)
-  set(pending ${ARGN})
-  set(seen "")
-  set(all_names "")
-  while(pending)
-    list(POP_BACK pending file)
-    if(file IN_LIST seen OR NOT EXISTS ${file})
-      continue()
-    endif()
-    list(APPEND seen ${file})
-    file(READ ${file} text)
-    string(REGEX MATCHALL "#include \"[^\"]+" headers "${text}")
-    list(TRANSFORM headers REPLACE "#include \"" ${tacho_SOURCE_DIR}/)
-    list(APPEND pending ${headers})
-    if(NOT file IN_LIST ARGN)
-      tacho_declared_names(names "${text}")
-      list(APPEND all_names ${names})
-    endif()
-  endwhile()
-  set(${variable} ${all_names} PARENT_SCOPE)
-endfunction()
-
-# The names that two lists have in common.
-function(tacho_shared_names variable some others)
-  set(rest ${some})
-  list(REMOVE_ITEM rest ${others})
-  list(REMOVE_ITEM some ${rest})
-  set(${variable} "${some}" PARENT_SCOPE)
-endfunction()
-
 # tacho_unity(VARIABLE NAME FILE...)
-# Sets VARIABLE to the sources to compile in place of the files. No file may change the meaning of another, so those that
-# declare the same name go into different sources. A file is compiled alone if it defines macros, or if a private name of
-# its own would hide one in a header. Without TACHO_UNITY_BUILD, all are.
+# Sets VARIABLE to the sources to compile in place of the files, whose private names must all differ. A file with macros or
+# a `using enum` of its own would change the meaning of the next, so it stays alone.
 function(tacho_unity variable name)
-  if(NOT TACHO_UNITY_BUILD)
-    set(${variable} ${ARGN} PARENT_SCOPE)
-    return()
-  endif()
-
-  set(files ${ARGN})
-  list(TRANSFORM files PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/ REGEX "^[^/][^:]")
-  tacho_names_in_headers(public_names ${files})
   set(sources "")
-  set(parts "")
-  foreach(file IN LISTS files)
-    file(READ ${file} text)
-    string(REGEX MATCH "\nnamespace {\n.*\n}  // namespace\n" private_text "${text}")
-    tacho_declared_names(names "${private_text}")
-    tacho_shared_names(hidden "${names}" "${public_names}")
-    if(hidden OR text MATCHES "\n(#define|#ifndef|#pragma GCC diagnostic|using enum) ")
-      message(VERBOSE "${file} is compiled alone: ${hidden}")
+  # GCC takes an included file for a header, in which a class should have no member of a private type.
+  set(text "#if defined(__GNUC__) && !defined(__clang__)\n#pragma GCC diagnostic ignored \"-Wsubobject-linkage\"\n#endif\n")
+  foreach(file IN LISTS ARGN)
+    get_filename_component(file ${file} ABSOLUTE)
+    file(STRINGS ${file} leaking REGEX "^(#define|#ifndef|#pragma GCC diagnostic|using enum) ")
+    if(leaking OR NOT TACHO_UNITY_BUILD)
       list(APPEND sources ${file})
-      continue()
+    else()
+      string(APPEND text "#include \"${file}\"\n")
     endif()
-    tacho_declared_names(names "${text}")
-    set(part 0)
-    set(clashes TRUE)
-    while(clashes)
-      math(EXPR part "${part} + 1")
-      tacho_shared_names(clashes "${names}" "${names_in_${part}}")
-      if(clashes)
-        message(VERBOSE "${file} is kept from a neighbour: ${clashes}")
-      endif()
-    endwhile()
-    list(APPEND names_in_${part} ${names})
-    string(APPEND includes_in_${part} "#include \"${file}\"\n")
-    list(APPEND parts ${part})
   endforeach()
-
-  list(REMOVE_DUPLICATES parts)
-  foreach(part IN LISTS parts)
-    set(source ${CMAKE_CURRENT_BINARY_DIR}/unity/${name}_${part}.cpp)
-    # GCC takes an included file for a header, in which a class should have no member of a private type.
-    set(quiet "#if defined(__GNUC__) && !defined(__clang__)\n#pragma GCC diagnostic ignored \"-Wsubobject-linkage\"\n#endif")
-    file(CONFIGURE OUTPUT ${source} CONTENT "${quiet}\n${includes_in_${part}}" @ONLY)
-    list(APPEND sources ${source})
-  endforeach()
-  # Collecting garbage less often saves GCC a sixth of its time on large sources.
-  set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=786432>)
+  if(TACHO_UNITY_BUILD)
+    file(CONFIGURE OUTPUT unity/${name}.cpp CONTENT "${text}" @ONLY)
+    list(PREPEND sources ${CMAKE_CURRENT_BINARY_DIR}/unity/${name}.cpp)
+    # Collecting garbage less often saves GCC a sixth of its time on large sources.
+    set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=786432>)
+  endif()
   set(${variable} ${sources} PARENT_SCOPE)
 endfunction()
 
 # tacho_add_folders(TARGET [COLD] FOLDER...)
-# Adds the folders' C++ files, except a main.cpp, to a target, as one unity build. COLD is for code that does not run for each event, which
-# is then optimised less and compiles faster.
+# Adds the folders' C++ files, except a main.cpp, to a target, as one unity build. COLD is for code that does not run
+# for each event, which is then optimised less and compiles faster.
 function(tacho_add_folders target)
   cmake_parse_arguments(PARSE_ARGV 1 arg COLD "" "")
   tacho_sources(sources ${arg_UNPARSED_ARGUMENTS})

@@ -59,7 +59,7 @@ std::size_t jobs_setting() {
 
 std::unique_ptr<Trace> open_trace(const std::string& path, Progress progress) {
   try {
-    return std::make_unique<Trace>(seekable_path(path), std::move(progress), thread_count());
+    return std::make_unique<Trace>(seekable_path(path), std::move(progress), jobs_setting());
   } catch (const UnreadableTrace& error) {
     throw UnreadableTrace(path + ": " + error.what());
   }

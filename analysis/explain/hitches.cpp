@@ -28,7 +28,7 @@ constexpr double kDeviationsPerMedian = 1.48;
 
 // The lower one, if there are two.
 template <class Figure>
-Nanos median_of(const Occurrences& occurrences, Figure figure) {
+Nanos median_figure(const Occurrences& occurrences, Figure figure) {
   std::vector<Nanos> values(occurrences.size());
   std::ranges::transform(occurrences, values.begin(), [&](const Occurrence* any) { return std::invoke(figure, *any); });
   const auto middle = values.begin() + static_cast<std::ptrdiff_t>((values.size() - 1) / 2);
@@ -59,7 +59,7 @@ Occurrences neighbours_of(std::span<const Occurrence> sample, const Occurrence& 
   Occurrences earlier = spread_over(sample.subspan(first, before - first), kMostNeighbours);
   Occurrences later = spread_over(sample.subspan(after, last - after), kMostNeighbours);
   if (earlier.size() >= kFewestOfSide && later.size() >= kFewestOfSide)
-    return median_of(later, &Occurrence::busy) > median_of(earlier, &Occurrence::busy) ? later : earlier;
+    return median_figure(later, &Occurrence::busy) > median_figure(earlier, &Occurrence::busy) ? later : earlier;
   earlier.insert(earlier.end(), later.begin(), later.end());
   if (earlier.size() >= kFewestOfSide) return earlier;
   Occurrences others = spread_over(sample, kMostNeighbours);
@@ -69,8 +69,8 @@ Occurrences neighbours_of(std::span<const Occurrence> sample, const Occurrence& 
 
 Baseline baseline_from(Occurrences neighbours) {
   if (neighbours.empty()) return {};
-  const Nanos busy = median_of(neighbours, &Occurrence::busy);
-  const Nanos duration = median_of(neighbours, [](const Occurrence& any) { return any.duration - any.ignored; });
+  const Nanos busy = median_figure(neighbours, &Occurrence::busy);
+  const Nanos duration = median_figure(neighbours, [](const Occurrence& any) { return any.duration - any.ignored; });
   std::ranges::stable_sort(neighbours, {}, [busy](const Occurrence* any) { return std::abs(any->busy() - busy); });
   neighbours.resize(std::min((neighbours.size() + 1) / 2, kTypical));
   return {duration, std::move(neighbours)};
@@ -83,9 +83,10 @@ Nanos least_hitch(const Occurrence& occurrence) {
 RankedOccurrence compare(const OccurrenceSeries& series, const Occurrence& occurrence) {
   const Occurrences neighbours = neighbours_of(series.sample(), occurrence);
   if (neighbours.empty()) return {&occurrence, &series, occurrence.busy(), false};
-  const Nanos busy = median_of(neighbours, &Occurrence::busy);
-  const Nanos duration = median_of(neighbours, &Occurrence::duration);
-  const Nanos scatter = median_of(neighbours, [busy](const Occurrence& any) { return std::abs(any.busy() - busy); });
+  const Nanos busy = median_figure(neighbours, &Occurrence::busy);
+  const Nanos duration = median_figure(neighbours, &Occurrence::duration);
+  const Nanos scatter =
+      median_figure(neighbours, [busy](const Occurrence& any) { return std::abs(any.busy() - busy); });
   const Nanos excess = occurrence.busy() - busy;
   // A little more work can miss a vertical blank, and the frame then waits in idle for the next.
   const Nanos delay = std::max(excess, occurrence.duration - occurrence.ignored - duration);
@@ -104,7 +105,7 @@ class Blocks {
       : sample_(sample), size_(std::max(kShortestBlock, sample.size() / kMostBlocks)) {
     for (std::size_t block = 0; block < sample.size() / size_; ++block)
       levels_.push_back(
-          median_of(spread_over(sample.subspan(block * size_, size_), kMostNeighbours), &Occurrence::busy));
+          median_figure(spread_over(sample.subspan(block * size_, size_), kMostNeighbours), &Occurrence::busy));
   }
 
   [[nodiscard]] Nanos level_at(Nanos time) const {
@@ -156,7 +157,7 @@ class Blocks {
       add_quick(index);
 
     const Occurrences members = spread_over(sample_.subspan(first, after - first), kMostNeighbours);
-    const Nanos more = median_of(members, &Occurrence::busy) - median_of(usual, &Occurrence::busy);
+    const Nanos more = median_figure(members, &Occurrence::busy) - median_figure(usual, &Occurrence::busy);
     const auto count = static_cast<Nanos>(after - first);
     return {{sample_[first].begin, sample_[after - 1].end()},
             after - first,

@@ -14,7 +14,7 @@ constexpr Nanos kParts = 256;
 constexpr std::size_t kSlowestInPart = 8;
 
 constexpr std::size_t kMostFirstNames = 32;
-constexpr std::size_t kMostSeries = 256;
+constexpr std::size_t kMostCollectedSeries = 256;
 constexpr std::size_t kMostPinned = 4096;
 
 bool is_slower(const Occurrence& a, const Occurrence& b) {
@@ -117,7 +117,7 @@ bool OccurrenceCollector::wants(const Scope& scope) {
 OccurrenceSeries& OccurrenceCollector::series_of(Part& part, NameId name, std::optional<std::string> value) const {
   if (!value && name < part.by_name.size() && part.by_name[name] != nullptr) return *part.by_name[name];
   // Past the limit, further values share the series of the occurrences that have none.
-  if (value && part.series.size() >= kMostSeries && !part.series.contains({name, value})) value.reset();
+  if (value && part.series.size() >= kMostCollectedSeries && !part.series.contains({name, value})) value.reset();
   const bool is_large = (value ? part.series.size() : names_) <= kSeriesWithLargeSample;
   OccurrenceSeries& series =
       part.series.try_emplace({name, value}, span_, is_large ? kLargeSample : kSmallSample).first->second;

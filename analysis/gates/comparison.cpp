@@ -24,7 +24,7 @@ constexpr Nanos kLeastClockChange = 100;
 constexpr Number kGrossFactor = 10;
 constexpr Number kGrossTime = 100 * kMillisecond;
 
-bool any_matches(const std::vector<std::string>& patterns, const SubjectNames& names, SubjectId id) {
+bool is_subject_named(const std::vector<std::string>& patterns, const SubjectNames& names, SubjectId id) {
   return std::ranges::any_of(patterns, [&](const std::string& pattern) { return names.fits(pattern, id); });
 }
 
@@ -32,7 +32,7 @@ bool is_in_any(std::span<const Run> runs, SubjectId id) {
   return std::ranges::any_of(runs, [&](const Run& run) { return run.find(id) != nullptr; });
 }
 
-double share_of(Number before, Number amount) {
+double relative_to(Number before, Number amount) {
   if (amount == 0) return 0;
   return static_cast<double>(std::isinf(before) ? std::copysign(Number{1}, amount) : amount / std::abs(before));
 }
@@ -97,8 +97,8 @@ void RunComparison::choose_measures() {
 
 // Tacho's own scopes and the OS's counters are only compared on request.
 bool RunComparison::is_wanted(SubjectId id) const {
-  if (!options_.only.empty() && !any_matches(options_.only, names(), id)) return false;
-  if (any_matches(options_.ignored, names(), id)) return false;
+  if (!options_.only.empty() && !is_subject_named(options_.only, names(), id)) return false;
+  if (is_subject_named(options_.ignored, names(), id)) return false;
   const auto is_the_programs = [id](const Run& run) {
     return run.find(id) != nullptr && run.find(id)->is_the_programs;
   };
@@ -201,7 +201,7 @@ void RunComparison::judge(Compared& row) const {
   if (!is_counter && !row.measure.starts_with(kArgumentPrefix)) change.low = std::max(change.low, -before.value);
   const bool is_argument = row.measure.starts_with(kArgumentPrefix);
   const bool higher_is_better =
-      (is_counter || is_argument) && any_matches(options_.higher_is_better, names(), row.subject);
+      (is_counter || is_argument) && is_subject_named(options_.higher_is_better, names(), row.subject);
   row.difference = change;
   row.is_for_the_worse = (change.value < 0) == higher_is_better;
   row.verdict = Verdict::same;
@@ -225,7 +225,7 @@ void RunComparison::allow_for_cpu_waits(Compared& row) const {
   const std::optional<Estimate> after = side_of(after_, row, kUnpreempted).estimate;
   if (!before || !after) return;
   Estimate own = difference(*before, *after);
-  if (!is_past(std::abs(share_of(before->value, own.value)), row.threshold))
+  if (!is_past(std::abs(relative_to(before->value, own.value)), row.threshold))
     own = {own.value, std::min<Number>(own.low, 0), std::max<Number>(own.high, 0)};
   row.difference->low = std::min(row.difference->low, own.low);
   row.difference->high = std::max(row.difference->high, own.high);
@@ -246,7 +246,7 @@ std::vector<std::string> ComparisonOptions::measures_to_gather() const {
   return names;
 }
 
-double Compared::as_share(Number amount) const { return share_of(before.estimate->value, amount); }
+double Compared::as_share(Number amount) const { return relative_to(before.estimate->value, amount); }
 
 std::optional<double> Compared::change() const {
   return difference ? std::optional(as_share(difference->value)) : std::nullopt;

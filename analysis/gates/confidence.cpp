@@ -29,7 +29,7 @@ constexpr Number kLongestCacheRefill = 35 * kMicrosecond;
 constexpr Number kMedianErrorPerDeviation = 1.86;
 
 template <class Pick>
-Number median_of(const std::vector<Estimate>& runs, Pick pick) {
+Number median_over_runs(const std::vector<Estimate>& runs, Pick pick) {
   if (runs.size() == 1) return std::invoke(pick, runs.front());
   std::vector<Number> values;
   std::ranges::transform(runs, std::back_inserter(values), pick);
@@ -49,7 +49,7 @@ void widen(Estimate& estimate, Number low, Number high) {
 // run more certain.
 void cover_differences_of_runs(const Sample& sample, Estimate& estimate) {
   const Number centre = estimate.value;
-  const Number deviation = median_of(
+  const Number deviation = median_over_runs(
       sample.runs, [centre](const Estimate& run) { return run.value == centre ? 0 : std::abs(run.value - centre); });
   const std::size_t runs = std::max<std::size_t>(std::min(sample.runs.size(), sample.runs_to_compare), 3);
   const Number error = kStandardErrors * kMedianErrorPerDeviation * deviation / std::sqrt(static_cast<Number>(runs));
@@ -106,8 +106,8 @@ void Sample::add(const Run& run, SubjectId id, const Measure& measure) {
 
 std::optional<Estimate> confidence_interval(const Sample& sample) {
   if (sample.runs.empty()) return std::nullopt;
-  Estimate estimate{median_of(sample.runs, &Estimate::value), median_of(sample.runs, &Estimate::low),
-                    median_of(sample.runs, &Estimate::high)};
+  Estimate estimate{median_over_runs(sample.runs, &Estimate::value), median_over_runs(sample.runs, &Estimate::low),
+                    median_over_runs(sample.runs, &Estimate::high)};
   if (!std::isfinite(estimate.value)) return Estimate{estimate.value, estimate.value, estimate.value};
   if (sample.runs.size() > 1) cover_differences_of_runs(sample, estimate);
   if (sample.values < sample.statistic.values_needed()) {

@@ -52,7 +52,7 @@ struct RegisterSource {
   char type[8];  // the term that is 1 for a register that counts, and 0 for one that holds a state
 };
 
-constexpr RegisterSource kRegisters[] = {
+constexpr RegisterSource kRegisterSources[] = {
     {"thread_msr", "config1"}, {"package_msr", "config1"}, {"pcicfg", "config2"},
     {"mmio", "config2"},       {"pmt", "config2"},         {"tpmi", "config2"},
 };
@@ -60,8 +60,8 @@ constexpr RegisterSource kRegisters[] = {
 const RegisterSource* register_of(std::string_view event) {
   const std::string_view pmu = take_until(event, "/");
   const RegisterSource* found =
-      std::ranges::find_if(kRegisters, [&](const RegisterSource& one) { return pmu == one.pmu; });
-  return found == std::end(kRegisters) ? nullptr : found;
+      std::ranges::find_if(kRegisterSources, [&](const RegisterSource& one) { return pmu == one.pmu; });
+  return found == std::end(kRegisterSources) ? nullptr : found;
 }
 
 std::string_view term_of(std::string_view event, std::string_view key) {

@@ -18,7 +18,7 @@ namespace {
 constexpr std::uint32_t kContended = 2;
 
 // The parts of a mutex's `__kind`, which glibc's headers do not name.
-constexpr int kTypeBits = 3;
+constexpr int kMutexTypeBits = 3;
 constexpr int kRobust = 16;
 constexpr int kInheritsPriority = 32;
 constexpr int kShared = 128;
@@ -56,12 +56,12 @@ std::uint32_t owner_of(const pthread_mutex_t& mutex) {
   const auto& data = mutex.__data;
   const auto owner = static_cast<std::uint32_t>(data.__owner);
   const auto lock = static_cast<std::uint32_t>(data.__lock);
-  if ((data.__kind & ~(kTypeBits | kRobust | kInheritsPriority | kShared | kElisionBits)) != 0) return 0;
+  if ((data.__kind & ~(kMutexTypeBits | kRobust | kInheritsPriority | kShared | kElisionBits)) != 0) return 0;
   if (owner >= kHighestTid || data.__nusers == 0 || data.__nusers > kMostUsers) return 0;
   const bool is_listed = data.__list.__prev != nullptr || data.__list.__next != nullptr;
   if (is_listed != ((data.__kind & kRobust) != 0)) return 0;
   if (keeps_tid_in_lock_word(mutex)) return (lock & FUTEX_TID_MASK) == owner ? owner : 0;
-  const bool is_recursive = (data.__kind & kTypeBits) == PTHREAD_MUTEX_RECURSIVE;
+  const bool is_recursive = (data.__kind & kMutexTypeBits) == PTHREAD_MUTEX_RECURSIVE;
   return (lock == 1 || lock == kContended) && (data.__count != 0) == is_recursive ? owner : 0;
 }
 

@@ -26,7 +26,7 @@ constexpr Nanos kIdleAfter = 150 * kMillisecond;
 
 constexpr std::array kCounters = {SystemStats::kThrottled, SystemStats::kThrottledPeriods};
 
-std::string_view name_of(SystemStats::Counter counter) { return SystemStats::definitions()[counter].name; }
+std::string_view counter_name(SystemStats::Counter counter) { return SystemStats::definitions()[counter].name; }
 
 }  // namespace
 
@@ -77,7 +77,7 @@ ThrottlingCollector::ThrottlingCollector(EventSink& sink, Findings& findings, co
   const std::string_view refusal = cgroup_.quota() ? "" : cgroup_.blind_spot();
   if (requested || refusal.empty()) announce(refusal);
   if (!requested) return;
-  findings_.source(name_of(SystemStats::kThrottledPeriods), refusal);
+  findings_.source(counter_name(SystemStats::kThrottledPeriods), refusal);
   if (refusal.empty()) write(read_at_, {});
 }
 
@@ -88,7 +88,7 @@ Nanos ThrottlingCollector::program_cpu_time() const {
 
 void ThrottlingCollector::announce(std::string_view refusal) {
   announced_ = true;
-  findings_.source(name_of(SystemStats::kThrottled), refusal);
+  findings_.source(counter_name(SystemStats::kThrottled), refusal);
 }
 
 void ThrottlingCollector::write(Nanos time, const CpuCgroup::Throttling& throttling) {

@@ -14,7 +14,7 @@ constexpr std::size_t kMostBytes = Findings::kCapacity / 2;
 constexpr std::size_t kLongestName = 256;
 
 // After reading the map, the next lookup waits this many times as long as that took.
-constexpr Nanos kPauseFactor = 200;
+constexpr Nanos kJitPauseFactor = 200;
 
 // Anyone can make a file in /tmp, so it must be the user's own, and a regular one. open() does not wait for a FIFO.
 File open_map() {
@@ -100,7 +100,7 @@ void JitNames::look_up(bool force) {
   wanted_count_ =
       static_cast<std::size_t>(std::remove_if(wanted().begin(), wanted().end(), is_named) - wanted().begin());
   last_lookup_ = now;
-  next_lookup_ = now + kPauseFactor * (thread_cpu_time() - started);
+  next_lookup_ = now + kJitPauseFactor * (thread_cpu_time() - started);
 }
 
 }  // namespace tacho

@@ -64,7 +64,7 @@ constexpr auto kKnownTypes = std::to_array<KnownType>({
     {"samples_throttled", EventType::samples_throttled},
 });
 
-Name name_of(const ParsedSite& site, NameKind kind) {
+Name site_name_of(const ParsedSite& site, NameKind kind) {
   if (kind == NameKind::other) return {site->name};
   const std::string_view variant = kind == NameKind::counter ? site->unit : kind == NameKind::async_span ? "async" : "";
   return {site->name, site->category, kind, variant};
@@ -106,7 +106,7 @@ const Site& Vocabulary::add_site(std::string_view entry) {
   Site& site = sites_.emplace_back(Site{.type = kind.type,
                                         .type_name = std::string(parsed->type),
                                         .flags = parsed->flags,
-                                        .name = names_.id_of(name_of(parsed, kind.name_kind), makes_row(kind)),
+                                        .name = names_.id_of(site_name_of(parsed, kind.name_kind), makes_row(kind)),
                                         .has_id = kind.has_id,
                                         .is_idle = parsed->category == kIdleCategory,
                                         .category = std::string(parsed->category),

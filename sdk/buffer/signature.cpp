@@ -56,7 +56,7 @@ string_view take(string_view& text, std::size_t size) {
   return taken;
 }
 
-bool skip(string_view& text, string_view prefix) {
+bool skip_prefix(string_view& text, string_view prefix) {
   return text.starts_with(prefix) && !take(text, prefix.size()).empty();
 }
 
@@ -96,7 +96,7 @@ class Normaliser {
   Normaliser(string_view signature, Text& out) : rest_(signature), out_(out) {
     out_.assign();
     while (!rest_.empty()) {
-      if (skip(rest_, " ")) {
+      if (skip_prefix(rest_, " ")) {
         space_is_pending_ = true;
       } else if (!take_lambda() && !take_spelling()) {
         const string_view token = take_token(rest_);
@@ -128,13 +128,13 @@ class Normaliser {
   bool take_lambda() {
     if (std::ranges::none_of(kLambdaTypes, [this](string_view type) { return rest_.starts_with(type); })) return false;
     take_group(rest_);
-    if (!skip(rest_, "::operator()")) skip(rest_, "::operator ()");
+    if (!skip_prefix(rest_, "::operator()")) skip_prefix(rest_, "::operator ()");
     put({&kLambda, 1});
     return true;
   }
 
   void take_operator() {
-    skip(rest_, " ");
+    skip_prefix(rest_, " ");
     string_view name = take(rest_, rest_.find('(', rest_.starts_with("()") ? 2 : 0));
     while (name.ends_with(' ')) name.remove_suffix(1);
     const auto put_hidden = [this](char c) {
@@ -195,7 +195,7 @@ class Bindings {
       text.remove_suffix(group.size());
       list_ = group.substr(1, group.size() - 2);
     }
-    is_gcc_ = skip(list_, "with ") || list_.starts_with("with<");
+    is_gcc_ = skip_prefix(list_, "with ") || list_.starts_with("with<");
   }
 
   // Writes the path with arguments in place of parameters, and drops the bindings that it has shown.
@@ -213,7 +213,7 @@ class Bindings {
         const Binding binding(take_item(rest, ';'));
         if (binding.key != token) continue;
         token = binding.value;
-        skip(path, "...");
+        skip_prefix(path, "...");
         list_ = list_.substr(0, before);
         break;
       }

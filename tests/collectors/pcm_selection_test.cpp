@@ -4,7 +4,7 @@
 namespace tacho {
 namespace {
 
-PcmSelection chosen(std::string_view list) {
+PcmSelection chosen_for_pcm(std::string_view list) {
   const std::optional<Selection> selection = Selection::parse(list);
   REQUIRE(selection.has_value());
   return selection.value_or(Selection()).pcm;
@@ -12,7 +12,7 @@ PcmSelection chosen(std::string_view list) {
 
 TEST_CASE("pcm: items choose tools, intervals and raw events") {
   const PcmSelection pcm =
-      chosen("PCM: Memory, pcm:raw:imc/config=0x304, name=reads/@50ms,stats+pcm:raw:UNC_M_CAS_COUNT.WR");
+      chosen_for_pcm("PCM: Memory, pcm:raw:imc/config=0x304, name=reads/@50ms,stats+pcm:raw:UNC_M_CAS_COUNT.WR");
   CHECK(pcm.interval(PcmTool::memory) == PcmSelection::kDefaultInterval);
   CHECK(pcm.interval(PcmTool::system) == 0);
   CHECK(pcm.interval(PcmTool::raw) == 50 * kMillisecond);
@@ -20,11 +20,11 @@ TEST_CASE("pcm: items choose tools, intervals and raw events") {
 }
 
 TEST_CASE("pcm: items can be taken out") {
-  CHECK(!chosen("pcm:system@1s,-pcm:system").any());
-  CHECK(!chosen("pcm:memory,none").any());
-  CHECK(!chosen("pcm:raw:A,-pcm:raw:a").any());
-  CHECK(chosen("pcm:raw,-pcm:raw:A").any());
-  CHECK(chosen("pcm:raw:A,pcm:raw:B,pcm:raw:B,-pcm:raw:A").raw_events.view() == "B ");
+  CHECK(!chosen_for_pcm("pcm:system@1s,-pcm:system").any());
+  CHECK(!chosen_for_pcm("pcm:memory,none").any());
+  CHECK(!chosen_for_pcm("pcm:raw:A,-pcm:raw:a").any());
+  CHECK(chosen_for_pcm("pcm:raw,-pcm:raw:A").any());
+  CHECK(chosen_for_pcm("pcm:raw:A,pcm:raw:B,pcm:raw:B,-pcm:raw:A").raw_events.view() == "B ");
 }
 
 TEST_CASE("a bad pcm: item is refused") {

@@ -22,7 +22,7 @@ Strings both_ways(const std::string& scenario, bool with_switches) {
   return with_switches ? Strings{scenario} : confined(scenario);
 }
 
-Json report_row(const Traced& traced, const std::string& name, const std::string& table = "scopes") {
+Json reported_times(const Traced& traced, const std::string& name, const std::string& table = "scopes") {
   const Json report = Json::parse(tacho({"report", traced.path(), "--json"}).out);
   for (const Json& row : report.at(table)) {
     if (row.at("name") == name) return row;
@@ -42,7 +42,7 @@ TEST_CASE("on a crowded CPU, each scope's wait for it is the kernel's own figure
   Traced traced;
   traced.record(both_ways("crowded_scopes", with_switches), {setting});
   const std::vector<std::int64_t> waited = numbers_in(traced.last.out);
-  const std::array rows = {report_row(traced, "compute"), report_row(traced, "nap")};
+  const std::array rows = {reported_times(traced, "compute"), reported_times(traced, "nap")};
   CAPTURE(with_switches, setting, waited, rows[0].dump(), rows[1].dump());
   CHECK(waited.at(0) > 0);
   for (std::size_t i = 0; i < rows.size(); ++i) {
@@ -54,14 +54,14 @@ TEST_CASE("on a crowded CPU, each scope's wait for it is the kernel's own figure
   }
   CHECK(share(rows[0], "blocked_ns") < 0.01);
   CHECK(rows[1].at("blocked_ns") > 180 * kMillisecond);
-  CHECK(report_row(traced, "main", "frames").at("blocked_ns") >= rows[1].at("blocked_ns"));
+  CHECK(reported_times(traced, "main", "frames").at("blocked_ns") >= rows[1].at("blocked_ns"));
 }
 
 TEST_CASE("short sleeps that come very often are not put down to the work between them") {
   Traced traced;
   traced.record(confined("short_naps"), {}, false);
-  const Json compute = report_row(traced, "compute");
-  const Json nap = report_row(traced, "nap");
+  const Json compute = reported_times(traced, "compute");
+  const Json nap = reported_times(traced, "nap");
   CAPTURE(compute.dump(), nap.dump());
   CHECK(share(compute, "blocked_ns") < 0.1);
   CHECK(share(nap, "running_ns") < 0.35);
@@ -70,9 +70,9 @@ TEST_CASE("short sleeps that come very often are not put down to the work betwee
 TEST_CASE("page faults are counted by scope, and explain names them") {
   Traced traced;
   traced.record(both_ways("touches_pages", GENERATE(false, true)));
-  CHECK(report_row(traced, "spawn").at("page_faults") >= 4900);
-  CHECK(report_row(traced, "main", "frames").at("page_faults") >= 4900);
-  CHECK(report_row(traced, "calm").at("page_faults") < 200);
+  CHECK(reported_times(traced, "spawn").at("page_faults") >= 4900);
+  CHECK(reported_times(traced, "main", "frames").at("page_faults") >= 4900);
+  CHECK(reported_times(traced, "calm").at("page_faults") < 200);
   const std::string text = tacho({"explain", traced.path(), "main", "--ignore-preemption"}).out;
   CHECK(contains(text, "\"spawn\" ran"));
   CHECK(contains(text, "page-faults"));
@@ -83,7 +83,7 @@ TEST_CASE("a killed process's scopes keep their times, in a ring too") {
   const Traced traced;
   const Strings scenario = both_ways("naps_and_dies", GENERATE(false, true));
   CHECK(traced.run(scenario, {GENERATE("TACHO_MODE=stream", "TACHO_MODE=ring")}).signal == SIGKILL);
-  const Json nap = report_row(traced, "nap");
+  const Json nap = reported_times(traced, "nap");
   CHECK(nap.at("blocked_ns") > 15 * kMillisecond);
   CHECK(nap.at("unknown_ns") == 0);
 }
@@ -92,7 +92,7 @@ TEST_CASE("a descriptor that the meter keeps is not inherited, and not trusted o
   if (kSanitized) skip("a sanitizer's own locks do not survive a fork beside other threads");
   Traced traced;
   traced.record(confined("takes_meters_descriptor"));
-  const Json nap = report_row(traced, "nap");
+  const Json nap = reported_times(traced, "nap");
   CHECK(nap.at("blocked_ns") > 35 * kMillisecond);
   CHECK(nap.at("unknown_ns") == 0);
 }
@@ -105,12 +105,12 @@ TEST_CASE("without /proc, time on the CPU is told from time off it, and no more 
       run({"unshare", "--mount", "sh", "-c", "mount -t tmpfs none /proc && exec \"$0\" run_and_sleep", TACHO_SCENARIOS},
           traced.environment({"TACHO_COLLECT=-CSWITCH"}));
   REQUIRE(result.status == 0);
-  const Json sleep = report_row(traced, "sleep");
+  const Json sleep = reported_times(traced, "sleep");
   CHECK(sleep.at("off_cpu_ns") >= 75 * kMillisecond);
   CHECK(sleep.at("blocked_ns").is_null());
   CHECK(sleep.at("preempted_ns").is_null());
   CHECK(sleep.at("page_faults").is_null());
-  CHECK(report_row(traced, "run").at("running_ns") >= 55 * kMillisecond);
+  CHECK(reported_times(traced, "run").at("running_ns") >= 55 * kMillisecond);
 }
 
 TEST_CASE("without THREAD_TIMES and switches, nothing is claimed") {
@@ -119,7 +119,7 @@ TEST_CASE("without THREAD_TIMES and switches, nothing is claimed") {
       traced.record(confined("run_and_sleep"), {GENERATE("TACHO_COLLECT=none", "TACHO_COLLECT=-thread_times")});
   CHECK(!trace.source("THREAD_TIMES").available);
   CHECK(trace.all(EventType::thread_usage).empty());
-  const Json run = report_row(traced, "run");
+  const Json run = reported_times(traced, "run");
   CHECK(run.at("running_ns").is_null());
   CHECK(run.at("page_faults").is_null());
   CHECK(run.at("unknown_ns") == run.at("total_ns"));

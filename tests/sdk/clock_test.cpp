@@ -11,7 +11,7 @@
 namespace tacho::test {
 namespace {
 
-constexpr Nanos kNever = Nanos{1} << 62;
+constexpr Nanos kFarFuture = Nanos{1} << 62;
 
 constexpr Nanos kTolerance = 2 * kMicrosecond;
 
@@ -54,8 +54,8 @@ class MadeRecording {
     for (int i = 0; i < events; ++i) {
       clock.pass(apart);
       const auto raw = [this] { return base_.uses_counter() ? clock.raw() : base_.base.rate.ticks(clock.time()); };
-      if (!base_.covers(raw()) && !base_.check(raw(), clock.time(), kNever))
-        base_.rebase(timeline_.read(base_.last_agreement()), kNever);
+      if (!base_.covers(raw()) && !base_.check(raw(), clock.time(), kFarFuture))
+        base_.rebase(timeline_.read(base_.last_agreement()), kFarFuture);
       events_.emplace_back(base_.base.tick + (raw() - base_.base.raw), clock.time());
     }
   }

@@ -4,7 +4,7 @@
 namespace tacho::test {
 namespace {
 
-Json report_of(const Traced& traced) { return json_of(tacho({"report", traced.path(), "--json", "--tree"})); }
+Json tree_report_of(const Traced& traced) { return json_of(tacho({"report", traced.path(), "--json", "--tree"})); }
 
 // How many scopes ended. Each is required to be the one that the program said it was ending.
 std::int64_t matched_ends(const LoadedTrace& trace) {
@@ -27,7 +27,7 @@ TEST_CASE_METHOD(Traced, "A1: a coroutine's scope is one span across threads") {
   CHECK(trace.outline().find("+start +load") != std::string::npos);
   CHECK(trace.all(EventType::begin, "load").at(0).tid != trace.all(EventType::end, "load").at(0).tid);
 
-  const Json report = report_of(*this);
+  const Json report = tree_report_of(*this);
   const Json load = named(report["scopes"], "load");
   check_members(load, R"({"count": 1, "open": 0})");
   const Nanos parked = trace.all(EventType::fiber_enter).at(1).time - trace.all(EventType::fiber_leave).at(0).time +
@@ -59,12 +59,12 @@ TEST_CASE_METHOD(Traced, "A1: without the fiber macros, the trace is usable and 
 TEST_CASE_METHOD(Traced, "Fibers nest, and a destroyed coroutine ends its own scopes") {
   const LoadedTrace trace = record({"coroutines_nest"});
   CHECK(trace.outline() == "+thread +parent +child !back in the parent -parent -child +parked for ever -thread");
-  check_members(named(report_of(*this)["scopes"], "parked for ever"), R"({"count": 0, "open": 1})");
+  check_members(named(tree_report_of(*this)["scopes"], "parked for ever"), R"({"count": 0, "open": 1})");
 }
 
 TEST_CASE_METHOD(Traced, "Fibers whose 128-bit ids have the same halves stay apart") {
   record({"fibers_with_long_ids"});
-  check_members(named(report_of(*this)["scopes"], "first"), R"({"count": 1, "open": 0})");
+  check_members(named(tree_report_of(*this)["scopes"], "first"), R"({"count": 1, "open": 0})");
 }
 
 TEST_CASE_METHOD(Traced, "Random fibers on four threads end the scopes that they began") {

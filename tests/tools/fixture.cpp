@@ -82,4 +82,10 @@ void check_members(const Json& row, const std::string& part) {
   }
 }
 
+void check_refused(const Result& result, std::string_view reason) {
+  INFO(result.err);
+  CHECK(result.status == 2);
+  CHECK(contains(result.err, reason));
+}
+
 }  // namespace tacho::test

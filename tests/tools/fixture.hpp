@@ -52,4 +52,7 @@ inline Json named(const Json& rows, const std::string& name) { return row_with(r
 // Whether `row` has all the members of the JSON object `part`. It shows `row` if not.
 void check_members(const Json& row, const std::string& part);
 
+// Checks that the command ended with the status for bad input, and gave this reason.
+void check_refused(const Result& result, std::string_view reason);
+
 }  // namespace tacho::test

@@ -27,12 +27,6 @@ struct Frames : MadeTrace {
   TempDir temporary;
 };
 
-void check_refused(const Result& result, std::string_view reason) {
-  INFO(result.err);
-  CHECK(result.status == 2);
-  CHECK(contains(result.err, reason));
-}
-
 }  // namespace
 
 TEST_CASE_METHOD(Frames, "every reading command takes a trace from a pipe, and leaves no file behind") {

@@ -10,11 +10,6 @@
 namespace tacho::test {
 namespace {
 
-bool contains(const std::string& text, const std::string& part) {
-  UNSCOPED_INFO(text.substr(0, 3000));
-  return text.find(part) != std::string::npos;
-}
-
 Json labelled(const Json& rows, const std::string& label) { return row_with(rows, "label", label); }
 
 class MadeRows : public MadeTrace {

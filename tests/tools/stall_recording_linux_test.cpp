@@ -62,8 +62,6 @@ std::size_t count_in_scope(const std::vector<Json>& stalls, const Json& scope) {
       std::ranges::count_if(stalls, [&](const Json& any) { return any["scope"] == scope; }));
 }
 
-bool contains(const std::string& text, const std::string& part) { return text.find(part) != std::string::npos; }
-
 // ThreadSanitizer does the waiting of some calls itself, and has a thread of its own.
 void require_plain_waits() {
   if (kThreadSanitizer) skip("ThreadSanitizer replaces the C library's waits");

@@ -45,11 +45,6 @@ struct Stalled : MadeTrace {
 const Stalled::Wait kSync = {"fdatasync", "file", "/var/save"};
 Stalled::Wait mutex_held_by(std::uint32_t tid) { return {"futex", "mutex", "", 0x1000 + tid, tid}; }
 
-bool contains(const std::string& text, const std::string& part) {
-  UNSCOPED_INFO(text);
-  return text.find(part) != std::string::npos;
-}
-
 }  // namespace
 
 TEST_CASE("report adds up stalls by scope and wait, each up to its thread's next sign of life") {

@@ -25,12 +25,6 @@ Result run_on(const std::string& path, Strings command) {
   return tacho(command);
 }
 
-void check_refused(const Result& result, std::string_view reason) {
-  INFO(result.err);
-  CHECK(result.status == 2);
-  CHECK(contains(result.err, reason));
-}
-
 }  // namespace
 
 TEST_CASE("usage: every command has help") {

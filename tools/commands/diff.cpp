@@ -89,7 +89,8 @@ class Diff : public Command {
       note_losses(input, runs.emplace_back(input.trace(), path, wanted, names));
     }
 
-    const RunComparison comparison(std::span(runs).first(old_runs), std::span(runs).subspan(old_runs), options_);
+    const std::span all(runs);
+    const RunComparison comparison(all.first(old_runs), all.subspan(old_runs), options_);
     require_named(comparison);
     return gate_.conclude("diff", show_comparison(comparison, gate_.shown_of(comparison.rows().size()), strictness_),
                           runs);

@@ -12,7 +12,7 @@ namespace tacho {
 namespace {
 
 constexpr std::size_t kFiguresShown = 3;
-constexpr std::size_t kCallersShown = 3;
+constexpr std::size_t kCallersInSentence = 3;
 
 // A function or module with less of the samples is not called hot.
 constexpr double kLeastHotShare = 0.05;
@@ -49,7 +49,7 @@ std::string show_figure(std::string_view name, double value) {
                                             : fmt::format("{:.6g}", value);
 }
 
-std::string show_comparison(const ComparedFigure& figure) {
+std::string show_with_typical(const ComparedFigure& figure) {
   const std::string value = fmt::format("{} {}", label(figure.name), show_figure(figure.name, figure.value));
   return figure.typical ? fmt::format("{} (typically {})", value, show_figure(figure.name, *figure.typical)) : value;
 }
@@ -161,7 +161,7 @@ class CauseSentences {
 
   void add_stalls(std::string_view who, const Activity& activity) {
     for (const StallGroup& stall : activity.stalls) {
-      const std::string callers = show_callers(stall.longest, kCallersShown);
+      const std::string callers = show_callers(stall.longest, kCallersInSentence);
       lines_.push_back(fmt::format("{} was blocked in {} for {}{}{}.", who, show_wait(stall.longest),
                                    show_time_of(stall.time, !stall.longest.exact),
                                    stall.count > 1 ? fmt::format(" in {} waits", show_count(stall.count)) : "",
@@ -270,7 +270,7 @@ class CauseSentences {
   void add_findings(const Activity& activity, const ActivityFindings& findings) {
     if (&activity == &cause_.root()) add_place(activity, findings);
     if (!findings.counters.empty())
-      lines_.push_back(fmt::format("Counters: {}.", list(findings.counters, show_comparison)));
+      lines_.push_back(fmt::format("Counters: {}.", list(findings.counters, show_with_typical)));
     const auto samples = static_cast<double>(findings.samples);
     const auto as_share = [&](double count) { return fmt::format("({:.0f}%)", 100 * count / samples); };
     const std::string of_samples = fmt::format(", of {}", show_count(findings.samples, "sample"));
@@ -306,7 +306,7 @@ std::string show_root(const Explanations& all, const Explanation& slow, const Ca
 
 std::vector<std::string> closing_sentences(const Explanations& all, const Explanation& slow) {
   std::vector<std::string> lines;
-  if (!slow.levels.empty()) lines.push_back(fmt::format("At the same time: {}.", list(slow.levels, show_comparison)));
+  if (!slow.levels.empty()) lines.push_back(fmt::format("At the same time: {}.", list(slow.levels, show_with_typical)));
   for (const ProgramEvent* instant : slow.instants) {
     const std::string arguments = show_arguments(instant->arguments.view());
     lines.push_back(fmt::format("{} into it: {}{}{}.", show_duration(instant->time - slow.subject->begin),
