@@ -5,7 +5,7 @@
 
 namespace tacho {
 
-// When a collector is called, relative to the others. Those with the same turn keep the table's order.
+// The order in which collectors are called. Those with the same value keep the table's order.
 enum class CollectorTurn : std::uint8_t { first, usual, last };
 
 struct CollectorType {
@@ -22,7 +22,7 @@ struct CollectorType {
 
 constexpr std::size_t kMostCollectors = 16;
 
-// In the order in which they start.
+// Lists the collectors in the order in which they start.
 std::span<const CollectorType> collector_table();
 
 // Frees what the collectors of dead processes have left in the kernel.

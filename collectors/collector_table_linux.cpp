@@ -22,7 +22,7 @@ std::span<const CollectorType> collector_table() {
       CollectorType::of<FtraceCollector>(),
       CollectorType::of<SystemStats>(),
       CollectorType::of<Sampler>(),
-      // The kernel serves a tracepoint's users in the order in which they came, and a stack must precede its event.
+      // The kernel calls a tracepoint's users in order of registration, and the sampler's stack must precede the event.
       CollectorType{enable_flags},
       // These two come first because a delay would change what they see.
       CollectorType::of<StallCollector>(first),

@@ -1,4 +1,4 @@
-// Turns on the tracepoints that TACHO_COLLECT names, itself or through a flag, and says which items are recorded.
+// Turns on the tracepoints that TACHO_COLLECT names, directly or through a flag, and says which items are recorded.
 #pragma once
 
 #include "collectors/common/collector.hpp"

@@ -14,7 +14,7 @@ void enable_flag(CollectorContext& context, const KernelFlag& flag) {
   Message reason = Message::of(flag.has_source() ? "" : flag.meaning);
   if (!flag.tracepoints.empty()) reason = enable(context, flag.tracepoints);
   if (flag.builtin == kThreadLife) {
-    // The records of context switches also tell of threads' starts and ends.
+    // The records of context switches also report threads' starts and ends.
     if (!reason.empty() && context.refusal(kSwitches).empty()) {
       context.findings.add("note", Message::of(flag.name, " has only the threads' starts and ends: ", reason, "."));
       reason.assign();

@@ -28,11 +28,11 @@ bool counter_is_invariant() {
 // Windows falls back on the ACPI timer or the HPET, which have these rates, when the TSC differs between CPUs.
 bool system_uses_counter() { return performance_frequency() != 3'579'545 && performance_frequency() != 14'318'180; }
 
-// Measured once, so that every reading of a thread's cycles has the same scale.
+// Nanoseconds per tick, measured once, so that every reading of a thread's cycles has the same scale.
 double nanos_a_tick() {
   static constinit std::atomic<double> known = 0;
   if (known == 0) {
-    // A pair with an interrupt in it is taken again.
+    // Reads both clocks, and tries again if an interrupt came between the readings.
     const auto read_both = [] {
       for (int tries = 0;; ++tries) {
         const std::int64_t time = monotonic_now();

@@ -28,7 +28,7 @@ constexpr std::array<Error, 23> kErrors = {{
 constexpr std::wstring_view kLong = L"\\\\?\\";
 constexpr std::wstring_view kLongShare = L"\\\\?\\UNC\\";
 
-// A folder's path must leave room for a short name in it.
+// Windows requires a folder's path to leave room for an 8.3 file name within MAX_PATH.
 constexpr std::size_t kLongestPlain = MAX_PATH - 13;
 
 }  // namespace

@@ -11,11 +11,11 @@ class CpuSet {
  public:
   static constexpr int kMaxCpus = 4096;
 
-  // From a list such as "0-3,8".
+  // Parses a list such as "0-3,8".
   static std::optional<CpuSet> parse(std::string_view text);
 
   static CpuSet of_this_thread();
-  // Those to which a thread of this process could move: its cpuset, whatever the affinities are now.
+  // The CPUs to which a thread of this process could move: its cpuset, whatever the affinities are now.
   static CpuSet reachable();
 
   // False if none of them can be used.

@@ -22,7 +22,7 @@ constexpr int kOverCap = EDQUOT;
 constexpr int kReplaced = ESTALE;
 #endif
 
-// Paths are UTF-8 on Windows. The first of these is the one that Tacho writes.
+// Paths are UTF-8 on Windows. Tacho itself writes the first of these separators.
 constexpr std::string_view kSeparators = kOnWindows ? "\\/" : "/";
 
 using Bytes = std::span<const std::uint8_t>;
@@ -76,7 +76,7 @@ class File {
   [[nodiscard]] int descriptor() const { return descriptor_; }
   int release() { return std::exchange(descriptor_, -1); }
 
-  // Takes a number of at least `lowest`, if one is free.
+  // Moves the descriptor to a number of at least `lowest`, if one is free.
   void renumber(int lowest);
 
   [[nodiscard]] std::optional<FileStatus> status() const;
@@ -90,7 +90,7 @@ class File {
   [[nodiscard]] bool resize(std::uint64_t size) const;
   [[nodiscard]] bool sync() const;
 
-  // False only if another holds the lock: a file system without locks lets everyone in.
+  // False only if someone else holds the lock. On a file system without locks, it always succeeds.
   [[nodiscard]] bool try_lock(Lock lock) const;
   [[nodiscard]] bool locked_by_another(Lock lock) const;
 
@@ -140,8 +140,7 @@ std::string_view read_small_file(const char* path, std::span<char> buffer);
 std::uint64_t file_size_limit();
 
 std::size_t descriptor_limit();
-// Where to start numbering descriptors in the program's table, so that its own get the numbers that they would have
-// had.
+// A high number from which to allocate Tacho's descriptors, so that the program's own keep their untraced numbers.
 int first_discreet_descriptor();
 
 // A number for this process's view of the file systems; 0 if it is not known.
@@ -160,7 +159,7 @@ constexpr std::string_view name_in_path(std::string_view path) {
   return path.substr(path.find_last_of(kSeparators) + 1);
 }
 
-// With its final slash.
+// The result includes the final slash.
 constexpr std::string_view folder_in_path(std::string_view path) {
   return name_in_path(path) == path ? "./" : path.substr(0, path.find_last_of(kSeparators) + 1);
 }

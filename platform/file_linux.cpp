@@ -212,7 +212,7 @@ bool resize_file(const char* path, std::uint64_t size) {
 bool rename_file(const char* from, const char* to) {
   if (call(SYS_renameat2, AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0) return true;
   if (errno != EINVAL && errno != ENOSYS) return false;
-  // NFS and some others do not know the flag.
+  // NFS and some other file systems do not support RENAME_NOREPLACE.
   if (file_status(to, File::Links::refuse)) {
     errno = EEXIST;
     return false;

@@ -31,7 +31,7 @@ OVERLAPPED place_at(std::uint64_t offset) {
   return place;
 }
 
-// No one else may read a byte that is locked, so these lie past the end of any file.
+// On Windows, a locked byte cannot be read by others, so the lock bytes lie past the end of any file.
 OVERLAPPED place_of(File::Lock lock) { return place_at((1ULL << 62) + static_cast<std::uint64_t>(lock)); }
 
 bool is_refused(HANDLE file, File::Lock lock, DWORD flags) {
@@ -40,7 +40,7 @@ bool is_refused(HANDLE file, File::Lock lock, DWORD flags) {
          GetLastError() == ERROR_LOCK_VIOLATION;
 }
 
-// Other reparse points, such as a cloud's placeholders, are files like any.
+// Other reparse points, such as a cloud's placeholders, are ordinary files.
 bool is_link(HANDLE file, DWORD attributes) {
   FILE_ATTRIBUTE_TAG_INFO tag{};
   return (attributes & FILE_ATTRIBUTE_REPARSE_POINT) != 0 &&
@@ -138,7 +138,7 @@ bool File::write_at(std::uint64_t offset, Bytes bytes) const {
 
 std::optional<std::size_t> File::write_some(Bytes bytes, std::int64_t timeout) const {
   for (Timeout waiting(timeout);; sleep_for(1'000'000)) {
-    // A pipe that does not wait may take nothing of a write that does not fit whole.
+    // A non-blocking pipe may accept nothing of a write that does not fit whole, so try smaller pieces.
     for (std::size_t size = std::min(bytes.size(), kMostAtOnce); size > 0; size /= 4) {
       DWORD written = 0;
       if (!succeeded(WriteFile(handle_of(*this), bytes.data(), static_cast<DWORD>(size), &written, nullptr)))
@@ -158,7 +158,7 @@ bool File::resize(std::uint64_t size) const {
 bool File::sync() const { return succeeded(FlushFileBuffers(handle_of(*this))); }
 
 bool File::try_lock(Lock lock) const {
-  // Whoever only looks at the lock holds it, shared, for a moment.
+  // locked_by_another() briefly takes the lock in shared mode, so retry while that may be the cause.
   for (Timeout waiting(1'000'000'000); is_refused(handle_of(*this), lock, LOCKFILE_EXCLUSIVE_LOCK); sleep_for(1)) {
     errno = EACCES;
     if (locked_by_another(lock) || waiting.expired()) return false;
@@ -196,7 +196,7 @@ const char* Directory::next() {
   }
 }
 
-// A folder cannot be locked. An event that is named after it exists for as long as its maker keeps it.
+// A folder cannot be locked. The lock is a named event instead, which exists for as long as its creator keeps it.
 bool Directory::exclude_others(std::int64_t timeout) const {
   const FileStatus folder = file_.status().value_or(FileStatus{});
   const auto name = FixedText<64>::of("tacho-folder-", Hex{folder.device}, '-', Hex{folder.inode});
@@ -216,7 +216,7 @@ std::optional<FileStatus> file_status(const char* path, File::Links links) {
   File file = open_with(wide, FILE_READ_ATTRIBUTES | READ_CONTROL, OPEN_EXISTING, flags_for(links));
   if (file || errno != EACCES) return file ? file.status() : std::nullopt;
 
-  // The folder's own access list gives this much of another user's file.
+  // For another user's file, the folder's access list may still allow reading the attributes, but not the owner.
   file = open_with(wide, FILE_READ_ATTRIBUTES, OPEN_EXISTING, flags_for(links));
   std::optional<FileStatus> status = file ? file.status() : std::nullopt;
   if (status) status->owner = 0;
@@ -231,7 +231,7 @@ bool create_folder(const char* path) { return succeeded(CreateDirectoryW(WidePat
 
 bool remove_file(const char* path) {
   const WidePath wide(path);
-  // A file that is mapped may refuse the first way, and then goes when its last handle does.
+  // DeleteFileW() may fail for a mapped file. The fallback deletes the file when its last handle is closed.
   return succeeded(DeleteFileW(wide.c_str())) ||
          (errno == EACCES &&
           open_with(wide, DELETE, OPEN_EXISTING, FILE_FLAG_DELETE_ON_CLOSE | FILE_FLAG_OPEN_REPARSE_POINT));

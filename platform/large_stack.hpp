@@ -12,7 +12,7 @@ constexpr std::size_t kLargeStackBytes = 512 << 10;
 // On Linux: calls `function(argument)` on the given stack.
 void call_on_stack(std::span<std::uint8_t> stack, void (*function)(const void*), const void* argument);
 
-// Calls `function(argument)` on a fresh stack, or on this one if there is no memory. With signals blocked.
+// Calls `function(argument)` on a fresh stack, or on this one if there is no memory. Signals must be blocked.
 void call_on_large_stack(void (*function)(const void*), const void* argument);
 
 template <class Work>

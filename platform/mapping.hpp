@@ -59,21 +59,22 @@ class Mapping {
 // On Linux: whether a VmFlags line of /proc/self/smaps is that of a Mapping.
 bool is_marked_as_ours(std::string_view vm_flags);
 
-// These take whole pages.
+// The functions below take whole pages.
 void set_in_core_files(std::span<std::uint8_t> pages, bool included);
-// On Linux, for memory that is no Mapping: has is_marked_as_ours() take it for one.
+// On Linux: marks memory that is not a Mapping so that is_marked_as_ours() accepts it.
 void mark_as_ours(std::span<std::uint8_t> pages);
 void forbid_access(std::span<std::uint8_t> pages);
 // Puts fresh private zeroes at the same addresses, so that a thread which still writes there does no harm.
 void replace_with_zeroes(std::span<std::uint8_t> pages);
 // Puts a file at the same addresses, in one step. False if it cannot, as on Windows.
 bool replace_with_file(std::span<std::uint8_t> pages, const File& file, Mapping::Sharing sharing);
-// Gives the storage of a shared file's pages back. That takes no permission on the file or its folder.
+// Frees the storage of a shared file's pages. That needs no permission on the file or its folder.
 void free_file_storage(std::span<std::uint8_t> pages);
 // Gets storage for pages now, where a first write could raise SIGBUS, and keeps what they hold. False if there is none.
 bool populate(std::span<std::uint8_t> pages);
 
-// Owns one T in a mapping of its own. Members without an initialiser start as zeroes and stay untouched.
+// Owns one T in a mapping of its own. Members without an initialiser start as zeroes and stay untouched. A class that
+// "must live in a Mapped" relies on those zeroes, or is too large for a stack.
 template <class T>
 class Mapped {
  public:

@@ -97,7 +97,7 @@ Mapping Mapping::duplicate(std::span<std::uint8_t> pages) {
 
 bool is_marked_as_ours(std::string_view vm_flags) {
   const auto has = [vm_flags](std::string_view flag) { return vm_flags.find(flag) != std::string_view::npos; };
-  // A database may advise the same for a shared file, but it would not also keep that from its children.
+  // rr is MADV_RANDOM. A database may set that on a shared file too, but would not also hide the file from a fork.
   return has(" rr") && (has(" dc") || has(" wf") || ((has(" nr") || has(" nh")) && !has(" sh")));
 }
 
@@ -123,8 +123,8 @@ void free_file_storage(std::span<std::uint8_t> pages) { advise(pages, MADV_REMOV
 bool populate(std::span<std::uint8_t> pages) {
   if (advise(pages, kPopulateWrite) == 0) return true;
   if (errno != EINVAL) return false;
-  // On an older kernel, a system call that writes to the page fails where the program's own write would be killed.
-  // This one adds 0 to a word, and so changes nothing.
+  // Before Linux 5.14: have the kernel write to each page, which fails with an error instead of raising SIGBUS. The
+  // futex operation adds 0 to a word, and so changes nothing.
   for (std::size_t at = 0; at < pages.size(); at += page_size()) {
     std::uint8_t* const word = pages.data() + at;
     if (syscall(SYS_futex, word, FUTEX_WAKE_OP_PRIVATE, 0, 0L, word, FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0)) < 0)

@@ -57,7 +57,7 @@ void forbid_access(std::span<std::uint8_t> pages) {
   VirtualProtect(pages.data(), pages.size(), PAGE_NOACCESS, &before);
 }
 
-// Other pages cannot take their place in one step. Unlocking pages that are not locked takes them out of the working
+// Windows cannot replace mapped pages in one step. Unlocking pages that are not locked takes them out of the working
 // set, and they stay harmless to write to.
 void replace_with_zeroes(std::span<std::uint8_t> pages) { VirtualUnlock(pages.data(), pages.size()); }
 

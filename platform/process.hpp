@@ -1,4 +1,4 @@
-// Who this process is, and what it was given. Text is UTF-8 on Windows too.
+// This process's identity and environment. Text is UTF-8 on Windows too.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +9,7 @@
 namespace tacho {
 
 std::uint32_t current_pid();
-// A number for the space in which that pid is unique, if it is known.
+// Identifies the pid namespace. Returns nothing if it is not known.
 std::optional<std::uint64_t> pid_namespace();
 
 FixedText<256> program_name();

@@ -5,7 +5,7 @@
 namespace tacho {
 namespace {
 
-// A value in UTF-8, which follows it in memory. Each different one is kept for good, since a caller may hold it.
+// A variable's value, whose UTF-8 text follows in memory. It is never freed, since a caller may still hold it.
 struct KeptValue {
   KeptValue* next;
 
@@ -47,7 +47,7 @@ bool is_under_wine() {
 
 std::optional<std::uint64_t> pid_namespace() { return 0; }
 
-// Reading it may wait for the loader, whose lock's holder may be waiting for the writer. The library asks as it loads.
+// Cached at load time: reading it may need the loader's lock, whose holder may be waiting for the writer.
 FixedText<256> program_name() {
   static const FixedText<256> kName = read_program_name();
   return kName;
@@ -67,7 +67,7 @@ const char* environment_variable(const char* name) {
   std::array<wchar_t, 64> wide_name{};
   std::copy_n(name, std::min(std::strlen(name), wide_name.size() - 1), wide_name.data());
   const DWORD room = GetEnvironmentVariableW(wide_name.data(), nullptr, 0);
-  // Each unit takes two bytes, and then up to three.
+  // Each UTF-16 unit takes two bytes, and its UTF-8 form up to three more.
   const Mapping memory = room == 0 ? Mapping() : Mapping::anonymous(std::size_t{room} * 5);
   if (!memory) return nullptr;
   auto* const wide = reinterpret_cast<wchar_t*>(memory.data());

@@ -36,7 +36,7 @@ std::optional<std::uint64_t> worth_of(std::string_view name, std::span<const Uni
   return std::nullopt;
 }
 
-// In integers, so that "16.6ms" is exact and the program's locale has no say.
+// Uses integer arithmetic, so that "16.6ms" is exact and the program's locale has no effect.
 std::optional<std::uint64_t> parse_quantity(std::string_view text, std::span<const Unit> units) {
   constexpr std::uint64_t kLimit = 1ULL << 62;
   text = trim(text);

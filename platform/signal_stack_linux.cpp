@@ -13,13 +13,13 @@ constexpr unsigned long kSignalFrameSizeTag = 51;  // AT_MINSIGSTKSZ, which old 
 
 }  // namespace
 
-// This goes through syscall(), which is bound by now. Binding another function would take 3 KiB of a small stack.
+// syscall() is already bound by now. Lazily binding another function would take 3 KiB of a small stack.
 bool exchange_signal_stack(const void* next, void* before) { return syscall(SYS_sigaltstack, next, before) == 0; }
 
 void install_signal_stack(std::span<std::uint8_t> stack) {
   stack_t present{};
   if (stack.empty() || !exchange_signal_stack(nullptr, &present)) return;
-  // A signal that does not fit kills with SIGSEGV. The program may never get one there, but Tacho's handlers do.
+  // A signal whose frame does not fit the stack kills the process. Replace such a stack, since Tacho's handlers use it.
   if ((present.ss_flags & SS_DISABLE) == 0 && present.ss_size >= getauxval(kSignalFrameSizeTag) + 1024) return;
   const stack_t ours{.ss_sp = stack.data(), .ss_flags = 0, .ss_size = stack.size()};
   exchange_signal_stack(&ours, nullptr);

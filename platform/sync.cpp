@@ -33,7 +33,7 @@ bool Mutex::try_lock_for(std::int64_t nanos) {
   if (nanos <= 0) return false;
   Timeout timeout(nanos);
   Timeout while_dying(5 * Timeout::kShortSleep);
-  // Thousands of threads that each woke often to look at the time would starve the holder.
+  // Sleep for long periods: thousands of waiters that each woke often to check the time would starve the holder.
   const std::int64_t sleep = dying ? Timeout::kShortSleep : std::max(nanos / 30, Timeout::kShortSleep);
   while (state_.exchange(kAwaited, std::memory_order_acquire) != kFree) {
     if (timeout.expired(sleep) || (dying && while_dying.expired())) return false;

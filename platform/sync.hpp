@@ -20,8 +20,8 @@ std::uint32_t current_tid();
 // nothing here waits for one.
 bool other_threads_are_gone();
 
-// Measures a wait that is made of short sleeps. Time in which the thread could not look, because the process was
-// stopped or the machine is overloaded, does not count: whoever it waits for could not run either.
+// A time limit for a wait that is made of short sleeps. Time in which the thread could not run, because the process was
+// stopped or the machine is overloaded, does not count: the thread that it waits for could not run either.
 class Timeout {
  public:
   static constexpr std::int64_t kShortSleep = 20'000'000;
@@ -52,8 +52,8 @@ class ErrnoKept {
 // On Linux, the signal by which glibc tells all threads of a setuid(). The sampling timer uses it too.
 constexpr int kSetxidSignal = 33;
 
-// Blocks every signal but those of faults, which would kill the process if they were blocked. Windows
-// interrupts no thread; there it keeps the thread's last error instead.
+// Blocks every signal except those of faults, which would kill the process if they were blocked. Windows has no
+// asynchronous signals; there, this saves and restores GetLastError() instead.
 class SignalsBlocked {
  public:
   SignalsBlocked();

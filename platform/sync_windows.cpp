@@ -31,7 +31,7 @@ void futex_wait(std::atomic<std::uint32_t>& word, std::uint32_t expected, std::i
 }
 
 void futex_wake(std::atomic<std::uint32_t>& word, bool all) {
-  // A sleeper that was ended may have left the system's list of them locked.
+  // A waiter that was killed at exit may have left the system's list of waiters locked.
   auto* const wake = (all ? wake_all : wake_one).get();
   if (wake != nullptr && !other_threads_are_gone()) wake(&word);
 }

@@ -1,7 +1,7 @@
-// Tacho's threads go by their descriptions, so that the copies of the library in one process know each other's too.
+// Tacho's threads are recognised by their descriptions, so that copies of the library in one process know each other's.
 #include "platform/windows.hpp"
 
-// It needs windows.h first.
+// Must come after <windows.h>.
 #include <winternl.h>
 #include "platform/file.hpp"
 
@@ -19,7 +19,7 @@ constinit std::atomic<HANDLE> last_to_end = nullptr;  // one of the program's th
 
 constexpr LONG kNoMoreEntries = static_cast<LONG>(0x8000001a);
 
-// By OwnThread.
+// Indexed by OwnThread.
 constexpr std::array<std::wstring_view, 2> kDescriptions = {L"tacho-writer", L"tacho-etw"};
 
 // GetThreadDescription() would use the heap.
@@ -49,7 +49,7 @@ HANDLE start_own_thread(LPTHREAD_START_ROUTINE run, void* argument) {
 }
 
 void become(OwnThread role) {
-  // Later, a thread that holds the loader's lock may be waiting for this one.
+  // Look these up now. Later, a thread that holds the loader's lock may be waiting for this one.
   query.get();
   next_thread.get();
   if (set_description.get() != nullptr)

@@ -5,7 +5,7 @@ namespace {
 
 using Sid = std::array<DWORD, SECURITY_MAX_SID_SIZE / sizeof(DWORD)>;
 
-// All zeroes, which is no valid SID, if the token cannot be read.
+// Returns all zeroes, which is not a valid SID, if the token cannot be read.
 Sid own_sid() {
   Sid sid{};
   HANDLE opened = nullptr;
@@ -28,7 +28,7 @@ Sid well_known(WELL_KNOWN_SID_TYPE kind) {
   return sid;
 }
 
-// The top bit keeps it from being a user of Linux, where the folder may be seen too.
+// The top bit keeps the number distinct from Linux's user ids, since Linux may see the same folder.
 std::uint32_t number_of(const Sid& sid) {
   std::uint32_t hash = 0;
   for (const DWORD word : sid) hash = (hash ^ word) * 0x9e3779b1U + (hash >> 15);

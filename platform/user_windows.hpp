@@ -8,8 +8,8 @@ namespace tacho {
 // A file that belongs to the administrators, or to no one, as on FAT, counts as this user's.
 std::uint32_t owner_of(HANDLE file);
 
-// What a new file is created with. It belongs to this user. With a mode that has no bits for others, only the user, the
-// administrators and the system get in; with any other, those whom its folder lets in.
+// The security attributes of a new file, which belongs to this user. If the mode has no bits for others, only the user,
+// the administrators and the system have access. Otherwise the file inherits its folder's access list.
 class NewFileSecurity {
  public:
   explicit NewFileSecurity(std::uint32_t mode);

@@ -32,13 +32,13 @@ std::string_view to_utf8(std::wstring_view text, std::span<char> into);
 // A UTF-8 path as the system takes it: absolute, and free of the limit of 260 characters.
 class WidePath {
  public:
-  // One that is too long, or no UTF-8, becomes empty, which no file has.
+  // A path that is too long, or is not UTF-8, becomes empty, so that opening it fails.
   explicit WidePath(const char* path);
 
   [[nodiscard]] const wchar_t* c_str() const { return chars_.data() + start_; }
-  // Such as a named pipe or NUL.
+  // Whether the path is a device, such as a named pipe or NUL.
   [[nodiscard]] bool is_device() const { return std::wstring_view(c_str()).starts_with(L"\\\\.\\"); }
-  // In UTF-8 again, as people write it.
+  // The absolute path in UTF-8, in the form that people write.
   [[nodiscard]] Path shown() const;
 
  private:
@@ -46,12 +46,12 @@ class WidePath {
   std::size_t start_;
 };
 
-// From a file's time, which counts steps of 100 ns from 1601.
+// Converts a FILETIME, which counts steps of 100 ns from 1601.
 constexpr std::int64_t nanos_since_1970(std::int64_t file_time) {
   return std::clamp<std::int64_t>(file_time - 116'444'736'000'000'000, 0, INT64_MAX / 100) * 100;
 }
 
-// Rounded up, so that a short wait is still one.
+// Rounded up, so that a short wait does not become 0.
 constexpr DWORD as_milliseconds(std::int64_t nanos) {
   return static_cast<DWORD>(std::clamp<std::int64_t>((nanos + 999'999) / 1'000'000, 0, INFINITE - 1));
 }
@@ -59,8 +59,8 @@ constexpr DWORD as_milliseconds(std::int64_t nanos) {
 // How much of the calling thread's stack is unused; 0 on one that the system does not know of.
 std::size_t stack_left();
 
-// A function of a module that every process has. It is found by name, because some systems lack it, or so that programs
-// need link nothing more. The first get() may wait for the loader.
+// A function of a system DLL, looked up by name because some systems lack it, or so that programs need no further
+// import library. The first get() may wait for the loader's lock.
 template <class Signature>
 class SystemFunction {
  public:
@@ -104,11 +104,11 @@ HANDLE start_own_thread(LPTHREAD_START_ROUTINE run, void* argument);
 enum class OwnThread : std::uint8_t { writer, etw };
 void become(OwnThread role);
 
-// For each thread to call as it ends, under the loader's lock.
+// Each thread calls this as it ends, under the loader's lock.
 void note_ending_thread();
 
-// Nothing while any thread but Tacho's is alive, and then the exit code of the last to end. `watched` keeps a live
-// thread between the calls.
+// Returns nothing while any of the program's threads is alive, and then the exit code of the last to end. `watched`
+// caches a live thread between calls.
 std::optional<DWORD> status_of_finished_program(File& watched);
 
 // Finds the functions that locks need, while no lock is held.

@@ -10,7 +10,7 @@
 namespace tacho {
 
 constexpr int kExitDone = 0;
-constexpr int kExitFailed = 1;    // a gate
+constexpr int kExitFailed = 1;    // a gate (check or diff) has failed
 constexpr int kExitUnusable = 2;  // bad usage, or nothing readable
 constexpr int kExitDamaged = 3;
 

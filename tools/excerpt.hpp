@@ -12,7 +12,7 @@ namespace tacho {
 
 class Excerpt {
  public:
-  // With a range, cuts it into a temporary file.
+  // If the options give a range, cuts that range into a temporary file.
   Excerpt(const std::string& path, const RangeOptions& options);
   Excerpt(const Excerpt&) = delete;
   Excerpt& operator=(const Excerpt&) = delete;
@@ -23,7 +23,7 @@ class Excerpt {
   // Call once path() has been opened for the last time, so that an interrupt leaves no file behind.
   void release();
 
-  // Of the whole trace, from which the user's times count. Only with a range.
+  // The start of the whole trace, from which the user's times count. Valid only with a range.
   [[nodiscard]] Nanos source_start() const { return source_start_; }
 
   // Input::finish(), with the damage that the cut met.

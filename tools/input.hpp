@@ -27,7 +27,7 @@ class Input {
   // Call before printing anything that may reach the terminal.
   void hide_progress() { progress_.hide(); }
 
-  // The rest is for when all events have been read.
+  // The functions below may be called only after all events have been read.
 
   // The events that are known to be lost, and whether there can be no more.
   [[nodiscard]] std::uint64_t lost() const;
@@ -41,7 +41,7 @@ class Input {
 
   void tell_caveats();
 
-  // Tells of any damage, and returns the exit status.
+  // Reports any damage, and returns the exit status.
   int finish();
 
  private:

@@ -37,8 +37,8 @@ void declare(CLI::App& parser, const Option& option) {
       option.target);
 }
 
-// In reverse, as the parser takes them, and with `help COMMAND` turned into `COMMAND --help`. Throws for an unknown
-// command.
+// Returns the arguments in reverse, as the parser takes them, with `help COMMAND` turned into `COMMAND --help`. Throws
+// for an unknown command.
 std::vector<std::string> arguments_of(int argc, char** argv) {
   std::vector<std::string> arguments(argv + std::min(argc, 1), argv + argc);
   if (!arguments.empty() && arguments.front() == "help") {

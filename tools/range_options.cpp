@@ -88,7 +88,7 @@ TimeRange RangeOptions::within(const Trace& trace) const {
   const TypedTime from = from_ ? time_of("--from", *from_, trace) : TypedTime{all.from};
   const TypedTime to = to_ ? time_of("--to", *to_, trace) : TypedTime{all.to};
   TimeRange range{from.time, to.time + (to_ ? length_of(*to_) : 0)};
-  // One log line's time stamp, given as both ends, means all the time that has this stamp.
+  // If both ends are the same time stamp, as from one log line, the range is all the time that has this stamp.
   if (range.to == range.from) range.to += to.precision;
   if (range.to <= range.from && from_) throw std::runtime_error("--to must be later than --from");
 

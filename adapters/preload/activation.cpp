@@ -103,7 +103,7 @@ void create_starter() {
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }
 
-// Returns whether there was one. It may have started the recording meanwhile.
+// Returns whether there was a starter thread. It may have started the recording meanwhile.
 bool end_starter() {
   dismiss_starter();
   wait_while([] { return starter_tid == kNotYetRunning; });

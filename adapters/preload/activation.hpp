@@ -2,7 +2,7 @@
 // those are shells and small tools that nobody wants a trace of.
 //
 // A frame or a turn of an event loop starts the recording in any process but a shell. Until then, a starter thread
-// watches the process's totals, and starts the recording once the process has done enough for its role.
+// polls the process's CPU time and sleeps, and starts the recording once ProcessRole::has_done_enough().
 #pragma once
 
 #include <atomic>
@@ -11,7 +11,7 @@
 namespace tacho::preload {
 
 enum class State : std::uint32_t {
-  off,        // for good, or because the library's constructor has not run yet
+  off,        // permanently, or because the library's constructor has not run yet
   undecided,  // calls are timed, and may start the recording
   starting,
   recording,
@@ -26,21 +26,21 @@ inline bool is_off() { return state.load(std::memory_order_relaxed) == State::of
 // What the process has been seen to do, in rising order. The trace's metadata `preload` has the highest.
 enum class PreloadState { calls, loop, frames };
 
-// Each starts the recording if that is a reason to, keeps errno, and returns whether the process is being recorded.
+// Each starts the recording if the activity calls for it, preserves errno, and returns whether the process records.
 bool record_activity(PreloadState activity);
 bool record_long_call(bool may_start);
 
 // Does nothing in a child of vfork().
 void flush_recording();
 
-// In a forked child, which has none of its parent's threads.
+// Call this in a forked child, which has none of its parent's threads.
 void watch_forked_child();
 
-// Ends Tacho's threads, and with them any recording. A frame or a loop may start another, unless it is `for_good`.
-// Returns whether there were any.
+// Ends Tacho's threads, and with them any recording. A frame or a loop may start another, unless `permanently` is set.
+// Returns whether there were any threads.
 bool end_own_threads(bool for_good);
 
-// The program has a copy of Tacho of its own. Unless this one is recording already, it leaves the process to that.
+// Call this if the program has its own copy of Tacho. The preloaded copy turns itself off, unless it is recording.
 void yield_to_program();
 
 }  // namespace tacho::preload

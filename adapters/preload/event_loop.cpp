@@ -54,7 +54,7 @@ class LoopFinder {
     }
     if (!site.is_epoll && (!may_block || site.caller == display_call_ || !is_repeated(site))) return false;
     const bool is_outer = site.is_epoll != loop_.is_epoll ? site.is_epoll : site.stack > loop_.stack;
-    // The thread may have left its loop for good, as one that only ran during start-up.
+    // The thread may have left its loop permanently, such as a loop that ran only during start-up.
     if (has_loop && !is_outer && (!may_block || ++other_waits_ <= kOtherWaitsPerTurn * turns_)) return false;
     if (is_in_display_library(site.caller)) {
       display_call_ = site.caller;
@@ -89,7 +89,7 @@ TACHO_THREAD_LOCAL bool presents_frames = false;
 // The recording_number under which the thread opened its turn or its wait; 0 if neither is open.
 TACHO_THREAD_LOCAL std::uint32_t scope_is_open_in = 0;
 
-// A jump out of the wait leaves the wait's scope open instead of a turn, and then this ends that.
+// Ends the open turn, or the wait's scope if a longjmp() out of the wait has left that open instead.
 void end_open_scope() {
   const std::uint32_t recording = std::exchange(scope_is_open_in, 0);
   if (recording != 0 && recording == recording_number.load(std::memory_order_relaxed)) TRACE_END();

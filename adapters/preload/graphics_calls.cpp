@@ -160,8 +160,8 @@ extern "C" [[gnu::used]] SymbolLookup route_dlsym(void* handle, const char* name
 
 }  // namespace tacho::preload
 
-// What dlsym() finds depends on who calls it, which glibc tells by the return address. So this one must jump to
-// glibc's, and C++ cannot promise a jump.
+// dlsym()'s result depends on its caller, which glibc finds by the return address. So this wrapper must tail-call
+// glibc's, and C++ cannot guarantee a tail call.
 asm(R"(
   .pushsection .text
   .globl dlsym

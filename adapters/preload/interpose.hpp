@@ -17,7 +17,7 @@ namespace tacho::preload {
 using Word = std::intptr_t;
 using AnyFunction = Word (*)(Word, Word, Word, Word, Word, Word);
 
-// The C library's dlsym(), which the one in this library ends in.
+// The C library's dlsym(), to which this library's own dlsym() forwards.
 using SymbolLookup = void* (*)(void* handle, const char* name);
 SymbolLookup real_dlsym();
 
@@ -35,12 +35,11 @@ struct alignas(16) NextDefinition {
   std::atomic<AnyFunction> function = nullptr;  // publishes nothing: it points to code
 };
 
-// Looks all of them up, so that no signal handler or allocator has to.
+// Looks up every NextDefinition in advance, so that dlsym() is never called in a signal handler or an allocator.
 void find_next_definitions();
 
 // One call of a wrapped function.
 struct Call {
-  // Makes the call.
   [[gnu::always_inline]] Word operator()() const {
     return next.get()(arguments[0], arguments[1], arguments[2], arguments[3], arguments[4], arguments[5]);
   }

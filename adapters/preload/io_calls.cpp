@@ -21,7 +21,7 @@ constexpr Word kLargeTransfer = 1 << 20;
 bool never_blocks(int descriptor) {
   const long flags = syscall(SYS_fcntl, descriptor, F_GETFL);
   if (flags < 0 || (flags & O_NONBLOCK) == 0) return flags < 0;
-  // A file waits for its disk whatever the flag says. Only a file can seek.
+  // A regular file waits for its disk even with O_NONBLOCK. Only a file can seek.
   return syscall(SYS_lseek, descriptor, 0L, SEEK_CUR) < 0;
 }
 
@@ -43,7 +43,7 @@ bool on_read(const Call& call, Word result, tacho_wait& wait) {
 
 template <std::size_t kIndex>
 bool on_path(const Call& call, Word result, tacho_wait& wait) {
-  // With these errors the kernel has not seen the end of the path.
+  // After these errors the path may be unreadable or unterminated, so it is not read.
   const bool is_readable =
       (result != 0 && static_cast<int>(result) != -1) || (errno != EFAULT && errno != ENAMETOOLONG && errno != EINVAL);
   wait.object = "file";

@@ -12,7 +12,7 @@
 namespace tacho::preload {
 namespace {
 
-// In the `__readers` word of glibc's read-write lock.
+// The layout of the `__readers` word of glibc's read-write lock.
 constexpr unsigned kWriteLocked = 2;
 constexpr unsigned kReaderShift = 3;
 
@@ -21,7 +21,7 @@ bool with_holder(const Call& /*call*/, Word /*result*/, tacho_wait& wait) {
   return true;
 }
 
-// Nobody has ended a wait that timed out or was interrupted.
+// A wait that timed out or was interrupted has no waker.
 bool with_waker(const Call& /*call*/, Word result, tacho_wait& wait) {
   if (static_cast<int>(result) == 0) wait.waker = Releases::of(wait.object_id).last_since(wait.object_id, wait.begin);
   return true;

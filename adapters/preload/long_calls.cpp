@@ -15,7 +15,7 @@ namespace {
 
 TACHO_THREAD_LOCAL long counted_sleeps = 0;
 
-// It is negative if a sandbox refuses to tell. This keeps errno.
+// Returns a negative number if a sandbox refuses the call. Preserves errno.
 long sleeps_so_far() {
   const int saved_errno = errno;
   rusage usage{};
@@ -37,7 +37,7 @@ void copy_source_name(std::string_view symbol, std::array<char, 32>& name) {
 
 void record_wait(const Call& call, Word result, DescribeWait describe, tacho_wait wait) {
   const int saved_errno = errno;
-  // Starting a recording allocates, so a call that has just taken a lock, perhaps the allocator's, must not.
+  // Starting a recording allocates. A pthread_ call may have just taken the allocator's lock, so it must not start one.
   const bool may_start = !std::string_view(call.next.name).starts_with("pthread_");
   if (describe(call, result, wait) && record_long_call(may_start)) {
     std::array<char, 32> name{};

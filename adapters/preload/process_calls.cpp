@@ -67,8 +67,8 @@ Word control_process(const Call& call) {
   return call();
 }
 
-// The buffer outlives _exit(), but the last samples and calls have not reached it yet. A fault's handler is left alone,
-// since the writer sleeps during one.
+// The buffer outlives _exit(), but the last samples and calls have not reached it yet, so flush. Do not flush inside a
+// fault's handler, since the writer sleeps during one.
 Word exit_at_once(const Call& call) {
   sigset_t blocked;
   pthread_sigmask(SIG_BLOCK, nullptr, &blocked);

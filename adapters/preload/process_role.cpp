@@ -62,7 +62,7 @@ bool is_never_recorded() {
 }
 
 ProcessRole ProcessRole::of_this_process() {
-  // For a script, this is its own path and not its interpreter's.
+  // For a script, AT_EXECFN is the script's path and not its interpreter's.
   const auto* path = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
   const char* recorder = saved_setting("TACHO_RECORD_PID");
   ProcessRole role;

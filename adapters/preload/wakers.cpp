@@ -22,7 +22,7 @@ struct Write {
 };
 constinit std::array<Write, 256> last_writes{};  // by descriptor
 
-// All zeroes for a bad descriptor. The flag keeps a network file system from asking its server.
+// All zeroes for a bad descriptor. AT_STATX_DONT_SYNC keeps a network file system from asking its server.
 struct statx status_of(int descriptor) {
   struct statx status {};
   syscall(SYS_statx, descriptor, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE | STATX_INO, &status);

@@ -21,7 +21,7 @@
 
 namespace tacho::tracy_adapter {
 
-// All the events of one source have the same keys, types and unit, and either the same name or each its own.
+// One site for such events. They all have the same keys, types and unit, and either one name or each its own.
 class EventSource {
  public:
   constexpr EventSource(tacho_kind kind, const char* category = "", const char* unit = "")

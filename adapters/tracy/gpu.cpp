@@ -44,7 +44,7 @@ struct GpuContexts {
   std::unordered_map<std::uint8_t, GpuContext> by_id;
 };
 
-// They are never destroyed, since threads may outlive main().
+// The contexts are never destroyed, since threads may outlive main().
 GpuContexts& all_contexts() {
   static auto* const kContexts = new GpuContexts;
   return *kContexts;

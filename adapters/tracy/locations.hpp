@@ -31,11 +31,11 @@ struct Location {
   Location* next = nullptr;              // in its bucket
 };
 
-// Both return null if there is none; the second only if the table is full.
+// find_location() returns null if there is no such location; find_or_add_location() only if the table is full.
 Location* find_location(const LocationKey& key);
 Location* find_or_add_location(const LocationKey& key);
 
-// The same for a zone whose strings are constants. It compares only their addresses, once it has seen them.
+// Like find_or_add_location(), for a zone whose strings are constants. After the first call it compares only addresses.
 Location* find_constant_zone(const char* name, const char* function, const char* file, std::uint32_t line);
 
 inline std::string_view view_of(tacho_text text) {

@@ -22,7 +22,7 @@ void record(const tacho_tracy_lock* lock, Args... args) {
   source.record_named(tacho_dynamic(name != nullptr ? name : "lock"), {tacho_pointer("id", lock), args...});
 }
 
-// Without memory it returns null, which the other functions accept.
+// Returns null if there is no memory, which the other functions accept.
 template <class Context>
 Context* announce(const ___tracy_source_location_data* location) {
   auto* lock = static_cast<Context*>(std::calloc(1, sizeof(Context)));

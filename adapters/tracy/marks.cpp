@@ -18,7 +18,7 @@ LocationKey plot_key(const char* name) { return {LocationKey::Use::plot, view_of
 // Each type of value has its own instance, and so its own sources.
 template <std::uint32_t kType>
 void plot(const char* name, tacho_arg value) {
-  // By TracyPlotFormatEnum.
+  // Indexed by TracyPlotFormatEnum.
   static constinit std::array<EventSource, 4> sources = {{{TACHO_KIND_COUNTER},
                                                           {TACHO_KIND_COUNTER, "", "B"},
                                                           {TACHO_KIND_COUNTER, "", "%"},
@@ -30,7 +30,7 @@ void plot(const char* name, tacho_arg value) {
 }
 
 void message(int severity, tacho_text text, std::int32_t depth, const void* caller) {
-  // By TracyMessageSeverity.
+  // Indexed by TracyMessageSeverity.
   static constexpr std::array kSeverities = {"trace", "debug", "info", "warning", "error", "fatal"};
   static constinit EventSource source(TACHO_KIND_INSTANT);
   if (!source.is_recorded()) return;
@@ -138,7 +138,7 @@ TACHO_DETAIL_OUT_OF_LINE void ___tracy_fiber_leave() {
 void ___tracy_set_thread_name(const char* name) { tacho_set_thread_name(name); }
 std::int64_t ___tracy_get_time() { return tacho_now(); }
 std::int32_t ___tracy_connected() {
-  // Such an event is recorded whatever categories are chosen.
+  // TACHO_KIND_ARGS events are recorded whatever categories are selected, so this tests only whether anything records.
   static constinit EventSource source(TACHO_KIND_ARGS);
   return source.is_recorded() ? 1 : 0;
 }

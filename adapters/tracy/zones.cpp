@@ -87,7 +87,7 @@ void tacho_tracy_begin_at(const char* name, const char* function, const char* fi
                    : tacho_detail_begin(&location->site, copy.data(), copy.size());
 }
 
-// Such names may be countless, so they go with each event and not into the table.
+// There may be any number of transient names, so each is stored with its event and not in the table.
 void tacho_tracy_begin_transient(tacho_text name, tacho_text function, tacho_text file, std::uint32_t line,
                                  tacho_detail_scope* scope) {
   Location* location =

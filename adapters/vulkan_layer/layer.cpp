@@ -31,7 +31,7 @@ struct NextDevice {
 template <class Next>
 class ByHandle {
  public:
-  // It is never destroyed, since a program may destroy its device in a destructor of its own.
+  // The table is never destroyed, since a program may destroy its device in a destructor of its own.
   static ByHandle& table() {
     static auto* const all = new ByHandle;
     return *all;

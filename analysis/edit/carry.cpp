@@ -5,7 +5,7 @@
 namespace tacho {
 namespace {
 
-// With the time of the cut added, this is the id of the stream that repeats the scheduler's state.
+// This plus the time of the cut is the id of the stream that repeats the scheduler's state.
 constexpr std::uint64_t kSchedulerStream = 1ULL << 62;
 
 struct CarriedStream : CutStart::Stream {
@@ -81,7 +81,7 @@ class Carrier {
       CarriedStream& stream = found->second;
       StoredEvents events(chunk, decoded);
       const std::uint64_t end = segment.first_index + segment.events;
-      // Of a thread that is gone, it remains to find the last event.
+      // For a thread that has ended, read on to find its last event.
       const auto looks_further = [&] { return stream.has_events_below(end) || stream.open_turn || !stream.next_index; };
       for (; !events.done() && events.time() < start_.time && looks_further(); events.advance()) fetch(events, stream);
       stream.segment = {.stream = segment.stream,
@@ -114,7 +114,7 @@ class Carrier {
       std::tie(field.key, field.bytes) = std::pair(keep(field.key), keep(field.bytes));
     if ((!ends_turn && !copy.is(EventType::fiber_enter)) || copy.fields.empty()) return;
 
-    // The count may have changed in a turn that is not carried.
+    // The fiber's `breaks` count may have changed in a turn that is not carried.
     const auto breaks = start_.fiber_breaks.find(copy.fields.front().bits);
     if (breaks != start_.fiber_breaks.end()) copy.set_number(Field::breaks, breaks->second);
     if (stream.turns.contains(copy.index)) stream.open_turn = stream.copies.size() - 1;

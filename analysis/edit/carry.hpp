@@ -1,4 +1,4 @@
-// Copies what is in force at the start of a cut into its carried segments (docs/format.md, "Cuts and merges").
+// Copies the events that are still in force at the start of a cut into its carried segments (docs/format.md).
 #pragma once
 
 #include <unordered_map>

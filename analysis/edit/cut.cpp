@@ -15,8 +15,8 @@
 namespace tacho {
 namespace {
 
-// Counts the events that were certainly lost after `to`. A stream reports a loss with its next event that is no end,
-// so the first such event after `to` may still report a loss in the range.
+// Counts the events that were certainly lost after `to`. A stream reports a loss with its next event that is not a
+// scope's end, so the first such event after `to` may still report a loss in the range.
 std::uint64_t lost_after(Trace& trace, ChunkList chunks, Nanos to) {
   while (!chunks.empty() && !trace.outlines()[chunks.back()].has_losses) chunks.pop_back();
   std::erase_if(chunks, [&](std::size_t number) { return trace.chunks()[number].header.last < to; });

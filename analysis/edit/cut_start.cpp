@@ -23,7 +23,7 @@ constexpr std::array kStates = {thread_name, switch_reason, switch_out, wake_up,
 struct Bookmark {
   EventPosition position;
   Nanos time = -1;                         // negative if there is no event
-  std::optional<std::uint64_t> turn = {};  // the index of the `fiber_enter` without which it would mean something else
+  std::optional<std::uint64_t> turn = {};  // the `fiber_enter` that must be carried with it, by index
 };
 
 struct ScopeMarks {
@@ -169,7 +169,7 @@ class StartFinder {
     if (event.type == lock_acquired || event.type == lock_gave_up) recording.waits.erase(user);
     if (event.type == lock_acquired) recording.holds[key].emplace_back(user, mark);
     if (event.type != lock_released) return;
-    // A user releases its own innermost hold. As with a semaphore, it may release another's if that is the only one.
+    // A thread or fiber releases its own innermost hold. As with a semaphore, it may release another's only hold.
     auto& holds = recording.holds[key];
     const auto own = std::find_if(holds.rbegin(), holds.rend(), [&](const auto& hold) { return hold.first == user; });
     if (holds.size() <= 1) {

@@ -1,5 +1,5 @@
 // Finds what is in force at the start of a cut: open scopes, fibers, async spans, flows, locks and scheduler states.
-// The result says only where the events behind them are stored. carry.hpp copies them.
+// The result says only where their events are stored. carry.hpp copies them.
 #pragma once
 
 #include <map>
@@ -12,7 +12,7 @@
 namespace tacho {
 
 struct CutStart {
-  // What is left of a fiber's turn on a thread, as the fields of its `fiber_leave` count it.
+  // How many recorded and hidden scopes of a fiber's turn are still open, in the form of its `fiber_leave`.
   struct Turn {
     std::uint64_t scopes = 0;
     std::uint64_t hidden = 0;
@@ -23,7 +23,7 @@ struct CutStart {
     std::vector<ListedScope> missing_begins;              // open scopes whose begin is not in the file
     std::map<std::uint64_t, Turn> turns;  // the finished turns among `events`, by the index of their `fiber_enter`
 
-    // These are set if its thread is alive, and goes on from a known event.
+    // These three are set if the stream's thread is alive, and continues from a known event.
     std::optional<std::uint64_t> next_index;
     std::uint32_t depth = 0;
     std::vector<ListedScope> open;

@@ -56,8 +56,8 @@ class Inputs {
   std::size_t latest_ = 0;
 };
 
-// Host names cannot tell, because containers on one machine have their own. Without boot ids, this compares the dates
-// at which the two clocks were zero, with some slack for corrections of the wall clock.
+// Host names do not show this, because containers on one machine have their own. Without boot ids, this compares the
+// dates at which the two clocks were zero, with some slack for corrections of the wall clock.
 bool on_one_clock(const Recording& a, const Recording& b) {
   constexpr double kWallSlack = 10.0 * kSecond;
   if (!a.boot.empty() && !b.boot.empty()) return a.boot == b.boot;
@@ -77,7 +77,7 @@ struct Process {
   }
 };
 
-// In the order in which they started.
+// Returns the processes in the order in which they started.
 std::vector<Process> find_processes(const std::vector<std::string>& paths, Inputs& inputs, const Progress& progress) {
   std::vector<Process> processes;
   std::map<std::uint64_t, std::size_t> by_id;

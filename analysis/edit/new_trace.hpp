@@ -12,7 +12,7 @@ namespace tacho {
 
 class NewTrace {
  public:
-  // The path may be none of the inputs. Every failure throws.
+  // The path must not be one of the inputs. Every failure throws.
   NewTrace(const std::string& path, const std::vector<std::string>& inputs);
   NewTrace(const NewTrace&) = delete;
   NewTrace& operator=(const NewTrace&) = delete;

@@ -32,7 +32,7 @@ class Indices {
     if (!begins_.empty()) begins_.begin()->second = std::max(lowest(), index);
   }
 
-  // Past all indices if there is none.
+  // Returns UINT64_MAX if the set is empty.
   [[nodiscard]] std::uint64_t lowest() const { return begins_.empty() ? UINT64_MAX : begins_.begin()->second; }
   [[nodiscard]] std::size_t ranges() const { return begins_.size(); }
 

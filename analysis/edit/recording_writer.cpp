@@ -79,7 +79,7 @@ bool RecordingWriter::copy_part(const DecodedChunk& chunk, const DecodedSegment&
   begin_segment(rest);
   for (; has_more(); events.advance()) {
     StoredEvent& event = events.read();
-    // It must not claim to know the switches that are left out.
+    // The copy must not claim that switches are known past the end of the range.
     if (event.is(EventType::switches_known))
       event.set_number(Field::until, std::min(event.number(Field::until), static_cast<std::uint64_t>(part.range.to)));
     add(event);

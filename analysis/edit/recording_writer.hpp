@@ -48,7 +48,7 @@ class RecordingWriter {
   std::uint64_t id_;
   std::uint64_t first_sequence_;
   std::uint64_t sequence_;
-  std::uint64_t wall_offset_;  // nanoseconds since 1970, less the time
+  std::uint64_t wall_offset_;  // nanoseconds since 1970, minus the trace's time
   std::vector<std::uint8_t> room_;
 
   // The new chunk, whose ticks are nanoseconds.

@@ -29,7 +29,7 @@ struct StoredEvent {
 
   [[nodiscard]] bool is(EventType type) const { return site != nullptr && site->type == type; }
 
-  // Both are for integer fields. One that the event lacks reads as 0 and cannot be set.
+  // Both functions are for integer fields. A field that the event lacks reads as 0 and cannot be set.
   [[nodiscard]] std::uint64_t number(Field field) const;
   void set_number(Field field, std::uint64_t value);
 };

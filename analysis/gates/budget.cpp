@@ -43,7 +43,7 @@ char take_statistic(std::string_view& subject, Budget& budget) {
 
 void add_reading(Budget& budget, std::string_view name, std::string_view measure) {
   budget.readings.push_back({std::string(trim(name)), normalised_measure(measure)});
-  // Quotes keep the spaces around a name, unless they are its own.
+  // Quotes keep the spaces around a name. They may also be part of the name, so both readings are tried.
   name = trim(name);
   if (name.size() >= 2 && (name.front() == '"' || name.front() == '\'') && name.back() == name.front()) {
     budget.readings.insert(budget.readings.end() - 1,

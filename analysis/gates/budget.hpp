@@ -12,7 +12,7 @@ namespace tacho {
 struct Budget {
   enum class Relation { at_most, below, at_least, above };
 
-  // A name and a counter may both hold colons, so only a trace can tell which way of reading a budget is meant.
+  // A name and a counter may both contain colons, so a budget may parse in several ways. The trace decides which.
   struct Reading {
     std::string name;
     std::string measure;  // empty for the time, or a counter's value
@@ -30,9 +30,9 @@ struct Budget {
   [[nodiscard]] bool is_ceiling() const { return relation == Relation::at_most || relation == Relation::below; }
 };
 
-// Both throw an error that quotes the text if it is not a budget.
+// Both functions throw an error that quotes the text if it is not a budget.
 
-// One budget, or several between commas or semicolons. One that has no name takes that of the one before.
+// Parses budgets separated by commas or semicolons. A budget without a name takes that of the one before.
 void parse_budgets(std::string_view list, std::vector<Budget>& budgets);
 
 // Each line is such a list. A line that starts with # is a comment, as is the rest of one from a # after a budget.

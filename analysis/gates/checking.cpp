@@ -139,7 +139,7 @@ BudgetCheck::BudgetCheck(Trace& trace, const std::string& path, std::span<const 
   std::vector<std::string_view> patterns;
   for (const Budget& budget : budgets) {
     for (const Budget::Reading& reading : budget.readings) {
-      // A summary has the durations anyway, but not which of them was the last.
+      // A summary always has the durations, so gather the time as a measure only for `last`, which needs their order.
       const bool is_time = reading.measure.empty() || reading.measure == kTime;
       if (!is_time || budget.statistic.kind() == Statistic::Kind::last)
         options.measures.emplace_back(is_time ? kTime : reading.measure);

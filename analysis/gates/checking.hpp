@@ -56,7 +56,7 @@ class BudgetCheck {
   std::optional<Run> run_;
   std::vector<BudgetMatch> matches_;
   std::multimap<std::pair<const Budget*, SubjectId>, std::string> hints_;
-  RunOptions recount_;  // what a second pass must count, to decide the undecided
+  RunOptions recount_;  // what a second pass must count, to settle the undecided matches
 };
 
 }  // namespace tacho

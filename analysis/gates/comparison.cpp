@@ -16,11 +16,11 @@ namespace {
 using Verdict = Compared::Verdict;
 
 // The smallest change of a time that counts. With a CPU counter it is a few of that counter's steps, which is also what
-// a scope's own two readings take. With the OS's clock it is one step of Windows's.
+// a scope's own two readings take. With the OS's clock it is the resolution of Windows's clock.
 constexpr Nanos kLeastCounterChange = 30;
 constexpr Nanos kLeastClockChange = 100;
 
-// A time that grows by this factor and by this much is never put down to a busy machine.
+// A time that grows by this factor and by this much is never attributed to a busy machine.
 constexpr Number kGrossFactor = 10;
 constexpr Number kGrossTime = 100 * kMillisecond;
 
@@ -159,7 +159,7 @@ Compared RunComparison::compare(SubjectId id, std::string_view name) const {
     row.after = side_of(after_, row, name);
   };
   take(options_.statistic.value_or(Statistic()));
-  // Samples have no median, and that of something rare, such as page faults, is 0.
+  // Fall back on the mean: samples have no median, and the median of something rare, such as page faults, is 0.
   const auto is_zero = [](const Compared::Side& side) { return side.estimate && side.estimate->value == 0; };
   const bool rare = !options_.statistic && name != main_measure(row.kind) && is_zero(row.before) && is_zero(row.after);
   if (rare || (measure.values == nullptr && !measure.estimate(row.statistic))) take(Statistic(Statistic::Kind::mean));
@@ -183,7 +183,7 @@ void RunComparison::judge_absent(Compared& row) const {
   row.verdict = Verdict::added;
   if (!row.before.estimate) return;
   row.verdict = is_in_any(after_, row.subject) ? Verdict::unmeasured : Verdict::missing;
-  // What only some of the old runs have, or what happens near the end of the warm-up, comes and goes by chance.
+  // A measure may be missing by chance if only some old runs have it, or if it occurs near the end of the warm-up.
   const bool always =
       std::ranges::all_of(before_, [&](const Run& run) { return run.measure(row.subject, row.measure).has_value(); });
   const bool may_be_warmup =
@@ -197,7 +197,7 @@ void RunComparison::judge(Compared& row) const {
   const Estimate& before = *row.before.estimate;
   Estimate change = difference(before, *row.after.estimate);
   const bool is_counter = row.kind == SubjectKind::counter;
-  // Only a counter's or an argument's value can fall by more than all of it.
+  // Only a counter's or an argument's value can be negative, so any other measure falls by at most 100%.
   if (!is_counter && !row.measure.starts_with(kArgumentPrefix)) change.low = std::max(change.low, -before.value);
   const bool is_argument = row.measure.starts_with(kArgumentPrefix);
   const bool higher_is_better =
@@ -240,7 +240,7 @@ std::vector<std::string> ComparisonOptions::measures_to_gather() const {
   std::vector<std::string> names = measures;
   if (sort && measures.empty()) names.push_back(*sort);
   for (std::string& name : names) name = normalised_measure(name);
-  // A summary has the durations anyway, but not which of them was the last.
+  // A summary always has the durations, so gather the time as a measure only for `last`, which needs their order.
   std::erase(names, kTime);
   if (statistic && statistic->kind() == Statistic::Kind::last) names.emplace_back(kTime);
   return names;

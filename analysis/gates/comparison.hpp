@@ -17,9 +17,9 @@ struct ComparisonOptions {
     double share;
   };
 
-  std::optional<Statistic> statistic;                // without one, the median where that says anything, else the mean
+  std::optional<Statistic> statistic;                // default: the median, or the mean if the median is useless
   std::vector<Threshold> thresholds = {{"*", 0.1}};  // the last that fits counts
-  std::optional<Nanos> least_change;                 // without one, it follows the clock
+  std::optional<Nanos> least_change;                 // the default depends on the clock
   std::vector<std::string> only;
   std::vector<std::string> ignored;
   std::vector<std::string> higher_is_better;
@@ -54,12 +54,12 @@ struct Compared {
   Side after = {};
   Verdict verdict = Verdict::same;
   bool is_for_the_worse = false;            // the direction of the change
-  std::optional<Estimate> difference = {};  // new less old, with a confidence interval
+  std::optional<Estimate> difference = {};  // new minus old, with a confidence interval
 
-  // As a share of the old value.
+  // The difference as a fraction of the old value.
   [[nodiscard]] std::optional<double> change() const;
   [[nodiscard]] double as_share(Number amount) const;
-  // What the change adds to the time of a whole run. Nothing for a measure that is no time.
+  // What the change adds to the time of a whole run. Nothing for a measure that is not a time.
   [[nodiscard]] std::optional<Number> time_added() const;
 };
 
@@ -80,7 +80,7 @@ class RunComparison {
   RunComparison(std::span<const Run> old_runs, std::span<const Run> new_runs, const ComparisonOptions& options);
 
   // Times come first, by the most gained or lost in a whole run. The other measures follow, the most serious first.
-  // With ComparisonOptions::sort, the rows of that measure are ahead of all these, by what they gained in all.
+  // With ComparisonOptions::sort, the rows of that measure are ahead of all these, by their total increase.
   [[nodiscard]] const std::vector<ComparisonRow>& rows() const { return rows_; }
   [[nodiscard]] Compared details_of(const ComparisonRow& row) const {
     return compare(row.subject, measures_[row.measure]);
@@ -107,7 +107,7 @@ class RunComparison {
   std::span<const Run> after_;
   const ComparisonOptions& options_;
   Nanos least_change_;
-  std::vector<std::string> measures_;  // in the order of the alphabet
+  std::vector<std::string> measures_;  // in alphabetical order
   std::vector<bool> is_sorted_first_;  // by measure
   std::vector<ComparisonRow> rows_;
 };

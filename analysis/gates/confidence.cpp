@@ -9,10 +9,10 @@
 namespace tacho {
 namespace {
 
-// With this many runs on each side, the runs themselves show how much runs differ.
+// With at least this many old and new runs, the variation between runs is measured rather than assumed.
 constexpr std::size_t kEnoughRuns = 5;
 
-// Values that are too few to show their own scatter are taken to be right within this factor.
+// If there are too few values to estimate their variance, the interval spans this factor each way.
 constexpr Number kFactorOfFewValues = 2;
 // No interval is wider than this factor, so that a tenfold change is always clear.
 constexpr Number kWidestFactor = 3;
@@ -25,7 +25,7 @@ constexpr Number kLongestDelayWithCpuWaits = 10 * kMillisecond;
 // What it can cost to wake on another CPU, or on one that has been idle, and to fill its caches again.
 constexpr Number kLongestCacheRefill = 35 * kMicrosecond;
 
-// The standard error of a median of n normal values is this many median absolute deviations, over the root of n.
+// The standard error of the median of n normal values is 1.253 sigma / sqrt(n), and sigma is 1.483 times the MAD.
 constexpr Number kMedianErrorPerDeviation = 1.86;
 
 template <class Pick>
@@ -44,9 +44,9 @@ void widen(Estimate& estimate, Number low, Number high) {
   estimate.high = std::max(estimate.high, high);
 }
 
-// Uses the median absolute deviation, so that one outlying run of three neither raises an alarm nor hides one. The
-// number of runs is that of the old or of the new ones, whichever is smaller: more old runs do not make a single new
-// run more certain.
+// Uses the median absolute deviation (MAD), so that one outlier among three runs neither raises an alarm nor hides one.
+// The number of runs is that of the old or of the new ones, whichever is smaller: more old runs do not make a single
+// new run more certain.
 void cover_differences_of_runs(const Sample& sample, Estimate& estimate) {
   const Number centre = estimate.value;
   const Number deviation = median_over_runs(
@@ -55,7 +55,7 @@ void cover_differences_of_runs(const Sample& sample, Estimate& estimate) {
   const Number error = kStandardErrors * kMedianErrorPerDeviation * deviation / std::sqrt(static_cast<Number>(runs));
   widen(estimate, centre - error, centre + error);
 
-  // On a machine with two speeds that deviation is 0, so the interval also reaches the runs beside the median.
+  // If the runs have two distinct speeds, the MAD can be 0. So the interval also covers the runs next to the median.
   if (sample.runs.size() < kEnoughRuns) return;
   std::vector<Estimate> sorted = sample.runs;
   std::ranges::sort(sorted, {}, &Estimate::value);
@@ -63,9 +63,9 @@ void cover_differences_of_runs(const Sample& sample, Estimate& estimate) {
   widen(estimate, sorted[outside].value, sorted[sorted.size() - 1 - outside].value);
 }
 
-// Code that runs just after a sleep takes as long as the machine's state makes it, and that state lasts for seconds.
-// The median of the next run may lie anywhere within a standard deviation of this run's values, and other statistics
-// move in proportion.
+// The speed of code that runs just after a sleep depends on cache and CPU state, which persists for seconds. So the
+// next run's median may lie anywhere between this run's 16th and 84th percentiles (one standard deviation each way),
+// and other statistics move in proportion.
 void cover_state_of_machine(const MeasuredValues& values, const Statistic& statistic, Estimate& estimate) {
   const Number median = Statistic().of(values).value;
   if (median <= 0) return;

@@ -26,7 +26,7 @@ struct Sample {
 // The median of the runs, with bounds that cover both sampling error and how runs differ. Nothing if there is no run.
 std::optional<Estimate> confidence_interval(const Sample& sample);
 
-// `after` less `before`, by the method of variance estimates recovery (MOVER): each bound adds in quadrature the two
+// `after` minus `before`, by the method of variance estimates recovery (MOVER): each bound adds in quadrature the two
 // errors that move the difference that way.
 Estimate difference(const Estimate& before, const Estimate& after);
 

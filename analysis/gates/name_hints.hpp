@@ -13,7 +13,7 @@ namespace tacho {
 // For "update", names such as Physics::update; for "load", load<Audio>; and for "operator()", lambdas.
 std::string hint_of_qualified_names(const Run& run, std::string_view typed);
 
-// Those, or else the names that contain what was typed.
+// Like hint_of_qualified_names(), but falls back on the names that contain what was typed.
 std::string hint_for(const Run& run, std::string_view typed);
 
 }  // namespace tacho

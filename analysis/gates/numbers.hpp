@@ -14,8 +14,8 @@ constexpr std::string_view kNanoseconds = "ns";
 // A finite number, such as "-1.5" or "2e6".
 std::optional<double> parse_real(std::string_view text);
 
-// A number in `unit`, from one that is typed in that unit or in another of time or size. A number of nanoseconds must
-// have its unit, since nobody means them by a bare number.
+// Parses a number in `unit`, or converts it from another unit of time or size. A duration must have its unit, since
+// nobody means nanoseconds by a bare number.
 std::optional<Number> parse_in_unit(std::string_view text, std::string_view unit);
 
 // Printable, and "-" for a value that was not measured.

@@ -83,7 +83,7 @@ std::optional<Estimate> Measure::estimate(const Statistic& statistic) const {
     return is_total && values->repeated() != 0 ? moved_to(plain.value - values->repeated()) : plain;
   }
   if (!is_total && !is_mean) return std::nullopt;
-  // The number of samples has Poisson's distribution.
+  // The number of samples has a Poisson distribution.
   const Number error = is_of_samples ? kStandardErrors * std::sqrt(total + 1) : 0;
   const Number scopes = is_mean ? static_cast<Number>(count) : 1;
   return Estimate{total / scopes, (total - error) / scopes, (total + error) / scopes};
@@ -120,7 +120,7 @@ Run::Run(Trace& trace, std::string trace_path, const RunOptions& options, Subjec
     subject.has_only_integers = counter.stats.has_only_integers();
     if (const std::optional<Argument> mean = counter.stats.mean()) weighted_means_[counter.row] = mean->as_number();
   }
-  // A name that occurs only in the warm-up has not vanished.
+  // Add the names that occur only in the warm-up too, so that they are not reported as missing.
   for (NameId row = 0; options.warmup.any() && !has_selection_ && row < trace.names().size(); ++row) {
     if (trace.names().has_row(row) && trace.names().kind(row) <= NameKind::counter) add_subject(trace, row);
   }

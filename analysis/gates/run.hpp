@@ -72,7 +72,7 @@ struct Subject {
   Nanos longest_open = 0;         // how long an unfinished scope had lasted at least
   NameId row = 0;                 // in the run's summary
   bool exists = false;            // in this run
-  bool is_the_programs = true;    // and neither Tacho's nor the OS's
+  bool is_the_programs = true;    // not one of Tacho's or the OS's
   bool knows_cpu_waits = true;    // none of its scopes or frames was blocked, or has time that is unknown
   bool has_only_integers = true;  // for a counter
 };
@@ -86,7 +86,7 @@ struct Measure {
   std::optional<Number> weighted_mean = {};  // of a counter, by how long each value stood
   bool is_of_samples = false;
 
-  // The count, less the share of the values that only repeats what recursive calls have measured.
+  // The count of values, reduced by the share of the total that recursive calls have counted more than once.
   [[nodiscard]] Number distinct_calls() const;
 
   // Nothing if there is only a total and the statistic needs more.
@@ -126,7 +126,7 @@ class Run {
   // Nothing if the subject has no value of this measure.
   [[nodiscard]] std::optional<Measure> measure(SubjectId id, std::string_view name) const;
 
-  // Those that any subject may have.
+  // The names of all the measures that any subject may have.
   [[nodiscard]] std::vector<std::string> measure_names() const;
 
   // Whether most of the subject's scopes or frames may be the first after a thread's sleep.

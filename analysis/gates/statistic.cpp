@@ -14,7 +14,7 @@ namespace {
 
 using enum Statistic::Kind;
 
-// The first for a kind is its name.
+// The first entry for each kind is the name that outputs show.
 constexpr std::array<std::pair<std::string_view, Statistic::Kind>, 12> kNames = {{
     {"min", min},
     {"max", max},
@@ -87,7 +87,7 @@ Estimate Statistic::of(const MeasuredValues& values) const {
     case percentile:
       break;
   }
-  // How many values fall below the true percentile is binomial, whatever their distribution.
+  // The number of values below the true percentile is binomial, whatever the distribution of the values.
   const std::uint64_t rank = rank_among(all);
   const double share = static_cast<double>(share_) / kWhole;
   const auto reach = static_cast<std::uint64_t>(std::ceil(kStandardErrors * std::sqrt(size * share * (1 - share))));

@@ -32,7 +32,7 @@ std::string sid_text(Bytes sid) {
   return text;
 }
 
-// From units of 100 ns since 1601.
+// Formats a FILETIME, which counts units of 100 ns since 1601.
 std::string file_time_text(std::uint64_t time) {
   constexpr std::uint64_t kPerSecond = 10'000'000;
   const std::uint64_t seconds = time / kPerSecond;
@@ -76,7 +76,7 @@ std::size_t EtwFormat::link(std::size_t index, int depth) {
   std::size_t next = index + 1;
   std::uint32_t members = fields_[index].meaning == Meaning::structure ? fields_[index].length.number : 0;
   for (; members != 0 && next < fields_.size(); --members) next = link(next, depth + 1);
-  // If a member of the structure is unknown, so is the offset of the array's second element.
+  // If a member of the structure cannot be parsed, the offset of the array's second element is unknown too.
   if (members != 0 || next > fields_.size()) {
     fields_.resize(index);
     return index + 1;

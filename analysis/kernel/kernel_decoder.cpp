@@ -56,7 +56,7 @@ struct KernelDecoder::Rule {
 };
 
 struct KernelDecoder::Kind {
-  // Only one of the next two is set.
+  // Only one of `format` and `etw_format` is set.
   std::optional<TracepointFormat> format = {};
   std::optional<EtwFormat> etw_format = {};
   std::vector<Rule> rules = {};

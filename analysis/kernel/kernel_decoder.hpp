@@ -42,7 +42,7 @@ class KernelDecoder {
   // Call it for each `kernel` event in turn. The result is valid until the reader's next event.
   const KernelEvent& decode(const Event& event);
 
-  // Whether the counter has had events, but no value.
+  // Whether the counter's tracepoint has had events, but none of them gave it a value.
   [[nodiscard]] bool never_fits(const DerivedCounter& counter) const;
   // A sentence for each such counter.
   [[nodiscard]] std::vector<std::string> problems() const;

@@ -27,7 +27,7 @@ std::uint64_t number_in(std::string_view bytes, bool is_signed) {
   return static_cast<std::uint64_t>(static_cast<std::int64_t>(number << spare) >> spare);
 }
 
-// From "\toffset:8;".
+// Parses a part of a field's line, such as "\toffset:8;".
 std::size_t take_number(std::string_view& line) {
   take_until(line, ":");
   std::size_t number = ~std::size_t{0};
@@ -67,7 +67,7 @@ void TracepointFormat::add_parts(const Field& field) {
   const std::size_t offset = field.offset;
   const std::size_t size = field.size;
   if (offset > kLargestRecord || size > kLargestRecord) return;
-  // An array of u8 or unsigned char, such as an address, is no text.
+  // An array of u8 or unsigned char, such as an address, is not text.
   const std::string_view type = field.type;
   const bool text =
       field.is_string && type.find("char") != std::string_view::npos && type.find("unsigned") == std::string_view::npos;

@@ -39,8 +39,8 @@ class TracepointFormat {
     FieldType type;
     std::size_t offset;
     std::size_t size;       // 0 for the rest of the record
-    bool indirect = false;  // the place holds the offset and size of the bytes
-    bool relative = false;  // that offset counts from the end of the place
+    bool indirect = false;  // the field holds the offset and size of the bytes
+    bool relative = false;  // that offset counts from the end of the field
   };
 
   void add_parts(const Field& field);

@@ -25,7 +25,7 @@ namespace {
 constexpr std::size_t kLargestRecord = TracepointFormat::kLargestRecord;
 constexpr unsigned kTrialSeconds = 10;
 
-// libtraceevent divides by whatever it is given, and pads to any width.
+// Rejects formats that could make libtraceevent divide by zero or pad to a huge width, neither of which it checks.
 bool is_safe_to_follow(std::string_view format) {
   static const RE2 kQuoted(R"re("(\\.|[^"\\])*")re", RE2::Latin1);
   static const RE2 kDoubtfulDivisor(R"([/%] *([^ 1-9]|$))", RE2::Latin1);

@@ -109,7 +109,7 @@ const CallStack& CallStacks::of(const Event& event) {
     whole |= place.starts_thread && (depth > 0 || place.functions.back() == "main");
     ends_in_runtime = depth > 0 && place.in_runtime;
   }
-  // Past the last frame pointer, the kernel follows whatever the register held.
+  // The address is not code: the chain of frame pointers has run into data, so the stack ends here.
   if (depth > 0) functions.resize(known);
   if (functions.empty()) functions.push_back(kUnknown);
 

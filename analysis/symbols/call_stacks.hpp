@@ -25,7 +25,7 @@ struct CallStack {
   // Where the thread was outside the kernel: for code inlined from a system header, the line that uses it.
   const SourceLine* line = nullptr;
 
-  // The functions that have names and are not inlined; whether the innermost frame is the first of them; and its file.
+  // The named functions that are not inlined; whether the innermost frame is the first of them; and that frame's file.
   std::vector<std::string_view> compiled_functions;
   bool is_named = false;
   std::string_view module;

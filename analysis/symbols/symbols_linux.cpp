@@ -16,7 +16,7 @@ const Dwfl_Callbacks kCallbacks = {dwfl_build_id_find_elf, dwfl_standard_find_de
 
 std::string text_of(const char* text) { return text != nullptr ? text : ""; }
 
-// Without a version, such as "@@GLIBC_2.34".
+// Also removes a symbol version, such as "@@GLIBC_2.34".
 std::string demangled(const char* symbol) {
   std::string name = text_of(symbol).substr(0, text_of(symbol).find('@'));
   if (!name.starts_with("_Z")) return name;
@@ -53,7 +53,7 @@ bool find_inlined(Dwarf_Die& parent, Dwarf_Addr address, std::vector<Dwarf_Die>&
   return false;
 }
 
-// Fills in the place of symbols.back(). Each function that was inlined there takes that symbol, and adds its caller's.
+// Fills in the file and line of symbols.back(). Each function that was inlined there adds a symbol for its caller.
 void add_places(Dwarf_Die& unit, Dwarf_Addr address, std::vector<Symbol>& symbols) {
   if (Dwarf_Line* line = dwarf_getsrc_die(&unit, address)) {
     symbols.back().file = text_of(dwarf_linesrc(line, nullptr, nullptr));
@@ -147,7 +147,7 @@ class Symbols::Module {
   Dwfl_Module* module_ = nullptr;
 };
 
-// With this variable, which distributions set for everyone, libdw would send build ids to a server and wait for it.
+// Many distributions set this variable. With it, libdw would send build ids to a server and wait for the answer.
 Symbols::Symbols() { unsetenv("DEBUGINFOD_URLS"); }
 
 Symbols::~Symbols() = default;

@@ -4,7 +4,7 @@
 #include "collectors/unwind/pe_modules.hpp"
 #include "platform/windows.hpp"
 
-// It needs windows.h first.
+// Must come after <windows.h>.
 #include <dbghelp.h>
 
 namespace tacho {
@@ -63,7 +63,7 @@ class Symbols::Module {
     if (folder()) candidates.insert(candidates.begin(), fmt::format("{}\\{}", *folder(), name_in_path(path)));
     std::optional<std::string> other_id;
     for (const std::string& candidate : candidates) {
-      // A trace from elsewhere must not make this machine sign in to a server of its choosing.
+      // Skip a recorded path with no drive letter: it could name a network share, to which Windows would sign in.
       const bool remote = &candidate == &candidates.back() && path.find(':') != 1;
       const std::optional<std::string> found = remote ? std::nullopt : build_id_of_module(candidate);
       if (found == build_id && open(candidate)) {
@@ -116,7 +116,7 @@ class Symbols::Module {
   bool open(const std::string& path) {
     SymSetOptions(SYMOPT_UNDNAME | SYMOPT_LOAD_LINES | SYMOPT_EXACT_SYMBOLS | SYMOPT_FAIL_CRITICAL_ERRORS |
                   SYMOPT_NO_PROMPTS | SYMOPT_IGNORE_NT_SYMPATH);
-    // The recorded path may have parts that `..` takes back, and DbgHelp would read a `;` in one as another place.
+    // Normalise the path first: DbgHelp would split it at a `;`, even in a folder that a later `..` cancels.
     const Path plain = WidePath(path.c_str()).shown();
     const std::string folders = fmt::format("{};{}", folder().value_or(""), folder_in_path(plain));
     if (SymInitialize(this, folders.c_str(), FALSE) == 0) return false;
@@ -125,7 +125,7 @@ class Symbols::Module {
     return open_;
   }
 
-  bool open_ = false;  // its address is the session's handle
+  bool open_ = false;  // `this` serves as the DbgHelp session's handle
 };
 
 Symbols::Symbols() = default;

@@ -19,7 +19,7 @@ std::string bytes_text(const Argument& argument);
 // The value as `--by` shows it and `--where` matches it. A string has no quotes.
 std::string argument_text(const Argument& argument);
 
-// The same for the argument with this key, if there is one.
+// The text of the argument with this key, if there is one.
 std::optional<std::string> argument_text(std::span<const Argument> arguments, std::string_view key);
 
 // Null if no argument has this key. If several have it, the last one counts.

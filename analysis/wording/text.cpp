@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::size_t kLabelBytes = 200;
 
-// Ranges of the characters that control a terminal or reorder a line, in UTF-8, whose order is that of its bytes.
+// Ranges of the characters that control a terminal or reorder a line. UTF-8 sorts by bytes in code point order.
 constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kControlCharacters = {{
     {{"\0", 1}, "\x1f"},
     {"\x7f", "\xc2\x9f"},

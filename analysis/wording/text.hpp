@@ -7,7 +7,7 @@
 
 namespace tacho {
 
-// A quick test for text that needs no escaping: the set of printable ASCII characters, less some.
+// A quick test for text that needs no escaping: the set of printable ASCII characters, with some left out.
 class PrintableAscii {
  public:
   constexpr explicit PrintableAscii(std::string_view except = "") {

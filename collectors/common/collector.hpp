@@ -50,7 +50,7 @@ struct CollectorContext : CollectorSetup {
   // Each is null until its row of the table has started it.
   FtraceCollector* ftrace = nullptr;
   Unwinder* unwinder = nullptr;
-  // The stall collector is waking the writer every few milliseconds, so others may do without wake-ups of their own.
+  // Set while the stall collector wakes the writer every few milliseconds. Others then need no wake-ups of their own.
   bool writer_wakes_often = false;
   std::array<Message, std::bit_width(+kAllStats)> refusals{};
 
@@ -83,16 +83,16 @@ class Collector {
   virtual Nanos collect(bool force) = 0;
   // Writes the last events, at the end of the recording.
   virtual void collect_last() { collect(true); }
-  // Gives back what it holds in the kernel. It runs on the thread that started the collector.
+  // Releases the collector's kernel resources. It runs on the thread that started the collector.
   virtual void stop() {}
 
   // Names the writer thread, which may start later than the recording, and which is not traced.
   virtual void set_writer(std::uint32_t /*tid*/) {}
   // A thread of the program calls this as it ends. Returns whether collect() should be called soon.
   virtual bool thread_ending() { return false; }
-  // The thread that has waited calls this, perhaps in a signal handler. It returns the same.
+  // The thread that has waited calls this, perhaps in a signal handler. Returns whether to call collect() soon.
   virtual bool report_wait(const TimedWait& /*wait*/) { return false; }
-  // These become readable when collect() should be called early.
+  // Descriptors that become readable when collect() should be called early.
   [[nodiscard]] virtual std::span<const int> descriptors() const { return {}; }
   // Whether a killed process would leave something behind in the kernel.
   [[nodiscard]] virtual bool outlives_process() const { return false; }

@@ -6,7 +6,6 @@
 
 namespace tacho {
 
-// The scheduler's event types, as docs/format.md lists them.
 constexpr std::uint32_t kThreadSite = kOwnSite | kAboutThread;
 constexpr FieldDescription kTid = {"tid"};
 

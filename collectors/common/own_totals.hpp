@@ -32,7 +32,7 @@ class WaitingTimeReader {
   // `usage` must have just been read by this thread. Returns nothing if the OS does not keep the total.
   std::optional<Nanos> read(const ThreadUsage& usage);
 
-  // On a thread of the program.
+  // Call this on one of the program's threads, since the descriptor is in the program's table.
   void close();
   // Closes the descriptors of all threads, when a recording stops and in a forked child.
   static void close_all();
@@ -43,7 +43,7 @@ class WaitingTimeReader {
  private:
   std::uint32_t opens_;
   std::uint32_t slot_;    // an index into the table of descriptors that are kept open
-  std::uint64_t ticket_;  // what that slot holds while it is this reader's; 0 if there is none
+  std::uint64_t ticket_;  // the slot's value while this reader owns it; 0 if it owns none
 };
 
 }  // namespace tacho

@@ -44,8 +44,8 @@ void forget_descriptor(int descriptor) {
   }
 }
 
-// The file has the thread's running time, its waiting time and its number of turns. The first shows that it is the
-// right file. A kernel that does not keep the figures gives zeroes.
+// The file has the thread's running time, its waiting time and its number of time slices. The running time shows that
+// it is the right file. A kernel that does not keep the figures gives zeroes.
 std::optional<Nanos> waiting_time_from(int descriptor, const ThreadUsage& usage) {
   std::array<char, 80> buffer{};
   const long size = syscall(SYS_pread64, descriptor, buffer.data(), buffer.size(), 0L);

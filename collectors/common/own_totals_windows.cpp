@@ -1,4 +1,4 @@
-// Windows tells a thread its CPU time, and no other total of its own.
+// On Windows, a thread's CPU time is the only total that it can read.
 #include "collectors/common/own_totals.hpp"
 
 namespace tacho {

@@ -68,7 +68,7 @@ class EventSink : public RecordSink {
   virtual std::size_t open_batch(std::size_t wanted) = 0;
   virtual void add(SiteId site, Nanos time, std::initializer_list<Word> values) = 0;
   virtual void add_named(SiteId site, Nanos time, std::string_view name, std::initializer_list<Word> values) = 0;
-  // `news` is false for a batch that only says that nothing happened, which need not be flushed to the file soon.
+  // `has_changes` is false for a batch that only says that nothing happened, which need not be flushed soon.
   virtual void close_batch(bool news) = 0;
 
  protected:

@@ -59,7 +59,7 @@ class NameLookup {
 #endif
 };
 
-// The kernel stamps its records with the machine's CLOCK_MONOTONIC. This is what the time namespace adds to ours.
+// The kernel stamps records with the machine's CLOCK_MONOTONIC. Returns the offset that our time namespace adds to it.
 Nanos time_namespace_offset();
 
 // On Linux: how many threads the process has, or 0 without /proc. It is much cheaper than listing them.

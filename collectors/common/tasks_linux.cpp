@@ -66,7 +66,7 @@ Nanos process_cpu_time() {
   return time.tv_sec * kSecond + time.tv_nsec;
 }
 
-// The folder has a link for each thread, and two more.
+// The link count of /proc/self/task is the number of threads plus two.
 std::size_t thread_count() {
   struct stat status {};
   return syscall(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &status, 0) == 0 ? status.st_nlink - 2 : 0;

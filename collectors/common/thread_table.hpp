@@ -58,7 +58,7 @@ class ThreadTable {
   std::uint32_t used_ = 0;
   std::uint32_t free_ = 0;
   std::array<std::uint32_t, 4096> buckets_;
-  std::array<ThreadEntry, 65536> entries_;  // 0 means none
+  std::array<ThreadEntry, 65536> entries_;  // index 0 is unused, and means none
 };
 
 }  // namespace tacho

@@ -18,7 +18,7 @@ bool can_share_group(const EventCodes& a, const EventCodes& b) {
   return a.on_core == b.on_core && std::ranges::equal(a.all(), b.all(), {}, &EventCode::pmu, &EventCode::pmu);
 }
 
-// For how much of the time between two readings a bundle counted.
+// How much of the time between two readings a bundle spent counting.
 struct CountedTime {
   Word enabled = ~Word{0};
   Word running = 0;
@@ -67,7 +67,7 @@ int CounterPlan::add_event(const CounterRequest& request, const EventCodes& code
     if (!alone && !can_share_group(codes_of(bundle), codes)) continue;
     bundle.members[bundle.size++] = static_cast<std::uint8_t>(counter_count);
     bundle.mask |= bit;
-    // The kernel accepts a group that could never run beside the counters that it keeps for itself.
+    // The kernel accepts a group even if its own pinned counters leave no room to run it, so try it out.
     const BundleTrial trial = try_bundle(*this, bundle);
     error = trial.error;
     if (error != 0 || (!alone && !trial.ran)) continue;
@@ -94,7 +94,7 @@ void CounterPlan::gains(const Word* before, const Word* after, CounterMask unrea
     const std::size_t times = counter_count + bundle.times;
     const CountedTime coverage = coverage_of(before + times, after + times, codes.size);
     if (coverage.whole || (unread & bundle.mask) != 0) continue;
-    // What one kind of core counts says nothing of the time on another.
+    // A count from one kind of core cannot be scaled to the time spent on another.
     if (codes.partial || coverage.running == 0) missing |= bundle.mask;
     if (!codes.partial) estimated |= bundle.mask;
     if ((missing & bundle.mask) != 0) continue;

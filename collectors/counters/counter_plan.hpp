@@ -1,4 +1,4 @@
-// How the threads of a recording read the counters of the count: items, and how two readings become counts.
+// How a recording's threads read the counters of TACHO_COLLECT=count:NAME, and how two readings become counts.
 #pragma once
 
 #include <array>
@@ -13,7 +13,7 @@ namespace tacho {
 
 using CounterMask = std::uint32_t;  // a bit for each of a plan's counters
 
-// It is too large for a stack, so create it with Mapped.
+// CounterPlan is too large for a stack, so create it with Mapped.
 struct CounterPlan {
   // A reading is a word for each counter, and then the time enabled and the time running of each group.
   static constexpr std::size_t kMostWords = kMostCounters * (1 + 2 * kMostCoreKinds);
@@ -67,8 +67,8 @@ struct CounterPlan {
   std::array<Message, kMostCounters> refusals;  // in the order of the selection; empty for a counter that works
 };
 
-// Each system has its own implementation of the rest. Adds a counter that is not one of the thread's own totals to the
-// plan. Returns why it is unavailable, or an empty message.
+// The functions below have one implementation for each OS. plan_event() adds a counter that is not one of the thread's
+// own totals to the plan. It returns why the counter is unavailable, or an empty message.
 Message plan_event(const CounterRequest& request, CounterPlan& plan);
 
 struct BundleTrial {

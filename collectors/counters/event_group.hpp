@@ -8,7 +8,7 @@
 
 namespace tacho {
 
-// An event lives for as long as it has a descriptor or its page.
+// The kernel keeps an event for as long as its descriptor is open or its page is mapped.
 struct CountingEvent {
   PerfEvent event;
   Mapping page;

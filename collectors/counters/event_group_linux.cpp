@@ -45,7 +45,7 @@ Word read_event_register(std::uint32_t number) {
   return kReaders[number % kReaders.size()]();
 }
 
-// With the sysctl off, the page of an event that asked still claims that it can be read.
+// Check the sysctl first: with it off, an event that asks for user access still has a page that claims to allow it.
 bool ask_for_user_access(perf_event_attr& attributes) {
   constexpr std::uint64_t kUserAccess = 2;
   std::array<char, 8> buffer{};
@@ -110,7 +110,7 @@ int EventGroup::open(const CounterPlan& plan, const CounterPlan::Bundle& bundle,
   return 0;
 }
 
-// Pages count as locked memory, so there may be none to be had. The leader has one only if it is to be read.
+// Mapped pages count as locked memory, so mapping one may fail. The leader needs one only for reading in user space.
 void EventGroup::trade_descriptors_for_pages(bool may_read_pages) const {
   for (CountingEvent& each : events_.subspan(may_read_pages ? 0 : 1)) {
     each.page = Mapping::of(each.event.file(), page_size(), Mapping::Sharing::read_write);

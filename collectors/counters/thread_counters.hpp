@@ -14,7 +14,7 @@ namespace tacho {
 // limit, and each one's identity is checked before use. Events that can be read in user space keep no descriptor.
 class ThreadEvents {
  public:
-  // On the thread itself, with signals blocked. Returns why it failed, or an empty message.
+  // Call this on the owning thread, with signals blocked. Returns why it failed, or an empty message.
   Message open(const CounterPlan& plan);
   // Any thread may call this, once the owning thread has stopped reading.
   void close();
@@ -23,10 +23,10 @@ class ThreadEvents {
 
   // Fills the bundles' words of a reading. Returns the counters that could not be read.
   CounterMask read(const CounterPlan& plan, Word* into);
-  // The program has closed a descriptor, so they are worth opening again.
+  // Whether the program has closed one of the descriptors, so that the events should be opened again.
   [[nodiscard]] bool were_closed() const { return were_closed_; }
 
-  // Closes those of all threads, but for any that is being read just now.
+  // Closes the events of all threads, except any that are being read at this moment.
   static void close_all();
   static void close_all_in_forked_child();
 

@@ -150,7 +150,7 @@ void ThreadEvents::close_all() {
   }
 }
 
-// The pages have stayed with the parent, and something else may be at their addresses.
+// The child does not inherit the events' pages, so it must not unmap their addresses, which may be reused.
 void ThreadEvents::close_all_in_forked_child() {
   new (&growing) Mutex;
   for (EventSlot& slot : all_slots()) {

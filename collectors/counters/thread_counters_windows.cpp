@@ -7,7 +7,7 @@ Message plan_event(const CounterRequest& /*request*/, CounterPlan& /*plan*/) {
   return Message::of("Windows gives a thread no way to read it");
 }
 
-// Since no plan has a bundle, the rest have nothing to do.
+// No plan has a bundle on Windows, so these functions have nothing to do.
 BundleTrial try_bundle(const CounterPlan& /*plan*/, const CounterPlan::Bundle& /*bundle*/) { return {0, false}; }
 Message ThreadEvents::open(const CounterPlan& /*plan*/) { return {}; }
 void ThreadEvents::abandon() { close(); }

@@ -73,7 +73,7 @@ struct ProviderSettings {
 // Takes a session's events, on a thread that Api::consume() makes.
 class Consumer {
  public:
-  // Before the first event. Returns false if no one wants them any more: `handle` may then be another's.
+  // Called before the first event. Returns false if the events are no longer wanted; `handle` may then be stale.
   virtual bool begin() = 0;
   virtual void deliver(const EtwEvent& event) = 0;
   // The thread's last use of the object, which may be gone afterwards.
@@ -101,7 +101,7 @@ class Api {
   virtual std::uint32_t cpus() = 0;
 
   virtual ProcessIdentity self() = 0;
-  // True also if that cannot be told.
+  // Also true if that cannot be determined.
   virtual bool may_be_alive(const ProcessIdentity& process) = 0;
   // Returns nothing for a thread that has ended.
   virtual std::optional<std::uint32_t> process_of(std::uint32_t tid) = 0;
@@ -114,13 +114,13 @@ class Api {
   virtual Status set_groups(Handle session, const Groups& groups) = 0;
   virtual Status set_stacks(Handle session, std::span<const ClassicEvent> events) = 0;
 
-  // These are the whole machine's. The list is a chain of PROFILE_SOURCE_INFO, and empty on failure.
+  // Profile sources are global to the machine. The list is a chain of PROFILE_SOURCE_INFO, and empty on failure.
   virtual Bytes profile_sources(std::span<std::uint8_t> room) = 0;
   virtual Status get_interval(std::uint32_t source, std::uint32_t& interval) = 0;
   virtual Status set_interval(std::uint32_t source, std::uint32_t interval) = 0;
   virtual Status set_sampled_sources(std::span<const std::uint32_t> sources) = 0;
 
-  // A PROVIDER_ENUMERATION_INFO, and an array of GUIDs. They are empty on failure. The first waits for the loader.
+  // These return a PROVIDER_ENUMERATION_INFO and an array of GUIDs, or nothing. The first waits for the loader's lock.
   virtual Bytes installed_providers(std::span<std::uint8_t> room) = 0;
   virtual Bytes running_providers(std::span<std::uint8_t> room) = 0;
   // Neither waits for the provider.
@@ -130,7 +130,7 @@ class Api {
   // Sets the consumer's `handle` and `tid`. Its thread ends when the session has stopped, or after close().
   virtual Status consume(const SessionName& name, Consumer& consumer) = 0;
   virtual void close(Consumer& consumer) = 0;
-  // Only within a delivery: the event's TRACE_EVENT_INFO, which is empty if Windows has none.
+  // Call this only inside Consumer::deliver(). Returns the event's TRACE_EVENT_INFO, or nothing if Windows has none.
   virtual Bytes describe(const EtwEvent& event, std::span<std::uint8_t> room) = 0;
 
  protected:

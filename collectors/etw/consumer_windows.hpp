@@ -2,7 +2,7 @@
 #pragma once
 
 #include "platform/windows.hpp"
-// It needs <windows.h> before it.
+// Must come after <windows.h>.
 #include <evntcons.h>
 
 #include "collectors/etw/api.hpp"

@@ -22,7 +22,7 @@ constexpr std::array<std::string_view, 11> kMofTypes = {"wstr(u16)", "str(u16)",
 constexpr std::size_t kFirstMofType = 300;
 constexpr std::uint8_t kTraceLoggingStructure = 24;
 
-// The types that an output type turns into others.
+// The input types that are read as another type when they have a certain output type.
 struct Refinement {
   std::string_view from;
   std::uint8_t trace_logging;

@@ -1,5 +1,5 @@
-// Turns what ETW says of a kind of event, as TraceLogging's metadata or through TDH, into a name and a layout. It must
-// live in a Mapped.
+// Turns what ETW says of a kind of event, as TraceLogging's metadata or through TDH (the Trace Data Helper), into a
+// name and a layout. It must live in a Mapped.
 #pragma once
 
 #include "collectors/etw/event.hpp"
@@ -15,7 +15,7 @@ class EventDescription {
   // The layout's lines: those of write_head(), then the payload's.
   [[nodiscard]] std::string_view fields() const { return fields_.view().substr(0, whole_lines_); }
 
-  // What a provider's record has before its payload. Those of the kernel's listed classes have nothing.
+  // Writes the fields that precede the payload in a provider's record. The kernel's known classes have none.
   static void write_head(const EtwHeader& header, ByteWriter& out);
   static constexpr std::size_t kLongestHead = 64;
 
@@ -35,7 +35,7 @@ class EventDescription {
   std::array<std::uint16_t, kMostProperties> lines_after_{};  // of each of TDH's properties; 0 until it has one
 };
 
-// Where TDH's structures have what is read of them.
+// The offsets of the fields that are read from TRACE_EVENT_INFO.
 namespace tdh {
 constexpr std::size_t kSourceAt = 48;
 constexpr std::size_t kProviderNameAt = 52;

@@ -9,7 +9,7 @@
 
 namespace tacho::etw {
 
-// In the header of an event that the kernel logs without looking at the running thread.
+// The pid or tid in the header of an event that the kernel logs without looking at the running thread.
 constexpr std::uint32_t kNoId = 0xffffffff;
 
 struct EtwHeader {
@@ -41,7 +41,7 @@ struct EtwEvent {
   const void* native = nullptr;  // for Api::describe()
 };
 
-// The scale of monotonic_now(). It is right for any ticks that are a time below 2^62, and harmless for others.
+// Converts to the scale of monotonic_now(). Times from 2^62 ns on are clamped, so that nothing overflows.
 constexpr Nanos nanos_of(std::int64_t ticks, std::int64_t per_second) {
   constexpr std::int64_t kMostSeconds = (Nanos{1} << 62) / kSecond - 1;
   if (ticks < 0) return 0;

@@ -1,4 +1,4 @@
-// What each of xperf's flags is on Windows.
+// The kernel's event groups and stack events behind each of xperf's flags.
 #pragma once
 
 #include <algorithm>
@@ -36,7 +36,7 @@ struct WindowsFlag {
 // Without the wake-ups, a wait for a CPU after a sleep would count as blocked.
 constexpr std::array<std::uint32_t, 2> kScheduling = {kSwitchGroup, kReadyGroup};
 
-// Such an event may not say which thread was running: the CPU's last switch does.
+// Such an event may lack the id of the running thread, which is then taken from the CPU's last context switch.
 constexpr std::array<std::uint32_t, 2> on_cpu(std::uint32_t group) { return {group, kSwitchGroup}; }
 
 constexpr std::string_view kEmptiesWorkingSets = "it empties working sets, which would change the program";

@@ -21,7 +21,7 @@ struct Guid {
 
   // Parses "3d6fa8d1-fe05-11d0-9dda-00c04fd7ba7c".
   static std::optional<Guid> parse(std::string_view text);
-  // That of a TraceLogging or EventSource provider which is known only by its ASCII name.
+  // The GUID that a TraceLogging or EventSource provider derives from its ASCII name.
   static Guid of_name(std::string_view name);
 
   [[nodiscard]] FixedText<40> text() const;

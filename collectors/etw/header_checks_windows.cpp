@@ -1,6 +1,6 @@
 // Checks the constants and layouts of the portable files against Windows' headers. It generates no code.
 #include "platform/windows.hpp"
-// These need <windows.h> before them.
+// Must come after <windows.h>.
 #include <evntcons.h>
 #include <evntrace.h>
 #include <tdh.h>
@@ -62,7 +62,7 @@ static_assert(tdh::kSourceAt == offsetof(TRACE_EVENT_INFO, DecodingSource) && td
 static_assert(tdh::kProviderNameAt == offsetof(TRACE_EVENT_INFO, ProviderNameOffset));
 static_assert(tdh::kTaskNameAt == offsetof(TRACE_EVENT_INFO, TaskNameOffset));
 static_assert(tdh::kOpcodeNameAt == offsetof(TRACE_EVENT_INFO, OpcodeNameOffset));
-static_assert(tdh::kEventNameAt == offsetof(TRACE_EVENT_INFO, ActivityIDNameOffset));  // one place, two names
+static_assert(tdh::kEventNameAt == offsetof(TRACE_EVENT_INFO, ActivityIDNameOffset));  // a union's other name
 static_assert(tdh::kTopLevelCountAt == offsetof(TRACE_EVENT_INFO, TopLevelPropertyCount));
 static_assert(tdh::kPropertiesAt == offsetof(TRACE_EVENT_INFO, EventPropertyInfoArray));
 static_assert(sizeof(tdh::Property) == sizeof(EVENT_PROPERTY_INFO));

@@ -7,7 +7,7 @@
 namespace tacho::etw {
 
 struct InstalledProvider {
-  // In a PROVIDER_ENUMERATION_INFO.
+  // The offset of the first entry in a PROVIDER_ENUMERATION_INFO, and the size of each.
   static constexpr std::size_t kFirstAt = 8;
   static constexpr std::size_t kSize = 24;
 

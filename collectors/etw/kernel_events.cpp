@@ -56,7 +56,7 @@ constexpr std::array<OpcodeRole, 37> kOpcodeRoles = {{
     {Class::process, 2, 2, Role::process_end},
     {Class::process, 3, 3, Role::process_listed},
     {Class::process, 4, 4, Role::ignored},
-    {Class::process, 10, 10, Role::image_load},  // as the kernel's own buffers file it
+    {Class::process, 10, 10, Role::image_load},  // logged under the process class too
     {Class::process, 11, 11, Role::ignored},     // a process is about to end
     {Class::process, 39, 39, Role::ignored},     // defunct
     {Class::image, 2, 2, Role::image_unload},

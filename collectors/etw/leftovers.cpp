@@ -7,7 +7,7 @@ namespace {
 
 constexpr std::string_view kPrefix = "Tacho";
 
-// Leaves the intervals in `name`. Returns nothing if it is no name of ours.
+// Removes the owner from `name`, which leaves the intervals. Returns nothing if the session is not Tacho's.
 std::optional<ProcessIdentity> take_owner(std::string_view& name) {
   ProcessIdentity owner;
   std::uint64_t recording = 0;

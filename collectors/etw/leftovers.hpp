@@ -9,7 +9,7 @@
 
 namespace tacho::etw {
 
-// More than Windows can be set up to have.
+// More sessions than Windows can be configured to allow.
 using SessionList = std::array<ListedSession, 256>;
 
 SessionName session_name(const ProcessIdentity& owner, std::uint64_t recording,
@@ -18,7 +18,7 @@ SessionName session_name(const ProcessIdentity& owner, std::uint64_t recording,
 // Puts back the intervals that the session's owner set, unless they have been changed again since.
 void restore_intervals(Api& api, std::string_view session);
 
-// The sessions whose owners are dead. With `remove`, it stops them, and counts only those that it could.
+// Counts the sessions whose owners are dead. With `remove`, it stops them, and counts only those that stopped.
 std::size_t dead_sessions(Api& api, bool remove);
 
 }  // namespace tacho::etw

@@ -1,6 +1,6 @@
 // The implementation of Api that calls Windows.
 #include "platform/windows.hpp"
-// These need <windows.h> before them.
+// Must come after <windows.h>.
 #include <evntcons.h>
 #include <evntrace.h>
 #include <tdh.h>

@@ -12,7 +12,7 @@ struct Allowed {
   Message providers;
 };
 
-// It starts a session for a moment, which is the only way to know.
+// Starts a session for a moment, which is the only way to find out.
 Allowed probe(Api& api);
 
 }  // namespace tacho::etw

@@ -3,7 +3,7 @@
 namespace tacho::etw {
 namespace {
 
-// By Call.
+// Indexed by ApiCall.
 constexpr std::array<std::string_view, 7> kFailures = {"the kernel's ETW session could not be started",
                                                        "an ETW session could not be started",
                                                        "the ETW session could not be read",

@@ -22,7 +22,7 @@ enum class ApiCall : std::uint8_t {
 
 // Empty for a success.
 Message explain(ApiCall call, Status status);
-// For what session_with_counters() has found.
+// Explains that the session which session_with_counters() found is using the counters.
 Message explain_rival(std::string_view session);
 
 }  // namespace tacho::etw

@@ -10,7 +10,7 @@ namespace tacho {
 
 class FtraceCollector final : public Collector {
  public:
-  // It enables only the tracepoints that it needs to follow the threads. enable() adds the selected ones.
+  // Enables only the tracepoints that are needed to follow the threads. enable() adds the selected ones.
   static Mapped<FtraceCollector> start(CollectorContext& context);
   FtraceCollector(const CollectorContext& context, FtraceLedger& ledger);
   FtraceCollector(const FtraceCollector&) = delete;

@@ -90,7 +90,7 @@ bool FtraceCollector::make(Tracefs::Side side) {
   Instance& instance = instances_[side];
   if (!instance.path.empty()) return true;
   const Message path = tracefs_.instance(recording_, side);
-  // Until its rings are open, it looks like a dead process's.
+  // Lock the folder: until the instance's rings are open, other processes would remove it as a dead process's.
   const Directory all(tracefs_.path("instances").c_str());
   all.exclude_others(5 * kSecond);
   if (!make_instance(path)) return false;
@@ -200,7 +200,7 @@ bool FtraceCollector::turn_on(std::string_view tracepoint, bool wanted) {
          write_setting(instances_[handling.side].path, Message::of("events/", tracepoint, "/enable"), "1");
 }
 
-// A removal takes the patterns that it covers out of the list, so one that is still there was added after it.
+// Removing a pattern drops the patterns that it covers, so one that is still in the list was added later, and wins.
 bool FtraceCollector::is_removed(std::string_view tracepoint, std::string_view asked) const {
   const bool listed = any_matches(selection_.tracepoints, asked);
   for (std::string_view list = selection_.removed_tracepoints; !list.empty();) {

@@ -53,7 +53,7 @@ class LedgerMap {
 };
 
 struct Tracepoint {
-  // How a record is tied to a thread, and the fields whose offsets that takes.
+  // Which thread a record belongs to. After each role come the fields whose offsets are in `offsets`.
   enum class Role : std::uint8_t {
     none,
     task,          // of the task that raised it
@@ -76,7 +76,7 @@ struct Tracepoint {
   SiteId site;  // 0 for a tracepoint that is enabled only to follow threads or requests
 };
 
-// Reading a page removes it from the kernel. So it is read into this journal, and stays until its records are written.
+// Reading a page removes it from the kernel, so it is read into this journal, and stays until its records are written.
 struct PageJournal {
   struct Slot {
     Nanos last;  // the time of its last record; the slot is free once that has been routed

@@ -33,14 +33,14 @@ class FtraceRings {
 
   // Returns the records of the last keep() and all newer ones, at least up to `until` on the machine's clock.
   std::span<FtraceRecord> read(FtraceLedger& ledger, Nanos until);
-  // Before the first read(), takes back what a dead process had read and not routed.
+  // Before the first read(), loads the journal's records that a dead process had read but not yet routed.
   void reclaim(const PageJournal& journal);
   // Keeps the records that were not handled, for the next read().
   void keep(std::span<FtraceRecord> rest);
 
   // Whether the last read() found a ring so full that the kernel may have dropped records.
   [[nodiscard]] bool were_filling() const { return filling_; }
-  // All that the kernel has dropped so far.
+  // How many records the kernel has dropped so far.
   [[nodiscard]] std::uint64_t dropped() const;
 
  private:

@@ -22,7 +22,7 @@ constexpr std::size_t kPagesBytes = 3 * kInstanceBytes;
 constexpr std::size_t kSmallestEntry = 12;
 constexpr std::size_t kMostRings = 2 * CpuSet::kMaxCpus;
 
-// As tracefs's events/header_event has them.
+// The types of entry, from tracefs's events/header_event.
 constexpr std::uint32_t kLongRecord = 0;
 constexpr std::uint32_t kPadding = 29;
 constexpr std::uint32_t kTimeExtend = 30;

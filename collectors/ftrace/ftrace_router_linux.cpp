@@ -102,7 +102,7 @@ bool FtraceRouter::follow_birth(const View& record, std::span<const FtraceRecord
 void FtraceRouter::follow_probe(const View& record) {
   if (record.point.role == Role::marker && record.text(0).starts_with(kProbeMark)) {
     prober_ = record.task();
-    // The writer's own id is asked for as that of thread 0.
+    // A probe of thread 0 identifies the writer itself.
     if (parse_number(trim(record.text(0).substr(kProbeMark.size())), probed_) && probed_ == 0) ledger_.writer = prober_;
   } else if (record.point.role == Role::probe && record.task() == prober_ && probed_ != 0) {
     if (record.field(0) != 0) ledger_.set_thread(record.field(0), probed_);

@@ -1,4 +1,4 @@
-// A tracefs instance outlives a killed process, with its last records and its tracepoints on.
+// Recovers ftrace records after a kill. A tracefs instance outlives its process, with its tracepoints still enabled.
 #pragma once
 
 #include "formats/buffer/buffer.hpp"

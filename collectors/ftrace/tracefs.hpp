@@ -1,7 +1,7 @@
 // Private instances of the kernel's tracer.
 //
-// A live recorder keeps its instances' rings open, and the kernel removes no instance that is open. So any instance of
-// Tacho's that can be removed is a dead process's.
+// A live recorder keeps its instances' rings open, and the kernel refuses to remove an open instance. So any instance
+// of Tacho's that can be removed is a dead process's.
 #pragma once
 
 #include <cstdint>

@@ -17,7 +17,7 @@
 
 namespace tacho {
 
-// On PATH, or else in an sbin folder, which ordinary users' PATH lacks. Empty if it is in neither.
+// Searches PATH and then the sbin folders, which ordinary users' PATH lacks. Empty if the program is in neither.
 Path find_program(std::string_view name);
 
 // The program's environment without TACHO_ variables and LD_PRELOAD, each followed by a NUL. A helper may start late,
@@ -49,13 +49,13 @@ class HelperProgram {
   std::string_view read_errors(std::span<char> buffer) { return errors_.read(buffer); }
   std::optional<Ending> ending();
 
-  // Its output can still be read.
+  // Asks the helper to end. Its output can still be read afterwards.
   void ask_to_end();
   // Waits a little longer than SupervisorPlan::kGrace at most.
   void stop();
 
  private:
-  // Where it is in the program's table, the program may close the descriptor and reuse its number.
+  // A pipe from the helper. If it is in the program's descriptor table, the program may close and reuse its number.
   class Pipe {
    public:
     // Returns the end for writing.

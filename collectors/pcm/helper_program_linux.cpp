@@ -70,7 +70,7 @@ bool write_command(const HelperProgram::Command& command, SupervisorPlan& plan) 
   return arguments.fits() && environment.fits();
 }
 
-// After unshare(CLONE_NEWPID) the supervisor would take pid 1 from the child that the program means it for.
+// After unshare(CLONE_NEWPID), the next child becomes pid 1 of the new namespace. That must not be the supervisor.
 bool children_get_another_namespace() {
   const std::optional<FileStatus> own = file_status("/proc/thread-self/ns/pid");
   const std::optional<FileStatus> theirs = file_status("/proc/thread-self/ns/pid_for_children");
@@ -80,7 +80,7 @@ bool children_get_another_namespace() {
 }  // namespace
 
 Mapping copy_environment() {
-  // A set-uid program's environment is its caller's.
+  // A set-uid program's environment comes from an untrusted caller, so none of it is passed on.
   char** const variables = getauxval(AT_SECURE) != 0 ? nullptr : environ;
   std::size_t size = 1;
   for (char** each = variables; each != nullptr && *each != nullptr; ++each) size += std::string_view(*each).size() + 1;

@@ -18,7 +18,7 @@ constexpr Nanos kTimeToRefuse = 300 * kMillisecond;
 constexpr Nanos kTimeToFlush = 100 * kMillisecond;
 
 // Each CPU's time stamp counter, its actual and its nominal busy cycles, and each package's count of system management
-// interrupts: what frequency and firmware did to the program. Reading these takes no counter from anyone.
+// interrupts: they show frequency changes and firmware pauses. Reading them occupies no PMU counter.
 constexpr std::string_view kDefaultRawEvents =
     "thread_msr/config=0x10,config1=1,name=TSC/ thread_msr/config=0xe8,config1=1,name=APERF/ "
     "thread_msr/config=0xe7,config1=1,name=MPERF/ package_msr/config=0x34,config1=1,name=SMI/ ";
@@ -115,8 +115,7 @@ void PcmCollector::report(const Run& run, const Parts&... reason) {
 }
 
 void PcmCollector::launch(Run& run) {
-  // The counters are the machine's, and a second copy of a tool would reset the first's. The supervisor keeps this
-  // lock.
+  // The counters are global, and a second copy of a tool would reset them. So lock the tool; the supervisor keeps this.
   const File lock = File::open(run.program.c_str(), File::Access::read);
   if (lock && syscall(SYS_flock, lock.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
     if (std::exchange(run.state, Run::State::queued) != Run::State::queued) {
@@ -148,7 +147,7 @@ void PcmCollector::launch(Run& run) {
   report(run, " has given no reading yet");
 }
 
-// One read can empty a pipe, and there is only one, so that a tool that floods its output cannot hold up the writer.
+// Reads each pipe only once, which can empty it, so that a tool that floods its output cannot hold up the writer.
 void PcmCollector::read(Run& run) {
   const bool had_rows = run.csv->rows() > 0;
   const std::string_view text = run.helper.read_output(buffer_);

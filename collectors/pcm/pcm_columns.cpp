@@ -42,7 +42,7 @@ constexpr ColumnFormat kSystemFormats[] = {
     {"UPI*", "MB", true},
 };
 
-// The rest are bandwidths.
+// A column that fits no other pattern is a bandwidth.
 constexpr ColumnFormat kMemoryFormats[] = {
     {"*(T/s)", "/s"}, {"*(M/s)", "/s", false, 6}, {"*hit rate"}, {"*/DRAM_Bw"}, {"*", "MB/s"},
 };
@@ -89,7 +89,7 @@ PcmColumn describe_pcm_column(PcmTool tool, std::string_view raw_events, std::st
                               std::string_view lower) {
   if (tool == PcmTool::raw) return {.place = upper, .name = lower, .is_delta = is_raw_count(lower, raw_events)};
 
-  // Over a socket's energy, latency and frequency the headings change places.
+  // For a socket's energy, latency and frequency, PCM swaps the upper and lower headings.
   PcmColumn column = lower.starts_with("SKT") ? PcmColumn{lower, upper} : PcmColumn{upper, lower};
   // Old versions do not name the system again after its C-states.
   if (matches("System*C-States", column.place) && !column.name.ends_with("res%")) column.place = "System";
@@ -108,7 +108,7 @@ PcmColumn describe_pcm_column(PcmTool tool, std::string_view raw_events, std::st
 bool has_pcm_event(std::string_view raw_events, PcmEventKind kind) {
   while (!raw_events.empty()) {
     const std::string_view event = take_until(raw_events, " ");
-    // Of the names in Intel's lists, only the uncore's begin so.
+    // In Intel's event lists, only uncore events start with UNC_.
     const bool is_core = event.find('/') == std::string_view::npos
                              ? !matches("UNC_*", event)
                              : matches("core/*", event) || matches("atom/*", event);

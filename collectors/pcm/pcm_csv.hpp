@@ -31,7 +31,7 @@ class PcmCsv {
   void feed(std::string_view text, Now now);
 
   [[nodiscard]] std::uint64_t rows() const { return rows_; }
-  // Those that are too long, or do not fit the headings.
+  // The number of rows that were too long, or did not fit the headings.
   [[nodiscard]] std::uint64_t bad_rows() const { return bad_rows_; }
   [[nodiscard]] bool has_too_many_tracks() const { return too_many_tracks_; }
 

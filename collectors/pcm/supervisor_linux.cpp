@@ -1,4 +1,4 @@
-// The program's other threads may have held any lock when this copy was made, so it uses system calls alone.
+// The supervisor is a clone of the program, whose other threads may have held any lock. So it makes only system calls.
 #include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
@@ -37,7 +37,7 @@ int print_error(std::string_view what) {
   return kCannotRun;
 }
 
-// Standard input is at its end, which answers no to a helper's questions.
+// The helper's standard input is /dev/null, so any question that it asks gets the answer no.
 bool arrange_descriptors(const SupervisorPlan& plan) {
   File input = File::open("/dev/null", File::Access::read);
   std::array wanted = {input ? input.release() : plan.output, plan.output, plan.errors, plan.kept};
@@ -59,7 +59,7 @@ int become_helper(const SupervisorPlan& plan, long supervisor) {
   syscall(SYS_setpgid, 0, 0);
   syscall(SYS_prctl, PR_SET_PDEATHSIG, SIGTERM);
   if (syscall(SYS_getppid) != supervisor) return kCannotRun;
-  // A helper may print before it cleans up, and by then no one reads.
+  // Ignore SIGPIPE: a helper may print before it cleans up, and by then the pipe may have no reader.
   set_disposition(SIGPIPE, SIG_IGN);
   syscall(SYS_rt_sigprocmask, SIG_SETMASK, &kNoSignals, nullptr, sizeof kNoSignals);
   syscall(SYS_execve, plan.arguments[0], plan.arguments.data(), plan.environment.data());
@@ -113,7 +113,7 @@ AddressRange* list_unneeded_memory(std::span<AddressRange> into) {
   return end;
 }
 
-// A sanitizer's own memory goes too, so from here on nothing is called but syscall().
+// This also unmaps a sanitizer's memory, so from here on nothing is called but syscall().
 __attribute__((noinline, no_sanitize("address", "thread", "undefined"))) void supervise(
     long helper, long program, const AddressRange* unneeded, const AddressRange* unneeded_end) {
   for (; unneeded != unneeded_end; ++unneeded) {
@@ -126,13 +126,13 @@ __attribute__((noinline, no_sanitize("address", "thread", "undefined"))) void su
   siginfo_t ended;
   ended.si_pid = 0;
   for (long steps_left = -1; steps_left != 0;) {
-    // A pipe without a reader is in error: that is how an exec() shows.
+    // When the program calls exec(), the pipe loses its reader, and poll() reports an error on it.
     pollfd polled[2] = {{signals, POLLIN, 0}, {steps_left < 0 ? STDOUT_FILENO : -1, 0, 0}};
     timespec timeout = {0, steps_left < 0 ? 10 * kStep : kStep};
     syscall(SYS_ppoll, polled, 2, &timeout, nullptr, 0);
     signalfd_siginfo signal;
     const bool asked = syscall(SYS_read, signals, &signal, sizeof signal) > 0 && signal.ssi_signo == SIGTERM;
-    // It stays a zombie for now, so that its group's number is no one else's.
+    // WNOWAIT leaves the helper a zombie, so that its process group's id cannot be reused yet.
     if (syscall(SYS_waitid, P_PID, helper, &ended, WEXITED | WNOHANG | WNOWAIT, nullptr) != 0 || ended.si_pid != 0)
       break;
     if (steps_left > 0) {
@@ -155,7 +155,7 @@ int run_supervisor(void* argument) {
   const SupervisorPlan& plan = *static_cast<const SupervisorPlan*>(argument);
   syscall(SYS_rt_sigprocmask, SIG_SETMASK, &kAllSignals, nullptr, sizeof kAllSignals);
   for (int signal = 1; signal < NSIG; ++signal) set_disposition(signal, SIG_DFL);
-  // Out of reach of the terminal's signals, and of a kill of the program's group.
+  // A new session keeps the terminal's signals, and a kill of the program's group, from reaching the supervisor.
   syscall(SYS_setsid);
   syscall(SYS_prctl, PR_SET_NAME, "tacho-minder");
   syscall(SYS_prctl, PR_SET_CHILD_SUBREAPER, 1);

@@ -10,7 +10,7 @@ namespace tacho {
 constexpr std::size_t kMostCoreKinds = 3;
 
 struct EventCode {
-  std::uint32_t type = 0;  // the next two as in perf_event_attr
+  std::uint32_t type = 0;  // `type` and `config` as in perf_event_attr
   std::array<std::uint64_t, 3> config{};
   std::uint32_t pmu = 0;  // the type of the PMU that counts it
   int cpu = -1;           // if not -1, it counts only while the thread is on this CPU

@@ -11,7 +11,7 @@
 
 namespace tacho {
 
-// What a record does not have is 0. It points into the record.
+// A decoded record. Fields that the record lacks are 0. The views point into the record.
 struct PerfRecord {
   // In every record: the thread that caused it, and when.
   std::uint32_t pid = 0;
@@ -23,7 +23,7 @@ struct PerfRecord {
   // In a sample.
   std::uint64_t ip = 0;
   std::uint64_t period = 0;
-  Bytes chain;  // a u64 for each address, or mark of where the next ones are
+  Bytes chain;  // a u64 for each address or PERF_CONTEXT_ marker
   bool in_kernel = false;
   Bytes registers;  // outside the kernel: a u64 for each of the event's sample_regs_user
   Bytes stack;      // a copy, from the stack pointer upwards

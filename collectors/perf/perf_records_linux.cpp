@@ -26,7 +26,7 @@ void read_origin(ByteReader& in, PerfWord fields, PerfRecord& record) {
 
 void read_registers_and_stack(ByteReader& in, std::size_t register_count, PerfRecord& record) {
   if (in.fixed<PerfWord>() != PERF_SAMPLE_REGS_ABI_NONE) record.registers = in.bytes(register_count * sizeof(PerfWord));
-  // The room that was set aside, and then how much of it the kernel could fill.
+  // The record has the size that was requested, the bytes, and then how many of them the kernel could fill.
   const Bytes room = in.bytes(in.fixed<PerfWord>());
   if (!room.empty()) record.stack = room.first(std::min<PerfWord>(in.fixed<PerfWord>(), room.size()));
 }
@@ -113,7 +113,7 @@ Bytes user_stack_of(const PerfRecord& sample, std::span<std::uint8_t> room) {
     if (address >= PERF_CONTEXT_MAX) {
       in_user = address == PERF_CONTEXT_USER;
     } else if (in_user) {
-      // The chain starts where the interrupt came. A precise sample knows the instruction that caused it.
+      // The chain starts where the interrupt came. A precise sample's `ip` is the instruction that caused it.
       stack.fixed(stack.size() == 0 && !sample.in_kernel && sample.ip != 0 ? sample.ip : address);
     }
   }

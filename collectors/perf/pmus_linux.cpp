@@ -84,8 +84,8 @@ Message Pmus::encode(const CounterRequest& request, EventCodes& into) const {
   const Message refusal = request.named != nullptr ? encode_named(*request.named, into) : encode_raw(request, into);
   into.hybrid = into.on_core && core_count_ > 1;
   into.partial = into.hybrid && (into.size < core_count_ || more_cores_);
-  // What a core does in the kernel is left out unless it is asked for, so that a count does not depend on who ran the
-  // program. The kernel's own events mostly happen in the kernel.
+  // Core events count only in user mode unless a modifier says otherwise, so that a count does not depend on the user's
+  // privileges. Other events mostly happen in the kernel, so they count there too.
   into.in_user = request.in_user || !request.has_modifier();
   into.in_kernel = request.in_kernel || (!request.has_modifier() && !into.on_core);
   return refusal;
@@ -158,7 +158,7 @@ Message Pmus::apply_terms(std::string_view pmu, std::string_view terms, bool may
   return {};
 }
 
-// An Arm core takes any code, and counts 0 for one that it lacks. Of the first 64, sysfs lists those that it has.
+// An Arm core accepts any code, and counts 0 for one that it lacks. Of the first 64, sysfs lists those that it has.
 bool Pmus::lacks_common_event(std::string_view pmu, std::uint64_t config) const {
   if (!pmu.starts_with("armv") || config >= 0x40) return false;
   Directory events(Message::of(folder_, '/', pmu, "/events").c_str());

@@ -15,7 +15,7 @@ perf_event_attr dummy_event();
 // Returns 0 if the calling thread can open the event that gives switch records; else the errno.
 int probe_switch_events();
 
-// Of kernel.perf_event_paranoid; nothing if the kernel has no perf events or /proc is missing.
+// The value of kernel.perf_event_paranoid; nothing if the kernel has no perf events or /proc is missing.
 std::optional<int> perf_paranoia();
 
 // Explains an errno of perf_event_open to the user.

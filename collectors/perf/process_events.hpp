@@ -60,13 +60,13 @@ class ProcessEvents {
   void close();
 
   [[nodiscard]] std::span<Cpu> cpus() const { return {reinterpret_cast<Cpu*>(cpu_memory_.data()), cpu_count_}; }
-  // For a record's PERF_SAMPLE_ID.
+  // Looks up the event with a record's PERF_SAMPLE_ID.
   [[nodiscard]] std::optional<Origin> origin_of(std::uint64_t id) const;
 
   [[nodiscard]] Totals totals_of(std::size_t kind) const;
   [[nodiscard]] bool filling() const;
 
-  // They become readable when a ring is filling.
+  // Descriptors that become readable when a ring is filling.
   [[nodiscard]] std::span<const int> descriptors() const { return std::span(descriptors_).first(cpu_count_); }
 
  private:

@@ -76,7 +76,7 @@ bool ProcessEvents::open_rings(const CpuSet& cpus, Message& reason) {
   const std::size_t share = std::bit_floor(kAllRingsBytes / std::max<std::size_t>(cpus.count(), 1));
   const std::size_t largest = std::clamp(share, 2 * page_size(), kMaxRingBytes) * (has_stacks ? kFactorForStacks : 1);
   for (std::size_t size = largest; size >= page_size(); size /= 2) {
-    // The rings belong to the calling thread, since poll() no longer waits for those of a thread that has ended.
+    // The calling thread owns the rings, since poll() no longer blocks on the event of a thread that has ended.
     perf_event_attr attributes = dummy_event();
     attributes.watermark = 1;
     attributes.wakeup_watermark = static_cast<std::uint32_t>(has_stacks ? size / 8 * 3 : size / 4);

@@ -17,7 +17,7 @@ namespace tacho {
 // An event at which the sampler takes a stack.
 struct SampledEvent {
   std::string_view name;
-  std::uint32_t type = 0;  // the next three as in perf_event_attr
+  std::uint32_t type = 0;  // `type`, `config` and `period` as in perf_event_attr
   std::uint64_t config = 0;
   std::uint64_t period = 1;
   std::string_view unit = {};    // of the period
@@ -27,7 +27,7 @@ struct SampledEvent {
 class Sampler final : public Collector, ProcessEvents::Variants {
  public:
   static Mapped<Sampler> start(CollectorContext& context);
-  // Without an unwinder it cannot start, and serves only to try events with add() and add_counter().
+  // A Sampler without an unwinder cannot start, and serves only to try events with add() and add_counter().
   Sampler(EventSink& sink, Findings& findings, const CollectorThread& caller, Unwinder* unwinder = nullptr)
       : sink_(sink), findings_(findings), caller_(caller), unwinder_(unwinder) {}
 

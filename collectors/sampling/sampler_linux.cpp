@@ -157,7 +157,7 @@ Message Sampler::add_counter(const CounterRequest& request) {
 
 void Sampler::adapt(std::size_t kind, int cpu, perf_event_attr& attributes) const {
   attributes.sample_stack_user = std::min(details_[kind].most_stack_bytes, stack_bytes_in(events_.cpus()[0].ring));
-  // A core that lacks the counter gets an event that never fires, so that every CPU has as many.
+  // A core that lacks the counter gets an event that never fires, so that every CPU has the same number of events.
   const EventCodes& codes = details_[kind].codes;
   if (!codes.hybrid) return;
   if (const EventCode* code = pmus_.code_for(codes, cpu)) return name_event(codes, *code, attributes);
@@ -209,7 +209,7 @@ UnwoundStack Sampler::stack_of(const PerfRecord& record, Nanos time) {
   // The kernel's chain of frame pointers is not limited to the copy. If it passes through the last frame that was
   // unwound, it goes on from there.
   ByteWriter stack(spliced_);
-  stack.bytes(chain.first(kWord));  // which for a precise sample is not the registers' address
+  stack.bytes(chain.first(kWord));  // for a precise sample, this differs from the registers' address
   stack.bytes(unwound.addresses.subspan(kWord));
   const auto last = load<std::uint64_t>(stack.written().last(kWord).data());
   for (std::size_t at = std::min(stack.size(), chain.size()); at > 0 && !unwound.whole; at -= kWord) {
@@ -297,7 +297,7 @@ void Sampler::collect_from_timer() {
 }
 
 Nanos Sampler::collect(bool force) {
-  // A wake-up costs as much as several samples, so they are rare. A ring that is filling asks for one itself.
+  // A wake-up costs as much as several samples, so drain seldom. A ring that is filling wakes the writer itself.
   const Nanos now = monotonic_now();
   if (!force && now < next_drain_ && !events_.filling()) return next_wake_up();
   if (timer_) collect_from_timer();

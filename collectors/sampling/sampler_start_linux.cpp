@@ -35,7 +35,7 @@ void Sampler::start_sources(CollectorContext& context) {
   for (const Builtin builtin : {kCpuSamples, kMajorFaults}) {
     if (context.refusal(builtin).empty()) context.refusal(builtin) = failure;
   }
-  // Perf events tell of the modules that are loaded later. Without them, each is listed when it first is in a stack.
+  // Perf events report the modules that are loaded later. Without perf, a module is listed when a stack first has it.
   modules_.rewind();
   while (const std::optional<Module> module = modules_.next_mapping()) add_module(*module, 0);
   modules_.close();

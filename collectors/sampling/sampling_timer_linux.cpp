@@ -33,7 +33,7 @@ constexpr bool kHasGlibc = false;
 // glibc's own handler ignores this signal if a timer sent it, so a signal that arrives after stop() does no harm.
 constexpr int kSignal = kSetxidSignal;
 
-// Room for several times what comes between two drains, where the kernel ticks fastest.
+// Several times the samples that come between two drains at the highest kernel tick rate.
 constexpr std::size_t kSamplesPerCpu = 128;
 
 // The threads are listed at most this often, and for at most this share of the time.
@@ -57,7 +57,7 @@ KernelAction exchange_action(const KernelAction* action) {
 }
 
 constinit std::atomic<SamplingTimer*> running = nullptr;  // publishes the timer to the handler
-constinit std::atomic<int> handlers_inside = 0;           // that may have seen `running`
+constinit std::atomic<int> handlers_inside = 0;           // the running handlers that may have seen `running`
 constinit std::atomic<Handler> earlier_handler = nullptr;
 constinit bool installed = false;  // handle() is installed, directly or behind that of another copy of Tacho
 
@@ -147,7 +147,7 @@ Message SamplingTimer::start(Nanos wanted, const CollectorThread& caller) {
   if (!samples_.allocate(kSamplesPerCpu * CpuSet::reachable().count())) return Message::of("there is no memory");
   period_ = std::max(wanted, scheduler_tick());
 
-  // Binding a function at its first call takes KiB of stack, so the handler must not be the first to call any.
+  // Lazy binding takes several KiB of stack at a function's first call, so call the handler's functions here first.
   [[maybe_unused]] const volatile bool bound =
       sched_getcpu() >= 0 && pthread_self() != 0 && getpid() != 0 && getauxval(AT_RANDOM) != 0;
   ucontext_t unused{};
@@ -158,7 +158,7 @@ Message SamplingTimer::start(Nanos wanted, const CollectorThread& caller) {
   if (!std::exchange(installed, true)) {
     earlier_handler = std::exchange(action.handler, handle);
     action.flags |= SA_ONSTACK | SA_RESTART;
-    // No handler of the program's may jump out of ours.
+    // Block all signals, so that one of the program's handlers cannot interrupt ours and jump out of it.
     action.mask = ~std::uint64_t{0};
     exchange_action(&action);
   }
@@ -186,7 +186,7 @@ void SamplingTimer::add_thread(std::uint32_t tid) {
   thread_count_ = std::max(thread_count_, index + 1);
   thread.tid = tid;
   thread.listed = true;
-  // Half a period, so that a short thread's count of samples is rounded to the nearest.
+  // The first expiry is after half a period, so that a short thread's count of samples is rounded to the nearest.
   const itimerspec schedule{.it_interval = as_timespec(period_), .it_value = as_timespec(period_ / 2)};
   syscall(SYS_timer_settime, thread.timer, 0, &schedule, nullptr);
 }

@@ -20,8 +20,8 @@ struct SwitchRecord {
   std::uint16_t cpu;
   Kind kind;
   union {
-    std::uint32_t parent;       // start
-    std::array<char, 16> name;  // name
+    std::uint32_t parent;       // for Kind::start
+    std::array<char, 16> name;  // for Kind::name
   };
 };
 

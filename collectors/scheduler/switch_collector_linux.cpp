@@ -134,7 +134,7 @@ void SwitchCollector::write_until(Nanos until, bool complete) {
   auto due =
       static_cast<std::size_t>(std::ranges::upper_bound(records(), until, {}, &SwitchRecord::time) - records().begin());
   do {
-    // A thread's start takes a second event for its name.
+    // A thread's start needs a second event, for its name, so allow two events for each record.
     const std::size_t granted = sink_.open_batch(1 + 2 * due);
     const std::span<const SwitchRecord> batch = records().first(granted == 0 ? due : (granted - 1) / 2);
     written_ += batch.size();

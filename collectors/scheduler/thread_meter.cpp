@@ -82,11 +82,11 @@ void ThreadMeter::read_waiting(Totals& into) {
 }
 
 // Reading the CPU clock lets the scheduler preempt the thread right there, which would move its waits from the
-// program's scopes into these readings. So the clock is read only where nothing else will do.
+// program's scopes into these readings. So the clock is read only when the other totals are not enough.
 std::optional<ThreadMeter::Totals> ThreadMeter::read_totals(const MeterPlan& plan, Nanos now) {
   Totals totals = last_;
   const bool has_usage = plan.splits && read_thread_usage(totals.usage);
-  // These are the totals of a child of vfork(), which runs in this thread's memory.
+  // Totals that have fallen are those of a child of vfork(), which runs in this thread's memory.
   if (totals.usage.minor_faults < last_.usage.minor_faults || totals.usage.cpu_time < last_.usage.cpu_time)
     return std::nullopt;
   const bool slept = totals.usage.sleeps != last_.usage.sleeps;

@@ -38,7 +38,7 @@ class ThreadMeter {
 
   // Forgets the last reading, so that the next one has nothing to report.
   void restart() { last_ = {}; }
-  // On a thread of the program.
+  // Call this on one of the program's threads, since the descriptor is in the program's table.
   void stop() { waiting_.close(); }
 
   // The time from which an event should be preceded by a reading.

@@ -46,7 +46,7 @@ void TotalsCollector::collect_ended() {
     if (thread->ended) thread->running = thread->waiting = 0;
     write(*thread, last);
     thread->ended = true;
-    // Its entry keeps collect_all() from taking it for a new thread while it finishes ending.
+    // Keep the entry while the thread is still exiting, or collect_all() would treat it as a new thread.
     if (!running_time_of(last.tid)) threads_.remove(last.tid);
   }
 }

@@ -17,7 +17,7 @@ constexpr std::uint32_t stores(Cache cache) { return cache | 1U << 8; }
 constexpr std::uint32_t store_misses(Cache cache) { return stores(cache) | 1U << 16; }
 constexpr std::uint32_t of(ModelEvent event) { return static_cast<std::uint32_t>(event); }
 
-// Periods are primes, so that they do not keep step with a loop.
+// Periods are primes, so that samples do not fall in step with a loop.
 constexpr std::uint32_t kDense = 2'000'003;
 constexpr std::uint32_t kCommon = 100'003;
 constexpr std::uint32_t kSparse = 10'007;

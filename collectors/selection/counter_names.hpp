@@ -8,11 +8,11 @@
 
 namespace tacho {
 
-// A total that the OS keeps for every thread, and tells it without any permission.
+// A total that the OS keeps for every thread, and that needs no permission to read.
 enum class ThreadTotal : std::uint8_t { none, cpu_time, faults, minor_faults, major_faults, switches };
 
 struct NamedCounter {
-  // For the first three, `code` is the config of that type of perf event. For the last, it is a ModelEvent.
+  // For `by_model`, `code` is a ModelEvent. Otherwise it is the config of that type of perf event.
   enum class Kind : std::uint8_t { hardware, cache, software, by_model };
 
   std::string_view name;
@@ -43,7 +43,7 @@ struct CpuModel {
   static CpuModel from_cpuid(std::string_view vendor, std::uint32_t signature);
 };
 
-// Of a hybrid CPU. All cores of any other CPU are `main`.
+// The kinds of core in a hybrid CPU. All cores of any other CPU are `main`.
 enum class CoreKind : std::uint8_t { main, efficient, low_power };
 
 enum class ModelEvent : std::uint8_t { split_lock, split_load, lock_load };

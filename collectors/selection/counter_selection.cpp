@@ -7,7 +7,7 @@
 namespace tacho {
 namespace {
 
-// The kernel's timers go no faster, and would sample less often than the trace said.
+// The kernel's timers have this minimum period. With less, they would sample less often than the trace says.
 constexpr std::uint64_t kShortestTimePeriod = 10'000;
 constexpr std::uint64_t kLongestPeriod = 1ULL << 48;
 constexpr std::uint64_t kRawPeriod = 100'003;

@@ -12,18 +12,18 @@
 
 namespace tacho {
 
-constexpr std::size_t kMostCounters = 16;  // that are counted, and as many that are sampled
+constexpr std::size_t kMostCounters = 16;  // for count: items, and again for sample: items
 
 struct CounterRequest {
   using Name = FixedText<96>;
 
   Name name;                            // in traces and reports
-  const NamedCounter* named = nullptr;  // null for a raw code, which the next two give
+  const NamedCounter* named = nullptr;  // null for a raw code, which `pmu` and `terms` give
   FixedText<32> pmu;
   FixedText<96> terms;       // such as "event=0xf4,umask=0x10"; r10f4 is "config=0x10f4" on the PMU "cpu"
   std::uint64_t period = 0;  // events between samples; 0 for a count
 
-  // Where events count, if a modifier says so.
+  // Set by the modifiers :u and :k, which say in which mode events count.
   bool in_user = false;
   bool in_kernel = false;
 

@@ -9,7 +9,7 @@ namespace {
 
 using Events = decltype(PcmSelection::raw_events);
 
-// Without the spaces that people put after commas. Empty if it cannot be an event, or could be taken for an option.
+// Removes the spaces after commas. Empty if the text cannot be an event, or could be mistaken for an option.
 Events plain_event(std::string_view text) {
   constexpr std::string_view kLetters = "abcdefghijklmnopqrstuvwxyz0123456789_.,:=/-";
   Events event;

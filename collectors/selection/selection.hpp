@@ -27,7 +27,7 @@ struct Selection {
   static constexpr Nanos kDefaultProfilePeriod = kMillisecond;
 
   bool switches = true;
-  bool switches_named = false;  // the list asks for them, and does not merely leave them on
+  bool switches_named = false;  // the list asks for them by name, and not just by default
   bool thread_times = true;
   bool stats = false;
   bool stalls = true;

@@ -18,7 +18,7 @@ struct ThreadActivity {
   Nanos last_event;  // a fraction of a millisecond early at most
 };
 
-// Only the writer thread calls it.
+// Only the writer thread calls these functions.
 class ActivitySource {
  public:
   // Lists the live threads that have recorded an event, without a system call. Returns false if they cannot be read

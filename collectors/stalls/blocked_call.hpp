@@ -11,7 +11,7 @@
 namespace tacho {
 
 struct BlockedCall {
-  // As `number`: the thread entered the kernel by a fault, and there are no arguments.
+  // The value of `number` if the thread entered the kernel by a fault. There are then no arguments.
   static constexpr long kNoCall = -1;
 
   bool operator==(const BlockedCall&) const = default;
@@ -20,7 +20,7 @@ struct BlockedCall {
   // kernel.
   static std::optional<BlockedCall> parse(std::string_view line);
 
-  // Returns nothing in the same cases, with errno 0; or if the file cannot be read, with errno set.
+  // Like parse(), for a thread's file. If it returns nothing, errno is 0 unless the file could not be read.
   static std::optional<BlockedCall> of_thread(std::uint32_t proc_id);
 
   long number = kNoCall;
@@ -29,7 +29,7 @@ struct BlockedCall {
   std::uint64_t instruction = 0;
 };
 
-// Empty if this process can read its threads' calls.
+// Why this process cannot read its threads' system calls; empty if it can.
 Message why_calls_are_hidden();
 
 }  // namespace tacho

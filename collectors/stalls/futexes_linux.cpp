@@ -39,7 +39,7 @@ bool is_within(std::uint64_t address, Function* function, std::uint64_t size) {
 
 bool is_live_thread(std::uint32_t tid) { return tid != 0 && tid < kHighestTid && running_time_of(tid).has_value(); }
 
-// Whether the word is where glibc keeps that thread's tid, which is just before the head of its robust mutexes.
+// Whether `address` is where glibc keeps that thread's tid, which is just before the head of its robust list.
 bool is_tid_word_of(std::uint32_t tid, std::uint64_t address) {
   constexpr std::uint64_t kFurthest = 64;
   std::uint64_t head = 0;
@@ -113,7 +113,7 @@ void Futexes::describe(const BlockedCall& call, std::uint64_t return_address, Wa
   if (!mutex) return;
   const int kind = mutex->__data.__kind;
   const std::uint32_t owner = owner_of(*mutex);
-  // Condition variables, semaphores and read-write locks wait with a bit set, and a mutex does only with a timeout.
+  // Condition variables, semaphores and rwlocks use FUTEX_WAIT_BITSET. A mutex does so only with a timeout.
   const bool waits_as_mutex = operation == FUTEX_WAIT || (operation == FUTEX_WAIT_BITSET && has_timeout);
   const bool call_fits = (kind & kInheritsPriority) != 0 ? operation == FUTEX_LOCK_PI || operation == kLockPi2
                          : (kind & kRobust) != 0         ? waits_as_mutex && (expected & FUTEX_WAITERS) != 0

@@ -26,7 +26,7 @@ ThreadInspector::Outcome ThreadInspector::inspect(const Task& task, Nanos cpu_ti
   stall.object = {};
   stall.call.assign(name);
   if (call->number == BlockedCall::kNoCall) {
-    // A thread that a debugger has stopped is in no call either.
+    // A thread that a debugger has stopped also shows no call, so check that this one is asleep.
     const char state = state_of(task.proc_id);
     if (state != 'D' && state != 'S') return Outcome::not_blocked;
     stall.object.kind = "page";

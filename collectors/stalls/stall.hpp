@@ -57,7 +57,7 @@ inline constexpr std::array kStallEndFields = {kTid, FieldDescription{"last_seen
 
 constexpr SiteDescription kStallSite = {.flags = kThreadSite, .type = "stall", .fields = kStallFields};
 constexpr SiteDescription kTimedStallSite = {.flags = kThreadSite, .type = "stall", .fields = kTimedStallFields};
-// It may come after its thread's end, so it lacks kAboutThread.
+// A stall's end may come after its thread's end, so this site lacks kAboutThread.
 constexpr SiteDescription kStallEndSite = {.flags = kOwnSite, .type = "stall_end", .fields = kStallEndFields};
 
 }  // namespace tacho

@@ -18,7 +18,7 @@ namespace tacho {
 
 class StallCollector final : public Collector {
  public:
-  // It reports in the findings whether stalls are recorded, and again whenever that changes.
+  // Reports in the findings whether stalls are recorded. The collector reports again whenever that changes.
   static Mapped<StallCollector> start(CollectorContext& context);
   explicit StallCollector(CollectorContext& context);
 
@@ -75,10 +75,10 @@ class StallCollector final : public Collector {
   Nanos program_cpu_time_ = 0;     // an upper bound on the program's CPU time at `ran_at_`
   bool idle_ = false;              // the writer is not being woken for stalls
   bool needs_list_ = false;        // the threads must be listed at the next check
-  bool has_ended_thread_ = false;  // the table has an ended thread, so its size proves nothing
+  bool has_ended_thread_ = false;  // the table has an ended thread, so thread_count() cannot be compared
   bool was_full_ = false;
   bool proc_is_ours_ = proc_is_ours();
-  std::size_t first_turn_ = 0;  // it rotates, so that no thread always finds the budgets spent
+  std::size_t first_turn_ = 0;  // the thread to check first; it rotates, so that all share the budgets
   std::uint64_t generation_ = 0;
   Nanos generation_began_ = 0;
 

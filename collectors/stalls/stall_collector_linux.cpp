@@ -105,7 +105,7 @@ std::optional<Nanos> StallCollector::check_threads() {
     if (needs_list_ || has_ended_thread_ || thread_count() != threads_.size()) list_threads(now);
     listed_at_ = now;
   }
-  // Stalls are written again only once the program has recorded since, or they alone could fill a small ring.
+  // Write ongoing stalls again only if the program has recorded since. Otherwise they alone could fill a small ring.
   if (active_at_ >= generation_began_ && std::exchange(generation_, activity_.generation()) != generation_)
     generation_began_ = now;
 
@@ -226,7 +226,7 @@ bool StallCollector::has_run(WatchedThread& thread) {
   const std::optional<Nanos> cpu_time = running_time_of(thread.task.tid);
   const Nanos now = monotonic_now();
   if (!cpu_time) {
-    // It has ended, and stays in the table until the next list.
+    // The thread has ended, and stays in the table until the next listing.
     thread.has_events = thread.in_scope = thread.holds_mutex = false;
     thread.note_not_blocked(now);
     has_ended_thread_ = true;
@@ -262,7 +262,7 @@ void StallCollector::inspect(WatchedThread& thread) {
   threads_.begin_stall(thread, found_);
   write_stall(thread, time);
 
-  // With an outdated holder further on in the chain, this stall might seem to close a deadlock.
+  // Refresh the stalls along the chain of holders. With an outdated holder, this stall could look like a deadlock.
   std::uint32_t next = awaited_thread(found_.object);
   for (int step = 0; step < kLongestChain && next != thread.task.tid; ++step) {
     WatchedThread* holder = threads_.find(next);
@@ -323,7 +323,7 @@ void StallCollector::write_stall(WatchedThread& thread, Nanos time) {
 
 void StallCollector::end_stall(WatchedThread& thread, Nanos last_seen) {
   if (thread.stall == 0) return;
-  // If there is no room for this, the thread's next event or stall ends the stall for a reader.
+  // If there is no room for this record, a reader ends the stall at the thread's next event or stall.
   sink_.offer_record({end_site_, monotonic_now(), {thread.task.tid, static_cast<Word>(last_seen)}});
   threads_.end_stall(thread);
   thread.last_stall_seen = last_seen;

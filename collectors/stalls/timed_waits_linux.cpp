@@ -70,8 +70,8 @@ void TimedWaits::name_thread(WatchedThread* thread, const ThreadName& name, Nano
 }
 
 void TimedWaits::write_report(const Report& report, WatchedThreads& threads) {
-  // If the wait has been written as an ongoing stall, this event has to come before that stall's end, for a reader to
-  // join the two. Otherwise it is as late as it can be, so that no ring or older file has it.
+  // If the wait was written as an ongoing stall, this event must come before that stall's end, for a reader to join the
+  // two. Otherwise it is dated as late as possible, so that it stays in the newest part of the trace.
   WatchedThread* thread = threads.find_or_add(report.tid);
   Nanos time = report.end - 1;
   if (thread != nullptr) {

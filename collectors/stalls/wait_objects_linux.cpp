@@ -27,7 +27,7 @@ struct BlockedWait {
 
 using NameBuffer = std::array<char, sizeof(WaitObject::Name)>;
 
-// The flag keeps a network file system from asking its server, which may be the very thing that hangs.
+// AT_STATX_DONT_SYNC keeps a network file system from asking its server, which may be what hangs.
 std::string_view kind_of_file(const char* link) {
   struct statx status {};
   if (syscall(SYS_statx, AT_FDCWD, link, AT_STATX_DONT_SYNC, STATX_TYPE, &status) != 0) return "file";
@@ -57,7 +57,7 @@ bool describe_path(const BlockedWait& wait, std::uint64_t address) {
 
 void on_path(const BlockedWait& wait) { describe_path(wait, wait.call.arguments[0]); }
 
-// With an empty path, these calls are about the descriptor before it.
+// If the path is empty, these calls act on the descriptor in their first argument.
 void on_path_at(const BlockedWait& wait) {
   if (!describe_path(wait, wait.call.arguments[1])) on_descriptor(wait);
 }

@@ -39,7 +39,7 @@ void WatchedThread::note_event(Nanos time, Nanos last_check) {
 
 Nanos WatchedThread::note_cpu_time(Nanos reading, Nanos now) {
   const Nanos ran = read_at == 0 ? 0 : reading - cpu_time;
-  // It cannot have begun to wait before it had used that much time.
+  // The thread's wait cannot have begun before it had run for `ran` since the last reading.
   const Nanos earliest = std::min(read_at + ran, now);
   if (ran != 0 && still_from != 0) usual_wait = usual_after(usual_wait, now - quiet_since - ran);
   if (ran != 0) quiet_since = std::max(quiet_since, earliest);

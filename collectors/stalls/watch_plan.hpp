@@ -22,7 +22,7 @@ namespace tacho {
 // The lowest threshold. By default it leaves the writer 2 ms to wake up before a wait of 20 ms is over.
 constexpr Nanos lowest_threshold(Nanos shortest_stall) { return shortest_stall - shortest_stall / 10; }
 constexpr Nanos kStallThreshold = lowest_threshold(20 * kMillisecond);
-// The highest. A wait that reaches it is recorded however usual it is, since it may be a hang.
+// The highest threshold. A wait that reaches it is recorded however usual it is, since it may be a hang.
 constexpr Nanos kHangThreshold = kSecond;
 // A thread must be seen not to run for at least this fraction of its threshold: 3 ms of 18.
 constexpr Nanos kConfirmationDivisor = 6;

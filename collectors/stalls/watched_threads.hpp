@@ -17,7 +17,7 @@ class WatchedThreads {
  public:
   WatchedThreads() {}  // NOLINT(*-member-init,*-use-equals-default): the tables stay untouched
 
-  // In the order of their tids. Adding or removing one moves the others.
+  // Sorted by tid. Adding or removing a thread moves the others.
   [[nodiscard]] std::span<WatchedThread> all() { return std::span(threads_).first(count_); }
   [[nodiscard]] std::size_t size() const { return count_; }
   [[nodiscard]] bool is_full() const { return count_ == threads_.size(); }

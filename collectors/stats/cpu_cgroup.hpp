@@ -32,7 +32,7 @@ class CpuCgroup {
   // Notices a move to another cgroup, and quotas that were set or removed.
   void refresh();
 
-  // What has been added since the last call, or since the process was found in this cgroup.
+  // The throttling since the last call, or since the process was found in this cgroup.
   Throttling take_throttling();
 
   // The lowest of the visible quotas.

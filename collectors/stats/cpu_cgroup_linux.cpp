@@ -65,7 +65,7 @@ void for_each_line(const char* path, std::span<char> buffer, const Visit& visit)
 CpuCgroup::CpuCgroup(std::string_view proc) : proc_(Message::of(proc)) { refresh(); }
 
 void CpuCgroup::refresh() {
-  // Each line is "NUMBER:CONTROLLERS:PATH". Version 2 names no controllers, and has those that version 1 does not.
+  // Each line is "NUMBER:CONTROLLERS:PATH". Version 2's line names no controllers. It has all that version 1 lacks.
   std::string_view path;
   bool version_1 = false;
   std::string_view lines = read_small_file(scratch_path_.assign(proc_, "/cgroup").c_str(), text_);

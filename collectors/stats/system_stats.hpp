@@ -49,7 +49,7 @@ class SystemStats final : public Collector {
   static SiteId add_site(EventSink& sink, Counter counter, bool by_cpu);
 
   static Mapped<SystemStats> start(CollectorContext& context);
-  // It takes the first reading, and reports which counters this machine lacks.
+  // Takes the first reading, and reports which counters this machine lacks.
   explicit SystemStats(CollectorContext& context);
 
   Nanos collect(bool force) override;

@@ -54,7 +54,7 @@ SystemStats::SystemStats(CollectorContext& context)
       if (!counter) break;
       switch_count_ = static_cast<std::size_t>(cpu) + 1;
       new (&switch_counters().back()) PerfEvent(std::move(counter));
-      // Zeroed memory would be descriptor 0.
+      // Construct the entries of offline CPUs too, since zeroed memory would look like an open descriptor 0.
       for (int offline = cpu - 1; offline >= 0 && !online.has(offline); --offline) {
         new (&switch_counters()[static_cast<std::size_t>(offline)]) PerfEvent;
       }

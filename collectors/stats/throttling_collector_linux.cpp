@@ -38,21 +38,21 @@ ReadingInterval::Part ReadingInterval::locate(const CpuCgroup::Throttling& throt
   const Nanos delay = std::max<Nanos>(to - due, 0);
   const Nanos lateness = 2 * amount >= delay ? delay : 0;
   if (lateness >= kInterval) {
-    // Other CPUs may have had a little of the quota left when the writer's stopped. Afterwards the writer may have
+    // Other CPUs may have had a little quota left when the writer's CPU was stopped. Afterwards the writer may have
     // waited for a busy CPU, for which a third of its delay is allowed.
     const Nanos first = due + std::min(lateness / 2, kInterval);
     return {first, std::max(first, std::min(from + amount, to - std::max(lateness / 3, kInterval)))};
   }
 
-  // The amount is a sum over CPUs, one of which may have had only the writer. Where several threads ran at once, they
-  // were stopped for the same share of the interval as the amount is of all their time.
+  // The amount is a sum over CPUs, one of which may have had only the writer. If several threads ran at once, scale it:
+  // they were stopped for the fraction stopped / (stopped + CPU time) of the interval.
   const Nanos length = to - from;
   Nanos stopped = amount - lateness;
   if (stopped > 0 && 2 * program_cpu_time > 3 * length) {
     const double share = static_cast<double>(stopped) / static_cast<double>(stopped + program_cpu_time);
     stopped = static_cast<Nanos>(share * static_cast<double>(length));
   }
-  // It ended after `from` and by `to`, so it began by `to - stopped`.
+  // The throttling ended after `from` and by `to`, so it began by `to - stopped`.
   return {from, std::clamp(to - stopped, from, to)};
 }
 
@@ -94,7 +94,7 @@ void ThrottlingCollector::announce(std::string_view refusal) {
 void ThrottlingCollector::write(Nanos time, const CpuCgroup::Throttling& throttling) {
   const std::array values = {throttling.nanoseconds, throttling.periods};
   for (std::size_t i = 0; i < kCounters.size(); ++i) {
-    // Only a quota that can be seen tells its periods.
+    // The count of throttled periods is known only for a quota that this process can see.
     if (kCounters[i] == SystemStats::kThrottledPeriods && ever_throttled_ && !cgroup_.quota() && values[i] == 0)
       continue;
     if (sites_[i] == 0) sites_[i] = SystemStats::add_site(sink_, kCounters[i], false);

@@ -29,7 +29,7 @@ class CodeMap {
   const Region* find(std::uint64_t address, Nanos now);
   // Whether the mappings had code there when they were last read.
   bool is_known(std::uint64_t address) { return search(address) != nullptr; }
-  // For a caller that is told of every new mapping. From the first call on, a module is checked only after a call.
+  // For a caller that is told of every new mapping. Once it is used, a module is checked again only after a new one.
   void notice_new_mapping(Nanos now) {
     last_new_mapping_ = now;
     next_search_ = 0;

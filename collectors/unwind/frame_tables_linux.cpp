@@ -7,7 +7,7 @@
 namespace tacho {
 namespace {
 
-// No real module comes near this. It bounds what garbage can make us map.
+// No real module's index comes near this size. It limits what a corrupt header can make us map.
 constexpr std::size_t kMostIndexBytes = 64 << 20;
 
 template <class T>

@@ -14,7 +14,7 @@ class JitNames {
  public:
   explicit JitNames(Findings& findings) : findings_(findings) {}
 
-  // For an address in a stack that is in no module.
+  // Queues an address from a stack that is in no module, for the next look_up().
   void want(std::uint64_t address);
   // Looks up the wanted addresses. Without `force`, it limits its own cost, however often it is called.
   void look_up(bool force);

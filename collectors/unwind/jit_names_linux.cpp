@@ -76,7 +76,7 @@ void JitNames::read_map(const File& map, std::uint64_t from) {
   for (bool in_long_line = false; from < size;) {
     std::string_view text = as_text(Bytes(buffer_).first(map.read_at(from, buffer_)));
     const std::size_t last_end = text.rfind('\n');
-    // A last line without its end is still being written. Of one that overflows the buffer, only the start counts.
+    // A last line without a newline is still being written. Of a line that overflows the buffer, only the start counts.
     if (last_end == std::string_view::npos && text.size() < buffer_.size()) break;
     if (last_end != std::string_view::npos) text = text.substr(0, last_end + 1);
     while (!text.empty()) {

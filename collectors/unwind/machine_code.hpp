@@ -21,7 +21,7 @@ struct FrameSize {
   bool is_exact = false;  // otherwise it is a lower bound: the function realigns its stack or calls alloca(), say
 };
 
-// From the prologue of the function that `rule` is for, as far as that has run at `instruction`.
+// Decodes the prologue of the function that `rule` is for, as far as it has run at `instruction`.
 FrameSize frame_size_at(OwnMemory& memory, const FrameRule& rule, std::uint64_t instruction);
 
 }  // namespace tacho

@@ -12,7 +12,7 @@ class ModuleLog {
  public:
   explicit ModuleLog(Findings& findings) : findings_(findings) {}
 
-  // Says that the module is at its address from `time` on. It writes nothing if the records say so already.
+  // Records that the module is at its address from `time` on, unless an earlier record already covers that.
   void add(const Module& module, Nanos time);
   [[nodiscard]] bool empty() const { return count_ == 0; }
 

@@ -15,7 +15,7 @@ namespace tacho {
 struct Module {
   std::uint64_t begin = 0;
   std::uint64_t end = 0;
-  std::uint64_t bias = 0;    // an address less this is the one that the ELF file has
+  std::uint64_t bias = 0;    // an address minus this is the address in the ELF file
   std::uint64_t offset = 0;  // of `begin` in the file
   std::string_view path;
   Bytes build_id;
@@ -29,8 +29,8 @@ File open_module_file(std::string_view path);
 // Takes the bias and the build id, which is kept in `notes`, from the file: another thread may be unloading the
 // mapping.
 void read_elf_file(Module& module, std::span<std::uint8_t> notes);
-// The same from memory, which is right even if the file has been replaced. Returns false if the mapping is no ELF
-// file's.
+// Like read_elf_file(), but from memory, so the file may have been replaced. False if the mapping is not of an ELF
+// file.
 bool read_elf_image(Module& module, std::span<std::uint8_t> notes, OwnMemory& memory);
 
 class ModuleList {
@@ -38,7 +38,7 @@ class ModuleList {
   void rewind();
   // The result is valid until the next call.
   std::optional<Module> next();
-  // The same without `bias` and `build_id`, so that it cannot fault; and with the mappings that have no file.
+  // Like next(), but includes mappings without a file, and leaves out `bias` and `build_id`, so that it cannot fault.
   std::optional<Module> next_mapping();
   void close() { file_ = {}; }
 

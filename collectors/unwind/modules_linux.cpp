@@ -17,7 +17,7 @@ bool take_bias(const Elf64_Phdr& segment, Module& module) {
   return true;
 }
 
-// From the bytes of a PT_NOTE segment; empty if they have none.
+// Finds the build id in the bytes of a PT_NOTE segment. Empty if they have none.
 Bytes build_id_in(Bytes notes, std::size_t alignment) {
   for (ByteReader in(notes); in.left() >= sizeof(Elf64_Nhdr);) {
     const auto note = in.fixed<Elf64_Nhdr>();

@@ -34,7 +34,7 @@ class OwnMemory {
 
   Pages pages_;
   File memory_;
-  // Also for a process that cannot open its memory file: it is not dumpable, as after setuid(), or it has no /proc.
+  // The pipe is also used if the memory file cannot be opened: the process is not dumpable, or has no /proc.
   File pipe_output_;
   File pipe_input_;
 };

@@ -17,7 +17,7 @@ struct PdbIdentity {
   FixedText<48> build_id;  // the GUID's digits and then the age in hex, by which a symbol server files the PDB
 };
 
-// From a module as the loader has laid it out. It reads nothing outside `image`.
+// `image` is a module as the loader has laid it out. Nothing outside it is read.
 PdbIdentity pdb_of_image(Bytes image);
 std::size_t size_of_image(const void* base);
 

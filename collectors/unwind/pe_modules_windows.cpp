@@ -5,7 +5,7 @@
 #include "platform/sync.hpp"
 #include "platform/windows.hpp"
 
-// These need windows.h first.
+// Must come after <windows.h>.
 #include <psapi.h>
 #include <winternl.h>
 
@@ -45,7 +45,7 @@ std::optional<ModuleRange> latest_in(std::uint64_t begin, std::uint64_t end) {
 }
 
 void add(std::wstring_view wide_path, Bytes image, Nanos time) {
-  // Not on the stack, which may be a small one's.
+  // Static, because the calling thread's stack may be small.
   static std::array<char, sizeof(Path)> room;
   const TimedLock held(adding);
   if (!held) return;
@@ -58,7 +58,7 @@ void add(std::wstring_view wide_path, Bytes image, Nanos time) {
                     pdb.guid.empty() ? "" : FixedText<16>::of(pdb.age).view());
 }
 
-// It runs inside the loader, so it calls nothing that loads a module or that might not be ready.
+// This runs inside the loader, so it calls nothing that loads a module or that might not be ready.
 void CALLBACK on_notice(ULONG reason, const LoadNotice* notice, void* /*context*/) {
   const SignalsBlocked blocked;
   if (reason != kLoaded) return;
@@ -130,7 +130,7 @@ void watch_modules() {
   known = Mapped<Findings>::make().release();
   if (known == nullptr || !listing) return;
 
-  // Before the list is taken, so that none falls between the two.
+  // Subscribe before listing the modules, so that none is loaded unseen between the two steps.
   SystemFunction<LONG NTAPI(ULONG, Notify*, void*, void**)> subscribe{L"ntdll.dll", "LdrRegisterDllNotification"};
   if (void* cookie = nullptr; subscribe.get() != nullptr) subscribe.get()(0, on_notice, nullptr, &cookie);
 

@@ -10,7 +10,7 @@ namespace tacho {
 
 class RecordedCode {
  public:
-  // One address stands for its page. If there is no room for it, its module is most likely known through another.
+  // Keeps one address for each page. If the table is full, another address most likely covers the same module.
   void add(std::uint64_t address) {
     constexpr std::size_t kMostProbes = 16;
     const std::uint64_t page = address >> kPageBits;

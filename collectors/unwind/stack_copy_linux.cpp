@@ -29,10 +29,10 @@ bool is_readable(std::uint64_t from, std::uint64_t to) {
 
 }  // namespace
 
-// With a hole or a guard page on the way up to the top of the thread's stack, the stack pointer is a fiber's, and what
-// is above that may be unmapped at any moment. Then the kernel makes the copy.
+// Copies directly only if all pages up to the top of the thread's stack are readable. Otherwise the stack is a fiber's,
+// and memory above it may be unmapped at any moment, so the kernel makes the copy.
 void StackCopy::take(const Registers& from, std::uint32_t tid) {
-  // The kernel puts its random bytes above the main thread's frames, and glibc another thread's descriptor above its.
+  // Above the main thread's frames are the kernel's AT_RANDOM bytes, and above another thread's is its pthread_t.
   const std::uint64_t top = tid == current_pid() ? getauxval(AT_RANDOM) : pthread_self();
   const std::uint64_t bottom = from.stack_pointer;
   registers = from;

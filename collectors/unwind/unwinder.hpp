@@ -73,7 +73,7 @@ class Unwinder {
  private:
   struct Frame {
     Registers registers;
-    bool was_interrupted = true;  // the instruction pointer is no return address
+    bool was_interrupted = true;  // the instruction pointer is not a return address
 
     // A call may be its function's last instruction, so a return address may be in the next function.
     [[nodiscard]] std::uint64_t instruction() const {
@@ -99,7 +99,7 @@ class Unwinder {
   CodeMap code_{memory_, modules_};
   FrameTables tables_{memory_};
 
-  // Of the stack that is being unwound.
+  // The state of the current unwind() call.
   Bytes stack_;
   std::uint64_t stack_address_ = 0;
   Nanos now_ = 0;

@@ -53,7 +53,7 @@ bool Unwinder::is_return_address(std::optional<std::uint64_t> address) {
   const CodeMap::Region* region = address ? code_.find(after - 1, now_) : nullptr;
   if (region == nullptr) return false;
   if (follows_call(memory_, after)) return true;
-  // A signal handler returns to code that never called it.
+  // A signal handler returns to the kernel's trampoline, which has no call before it.
   const FrameRule* rule = tables_.rule_at(after - 1, *region);
   return rule != nullptr && rule->is_signal;
 }
@@ -108,7 +108,7 @@ Unwinder::Step Unwinder::step(Frame& frame, const CodeMap::Region& region) {
   if (rule->is_outermost) return Step::reached_start;
   if (rule->cfa.base != Base::frame_pointer || frame.registers.frame_pointer) return step_by_rule(frame, *rule);
 
-  const FrameRule kept = *rule;  // since inferring looks other rules up
+  const FrameRule kept = *rule;  // a copy, since inferring a frame pointer looks up other rules
   frame.registers.frame_pointer = infer_frame_pointer(frame, kept);
   inferred_ |= frame.registers.frame_pointer.has_value();
   return step_by_rule(frame, kept);

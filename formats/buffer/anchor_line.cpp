@@ -17,7 +17,7 @@ void AnchorLine::load(const BufferHeader& header) {
     if (!overwritten && anchor.time >= 0 && Rate::joins(anchors_[count_ - 1], anchor)) anchors_[count_++] = anchor;
   }
 
-  // A second is long enough for the noise of two anchors not to matter.
+  // The recent rate is measured over at least a second, so that the error of the two anchors does not matter.
   const Anchor& last = anchors_[count_ - 1];
   std::size_t earlier = count_ - 1;
   while (earlier > 0 && last.time - anchors_[earlier].time < kSecond) --earlier;

@@ -33,7 +33,7 @@ using Unit = std::uint32_t;
 constexpr std::size_t kUnitBytes = 1024;
 
 struct Block {
-  // As `next`: the thread has ended.
+  // The value of `next` in the last block of a thread that has ended.
   static constexpr Unit kLast = ~Unit{0};
 
   // The words written and the scopes open after them, in one word so that one store commits both.
@@ -48,9 +48,9 @@ struct Block {
 
   std::atomic<std::uint64_t> state;  // publishes the records
   std::atomic<Unit> next;            // publishes `sealed_used` and the next block; the block is then sealed
-  std::uint32_t sealed_used;         // a write that a signal handler overtook may land after this, and does not count
+  std::uint32_t sealed_used;         // a write that a signal handler interrupted may land past this, and is ignored
   std::uint32_t units;
-  std::atomic<std::uint32_t> holders;  // of its thread and its encoder, how many still need it
+  std::atomic<std::uint32_t> holders;  // starts at 2: the block's thread, and an encoder
   std::atomic<Nanos> last_event;       // a hint for the stall collector, a fraction of a millisecond early at most
 
   [[nodiscard]] Word* words() { return reinterpret_cast<Word*>(this + 1); }
@@ -75,7 +75,7 @@ struct StreamPosition {
 struct Checkpoint {
   static constexpr std::uint64_t kUncommitted = ~0ULL;
 
-  std::atomic<std::uint64_t> chunks;  // it is valid once BufferHeader::chunks has reached this
+  std::atomic<std::uint64_t> chunks;  // the checkpoint is valid once BufferHeader::chunks reaches this
   StreamPosition position;
   Unit spill;  // holds the details instead of `inline_details`
   std::uint32_t spill_units;
@@ -87,7 +87,7 @@ struct StreamSlot {
   std::uint64_t id;
   std::uint32_t tid;
   std::uint32_t flags;                             // SegmentFlags
-  std::array<std::atomic<std::uint64_t>, 2> name;  // in the OS; a torn read lasts one segment
+  std::array<std::atomic<std::uint64_t>, 2> name;  // the OS's name; a torn read affects one segment
   std::array<Checkpoint, 2> checkpoints;
 
   [[nodiscard]] std::size_t valid_checkpoint(std::uint64_t chunks) const;
@@ -145,16 +145,16 @@ struct BufferHeader {
   std::uint64_t pool_bytes;
   std::uint64_t history_bytes;
   std::uint64_t recording;
-  std::uint64_t process;          // tells it from processes with the same pid in other namespaces
-  std::uint64_t mounts;           // tells whether `trace_path` means the same to another process
+  std::uint64_t process;          // the pid namespace, which tells apart processes with the same pid
+  std::uint64_t mounts;           // the mount namespace in which `trace_path` is valid
   std::uint64_t max_trace_bytes;  // for one file; 0 if there is no cap
-  std::uint64_t max_size;         // for all the files of the family
-  std::array<char, 256> family;   // the trace's name, for any process of the program
+  std::uint64_t max_size;         // TACHO_MAX_SIZE, for all traces that match `family`
+  std::array<char, 256> family;   // the trace's file name, with kAnyNumber for the pid and the time
   std::uint32_t tick_step;        // the counter moves in multiples of this
   std::uint32_t file_mode;
   std::array<char, 4096> trace_path;  // empty if the output is no regular file
 
-  std::atomic<std::uint32_t> useless;  // the trace is finished, or part of the buffer has moved to private memory
+  std::atomic<std::uint32_t> useless;  // 1 if the trace is finished, or the file no longer holds the whole buffer
   std::atomic<std::uint64_t> lost;
   std::atomic<std::uint64_t> sites_size;  // publishes the sites
 
@@ -167,13 +167,13 @@ struct BufferHeader {
   std::array<std::atomic<std::uint32_t>, 2> about_sizes;
   std::atomic<std::uint32_t> crash_size;  // publishes the crash note; 0 again if the program recovers
 
-  std::atomic<Nanos> seen_alive;    // when the writer last worked, so that a hang before a kill has a length; or 0
-  std::atomic<Nanos> paused_since;  // 0 while it records
+  std::atomic<Nanos> seen_alive;          // when the writer last worked, or 0; gives a hang before a kill its length
+  std::atomic<Nanos> paused_since;        // 0 while it records
   std::atomic<std::uint32_t> has_ledger;  // the ledger has storage, and the kernel may hold records of the recording
 
   // Written by other processes and other copies of the library.
   std::atomic<std::uint32_t> has_other_recorder;
-  std::atomic<std::uint32_t> hold;          // asks for no commits for a moment
+  std::atomic<std::uint32_t> hold;          // 1 while a reader asks the recorder to delay its commits
   std::atomic<std::uint32_t> pause_wanted;  // 1 or 0
   std::atomic<std::uint32_t> paused;        // the recorder's answer
 
@@ -182,7 +182,7 @@ struct BufferHeader {
   std::array<SharedAnchor, kAnchors> anchors;
 };
 
-// Where the parts lie. Each starts on a page.
+// The offsets of the buffer's parts. Each part from the pool on starts on a page.
 struct BufferLayout {
   static constexpr std::size_t kPage = 64 * 1024;
   static constexpr std::size_t kAboutBytes = 512 * 1024;
@@ -203,13 +203,13 @@ struct BufferLayout {
   std::size_t max_event_bytes = 0;  // an event or site that is larger might not fit the history
 };
 
-// Bounds-checked access, for a buffer may be damaged or changing. Like a pointer, a const Buffer still lets its memory
-// be changed.
+// Bounds-checked access to a buffer, which may be damaged or changing. Like a const pointer, a const Buffer still lets
+// its memory be changed.
 class Buffer {
  public:
   Buffer() = default;
 
-  // Nothing unless `memory` starts with a buffer of this release. It may end anywhere in the sites.
+  // Returns nothing unless `memory` starts with a buffer of this release. `memory` may end anywhere in the sites.
   static std::optional<Buffer> in(std::span<std::uint8_t> memory);
 
   // Lays out zeroed memory of layout.size bytes, and leaves the signature to the caller.
@@ -230,12 +230,12 @@ class Buffer {
   // The first stream after `unit`; 0 at the end.
   [[nodiscard]] Unit stream_after(Unit unit) const;
 
-  // The sites are entries, each after its 4-byte size and padded to 4 bytes. An id is an offset in such steps.
+  // Each site is stored as a 4-byte size and an entry, padded to 4 bytes. A site's id is its offset / kSiteStep.
   static constexpr std::size_t kSiteStep = 4;
   [[nodiscard]] Bytes site(SiteId id) const;
   // The size of the sites once an entry of this size is added.
   [[nodiscard]] std::size_t sites_size_with(std::size_t entry_size) const;
-  // One thread at a time, which has checked that it fits.
+  // Only one thread at a time may call this. The caller must have checked that the entry fits.
   [[nodiscard]] SiteId add_site(Bytes entry) const;
 
   [[nodiscard]] std::span<std::uint8_t> history() const {
@@ -252,7 +252,7 @@ class Buffer {
     return memory_.subspan(layout_.crash, BufferLayout::kCrashBytes);
   }
 
-  // One thread at a time.
+  // Only one thread at a time may call this.
   void add_anchor(const Anchor& anchor) const;
 
  private:
@@ -263,7 +263,7 @@ class Buffer {
   BufferLayout layout_;
 };
 
-// For memory that another thread may be overwriting, where the caller finds out afterwards whether it did.
+// Copies memory that another thread may be overwriting. The caller must check afterwards whether that happened.
 void copy_unsynchronised(Bytes from, std::uint8_t* to);
 
 }  // namespace tacho

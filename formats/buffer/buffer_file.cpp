@@ -23,7 +23,7 @@ bool BufferFile::is_in_use(const char* path) {
 
 std::optional<BufferFile> BufferFile::open(const char* path, std::uint32_t user, Message& error) {
   BufferFile opened;
-  // Opening a device can have effects, so the path is looked at first.
+  // Opening a device can have side effects, so check the file's type first.
   std::optional<FileStatus> status = file_status(path, File::Links::refuse);
   const auto trusted = [&] {
     return status->kind == FileStatus::Kind::regular && status->owner == user && (status->mode & 022) == 0;
@@ -37,7 +37,7 @@ std::optional<BufferFile> BufferFile::open(const char* path, std::uint32_t user,
     return std::nullopt;
   }
   if (status) {
-    // A live recorder's sites grow past today's end of the file.
+    // A live recorder's sites grow past the current end of the file.
     const std::size_t size = std::min(status->size, 3 * BufferLayout::kMaxBytes) + BufferLayout::kSitesBytes;
     opened.mapping_ = Mapping::of(opened.file_, size, Mapping::Sharing::read_write);
   }

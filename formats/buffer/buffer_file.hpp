@@ -26,7 +26,7 @@ class BufferFile {
   // Nothing if the file is not (yet) a buffer of this release, or no longer holds the recording's events.
   [[nodiscard]] std::optional<Buffer> buffer() const;
 
-  // Whether nothing will ever be read from it: its trace is finished, or its recorder died while creating it.
+  // Whether the file is of no further use: its trace is finished, or its recorder died while creating it.
   [[nodiscard]] bool is_abandoned() const;
 
   [[nodiscard]] bool owner_alive() const { return file_.locked_by_another(File::Lock::owner); }

@@ -44,7 +44,7 @@ bool History::stage(Chunk chunk, std::uint64_t keep_from) const {
     const std::optional<ChunkHeader> header = header_at(oldest);
     oldest = header ? oldest + header->chunk_size() : head;  // the program has written over our memory
   }
-  // An exchange, so that no store below is seen before it.
+  // An exchange rather than a store, so that readers see the new tail before any of the writes below.
   header_.tail.exchange(oldest);
 
   chunk.header.sequence = chunks;

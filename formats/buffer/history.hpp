@@ -27,12 +27,12 @@ class History {
     return header_.max_trace_bytes == 0 ? capacity() : std::min<std::uint64_t>(capacity(), header_.max_trace_bytes);
   }
 
-  // The bytes at a position, in two pieces where they wrap. They were whole if tail() has not passed them afterwards.
+  // The bytes at a position, in two pieces if they wrap. A copy is valid if tail() has not passed it afterwards.
   [[nodiscard]] std::array<std::span<std::uint8_t>, 2> at(std::uint64_t position, std::size_t size) const;
   [[nodiscard]] std::optional<ChunkHeader> header_at(std::uint64_t position) const;
 
-  // Copies a chunk in after the head, over the oldest ones, but over none from `keep_from` on: then it returns false.
-  // The chunk does not count until commit(). One thread at a time, for both.
+  // Copies a chunk in after the head, overwriting the oldest chunks. Returns false if that would overwrite a chunk from
+  // `keep_from` on. Readers see the chunk only after commit(). One thread at a time may call these two functions.
   [[nodiscard]] bool stage(Chunk chunk, std::uint64_t keep_from) const;
   void commit() const { ++header_.chunks; }
 

@@ -25,7 +25,7 @@ enum RecordCode : SiteId { kEnd, kRebase, kEndAt, kThreadName, kFirstSite };
 constexpr std::size_t kMaxText = 64 * 1024;
 constexpr std::size_t kTimedWords = 2;
 
-// As the `hidden` of a fiber_leave: which of its scopes are open is no longer known.
+// The value of a fiber_leave's `hidden` field if it is no longer known which of the fiber's scopes are open.
 constexpr Word kFiberForgotten = ~Word{0};
 
 constexpr Word record_head(SiteId code, std::uint64_t since_base = 0) { return since_base << 32 | code; }

@@ -10,14 +10,14 @@
 
 namespace tacho {
 
-// Its text points into the stream's blocks and checkpoint, which stay until the next commit.
+// The cursor's text points into the stream's blocks and checkpoint, which stay valid until the next commit.
 struct StreamCursor {
   // Chunks list this many open scopes at most. Deeper ones are only counted.
   static constexpr std::size_t kListedScopes = 2048;
 
   struct Scope {
     SiteId site;         // 0 if it is no longer known
-    bool watched;        // its end needs a look: a trigger watches it, or it is Tacho's own
+    bool watched;        // the encoder must handle its end: a trigger watches it, or it is Tacho's own
     bool timed;          // `when` has been turned from a tick into a time
     std::uint64_t when;  // of its begin event
     std::uint64_t index;
@@ -43,7 +43,7 @@ struct StreamCursor {
   StreamPosition position;
   std::string_view given_name;
   bool ended;
-  std::array<Scope, kListedScopes + 1> scopes;  // the last stands for all deeper ones
+  std::array<Scope, kListedScopes + 1> scopes;  // the last entry is shared by all deeper scopes
 };
 
 }  // namespace tacho

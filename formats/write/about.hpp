@@ -1,4 +1,4 @@
-// Writes about chunks. A signal handler may call all of this.
+// Writes *about* chunks, which hold a trace's metadata as records of strings. A signal handler may call all of this.
 #pragma once
 
 #include <concepts>
@@ -45,7 +45,7 @@ struct AboutFile {
 
 constexpr std::size_t kMaxAboutBytes = BufferLayout::kAboutBytes + BufferLayout::kCrashBytes + 2 * sizeof(Path);
 
-// The whole chunk, header included, in `room`, which has kMaxAboutBytes.
+// Builds the whole chunk, header included, in `room`, which must have kMaxAboutBytes.
 Bytes make_about_chunk(const Buffer& buffer, const AboutFile& file, std::span<std::uint8_t> room);
 
 }  // namespace tacho

@@ -4,7 +4,7 @@
 
 namespace tacho {
 
-// A chunk that is not full takes one more event, site, list of open scopes or block of a collector.
+// Leaves room past the limit of full() for one more event, site, list of open scopes or collector's block.
 ChunkWriter::Capacity ChunkEncoder::capacity_for(const BufferLayout& layout) {
   return {kEventCapacity, layout.chunk_bytes + 2 * layout.max_event_bytes + kEventCapacity};
 }

@@ -24,16 +24,15 @@ class ChunkEncoder {
   enum class Reach {
     sealed_blocks,
     everything,
-    all_threads,  // everything, and an empty segment for a thread that has nothing new, to show its name and open
-                  // scopes
+    all_threads,  // also an empty segment for each idle thread, to show its name and open scopes
   };
 
   explicit ChunkEncoder(const Buffer& buffer, Watcher* watcher = nullptr);
 
-  // False if there was no memory.
+  // False if the encoder could not get its memory.
   [[nodiscard]] bool usable() const { return writer_.usable(); }
 
-  // Forgets any chunk so far.
+  // Discards any unfinished chunk.
   void start_chunk();
 
   // Tells the watcher, if there is one, which scopes the cursor's stream has open.
@@ -70,7 +69,7 @@ class ChunkEncoder {
       kOpens = 1,
       kNamed = 2,    // each event carries its own name
       kOwn = 4,      // it is one of Tacho's own sites
-      kWatched = 8,  // the watcher hears of it: a scope, a frame, or one of the events of fibers
+      kWatched = 8,  // reported to the watcher: a scope, a frame or a fiber's event
       kFrame = 16,
       kEndsStream = 32,
       kHasText = 64,

@@ -143,8 +143,8 @@ bool ChunkWriter::compress(Column column) {
     return true;
   }
 
-  // Times are noise, in which a match costs more than the bytes that it replaces: they need only the entropy coder,
-  // so the search for matches is made to skip over them.
+  // Times are nearly random, so a match costs more than the bytes that it replaces. They need only zstd's entropy
+  // coder, so the parameters below make its search for matches skip over them.
   const auto is_mostly_zero = [plain] {
     const Bytes sample = plain.last(std::min<std::size_t>(plain.size(), 2048));
     return static_cast<std::size_t>(std::ranges::count(sample, 0)) > sample.size() - sample.size() / 32;

@@ -38,7 +38,7 @@ class ChunkWriter {
   ChunkWriter(std::span<std::uint8_t> memory, Capacity capacity);
   [[nodiscard]] bool usable() const { return zstd_ != nullptr; }
 
-  // Forgets any chunk so far.
+  // Discards any unfinished chunk.
   void start_chunk();
   // Returns nothing if the chunk has outgrown its capacity or the format's limits. The anchors enclose all ticks of the
   // threads' segments. The payload is valid until the next chunk starts; the caller sets `recording` and `sequence`.
@@ -64,7 +64,7 @@ class ChunkWriter {
     std::uint64_t first_index;
     Ticks first_tick;  // from which the first event's delta counts
     Nanos start;       // no event of the segment is earlier
-    Nanos end;         // or later
+    Nanos end;         // no event of the segment is later
   };
   void close_segment(const SegmentEntry& entry);
 
@@ -94,7 +94,7 @@ class ChunkWriter {
     add_predicted(type, bits, none);
   }
 
-  // For taking back the values of an event that turns out to be damaged or not to fit.
+  // Lets the caller undo the values of an event that turns out to be damaged or too large.
   using ValuesMark = std::pair<std::size_t, std::size_t>;
   [[nodiscard]] ValuesMark mark_values() const { return {columns_[kValues].size(), columns_[kText].size()}; }
   [[nodiscard]] bool values_fit() const { return columns_[kValues].ok() && columns_[kText].ok(); }
@@ -132,7 +132,7 @@ class ChunkWriter {
     return kEscape;
   }
 
-  // Divides a delta by the segment's step with a multiplication. A delta that is no multiple gives a huge quotient.
+  // Divides a delta by the segment's step, by multiplying with its modular inverse. An inexact result is huge.
   struct StepDivider {
     [[nodiscard]] std::uint64_t operator()(std::uint64_t delta) const { return std::rotr(delta * inverse, twos); }
     std::uint64_t inverse;
@@ -143,7 +143,7 @@ class ChunkWriter {
   [[nodiscard]] std::size_t sites() const { return sites_; }
   [[nodiscard]] std::size_t segments() const { return segments_; }
   [[nodiscard]] std::size_t events() const { return static_cast<std::size_t>(tail_.code - start_.code); }
-  // Both are before compression.
+  // Both sizes are before compression.
   [[nodiscard]] std::size_t directory_bytes() const { return site_list_.size() + segment_list_.size(); }
   [[nodiscard]] std::size_t event_bytes() const {
     return 3 * events() + columns_[kExtra].size() + columns_[kValues].size() + columns_[kText].size();
@@ -171,7 +171,7 @@ class ChunkWriter {
   Nanos first_time_ = 0;
   Nanos last_time_ = 0;
 
-  // The open segment. The end of its entry is known first, and waits in `entry_`.
+  // The open segment. The last fields of its entry are known first, so they are written to `entry_` first.
   ByteWriter entry_;
   std::size_t events_before_ = 0;
   StepDivider divider_{};

@@ -26,7 +26,7 @@ std::optional<FileHeader> read_file_header(const File& file) {
   return FileHeader::decode(std::span(bytes).first(file.read_at(0, bytes)));
 }
 
-// Opens the path if it is this user's trace of this recording, and holds all that the buffer counts on.
+// Opens the path if it is this user's trace of this recording, and is at least as long as the buffer says.
 File open_own_trace(const Path& path, const BufferHeader& header, File::Links links) {
   const std::optional<FileStatus> status = file_status(path.c_str(), links);
   if (!status || status->kind != FileStatus::Kind::regular || status->owner != effective_user()) return {};
@@ -71,7 +71,7 @@ void finish_trace(const Buffer& buffer, const char* given_trace, Recovered& resu
     return;
   }
   if (!trace && (recorded.empty() || (!file_status(Path::of(folder_in_path(recorded)).c_str()) && errno == ENOENT))) {
-    // The folder may be there for whoever shares the recorder's container. The buffer is kept for them for a day.
+    // The folder may still exist inside the recorder's container, so keep the buffer for a day for a recovery there.
     const Anchor last = header.anchors[(header.anchor_count - 1) % BufferHeader::kAnchors].load();
     if (recorded.empty() || header.mounts == mount_namespace() || wall_now() - 86'400 * kSecond > last.wall)
       result.outcome = Outcome::discarded;
@@ -87,7 +87,7 @@ void finish_trace(const Buffer& buffer, const char* given_trace, Recovered& resu
   }
   result.events = remainder.events_after(trace ? progress : FileProgress{});
   if (!trace) {
-    // A file of this name is whole, so an interrupted recovery has nothing left to write.
+    // save_trace() names a file only once it is complete. So if this name exists, an earlier recovery has finished it.
     result.trace = sibling_of(recorded, "recovered-", Hex{header.recording});
     if (file_status(result.trace.c_str()) || save_trace(buffer, remainder, ending, result.trace, result.reason)) {
       result.outcome = Outcome::finished;
@@ -95,8 +95,8 @@ void finish_trace(const Buffer& buffer, const char* given_trace, Recovered& resu
     return;
   }
 
-  // The file may have been marked as finished for a rotation that never came about. Once it is marked again, it must
-  // have every byte, whatever happens to the machine.
+  // An interrupted rotation may have marked the file as finished, so clear the mark first. The new bytes are synced
+  // before the mark is set again, so that a finished file is complete even after a power failure.
   FileSink sink(trace, progress.file_size);
   if (trace.write_at(0, FileHeader{.recording = header.recording}.encode()) &&
       remainder.finish(progress, ending, sink) && trace.sync() && mark_finished(trace, header.recording, sink.size())) {
@@ -122,7 +122,7 @@ Recovered recover_buffer(const Path& buffer_path, Salvage salvage, const char* t
   } else if (!exists() || file->is_abandoned()) {
     remove_file(buffer_path.c_str());
   } else if (const std::optional<Buffer> buffer = file->buffer()) {
-    // A buffer has its signature only after its owner's lock, so this last look settles it.
+    // A recorder locks its file before it writes the signature, so a signed file without the lock is a dead one's.
     if (file->owner_alive()) return {.outcome = Outcome::running};
     salvage(*buffer);
     finish_trace(*buffer, trace, result);

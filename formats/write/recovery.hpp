@@ -45,7 +45,7 @@ void recover_folder(const char* folder, Salvage salvage, Nanos timeout, const Re
   }
 }
 
-// If another copy of the library in this process has a buffer in the folder, says so in both.
+// If another copy of the library in this process has a buffer in the folder, sets has_other_recorder in both buffers.
 void note_other_recorders(const Path& folder, BufferHeader& own);
 
 // Where a trace file's first about chunk says that its buffer is. Empty if the trace is finished or names none.
@@ -55,8 +55,8 @@ Path buffer_of_trace(const File& trace);
 // why.
 bool snapshot_buffer(const BufferFile& file, const Path& path, Message& error);
 
-// The same for a buffer's bytes in a core file, which start with BufferHeader::kSignature. They are not changed, but
-// must be aligned to 8. `ending` applies unless the buffer has a crash note.
+// Like snapshot_buffer(), for a buffer's bytes in a core file, which start with BufferHeader::kSignature. They are not
+// changed, but must be aligned to 8. `ending` applies unless the buffer has a crash note.
 bool save_buffer_image(std::span<std::uint8_t> image, const Ending& ending, const Path& path, Message& error);
 
 // Asks a live process to pause or resume, and returns whether it answered in time. The request stands either way.

@@ -12,7 +12,7 @@ constexpr std::size_t kFirstPendingBytes = 256 << 10;
 
 }  // namespace
 
-// The memory grows with what there is to hold, which at exit is little. A process may have no address space to spare.
+// The memory grows on demand, since a process may have no address space to spare. At exit, little is needed.
 bool Remainder::add_pending(Bytes bytes) {
   const std::size_t used = kMaxAboutBytes + pending_.size();
   if (used + bytes.size() > memory_.size()) {
@@ -49,7 +49,7 @@ bool Remainder::capture() {
     encoder->start_chunk();
   };
 
-  // Damage can make many streams share their blocks; an intact pool has fewer events than words.
+  // In a damaged buffer, many streams may share blocks. These bounds stop that: an intact pool never reaches them.
   const auto may_continue = [&] {
     return buffer_.header().chunks == end_.chunks && pending_events_ <= layout.units * kUnitBytes / sizeof(Word) &&
            pending_.size() < 2 * (layout.units * kUnitBytes + sites) + kMaxChunkBytes / 2 && has_memory;
@@ -137,7 +137,7 @@ bool Remainder::finish(const FileProgress& file, const Ending& ending, ByteSink&
 }
 
 bool Remainder::write_trace(const Ending& ending, ByteSink& sink) {
-  // The first about chunk is there in case damage takes the last.
+  // A trace also starts with an about chunk, in case the last one is damaged.
   const std::optional<ChunkHeader> oldest = history_.header_at(history_.tail());
   const std::uint64_t first = oldest ? oldest->sequence : end_.chunks;
   return sink.append(FileHeader{.recording = buffer_.header().recording}.encode()) &&

@@ -1,6 +1,5 @@
-// The *remainder* of a recording is what its buffer holds and its file lacks. This unit turns it into the chunks that
-// finish a trace. The buffer is not changed, so this can be repeated or interrupted at will. A signal handler may use
-// it.
+// The *remainder* of a recording is what its buffer holds and its file lacks. This class turns it into the chunks that
+// finish a trace. The buffer is not changed, so the work can be repeated or interrupted. A signal handler may use it.
 #pragma once
 
 #include <cstdint>
@@ -31,8 +30,8 @@ class Remainder {
   // Encodes the events that are still in blocks. Fails if there is no memory, or a chunk was committed meanwhile.
   bool capture();
 
-  // The same from another process, while the recorder may be running. It retries, and eventually asks the recorder to
-  // hold its commits.
+  // Like capture(), but from another process, while the recorder may be running. It retries, and eventually asks the
+  // recorder to delay its commits.
   bool capture_from_outside();
 
   // Appends what a file with this progress lacks, then the last about chunk.
@@ -41,8 +40,8 @@ class Remainder {
   // Appends a whole trace of all that the buffer holds.
   bool write_trace(const Ending& ending, ByteSink& sink);
 
-  // Whether one of those failed because a live recorder had overwritten all of the history since the capture. Another
-  // capture may do better.
+  // Whether finish() or write_trace() failed because a live recorder had overwritten all of the history since the
+  // capture. Another capture may succeed.
   [[nodiscard]] bool was_overtaken() const { return overtaken_; }
 
   // The program's events that finish() would add.

@@ -205,7 +205,7 @@ std::optional<SegmentEncoder::Stop> SegmentEncoder::encode_record(ByteReader& in
   if (collector_) {
     if (opened_ && tick < at_.last_tick) return Stop::time_fell;
   } else {
-    // A signal handler may record between a thread's look at the clock and its write, and CPUs may differ by a little.
+    // A signal handler may record between a thread's clock reading and its write, and CPUs' counters may differ.
     tick = std::max({tick, at_.last_tick, chunk_.line_.first_tick()});
   }
 
@@ -238,7 +238,7 @@ bool SegmentEncoder::encode_event(const ChunkSite& site, Ticks tick, ByteReader&
   const bool opens = (site.traits & ChunkSite::kOpens) != 0;
   if (opens && (collector_ || at_.depth == kMaxDepth)) return false;
 
-  // The values come first, so that no code refers to them if they are damaged.
+  // The values are encoded before the event's code, so that an event with damaged values leaves no code behind.
   ByteReader fields = in;
   const auto* const first = reinterpret_cast<const Word*>(in.position());
   const Word* const next = encode_values(site, first, first + in.left() / sizeof(Word));

@@ -11,14 +11,14 @@ namespace tacho {
 class SegmentEncoder {
  public:
   // Adds the stream of the chunk's cursor from its position on, and moves the cursor. Returns whether it got to the
-  // end: if not, the chunk is full. A stream ends early at a record that makes no sense.
+  // end: if not, the chunk is full. A stream ends early at a malformed record.
   static bool add_stream(ChunkEncoder& chunk, ChunkEncoder::Reach reach);
 
  private:
   using ChunkSite = ChunkEncoder::ChunkSite;
   enum class Stop { end, chunk_full, time_fell };
 
-  // Where run_common() is, and its bounds.
+  // The position and the bounds of run_common()'s loop.
   struct Run {
     struct Begin {
       const Word* word;  // null for a scope that was open before the run
@@ -41,8 +41,8 @@ class SegmentEncoder {
   std::optional<Stop> encode_block(std::span<const Word> words);
   std::optional<Stop> encode_record(ByteReader& in);
 
-  // Takes the common records for as long as they last: ends and events that nothing watches, at times that need
-  // no escape. Returns how many words they were.
+  // The fast loop. Encodes records up to the first uncommon one: one that is watched, or whose time needs an escape.
+  // Returns how many words it consumed.
   std::size_t encode_common(std::span<const Word> words);
   void run_common(Run& run);
 

@@ -25,7 +25,7 @@ bool are_labels(std::string_view text) {
   return true;
 }
 
-// A time has a dash among its digits, so a number may end at any of its places.
+// A time contains a dash, so kAnyNumber may match up to 15 digits and dashes. Each length is tried.
 bool is_stem_and_labels(std::string_view stem, std::string_view name) {
   for (; !stem.empty() && stem.front() != kAnyNumber; stem.remove_prefix(1), name.remove_prefix(1)) {
     if (!name.starts_with(stem.front())) return false;
@@ -67,7 +67,7 @@ bool make_room_under_cap(const BufferHeader& header, std::string_view trace, std
       if (!is_trace(file)) continue;
       total += status->size;
 
-      // File times are coarse. Of two names with one time, the shorter or lower has the lower number.
+      // File times are coarse, so ties are broken by name: a shorter or lower name has a lower number.
       const auto age = [](std::int64_t time, std::string_view text) { return std::tuple(time, text.size(), text); };
       if (name != name_in_path(trace) && !file.locked_by_another(File::Lock::owner) &&
           (oldest.empty() || age(status->modified, name) < age(oldest_time, oldest))) {

@@ -7,7 +7,7 @@
 
 namespace tacho {
 
-// Stands for a pid or a time in BufferHeader::family.
+// A wildcard for a pid or a time in BufferHeader::family, the pattern that matches all the traces of one program.
 constexpr char kAnyNumber = '\1';
 
 // Returns whether this much more now fits beside `trace`. Only this user's finished or dead traces are removed, and

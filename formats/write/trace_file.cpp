@@ -19,7 +19,7 @@ Path next_numbered(std::string_view path, std::string_view prefix) {
       highest = std::max<std::uint64_t>(highest, number);
     }
   }
-  // A folder that may be written but not listed shows no numbers.
+  // If the folder can be written but not listed, `highest` is still 0, so try numbers until one is free.
   for (;;) {
     const Path next = sibling_of(path, prefix, ++highest);
     if (next.overflowed() || !file_status(next.c_str(), File::Links::refuse)) return next;

@@ -35,7 +35,7 @@ bool set_aside(const Path& path);
 // Whether the file can grow from `size` by this much within the process's limit and what the disk can spare.
 bool has_room(const File& file, std::uint64_t size, std::uint64_t more);
 
-// Cuts the file to its length and says so in its header.
+// Truncates the file to `length`, and writes that length into its header.
 bool mark_finished(const File& file, std::uint64_t recording, std::uint64_t length);
 
 class FileSink final : public ByteSink {
@@ -51,10 +51,10 @@ class FileSink final : public ByteSink {
   std::uint64_t size_;
 };
 
-// Whether a new trace may take this path, from a file that is then set aside. If not, `error` says why.
+// Whether a new trace may have this path, once any file that is there has been set aside. If not, `error` says why.
 bool may_take_path(const Path& path, Message& error);
 
-// Gives a whole file its name, and sets aside any file that has it.
+// Renames a complete file to `path`. Any file that is there already is set aside first.
 bool put_in_place(const Path& partial, const Path& path);
 
 // Writes a captured remainder as a trace that appears under its name only when it is whole. On failure, `error` says

@@ -34,8 +34,8 @@ class Watcher {
   virtual void scope_is_open(std::string_view name, Nanos begin, Nanos as_of) = 0;
   virtual void frame_marked(std::string_view name, Nanos time, bool starts_frame) = 0;
 
-  // These follow the events of docs/format.md, "Fibers". All but the first are about the fiber that the stream entered
-  // last. A mark has a scope's turn in its upper half and its level in the lower.
+  // These follow the events of docs/format.md, "Fibers". Except for fiber_entered(), each is about the fiber that the
+  // stream entered last. A mark has a scope's turn in its upper half and its level in the lower.
   virtual void fiber_entered(const Place& place, std::uint64_t fiber, std::uint64_t breaks,
                              std::uint64_t first_mark) = 0;
   virtual void fiber_parked(const Place& place, const ParkedScope& scope) = 0;

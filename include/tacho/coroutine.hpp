@@ -1,4 +1,4 @@
-// Scopes that stay right across co_await, wherever the coroutine goes on.
+// Scopes that stay correct across co_await, on whichever thread the coroutine resumes.
 //
 //   Task serve(Socket socket) {
 //     tacho::Coroutine self{"serve"};
@@ -26,8 +26,8 @@ decltype(auto) awaiter_of(Awaitable&& awaitable) {
 
 }  // namespace detail
 
-// Makes the coroutine that declares it a fiber. Declare it before the first scope, and pass through it all that the
-// coroutine awaits.
+// Makes the coroutine that declares it a fiber. Declare it before the first scope, and wrap everything that the
+// coroutine awaits in its operator().
 class Coroutine {
  public:
   Coroutine() { enter(); }

@@ -31,7 +31,7 @@ class LockEvents {
 #else
 class LockEvents {
  public:
-  // An array that looks like a literal may end before the lock does, unless the compiler itself can read it.
+  // The array may be a local that dies before the lock, so it is copied except in constant initialisation.
   template <size_t kSize>
   constexpr explicit LockEvents(const char (&name)[kSize]) : name_(name) {
     while (size_ < kSize && name[size_] != '\0') ++size_;
@@ -81,7 +81,7 @@ class LockEvents {
 
 }  // namespace detail
 
-// It has those of these functions that `Mutex` has. Its name is a literal or tacho::dynamic(text), and is copied.
+// Has the same locking functions as `Mutex`. Its name is a literal or tacho::dynamic(text), and is copied.
 template <class Mutex>
 class TracedLock : detail::LockEvents {
  public:

@@ -1,5 +1,5 @@
-// The queue through which threads tell the writer of their sealed blocks. It never allocates, waits or grows: where it
-// cannot take an item, it says so.
+// The queue through which threads tell the writer which streams have sealed blocks. It never allocates, waits or grows:
+// push() returns false when it is full.
 #pragma once
 
 #include <concurrentqueue.h>
@@ -36,7 +36,7 @@ class BlockQueue {
     return false;
   }
 
-  // 0 if it is empty.
+  // Returns 0 if the queue is empty.
   Unit pop() {
     Item item(0);
     return queue_->try_dequeue(item) ? item.stream() : 0;

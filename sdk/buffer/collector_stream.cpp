@@ -12,7 +12,7 @@ std::size_t CollectorStream::make_room(std::size_t least) {
     for (Timeout waiting(100 * kMillisecond); !stream_.next_block(context_, least, Pool::Need::ordinary);) {
       if (consumer_->drain_history() && context_.compressor.compress_sealed()) continue;
       if (stream_.next_block(context_, least, Pool::Need::urgent)) break;
-      // An assisting thread may be about to free what there is.
+      // An assisting thread may be about to free the sealed blocks, so wait for it.
       if (!context_.compressor.has_sealed_blocks() || !context_.compressor.history_has_room() || waiting.expired())
         return 0;
       sleep_for(100 * kMicrosecond);

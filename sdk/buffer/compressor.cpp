@@ -104,7 +104,7 @@ Compressor::Added Compressor::add_stream(Batch& batch, Unit stream, Reach reach)
   bool all = true;
   bool moved = false;
   if (buffer_.is_stream(stream) && cursor.load(buffer_, stream, chunks)) {
-    // A block whose events a sweep has taken may be sealed with no more. It gives no segment, and must still be freed.
+    // A block may be sealed after a sweep has encoded all its events. It adds no segment, but must still be freed.
     const Unit first_block = cursor.position.block;
     all = SegmentEncoder::add_stream(batch.encoder, reach);
     if (reach == Reach::everything) batch.encoder.report_open_scopes(all ? Nanos{kMaxTime} : cursor.position.last_time);
@@ -243,7 +243,7 @@ Compressor::SweepResult Compressor::sweep(bool with_collectors, HistoryConsumer&
         sleep_for(100 * kMicrosecond);
         continue;
       }
-      // A thread may record as fast as this encodes, so it is left once its events are newer than the sweep.
+      // A thread may record as fast as this encodes, so move on once its events are newer than the sweep's start.
       const bool caught_up = batch->count > claims && batch->encoder.cursor().position.last_time > began;
       next_batch();
       if (caught_up || !all) return;

@@ -1,8 +1,8 @@
 // Moves events from the streams' blocks to the history, and frees the blocks.
 //
 // The writer does it, and so does a recording thread that finds no free block; each uses an encoder from a fixed pool.
-// A queue tells them which streams have sealed blocks. It is only a hint: the blocks' own state is the truth, and a
-// look at every stream finds whatever the queue missed. Call all of this with signals blocked.
+// A queue tells them which streams have sealed blocks. The queue is only a hint: a scan of every stream finds whatever
+// it missed. Call all of this with signals blocked.
 //
 // Lock order: an encoder, then stream claims, then the commit lock, then Storage's.
 #pragma once
@@ -40,7 +40,7 @@ class Compressor {
   // `keep_from` is the position of the first chunk that the history may not overwrite. False if there is no memory.
   bool create(const std::atomic<std::uint64_t>& keep_from, Watcher* watcher);
 
-  // A stream calls the first of these just before it seals a block, and the second just after.
+  // A stream calls count_sealed() just before it seals a block, and announce() just after.
   void count_sealed(std::size_t units) { sealed_units_ += static_cast<std::ptrdiff_t>(units); }
   void announce(Unit stream);
 
@@ -54,7 +54,7 @@ class Compressor {
     return sealed_units_ > static_cast<std::ptrdiff_t>(max_sealed_units());
   }
 
-  // Encoding is wasted if the chunk then finds no room, because the output is behind.
+  // False if the output is so far behind that a new chunk would not fit, in which case encoding one is wasted work.
   [[nodiscard]] bool history_has_room() const;
 
   // Makes one chunk of sealed blocks. Returns whether that freed anything.
@@ -65,7 +65,7 @@ class Compressor {
   class AssistSlot {
    public:
     AssistSlot(Compressor& compressor, Unit stream);
-    // The thread's own blocks go first.
+    // Like Compressor::compress_sealed(), but starts with the thread's own blocks.
     bool compress_sealed() const { return *held_ && compressor_.compress_sealed(*slot_, stream_); }
 
    private:

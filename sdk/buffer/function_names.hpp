@@ -25,7 +25,7 @@ class FunctionNames {
   }
 
  private:
-  // All three are hashes.
+  // Both members are hashes, as is Entry::name.
   struct Function {
     std::uint64_t parameters;
     std::uint64_t file;
@@ -36,7 +36,7 @@ class FunctionNames {
   };
 
   std::string_view name_of(tacho_detail_site& site);
-  // Gives `name_` to the function unless another has it. Returns the one that has it now.
+  // Gives `name_` to the function unless another function has it. Returns the function that now owns the name.
   Function claim(const Function& function);
   static Entry& entry_for(std::uint64_t name, const Mapping& table);
 

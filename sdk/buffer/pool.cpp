@@ -90,7 +90,7 @@ bool Pool::short_of_pages() const {
 }
 
 void Pool::reserve_ahead() {
-  // This goes in steps, so that a thread that catches up does not wait for all of it.
+  // Reserve in steps, so that a recording thread that needs a page does not wait for the whole reservation.
   while (storage_.reserved(Storage::kPool) < wanted_bytes() &&
          storage_.reserve(Storage::kPool, storage_.reserved(Storage::kPool) + 1)) {
   }

@@ -31,22 +31,21 @@ class Pool {
   // A block is held by its thread and by an encoder. It is freed when both have released it.
   void release_block(Unit unit);
 
-  // The writer reserves pages ahead of the highest unit in use whenever the pool is short of them, so that recording
-  // threads need not.
+  // When short_of_pages(), the writer gets storage for pages past the highest unit in use, so that recording threads do
+  // not have to.
   void reserve_ahead();
   [[nodiscard]] bool short_of_pages() const;
 
   [[nodiscard]] std::size_t units() const { return units_; }
 
-  // An encoder claims a stream's slot before it looks at it. The claim is not in the slot, which may be freed
-  // meanwhile.
+  // An encoder claims a stream before it reads the slot. Claims are kept in a bitmap, since a slot may be freed.
   [[nodiscard]] bool claim(Unit stream) {
     return (claims()[stream / 64].fetch_or(1ULL << stream % 64) >> stream % 64 & 1) == 0;
   }
   void unclaim(Unit stream) { claims()[stream / 64] &= ~(1ULL << stream % 64); }
 
  private:
-  using Bits = std::atomic<std::uint64_t>;  // each publishes what was done to its 64 units
+  using Bits = std::atomic<std::uint64_t>;  // a bit for each unit; publishes the contents of its 64 units
 
   [[nodiscard]] std::span<Bits> taken() const { return {reinterpret_cast<Bits*>(maps_.data()), words_}; }
   [[nodiscard]] Bits* claims() const { return taken().data() + words_; }

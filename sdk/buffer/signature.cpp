@@ -10,11 +10,11 @@ namespace {
 using std::string_view;
 
 // In the normal form, this character stands for a lambda. The punctuation in an operator's name is replaced by the
-// control characters that follow it, so that it is not taken for brackets or separators.
+// control characters that follow it, so that it is not mistaken for brackets or separators.
 constexpr char kLambda = '\1';
 constexpr string_view kPunctuation = "<>()[] ,*&:=";
 
-// Each is replaced where it starts a word. Longer ones come before their beginnings.
+// Each is replaced where it starts a word. A spelling comes before any other that is a prefix of it.
 constexpr auto kSpellings = std::to_array<std::pair<string_view, string_view>>({
     {"(anonymous namespace)::", ""},
     {"{anonymous}::", ""},
@@ -176,7 +176,7 @@ struct Binding {
     if (const std::size_t space = key.rfind(' '); space != string_view::npos) key.remove_prefix(space + 1);
     if (const std::size_t dots = key.rfind("..."); dots != string_view::npos) key.remove_prefix(dots + 3);
     is_argument = is_auto || (std::ranges::all_of(key, is_word) && !key.ends_with("_t"));
-    // A pack
+    // A parameter pack is in braces or angle brackets.
     if (value.size() >= 2 && (value.front() == '{' || value.front() == '<')) value = value.substr(1, value.size() - 2);
     // Only GCC and MSVC say in which function a lambda is.
     if (value.ends_with(kLambda) && value.find(',') == string_view::npos) value = value.substr(value.size() - 1);

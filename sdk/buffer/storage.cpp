@@ -23,7 +23,7 @@ BufferLayout layout_for(const Settings& settings) {
   return {usable_pool, settings.buffer_bytes - usable_pool, settings.max_size / (settings.ring ? 2 : 4)};
 }
 
-// Address space that is never touched is free, unless RLIMIT_AS makes the program share it with us.
+// Untouched address space costs nothing, unless RLIMIT_AS is low enough for the program to need it.
 bool address_space_is_scarce() { return address_space_limit().value_or(~0ULL) < (16ULL << 30); }
 
 std::size_t mapped_size(const BufferLayout& layout) {
@@ -68,7 +68,7 @@ bool Storage::create_file(const Settings& settings, std::uint64_t recording, con
       space && !space->can_spare(kMapsLazily ? layout.about + BufferLayout::kPage : layout.size))
     return false;
 
-  // The mappings keep the lock once the descriptor is closed, and lose it with the process or at exec.
+  // The mappings keep the file's lock after the descriptor is closed. The lock goes away at exit or exec.
   if (!file.try_lock(File::Lock::owner) || !file.resize(file_.size)) return false;
   memory_ = Mapping::of(file, mapped_size(layout), Mapping::Sharing::read_write);
   if (!memory_) return false;
@@ -85,7 +85,7 @@ bool Storage::create_file(const Settings& settings, std::uint64_t recording, con
 void Storage::map_for_core_files(const File& file, const BufferLayout& layout) {
   core_copy_ = address_space_is_scarce() ? Mapping() : Mapping::of(file, layout.size, Mapping::Sharing::copy_on_write);
   if (core_copy_ && !populate(core_copy_.bytes().subspan(layout.spare, page_size()))) core_copy_ = {};
-  // If anything made its pages resident, they would become copies that no longer follow the buffer.
+  // Touching these pages could make private copies of them, which would no longer follow the buffer.
   if (core_copy_) forbid_access(core_copy_.bytes());
 }
 
@@ -174,8 +174,8 @@ void Storage::remove_file() {
 void Storage::release_memory() {
   core_copy_ = {};
   if (!memory_) return;
-  // After a change of user or root the file cannot be removed. Its first page stays, with the mark by which its owner's
-  // next run removes it.
+  // After a change of user or root, the file cannot be removed. Free all its pages but the first, whose `useless` flag
+  // makes the owner's next run remove it.
   if (file_remains_) free_file_storage(memory_.bytes().subspan(round_up(offsetof(BufferHeader, lost), page_size())));
   replace_with_zeroes(memory_.bytes());
   set_in_core_files(memory_.bytes(), false);

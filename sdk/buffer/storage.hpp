@@ -1,4 +1,4 @@
-// Owns a recording's buffer: a shared file that outlives a kill where there is a place for one, else private memory.
+// Owns a recording's buffer. That is a shared file, which outlives a kill, or private memory if no file can be made.
 //
 // A write to a page that a full tmpfs cannot back raises SIGBUS, and backing all pages at once would slow the start. So
 // each part is reserved in steps, before it is used.
@@ -40,10 +40,10 @@ class Storage {
 
   [[nodiscard]] bool file_was_deleted() const;
   // Copies the buffer to a new file of the same name, and maps that in its place. Nothing may write to it meanwhile.
-  // Returns the old file's pages up to the sites; empty if it fails, and the buffer then stays as it is for good.
+  // Returns the old file's pages up to the sites; empty if it fails, and the buffer then is never moved again.
   Mapping move_to_new_file();
 
-  // The trace is whole without the buffer, so its file goes. The memory stays, for a core file.
+  // Removes the buffer's file, once the trace is complete without it. The memory stays mapped, for a core file.
   void remove_file();
   // Frees the memory. Its addresses stay writable, for threads that have not yet noticed that the recording has ended.
   void release_memory();
@@ -56,10 +56,9 @@ class Storage {
   [[nodiscard]] std::span<std::uint8_t> pages_of(Part part) const;
   bool extend_file(std::size_t size);
 
-  File kept_open_;  // where the mapping does not hold the lock
+  File kept_open_;  // on Windows, where a mapping does not keep the file's lock
   Mapping memory_;
-  Mapping
-      core_copy_;  // cores leave out shared files, but not a private mapping of one with a page that has been written
+  Mapping core_copy_;  // core files omit shared mappings, but include a private one that has a written page
   Buffer buffer_;
   Path path_;
   Path outside_path_;

@@ -17,8 +17,8 @@ class StreamActivity final : public ActivitySource {
   StreamActivity(StreamContext& streams, const std::atomic<std::uint32_t>& pauses)
       : streams_(streams), pauses_(pauses) {}
 
-  // Notes that a thread is recording. Each does this in its slow path, at least once in 100 ms. Returns whether the
-  // caller must wake the writer.
+  // Notes that a thread is recording. Every active thread calls this in its slow path, at least once in 100 ms. Returns
+  // whether the caller must wake the writer.
   bool announce() { return state_ != State::announced && state_.exchange(State::announced) == State::writer_asleep; }
 
   bool read(std::span<const ThreadActivity>& threads) override;
@@ -37,7 +37,7 @@ class StreamActivity final : public ActivitySource {
   std::atomic<State> state_ = State::announced;  // publishes nothing
   Nanos announced_at_ = 0;
 
-  // The streams are looked for again when one of these has changed.
+  // read() calls find_streams() again when one of these has changed.
   std::uint64_t chunks_ = 0;
   std::uint64_t next_id_ = 0;
   std::size_t open_streams_ = 0;

@@ -9,7 +9,7 @@
 namespace tacho {
 namespace {
 
-// In units.
+// Block sizes, in units.
 constexpr std::size_t kLargestBlock = 256;
 constexpr std::size_t kLargestBlockAmongMany = 64;
 
@@ -37,7 +37,7 @@ Unit StreamWriter::allocate(StreamContext& context, std::size_t words, Pool::Nee
   std::size_t wanted = lasted < 100 * kMillisecond ? 4 * wanted_units_ : wanted_units_ / (lasted < kSecond ? 1 : 2);
   const std::size_t largest = largest_block(context);
   wanted = std::clamp<std::size_t>(wanted, 1, largest);
-  // From the reserve a stream takes no more than it is about to give back.
+  // A block from the reserve is no larger than the block that the stream is about to release.
   if (need == Pool::Need::urgent && is_open())
     wanted = std::min<std::size_t>(wanted, context.buffer.block(block_)->units);
 

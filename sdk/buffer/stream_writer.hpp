@@ -17,7 +17,7 @@ struct StreamContext {
   Compressor& compressor;
   std::atomic<std::uint64_t> next_id = 0;
   std::atomic<std::size_t> streams = 0;
-  std::atomic<std::size_t> open_units = 0;  // in blocks that are not sealed, which an idle thread keeps for good
+  std::atomic<std::size_t> open_units = 0;  // in unsealed blocks, which an idle thread keeps indefinitely
 };
 
 class StreamWriter {
@@ -37,7 +37,7 @@ class StreamWriter {
   // under way. False, with nothing changed, if the pool has no room.
   bool next_block(StreamContext& context, std::size_t words, Pool::Need need);
 
-  // After the stream's last record.
+  // Call this after the stream's last record.
   void close(StreamContext& context);
 
  private:

@@ -12,7 +12,7 @@ Unit refresh_thread_names(const Buffer& buffer, Pool& pool, Unit after, std::siz
     // round.
     if (!pool.claim(stream)) continue;
     StreamSlot& slot = *buffer.stream(stream);
-    // An ending thread gives its last name itself, and its id may be used again.
+    // An ending thread sets its last name itself. After that, its tid may belong to another thread.
     const auto is_alive = [&] {
       const Block* block = buffer.block(slot.first_block(buffer.header().chunks));
       return block != nullptr && block->next != Block::kLast;

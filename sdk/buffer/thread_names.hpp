@@ -1,5 +1,4 @@
-// Keeps the OS's name for each thread up to date in its stream. No event tells of a new name, so it has to be looked
-// up.
+// Keeps the OS's name for each thread up to date in its stream. No event reports a new name, so it has to be looked up.
 #pragma once
 
 #include <cstddef>

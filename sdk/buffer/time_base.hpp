@@ -1,4 +1,4 @@
-// The reading from which a thread's records count their time, and the check that the CPU's counter can be believed.
+// A thread's time base: the reading from which its records count their time. It also checks the CPU's counter.
 //
 // A counter may differ between CPUs, or step back. So a thread trusts it only for a short window after it last
 // agreed with the OS's clock. The first event outside that window compares the two again, which needs no system call.
@@ -37,7 +37,7 @@ struct TimeBase {
   static constexpr Nanos kTrustedFor = 500 * kMicrosecond;
   static constexpr Nanos kTolerance = 30 * kMicrosecond;
 
-  // Here and below, the window ends no later than `until`.
+  // In rebase(), check() and open_window(), the window ends no later than `until`.
   void rebase(const TimeReading& reading, Nanos until) {
     base = reading;
     open_window(reading.raw, reading.time, until);

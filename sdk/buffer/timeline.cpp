@@ -134,8 +134,8 @@ TimeReading TickTimeline::read(const Anchor& agreement) {
   State state = state_.load();
   TimeSource::Sample sample = sample_in(state);
 
-  // Until the anchors span a while, the rate is known roughly and must not be carried far. The second round is for a
-  // thread that has moved to a CPU with another counter during the first.
+  // Early in a recording the rate is imprecise, so anchors are more frequent and the horizon is shorter. The second
+  // round is for a thread that moved to a CPU with a different counter during the first.
   const Nanos age = sample.time - started_;
   bool due = sample.time - state.last.time > std::min(kLongestBetweenAnchors, age / 2);
   for (int round = 0; round < 2 && (due || find_jump(state, sample, agreement) != Jump::none); ++round) {

@@ -1,10 +1,10 @@
 // Keeps a recording's ticks tied to CLOCK_MONOTONIC.
 //
-// A thread stamps events as offsets from a reading that is at most 100 ms old; to take a new one it comes here. So
-// anchors are taken while events arrive, with or without a writer thread. It also comes here when it finds that the
-// counter disagrees with the OS's clock (sdk/buffer/time_base.hpp). A tick is the counter plus an offset, which changes
-// to take out the jump of a suspend. After any other jump the counter has *failed*, and ticks are derived from the OS's
-// clock.
+// A thread stamps events as offsets from a reading that is at most 100 ms old, and calls read() for a new one. So
+// anchors are taken while events arrive, with or without a writer thread. A thread also calls read() when it finds that
+// the counter disagrees with the OS's clock (sdk/buffer/time_base.hpp). A tick is the counter plus an offset, which
+// changes to cancel the jump of a suspend. After any other jump the counter has *failed*, and ticks are derived from
+// the OS's clock.
 #pragma once
 
 #include <cstdint>
@@ -41,7 +41,7 @@ class MachineClock final : public TimeSource {
   [[nodiscard]] std::string_view why_no_counter() const { return why_no_counter_; }  // empty if none was wanted
   [[nodiscard]] Sample sample() const override;
 
-  // The number of ticks in which the counter moves.
+  // Measures the counter's resolution: it advances in multiples of this many ticks.
   [[nodiscard]] std::uint32_t measure_step() const;
 
  private:
@@ -70,7 +70,7 @@ class TickTimeline {
   struct State {
     Anchor last;
     Anchor reference;       // the rate is measured from here
-    Anchor next_reference;  // takes its place once it is old enough
+    Anchor next_reference;  // replaces `reference` once it is a second old
     std::uint64_t offset;
     std::uint64_t failed;  // 1 or 0
     Rate failed_rate;      // at which the counter ran before it failed

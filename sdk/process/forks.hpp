@@ -5,16 +5,16 @@
 
 namespace tacho {
 
-// Around fork(). Each blocks signals, since a handler that recorded would find its work half done.
+// The pthread_atfork() handlers. Each blocks signals, since a signal handler that recorded would see half-done work.
 void before_fork();
 void after_fork_in_parent();
 void after_fork_in_child();
 
-// A child may enter the library before that last one has run, or without it after a raw system call. This catches up,
-// and returns whether it had to.
+// A child may enter the library before after_fork_in_child() has run, or after a raw system call that skips it. This
+// calls it if so, and returns whether it did.
 bool notice_fork();
 
-// Guards each way into the library from the program.
+// Every entry point of the library holds one of these.
 class EntryGuard : public ReentryGuard {
  public:
   EntryGuard() {

@@ -25,7 +25,7 @@ struct AtFork {
 };
 
 constinit AtFork at_fork;                              // belongs to the thread that holds the metadata's lock
-constinit std::atomic<std::uint32_t> forking_pid = 0;  // 0 but during a fork; publishes nothing
+constinit std::atomic<std::uint32_t> forking_pid = 0;  // 0 except during a fork; publishes nothing
 
 // After a fork in a signal handler, the child returns to the record that the handler interrupted. Zeroed memory takes
 // the place of the session, so that the write does no harm.

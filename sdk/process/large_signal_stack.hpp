@@ -3,8 +3,8 @@
 
 namespace tacho {
 
-// Calls `function(argument)` on a large stack, which is the thread's alternate stack meanwhile. It stays so if the
-// function jumps out, but sigaltstack() goes on showing the program its own.
+// Calls `function(argument)` on a large stack, which becomes the thread's alternate stack for the call. If the function
+// jumps out, the large stack stays installed, but sigaltstack() still reports the program's own.
 void call_on_large_signal_stack(void (*function)(const void*), const void* argument);
 
 }  // namespace tacho

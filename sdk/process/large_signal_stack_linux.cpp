@@ -33,8 +33,8 @@ void call_on_large_signal_stack(void (*function)(const void*), const void* argum
   errno = program_errno;
   if (!stack) return function(argument);
 
-  // The kernel allows the exchange only once the thread has left the small stack. A signal before it would be put at
-  // the top of that stack, over the frame of this one.
+  // The kernel lets a thread replace its alternate stack only after leaving it. A signal in between would be delivered
+  // at the top of the small stack, over the running handler's frame, so signals are blocked until then.
   std::optional<SignalsBlocked> blocked(std::in_place);
   LargeStackHeader& header = *reinterpret_cast<LargeStackHeader*>(stack.data());
   const auto run = [&] {

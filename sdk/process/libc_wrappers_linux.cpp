@@ -46,7 +46,7 @@ constinit Wrapped<SetHandler> wrapped_sysv_signal{"__sysv_signal", sysv_signal};
 constinit Wrapped<int(const stack_t*, stack_t*)> wrapped_sigaltstack{"sigaltstack", set_signal_stack_directly};
 constinit Wrapped<int(int)> wrapped_mlockall{"mlockall", lock_all_directly};
 
-// A signal handler may change an action, and must not be the first to call dlsym().
+// dlsym() is not safe in a signal handler, which may call these wrappers, so look the functions up at load time.
 __attribute__((constructor(101))) void find_wrapped_functions() {
   wrapped_sigaction.get();
   wrapped_signal.get();

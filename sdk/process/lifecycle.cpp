@@ -27,8 +27,8 @@ constexpr Nanos kStopTimeout = 5 * kSecond;
 constinit Settings* last_settings = nullptr;
 constinit Path first_directory;
 
-// A program that links the static library and exports its symbols must have them all. Otherwise a plugin with a copy of
-// its own would get some of each.
+// Makes the linker include every object file with public functions. Otherwise, if the program exports its symbols, a
+// plugin with its own copy of the library would get some functions from each copy.
 TACHO_KEPT constexpr std::tuple kEveryPublicFile{&tacho_stop, &tacho_end, &tacho_emit, &tacho_record_wait};
 
 bool read_settings(const tacho_options& options, bool from_first_directory, Message& error) {
@@ -67,7 +67,7 @@ bool open_recording(LiveRecording::Starter starter, Message& error) {
   install_signal_handlers();
   LiveRecording& recording = *made.release();
   activate(recording);
-  // Another thread may have set metadata while there was no session to tell.
+  // Another thread may have set metadata before the session became active.
   publish_description(recording);
   recording_started(recording.writer.has_thread());
   return true;
@@ -97,7 +97,7 @@ ActiveSession find_recording(bool may_start) {
   }
   if (may_start && start_is_due()) on_large_stack([] { start_if_due(); });
   ActiveSession active = retain_active_session();
-  // A thread that remembered this epoch would never start the recording.
+  // A thread that cached the current epoch would not come here again, and so would never start the recording.
   if (active.session == nullptr) active.epoch = 0;
   return active;
 }
@@ -122,7 +122,7 @@ void stop_recording(std::string_view detail, const SignalsBlocked& blocked) {
   // A child of vfork() shares this memory, but the recording is not its own.
   if (!held || (runtime_state() == RuntimeState::recording && !has_recorded_here())) return;
   Session* session = active_session();
-  // At exit, a later destructor may yet be the first to record.
+  // At exit, stay on if nothing has recorded yet, since a later destructor may record the first event.
   if (session != nullptr || !detail.empty()) switch_off();
   if (session == nullptr) return;
 

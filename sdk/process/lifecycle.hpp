@@ -17,25 +17,25 @@ bool start_recording(const tacho_options& options, Message& error);
 // `detail` is empty at exit.
 void stop_recording(std::string_view detail, const SignalsBlocked& blocked);
 
-// Does the writer's work on a recording thread, which is inside a visit.
+// Does the writer's work on a recording thread, which must hold a Session::Visit.
 void do_writer_work(Session& session);
 
-// For a process that exits without having recorded. Its children may have, and have left their buffers behind.
+// Called at exit if this process has not recorded. Its children may have, and may have left their buffers behind.
 void recover_buffers_of_children();
 // Remembers where relative paths start, before the program can change its directory.
 void note_working_directory();
 // Ends the calling thread's stream, from the thread's destructor.
 void end_thread();
 
-// Each system has its own version of the rest.
+// The functions below have one implementation for each OS.
 
-// Before a recording starts, with no lock held, since it takes the dynamic loader's. The module then stays loaded: its
-// thread and its signal handlers could not safely be taken from a process that has chained to them.
+// Call this before a recording starts, with no lock held, since it takes the dynamic loader's lock. It pins the library
+// in memory: the writer thread and the signal handlers could not be removed safely if it were unloaded.
 void prepare_process();
 void watch_forks();
 void recording_started(bool with_thread);
 
-// Has end_thread() called when the calling thread ends.
+// Arranges for end_thread() to be called when the calling thread ends.
 void call_at_thread_exit();
 
 // The name that the program has given the calling thread. Setting it uses the heap.

@@ -34,7 +34,7 @@ constinit std::atomic<bool> main_is_watched = false;
 constinit std::atomic<bool> main_has_ended = false;
 constinit std::atomic<bool> has_keeper = false;
 
-// Of two copies of the library, only the keeper with the lower tid ends the process.
+// With two copies of the library in a process, only the keeper thread with the lower tid gets true.
 bool only_our_threads_are_left() {
   bool saw_self = false;
   TaskList tasks;
@@ -49,8 +49,8 @@ bool only_our_threads_are_left() {
   return saw_self;
 }
 
-// After pthread_exit() in main, libc calls exit() when the last thread ends, and the writer never would. It cannot call
-// exit() itself either: the program's descriptors, which stdio still has to flush to, would be gone by then.
+// The *keeper* thread. After pthread_exit() in main, libc calls exit() when the last thread ends, but the writer never
+// ends. Nor can the writer call exit(), since it lacks the descriptors that stdio must flush to. So the keeper does.
 void* keep(void* /*unused*/) {
   prctl(PR_SET_NAME, kKeeperName.data());
   const auto needed = [] {
@@ -84,7 +84,7 @@ void on_thread_exit(void* /*unused*/) {
   if (TaskList().next()) {
     start_keeper();
   } else {
-    stop_recording("main ended", guard.blocked());  // without /proc there is no telling when the other threads have
+    stop_recording("main ended", guard.blocked());  // without /proc, we cannot tell when the other threads end
   }
 }
 
@@ -97,17 +97,17 @@ void in_forked_child() {
 
 void finish_at_exit(void* /*unused*/) {
   const EntryGuard guard;
-  // A crash on another thread would have ended the process before this exit could.
+  // If another thread has crashed, wait: without Tacho, the crash would have ended the process before this exit.
   await_death();
   if (!has_recorded_here()) recover_buffers_of_children();
   stop_recording("", guard.blocked());
   await_death();
 }
 
-// A function that is registered while the destructors run is called after them all. It belongs to no module.
+// An exit function that is registered while destructors run is called after them all. No module owns this one.
 void finish_after_destructors() { abi::__cxa_atexit(finish_at_exit, nullptr, nullptr); }
 
-// Null for the program itself, which is never unloaded.
+// The path of the shared library that holds this code. Null for the executable, which is never unloaded.
 const char* own_module() {
   Dl_info info{};
   link_map* module = nullptr;
@@ -124,7 +124,7 @@ __attribute__((constructor(101))) void on_load() {
   if (main_is_watched) call_at_thread_exit();
   if (!Settings::wanted_by_environment()) return;
   note_working_directory();
-  // By the time of a first event in a plugin's destructor it would be too late.
+  // Pin the library now: if the first event came in a plugin's destructor, it would be too late to stop the unload.
   prepare_process();
 }
 
@@ -151,7 +151,7 @@ void prepare_process() {
   watch_forks();
   WaitingTimeReader::prepare_descriptor_table();
   if (pinned) return;
-  // By name, or linking a static program would warn of a call that it never makes.
+  // dlopen() is looked up by name, because a direct call would make the linker warn in every static program.
   if (const char* module = own_module()) {
     const auto open = reinterpret_cast<decltype(&dlopen)>(dlsym(RTLD_DEFAULT, "dlopen"));
     if (open != nullptr) open(module, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);

@@ -25,7 +25,7 @@ constinit std::atomic<DWORD> exit_slot = FLS_OUT_OF_INDEXES;
 
 bool is_in_dll() { return static_cast<void*>(GetModuleHandleW(nullptr)) != &__ImageBase; }
 
-// Takes what a thread's name was stored in.
+// Stores the calling thread's name, and returns the memory that the caller must free, or null.
 void* exchange_name(void* stored) {
   if (name_slot == TLS_OUT_OF_INDEXES) return stored;
   void* old = TlsGetValue(name_slot);
@@ -38,18 +38,18 @@ void free_name(void* stored) {
 
 void finish_at_exit() {
   const EntryGuard guard;
-  // abort() and a console's event end the process without unwinding anything.
+  // abort() and console control events end the process without unwinding anything.
   if (Session* session = other_threads_are_gone() ? retain_session_in_handler() : nullptr) {
     if (session->crash.is_of_this_thread()) finish_before_death(*session);
     session->release();
   }
-  // A crash on another thread would have ended the process before this exit could.
+  // If another thread has crashed, wait: without Tacho, the crash would have ended the process before this exit.
   await_death();
   stop_recording("", guard.blocked());
   await_death();
 }
 
-// It is the module's first such function, so it runs after all its destructors.
+// This is the first function that the module gives to atexit(), so it runs after all the module's destructors.
 void on_unload() {
   if (pinned) return finish_at_exit();
   if (!is_in_dll() || other_threads_are_gone()) return;
@@ -78,7 +78,7 @@ void on_load() {
   if (!Settings::wanted_by_environment()) return;
   on_large_stack([] {
     note_working_directory();
-    // By the time of a first event in a plugin's destructor it would be too late.
+    // Pin the library now: if the first event came in a plugin's destructor, it would be too late to stop the unload.
     prepare_process();
   });
 }
@@ -90,7 +90,7 @@ void on_thread_exit() {
   if (!pinned) return;
   note_ending_thread();
   if (guard.nested()) return;
-  // A handler of the program has taken the console's event. Closing the console ends the process all the same.
+  // The program's handler has dealt with a console event on this thread. Closing the console is fatal regardless.
   visit_and_release(retain_session_in_handler(), [](Session& session) {
     if (session.crash.signal() != kSigHup) session.crash.clear();
   });
@@ -103,8 +103,8 @@ void NTAPI on_loader_event(void* /*module*/, DWORD event, void* /*reserved*/) {
   if (event == DLL_PROCESS_DETACH && pinned && !is_in_dll()) finish_at_exit();
 }
 
-// A DLL hears of the exit when the writer is gone, and with it what the kernel has yet to hand over. A program's exit()
-// comes before that, if the program has one of the system's C runtimes.
+// A DLL is notified of the exit only after the writer has been killed, too late to collect the kernel's last events. So
+// this registers a flush with the program's exit(), if the program uses one of the system's C runtimes.
 void flush_before_exit() {
   const auto flush = [] {
     if (!other_threads_are_gone()) tacho_flush();
@@ -118,12 +118,11 @@ void flush_before_exit() {
 
 }  // namespace
 
-// There is no fork.
 void watch_forks() {}
 
 void prepare_process() {
-  // These look functions up by name, which must not happen later under a lock of ours. A thread that loses the race
-  // below may be the first to get there.
+  // These calls look functions up by name, which must not happen later under one of Tacho's locks. They come before the
+  // test of `pinned`, since a thread that loses that race may be the first to need them.
   own_name();
   path_outside_emulator(".");
   is_in_dll_main();
@@ -137,7 +136,7 @@ void prepare_process() {
 
 void recording_started(bool /*with_thread*/) {}
 
-// The loader tells of every thread.
+// The loader calls on_loader_event() for every thread.
 void call_at_thread_exit() {}
 
 // A name is stored as its size and then its bytes.

@@ -50,8 +50,8 @@ int lock_program_memory(int flags, int (*lock_all)(int)) {
   };
   if ((flags & MCL_CURRENT) == 0 || !for_each_mapping(add_up)) return lock_all(flags);
 
-  // This has the kernel check the flags and the privilege, and makes nothing resident. It holds all mappings against
-  // the limit, so its refusal stands only if the program's own pass that.
+  // With MCL_ONFAULT, the kernel checks the flags and the privilege but makes nothing resident. It counts Tacho's
+  // mappings against the limit too, so ENOMEM is an error only if the program's own mappings exceed the limit.
   if (lock_all(flags | MCL_ONFAULT) != 0 && (errno != ENOMEM || !fits_lock_limit(program_bytes))) return -1;
 
   const bool on_fault = (flags & MCL_ONFAULT) != 0;

@@ -10,8 +10,8 @@
 
 namespace tacho {
 
-// It points to a pid that reads as 0 in a forked child, and as the parent's in a child of vfork(). It is null until the
-// first recording.
+// Points to a pid that reads as 0 in a forked child, and as the parent's in a child of vfork(). The pointer is null
+// until the first recording.
 inline constinit std::atomic<std::atomic<std::uint32_t>*> memory_owner = nullptr;
 
 // Returns false if there is no memory.
@@ -22,7 +22,7 @@ inline bool track_memory_owner() {
   return memory_owner != nullptr;
 }
 
-// Such a child runs in its parent's memory until it calls exec, so it must neither start a recording nor join one.
+// A child of vfork() runs in its parent's memory until exec, so it must neither start a recording nor join one.
 inline bool is_child_of_vfork() { return memory_owner != nullptr && *memory_owner != current_pid(); }
 
 }  // namespace tacho

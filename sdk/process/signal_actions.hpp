@@ -28,14 +28,14 @@ SignalAction program_action(int signal);
 // Whether the signal reports a fault. The others are requests to end, and are watched only while they have the default.
 bool is_fault(int signal);
 
-// Whether some handler has been installed over Tacho's unseen, and so is what has called it.
+// Whether a handler was installed over Tacho's without going through the wrappers, and so has chained to Tacho's.
 bool has_handler_over_ours(int signal);
 
-// Gives the signal its default action, as the program sees it. Tacho's handler stays over that.
+// Gives the signal its default action, as the program sees it. Tacho's handler stays installed.
 void reset_program_action(int signal);
-// For a program whose calls are not seen: if it has put the default back, installs Tacho's handler again.
+// Installs Tacho's handler again if the program has restored the default without going through the wrappers.
 void notice_default_action(int signal);
-// Gives the signal its default action in the kernel, to die of it.
+// Gives the signal its default action in the kernel, so that the signal can kill the process.
 void restore_default_action(int signal);
 
 }  // namespace tacho

@@ -34,7 +34,7 @@ constinit std::array<Watched, 11> watched = {{{SIGSEGV, true},
 
 constinit std::atomic<SignalHandler> our_handler = nullptr;
 constinit Mutex mutex;                                  // for changes to `watched`; takes no other lock
-constinit std::atomic<std::uint32_t> mutex_pid = 0;     // a forked child finds its parent's, and makes the mutex anew
+constinit std::atomic<std::uint32_t> mutex_pid = 0;     // the process that may use `mutex`; a forked child resets both
 constinit std::atomic<std::uint32_t> watching_pid = 0;  // 0 while nothing records; publishes nothing
 
 // While one of these lives, the thread's own calls of sigaction() go straight to libc.
@@ -82,8 +82,8 @@ void install(Watched& signal, const SignalAction& program) {
 void watch(Watched& signal) {
   const SignalAction current = kernel_action(signal.number);
   const bool by_default = current.sa_handler == SIG_DFL;
-  // An ignored signal must stay so across exec. A handler that lies over ours may call it, and must not be called by
-  // it. Pid 1 ignores SIGTERM and the like unless it has a handler.
+  // An ignored signal must stay ignored across exec. A handler that was installed over ours may chain to ours, so ours
+  // must not chain to it. Pid 1 ignores SIGTERM and the like unless it has a handler.
   if (is_ours(current) || current.sa_handler == SIG_IGN || (signal.installed && !by_default)) return;
   if (signal.fault || (by_default && current_pid() != 1)) install(signal, current);
 }
@@ -120,7 +120,7 @@ SignalAction program_action(int signal) { return find(signal)->program.load(); }
 
 bool is_fault(int signal) { return find(signal)->fault; }
 
-// Ours may be gone by now: a forked child removes it on its first way in, which may be this signal.
+// The default action does not count: a forked child removes our handler when it first enters the library.
 bool has_handler_over_ours(int signal) {
   const ChangingActions changing;
   const SignalAction action = kernel_action(signal);

@@ -6,7 +6,7 @@
 
 namespace tacho {
 
-// A handler that has been installed over ours unseen is left alone, and ours stays under it.
+// If a handler was installed over ours without going through the wrappers, removal leaves both in place.
 void install_signal_handlers();
 void remove_signal_handlers();
 

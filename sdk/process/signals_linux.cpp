@@ -14,7 +14,7 @@
 namespace tacho {
 namespace {
 
-// For Tacho's work, the program's handler, and the frame of the SIGABRT that it may end with.
+// Stack space for Tacho's work, the program's handler, and a SIGABRT's frame in case that handler aborts.
 constexpr std::size_t kHandlerStackBytes = 24 << 10;
 
 // What the kernel gave the handler.
@@ -24,11 +24,10 @@ struct Delivery {
   void* context;
 };
 
-// The signal is sent again as it came. It stays pending until the handler returns, so that a core shows the fault
-// itself.
+// Resends the signal with its siginfo. It stays pending until the handler returns, so a core file shows the fault.
 void die(const Fault& fault, siginfo_t* info) {
   const int number = fault.signal;
-  // After sigsuspend() and its like, the mask that comes back may be one that blocks it.
+  // After sigsuspend() and similar calls, the mask that is restored on return may block the signal.
   if (fault.context != nullptr) sigdelset(&static_cast<ucontext_t*>(fault.context)->uc_sigmask, number);
   sigset_t just_this;
   sigemptyset(&just_this);
@@ -54,7 +53,7 @@ void call_program_handler(const SignalAction& action, const Fault& fault, siginf
   if ((action.sa_flags & SA_RESETHAND) != 0) reset_program_action(fault.signal);
   const void* const frame = __builtin_frame_address(0);
   const auto with_session = [](const auto& act) {
-    // A fault inside the library may come with any of its locks held.
+    // A fault inside the library may happen while it holds any of its locks.
     const EntryGuard guard;
     if (!guard.nested()) visit_and_release(retain_session_in_handler(), act);
   };
@@ -72,8 +71,8 @@ void call_program_handler(const SignalAction& action, const Fault& fault, siginf
     action.sa_handler(fault.signal);
   }
 
-  // A handler that gives up restores the default, and the signal then comes again: to us first. abort() restores it
-  // without going through our wrapper.
+  // A handler that gives up restores the default action and lets the signal recur, which must reach us first. abort()
+  // restores the default without going through our wrapper.
   notice_default_action(fault.signal);
   if (program_action(fault.signal).sa_handler != SIG_DFL && fault.signal != SIGABRT)
     with_session([](Session& session) { session.crash.clear(); });

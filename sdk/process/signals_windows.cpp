@@ -1,6 +1,5 @@
-// A process dies in three ways that it can see: of an exception that nothing handles, of abort(), and of a console's
-// event. Each is noted and passed on to the program's own handler, and counts as fatal only if that does not recover
-// from it.
+// A process can observe three ways of dying: an unhandled exception, abort(), and a console control event. Each gets a
+// crash note and is passed on to the program's own handler. It counts as fatal only if that does not recover.
 #include <csignal>
 #include <cstdlib>
 
@@ -23,7 +22,7 @@ constinit std::atomic<LPTOP_LEVEL_EXCEPTION_FILTER> earlier_filter = nullptr;
 constinit std::atomic<AbortHandler> earlier_abort_handler = nullptr;
 
 void note(const Fault& fault, Finality finality) {
-  // A fault inside the library may come with any of its locks held.
+  // A fault inside the library may happen while it holds any of its locks.
   const EntryGuard guard;
   Session* session = guard.nested() && finality != Finality::fatal ? nullptr : retain_session_in_handler();
   if (session == nullptr) return;
@@ -54,7 +53,7 @@ void note_with_room(const Fault& fault, Finality finality) {
   if (!thread || WaitForSingleObject(handle_of(thread), kHelperTimeout) == WAIT_OBJECT_0) {
     VirtualFree(room, 0, MEM_RELEASE);
   } else {
-    // The loader's lock may be holding the thread up, and it must still find the job when that is over.
+    // The helper thread may be waiting for the loader's lock. Cancel the job, but do not free it under that thread.
     job->taken = true;
   }
 }
@@ -99,8 +98,7 @@ LONG WINAPI on_exception(EXCEPTION_POINTERS* exception) {
   return verdict;
 }
 
-// The runtime has put the default back. Only the universal one's abort() does more than raise(): it reports the
-// failure.
+// The C runtime has restored the default action. Only the UCRT's abort() does more than raise(): it reports the crash.
 #ifdef _UCRT
 void die_of_abort() {
   _set_abort_behavior(0, _WRITE_ABORT_MSG);
@@ -126,12 +124,12 @@ void on_abort(int number) {
   if (const AbortHandler next = std::signal(SIGABRT, on_abort); next != on_abort) earlier_abort_handler = next;
 }
 
-// This runs on a new thread, and the program's earlier handlers after it. If none of them takes the event, the same
-// thread goes on to end the process; if one does, the thread ends. Either settles the note.
+// Windows runs this on a new thread, followed by the program's earlier handlers. If none handles the event, that thread
+// ends the process, which makes the note final. Otherwise the thread ends, which withdraws the note.
 BOOL WINAPI on_console_event(DWORD event) {
   constexpr std::array<SignalNumber, 3> kSignals = {kSigInt, kSigQuit, kSigHup};
   static_assert(CTRL_C_EVENT == 0 && CTRL_BREAK_EVENT == 1 && CTRL_CLOSE_EVENT == 2);
-  // The rest tell a service that some user is logging off or that the machine is stopping, and need not end it.
+  // The other events are logoff and shutdown, which only services get and which need not end the process.
   if (event < kSignals.size()) note({kSignals[event], 0, {}, current_tid(), nullptr}, Finality::undecided);
   tacho_flush();
   return FALSE;
@@ -147,7 +145,7 @@ void install_signal_handlers() {
     if (has_abort_handler) earlier_abort_handler = earlier;
     if (earlier == SIG_IGN) std::signal(SIGABRT, SIG_IGN);
   }
-  // The list is locked while its handlers run, and one of them may be waiting for the thread that stops a recording.
+  // Never removed: Windows locks the list while a handler runs, and one may be waiting for the recording to stop.
   static constinit bool has_console_handler = false;
   if (!std::exchange(has_console_handler, true)) SetConsoleCtrlHandler(on_console_event, TRUE);
 }

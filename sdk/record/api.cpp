@@ -14,7 +14,7 @@ using namespace tacho;  // NOLINT(google-build-using-namespace): the C functions
 
 namespace {
 
-// Calls `act(Session&)` inside a visit, and returns its result; false if nothing records.
+// Calls `act(Session&)` inside a Session::Visit, and returns its result; false if nothing records.
 template <class Act>
 bool with_session(const Act& act) {
   if (current_epoch() == 0) return false;
@@ -70,7 +70,7 @@ void tacho_resume() noexcept { pause_or_resume(false); }
 
 bool tacho_snapshot(const char* path) noexcept {
   return path != nullptr && with_session([path](Session& session) {
-           // This brings in the context switches up to this instant.
+           // The flush collects the context switches up to this instant.
            LiveRecording::of(session).flush();
            Message error;
            bool saved = false;

@@ -7,7 +7,7 @@
 namespace tacho {
 
 bool move_window(Lane& lane, std::uint64_t& now, std::size_t words) {
-  // A signal handler may take the thread out of the session meanwhile. The session then stays, as the lane is busy.
+  // A signal handler may remove the thread from the session meanwhile. The busy lane keeps the session alive.
   const Session* const session = lane.thread->session;
   signal_fence();
   if (session == nullptr) return false;

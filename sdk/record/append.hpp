@@ -7,8 +7,7 @@
 
 namespace tacho {
 
-// What append() does with a time outside the lane's window. The hot path makes no call, and so leaves it to a second
-// try.
+// What append() does with a time outside the lane's window. The hot path refuses it, so that it makes no call.
 enum class LateTime { check, refuse };
 
 // For a record of `words` whose time is outside the lane's window: checks the counter, and first writes a reading of
@@ -30,8 +29,8 @@ struct NumberFields {
 // all, which fill() may write without a check. Returns false if the lane cannot take the record. `owner` is the
 // variable of the scope that it opens, or that it must close on the hot path.
 //
-// The time is read before. If a signal handler records in between, the encoder moves this record to just after the
-// handler's, which is true too.
+// The caller reads `now` first. If a signal handler records in between, the encoder moves this record's time to just
+// after the handler's, which is also correct.
 template <LateTime kLate = LateTime::check, class Fill>
 TACHO_ALWAYS_INLINE bool append(Lane& lane, std::uint64_t now, SiteId code, std::size_t words, Effect effect,
                                 tacho_detail_scope* owner, const Fill& fill) {
@@ -58,7 +57,7 @@ TACHO_ALWAYS_INLINE bool append(Lane& lane, std::uint64_t now, SiteId code, std:
       if (effect == Effect::opens) lane.levels->set_owner(lane.levels->mark_base + depth, owner);
       const int scopes = static_cast<int>(effect == Effect::opens) - static_cast<int>(effect == Effect::closes);
       block.state.store(state.after(static_cast<std::size_t>(out.to - head), scopes).bits, std::memory_order_release);
-      // The hot path leaves this out: the first event after any pause is outside the window, and so comes here.
+      // The hot path skips this store. The first event after a quiet period is outside the window, and so comes here.
       if (kLate == LateTime::check) block.last_event.store(lane.time_of(now), std::memory_order_relaxed);
     }
   }
@@ -81,7 +80,7 @@ inline std::uint64_t key_of(tacho_detail_site& site) {
 }
 
 // The hot path for any record. `key` is its site's, or the present epoch and a code. Returns whether the record is in
-// the stream; if not, the caller takes the general way.
+// the stream; if not, the caller falls back on record().
 template <class Fill>
 TACHO_ALWAYS_INLINE bool try_append(std::uint64_t key, std::size_t words, Effect effect, tacho_detail_scope* owner,
                                     const Fill& fill) {
@@ -95,7 +94,7 @@ TACHO_ALWAYS_INLINE bool try_append(std::uint64_t key, std::size_t words, Effect
 
 // Records one of Tacho's own events, even in a pause. Returns whether that worked; a failure does not count as a loss.
 bool record_own(SiteId Session::OwnSites::*site, std::span<const Word> fields, SlowPath::Room room);
-// The same without the slow path.
+// Like record_own(), but returns false instead of taking the slow path.
 bool try_own(SiteId Session::OwnSites::*site, std::span<const Word> fields);
 
 }  // namespace tacho

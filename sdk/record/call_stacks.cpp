@@ -16,7 +16,7 @@ TACHO_NEVER_INLINE void tacho_detail_stack(std::uint32_t depth, const void* call
   const std::span addresses = std::span(room).first(std::min<std::size_t>(depth, room.size()));
   addresses[0] = reinterpret_cast<std::uintptr_t>(caller != nullptr ? caller : TACHO_RETURN_ADDRESS());
   const std::size_t count = std::max<std::size_t>(tacho::walk_own_stack(addresses[0], addresses), 1);
-  // A reader takes the first address for an instruction, and only the others for return addresses.
+  // A reader treats the first address as an instruction's, so move it from the return address back into the call.
   --addresses[0];
   for (const std::uint64_t address : addresses.first(count)) tacho::recorded_code.add(address);
 

@@ -76,7 +76,7 @@ TACHO_ALWAYS_INLINE void record_any(tacho_detail_site& site, const tacho_detail_
 
 using namespace tacho;  // NOLINT(google-build-using-namespace): the C functions cannot be inside it
 
-// Inlined by link-time optimisation, these could keep the address of one thread's lane across a fiber's switch.
+// Never inlined: with link-time optimisation, a caller could keep one thread's lane across a fiber switch.
 TACHO_NEVER_INLINE void tacho_detail_begin(tacho_detail_site* site, const char* name, std::size_t size) noexcept {
   begin_plain(site, name, size, nullptr);
 }

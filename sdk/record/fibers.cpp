@@ -27,7 +27,7 @@ TACHO_ALWAYS_INLINE void start_turn(ThreadState& thread, tacho_detail_site& site
   const bool recorded =
       (dynamic == 0 && try_append(key_of(site), 1 + values.size(), Effect::none, nullptr, NumberFields{values})) ||
       record_enter(site, name, dynamic, values);
-  // Recording may have joined the thread to another recording, or to none.
+  // Recording the event may have moved the thread to another recording, or to none.
   if (thread.session == nullptr) return;
   const bool lost = !recorded && !thread.paused;
   if (lost) ++thread.session->lost_fiber_entries;
@@ -125,7 +125,7 @@ TACHO_NEVER_INLINE void tacho_fiber_leave() noexcept {
   if (thread == nullptr || thread->fibers.depth == 0) return;
   park(*thread);
   if (thread->fibers.depth > 0) --thread->fibers.depth;
-  // The fiber that had entered this one goes on.
+  // The outer fiber, which had entered this one, resumes.
   if (thread->fibers.depth > 0) resume_innermost(*thread);
 }
 

@@ -1,6 +1,6 @@
-// Fibers, for which the library keeps nothing while they are parked. At a leave, the scopes that the fiber has begun on
-// this thread are ended in the thread's stream, behind an event that says they are only parked. When such a scope
-// really ends, on whichever thread, a `fiber_end` says so. The reader joins the pieces (docs/format.md).
+// Records fibers. A *turn* lasts from a fiber's enter to its leave, and nothing is kept between turns. At a leave, the
+// fiber's scopes are *parked*: they end in the thread's stream, after an event that says they are still open. When one
+// really ends, on any thread, a `fiber_end` says so. The reader joins the pieces (docs/format.md).
 #pragma once
 
 #include <tacho/tacho.h>

@@ -10,7 +10,7 @@ inline std::uint32_t open_levels(const ThreadState& thread) {
   return thread.hidden.level_at(thread.block_state().depth());
 }
 
-// The level of the outermost scope that can end now. Those of the thread cannot while it runs a fiber.
+// The level of the outermost scope that can end now. The thread's own scopes cannot end while it runs a fiber.
 inline std::uint32_t first_level(const ThreadState& thread) {
   return thread.fibers.depth > 0 ? thread.fibers.first_level : 0;
 }
@@ -22,8 +22,8 @@ void end_carried_scope(ThreadState& thread, std::uint64_t mark);
 // Ends the innermost scope, whoever began it.
 void end_innermost_scope();
 
-// Call this before `scope` begins. A scope that is still open in the same variable was left by a jump, and so were
-// those inside it.
+// Call this before `scope` begins. If a scope is still open in the same variable, a jump has skipped its end, so this
+// closes it and the scopes inside it.
 void close_earlier_use(const tacho_detail_scope& scope);
 
 // Closes scopes without a duration until only this many are open. The program has skipped their ends.

@@ -12,7 +12,7 @@ std::size_t walk_own_stack(std::uint64_t first, std::span<std::uint64_t> address
   for (DWORD skipped = 0; skipped < kMostOwnFrames && RtlCaptureStackBackTrace(skipped, 1, &frame, nullptr) == 1;
        ++skipped) {
     if (reinterpret_cast<std::uintptr_t>(frame) != first) continue;
-    // Counting the result here also keeps this from being a tail call, which would skip one frame too many.
+    // Using the result here also prevents a tail call, which would skip one frame too many.
     const std::size_t count = RtlCaptureStackBackTrace(skipped, static_cast<DWORD>(addresses.size()),
                                                        reinterpret_cast<void**>(addresses.data()), nullptr);
     return std::min(count, addresses.size());

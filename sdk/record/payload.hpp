@@ -56,7 +56,7 @@ TACHO_ALWAYS_INLINE bool add_payload(const tacho_detail_event& event, Out& out) 
   if ((event.dynamic & TACHO_DETAIL_DYNAMIC_NAME) != 0 && !out.add(event.name)) return false;
   if (pairs && !out.add(Word{count})) return false;
   for (const tacho_arg& arg : std::span(event.args, count)) {
-    // A binding may hand over any number as a type.
+    // A language binding may pass any number as the type.
     const bool known = storage_of(static_cast<FieldType>(arg.type)) == FieldStorage::integer ||
                        arg.type <= TACHO_TYPE_ID128 || arg.type == TACHO_DETAIL_TYPE_BYTES;
     const std::uint32_t type = known && arg.type != static_cast<std::uint32_t>(FieldType::pairs) ? arg.type : 0;

@@ -1,5 +1,4 @@
-// Sites that a program makes at run time. Each stands for a few of the kind that macros have, one for each form of
-// event.
+// Sites that a program creates at run time. Each holds four tacho_detail_sites, one for each form of event.
 #include <tacho/tacho.h>
 
 #include <algorithm>
@@ -10,7 +9,7 @@
 
 #include "sdk/record/record.hpp"
 
-// Its strings follow it in one allocation.
+// The site's strings follow it in the same allocation.
 struct tacho_site {
   std::array<tacho_detail_site, 4> forms;  // by the TACHO_DETAIL_DYNAMIC flags
   const char* name;

@@ -41,7 +41,7 @@ void end_counting(ThreadState& thread) {
   const std::size_t count = counted->pop(fields);
   thread.hidden.set_counted(outer);
   if (count == 0 || try_own(&Session::OwnSites::reading, std::span(fields).first(count))) return;
-  // In another recording the thread has no open scope, and the event would have other fields.
+  // SlowPath may have moved the thread to another recording, where it has no open scope and the fields differ.
   if (SlowPath slow(SlowPath::Start::never); slow && thread.block_state().depth() > 0) {
     slow.write_own(thread.session->own_sites.reading, std::span(fields).first(count), SlowPath::Room::ordinary);
   }

@@ -1,4 +1,4 @@
-// Reads the count: counters at both ends of a counted scope, and records what they gained.
+// Reads the counters of TACHO_COLLECT=count:NAME at both ends of a counted scope, and records their increase.
 #pragma once
 
 #include "sdk/session/thread_state.hpp"

@@ -24,7 +24,7 @@ void end_block_scope(tacho_detail_scope& scope) noexcept {
     skip_ends_down_to(*thread, level + 1);
     end_innermost_scope();
   } else if (is_open_here) {
-    // The fiber was entered inside this scope, and has not been left. Its floor takes up one level.
+    // The fiber was entered inside this scope and is still running. Its floor (hidden_scopes.hpp) is one level.
     if (level + 2 == first_level(*thread)) end_scope_around_fiber(*thread);
   } else if (thread->fibers.depth > 0 && Levels::turn_of(mark) != thread->hidden.turn()) {
     skip_ends_down_to(*thread, first_level(*thread));

@@ -15,15 +15,15 @@ namespace {
 // Kept at the end of each block: for the end of a scope that has just begun, a fiber's leave, and the records that end
 // a stream.
 constexpr std::size_t kSlackWords = 20;
-// For what make_room() writes itself: Tacho's own scopes, a base, a reading, the end of a pause and a count of lost
-// events.
+// Room for what make_room() writes itself: Tacho's own scopes, a base, a reading, the end of a pause and a count of
+// lost events.
 constexpr std::size_t kPreambleWords = 16 + UsageRecord::kMostWords;
 
 // How long a thread waits for a block while the output accepts nothing, and how long it waits at most.
 constexpr Nanos kStallLimit = 2 * kSecond;
 constexpr Nanos kLongestWait = 10 * kSecond;
 
-// By tacho_kind.
+// Indexed by tacho_kind.
 constexpr std::array<std::string_view, TACHO_DETAIL_LAST_KIND + 1> kTypeNames = {
     "begin",       "args",      "instant",       "counter",      "frame",         "span",
     "async_begin", "async_end", "fiber_enter",   "async_scope",  "flow_begin",    "flow_step",
@@ -75,7 +75,7 @@ bool SlowPath::admit(tacho_detail_site& site) const {
   // Without a writer thread, nothing else would notice another process's request to pause or resume.
   if (!session_->writer.has_thread()) apply_pause_request(*session_);
   const bool records = !thread_->paused && session_->settings.records_category(text_or_empty(site.category));
-  // These two are part of the scopes around them, whatever their category is.
+  // Entering a fiber, and adding arguments that have no category, are recorded whatever categories are selected.
   const bool follows_scope =
       !thread_->paused && (site.kind == TACHO_KIND_FIBER_ENTER ||
                            (effect_of(site) == Effect::adds_to_scope && text_or_empty(site.category).empty()));
@@ -116,7 +116,7 @@ bool SlowPath::register_in_function(tacho_detail_site& site, const tacho_detail_
        .file = text_or_empty(site.file),
        .function = function,
        .line = site.line});
-  // A run-time name is looked at with each event.
+  // A run-time name is matched with each event, so such a site is always marked.
   const bool counted = effect_of(site) == Effect::opens && session_->counting.is_on() &&
                        (named || session_->settings.counts_scope(name, text_or_empty(site.category)));
   const bool watched = is_span(site) && session_->triggers.has_rules() && (named || session_->triggers.watches(name));
@@ -186,7 +186,7 @@ bool SlowPath::await_block(std::size_t words) {
     const bool nothing_to_free = !session.compressor.has_sealed_blocks();
     if (take_block(words, Pool::Need::ordinary)) return true;
     if (nothing_to_free && !session.compressor.has_sealed_blocks()) {
-      // Open blocks fill the pool. Swapping this thread's for one from the reserve makes something to free.
+      // Unsealed blocks fill the pool. Taking a block from the reserve seals this thread's, which can then be freed.
       if (thread_->stream.is_open() && take_block(words, Pool::Need::urgent)) return true;
       if (session.progress.read() == seen) break;
     }
@@ -343,8 +343,7 @@ void SlowPath::end_scope(std::uint64_t now) {
                       take_block(block_words, Pool::Need::urgent));
   const UsageRecord usage = reads ? read_usage() : UsageRecord();
 
-  // Unless the counter has jumped since `now`, or the reading covers it, the scope does not include the time spent
-  // here.
+  // Backdate the end to `now` to leave out the time spent here, unless the counter has jumped or a usage was read.
   TimeReading reading = read_time();
   if (!usage.words().empty()) {
     thread.write(std::array{record_head(kRebase), count(reading.tick)});
@@ -354,7 +353,7 @@ void SlowPath::end_scope(std::uint64_t now) {
   }
   thread.write(std::array{record_head(kEndAt), count(reading.tick)}, -1);
   rebase(reading);
-  // With no writer thread, the next event does what work there is, and shows the time that it takes.
+  // Closing the window sends the next event to the slow path, to do the writer's work or report a loss or a pause.
   if (session_->notify_writer() || thread.lost != 0 || thread.pauses != session_->pauses) thread.lane->window = 0;
 }
 
@@ -369,7 +368,7 @@ void hide(ThreadState& thread, Effect effect, tacho_detail_scope* owner) {
 
 void count_lost(ThreadState& thread, Effect effect, tacho_detail_scope* owner) {
   if (effect == Effect::opens) thread.hidden.push(thread.block_state().depth(), true, owner);
-  // What comes after the end of a recording is not missing from it.
+  // An event after the end of the recording does not count as lost.
   if (thread.session->closed) return;
   ++thread.session->header().lost;
   std::atomic_ref(thread.lost).fetch_add(1, std::memory_order_relaxed);

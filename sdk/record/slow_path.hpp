@@ -1,8 +1,8 @@
 // What a recording thread does when its lane cannot take a record: start the recording, register a site, take a new
 // time base or block, help the writer, or count the event as lost.
 //
-// It may be running in a signal handler, so it stays off the heap. Signals are blocked throughout, so it may take
-// locks.
+// The thread may be in a signal handler, so the slow path stays off the heap. Signals are blocked throughout, so it may
+// take locks.
 #pragma once
 
 #include <tacho/tacho.h>
@@ -28,12 +28,12 @@ class SlowPath : EntryGuard {
   SlowPath& operator=(const SlowPath&) = delete;
   ~SlowPath();
 
-  // The rest may be called only if this is true.
+  // The other members may be called only if this is true.
   explicit operator bool() const { return visit_ && *visit_; }
 
   [[nodiscard]] ThreadState& thread() const { return *thread_; }
 
-  // Whether the site records now. The site remembers the answer.
+  // Whether the site records now. The answer is cached in the site until the epoch changes.
   bool admit(tacho_detail_site& site) const;
   // Gives the site its key. False if there is no room for it.
   bool register_site(tacho_detail_site& site, const tacho_detail_event& event) const;
@@ -71,17 +71,17 @@ class SlowPath : EntryGuard {
   [[nodiscard]] bool has_room_for(std::size_t words) const;
   [[nodiscard]] RecordText given_name() const;
 
-  CountedScopes* uncounted_ = nullptr;  // whose open scopes this work is taken out of
+  CountedScopes* uncounted_ = nullptr;  // set if this work must be subtracted from open scopes' counts
   ThreadState* thread_ = nullptr;
   Session* session_ = nullptr;
   std::optional<Session::Visit> visit_;
 };
 
-// A text that the program gave, cut as a trace cuts it.
+// A text that the program gave, truncated to kMaxText.
 std::string_view text_or_empty(const char* text, std::size_t size = TACHO_UNTIL_NUL);
 inline std::string_view text_or_empty(tacho_text text) { return text_or_empty(text.data, text.size); }
 
-// Counts an event as lost, and hides it if it opens a scope. These two need no SlowPath.
+// count_lost() counts an event as lost. Both hide the scope that the event opens, if any, and need no SlowPath.
 void count_lost(ThreadState& thread, Effect effect, tacho_detail_scope* owner = nullptr);
 void hide(ThreadState& thread, Effect effect, tacho_detail_scope* owner);
 

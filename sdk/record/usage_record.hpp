@@ -23,7 +23,7 @@ class UsageRecord {
     if (size_ != 0) meter.undo();
   }
 
-  // With the time of the lane's base, unless it is given another.
+  // The record has the time of the lane's base, unless set_time() has been called.
   [[nodiscard]] std::span<const Word> words() const { return std::span(words_).first(size_); }
   void set_time(std::uint64_t since_base) { words_[0] = record_head(static_cast<SiteId>(words_[0]), since_base); }
 

@@ -57,7 +57,7 @@ void CountedScopes::reset() {
   size_ = 0;
 }
 
-// This also takes the page faults of the code that reads.
+// Running the reading code here also takes its page faults outside any scope.
 void CountedScopes::measure_costs() {
   costs_ = {};
   if (size_ + 2 * frame_words_ > touched_) return;
@@ -91,7 +91,7 @@ CounterMask CountedScopes::read(const CounterPlan& plan, Edge edge, Word* into) 
 
     for (std::size_t index = 0; index < plan.counter_count; ++index) {
       if ((plan.in_bundles >> index & 1) == 0) into[index] = total_of(plan.counters()[index].total, usage, cpu_time);
-      // A counter that was off its PMU has not been charged for the reading.
+      // A counter that was not on the PMU did not count this reading, so subtract no more than it gained.
       own_[index] += std::min(costs_[edge][index], into[index] - std::exchange(last_[index], into[index]));
     }
     for (std::size_t index = 0; index < plan.words(); ++index) into[index] -= own_[index];

@@ -34,8 +34,8 @@ class Counting {
   Mapped<CounterPlan> plan_;
   std::size_t words_ = 0;
   std::atomic<bool> refusal_claimed_ = false;
-  std::atomic<bool> has_refusal_ = false;  // publishes the next
-  Message refusal_;                        // of the first thread that could not have its events
+  std::atomic<bool> has_refusal_ = false;  // publishes `refusal_`
+  Message refusal_;                        // from the first thread whose perf events did not open
 };
 
 }  // namespace tacho

@@ -21,8 +21,8 @@ class CrashNote {
   [[nodiscard]] bool is_of_this_thread() const { return tid_ == current_tid(); }
   [[nodiscard]] int signal() const { return signal_; }
 
-  // The next four concern only an undecided note of the calling thread. The thread counts as inside the handler while
-  // the signal is blocked. A handler with SA_NODEFER leaves it unblocked, and is recognised by its stack frame instead.
+  // These four concern only an undecided note of the calling thread. The thread counts as inside the handler while the
+  // signal is blocked. A handler with SA_NODEFER leaves it unblocked, and is recognised by its stack frame instead.
   void set_handler_frame(const void* frame);
   void clear() { clear(current_tid()); }
   void clear_if_handler_was_left(const SignalsBlocked& blocked);

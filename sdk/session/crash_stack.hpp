@@ -24,10 +24,10 @@ void prepare_stack_walk();
 // time-out ends the walk with what it has.
 void write_stack(const Fault& fault, ByteWriter& out);
 
-// The first thing for a handler to call: if the signal is such a fault or time-out, it does not return.
+// A handler must call this first. If the signal is a fault or a time-out inside write_stack(), it does not return.
 void leave_stack_walk_if_inside();
 
-// The `module` about records, on a system whose traces list every module. They only grow.
+// The `module` about records on Windows, where a trace lists every module; empty on Linux. They only grow.
 Bytes module_records();
 
 }  // namespace tacho

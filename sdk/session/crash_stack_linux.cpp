@@ -52,7 +52,7 @@ std::uint64_t program_counter(const mcontext_t& machine) { return machine.pc; }
 void simulate_return(mcontext_t& machine) { machine.pc = machine.regs[30] - 1; }
 #endif
 
-// Runs `step` so that a fault or a wait in it comes back here.
+// Runs `step`, and abandons it if it faults or takes longer than kTimeLimit.
 template <class Step>
 void guarded(const Step& step) {
   sigevent alarm{};

@@ -38,7 +38,7 @@ class ContextUnwinder {
       DWORD64 frame = 0;
       RtlVirtualUnwind(UNW_FLAG_NHANDLER, base, context_.Rip, function, &context_, &handler_data, &frame, nullptr);
     } else {
-      // A leaf, or a call through a bad pointer: the return address is on top. No caller can be either.
+      // A leaf function, or a call through a bad pointer: the return address is on top. No outer frame can be one.
       if (stepped_ || !is_in_stack(before)) return false;
       context_.Rip = load<std::uint64_t>(reinterpret_cast<const std::uint8_t*>(before));
       context_.Rsp += sizeof(std::uint64_t);
@@ -56,7 +56,7 @@ class ContextUnwinder {
   [[nodiscard]] bool has_good_frame_pointer(std::uint64_t unwind_info) const {
     const std::size_t number = reinterpret_cast<const std::uint8_t*>(unwind_info)[3] & 15U;
     const auto* registers = reinterpret_cast<const std::uint8_t*>(&context_) + offsetof(CONTEXT, Rax);
-    // The innermost function may not have set its own yet.
+    // The innermost function may not have set its frame pointer yet.
     return number == 0 || !stepped_ || is_in_stack(load<std::uint64_t>(registers + number * sizeof(std::uint64_t)));
   }
 

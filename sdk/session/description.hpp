@@ -5,7 +5,7 @@
 
 namespace tacho {
 
-// Writes the records to the buffer and makes them current. Any thread may call it, with signals blocked.
+// Writes the about records to the buffer and publishes them. Any thread may call it, with signals blocked.
 void publish_description(Session& session);
 
 }  // namespace tacho

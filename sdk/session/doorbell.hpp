@@ -1,4 +1,4 @@
-// Lets any thread wake the writer, which waits on descriptors that only it has.
+// Lets any thread wake the writer, which sleeps in poll() on descriptors that are in its own private table.
 #pragma once
 
 #include <atomic>

@@ -1,6 +1,6 @@
 // The open scopes of a thread that are not in its stream: filtered out, begun in a pause, or lost. Their ends and their
-// late arguments must not be taken for those of the scope around them. A *floor* stands for all that a fiber had open
-// when it came to this thread.
+// late arguments must not be attributed to the scope around them. A *floor* is one entry for all the scopes that a
+// fiber had open when it came to this thread.
 //
 // Signals are not blocked here. A handler leaves the stack as it found it, and the order of the stores makes that safe.
 #pragma once

@@ -77,18 +77,18 @@ struct alignas(64) Lane : TimeBase {
   Unit pinned;  // the block that a stolen lane still holds
 };
 
-// Closed lanes that stand for a thread's state: it has not recorded yet; it has ended, and runs a late destructor; or
-// it is inside Tacho, where its events (from a traced allocator, say) are ignored.
+// Closed lanes that only mark a thread's state. fresh_lane: it has not recorded yet. ended_lane: it has ended, and runs
+// a late destructor. inside_lane: it is inside Tacho, where its events (from a traced allocator, say) are ignored.
 extern constinit Lane fresh_lane, ended_lane, inside_lane;
 
-// The library's whole TLS. More would make dlopen() fail.
+// The library's only thread-local variable. Initial-exec TLS is scarce, and using more could make dlopen() fail.
 #if !defined(_WIN32)
 extern constinit thread_local __attribute__((tls_model("initial-exec"))) Lane* current_lane;
 #elif defined(__clang__) || !defined(__GNUC__)
 extern constinit thread_local Lane* current_lane;
 #else
-// GCC only emulates thread_local on Windows, with calls that cost more than an event. This is what the other compilers
-// make of it: the variable is in the module's .tls section, of which the loader gives each thread a copy.
+// GCC only emulates thread_local on Windows, with calls that cost more than an event. This does what other compilers
+// generate: the variable is in the module's .tls section, of which the loader gives each thread a copy.
 #define TACHO_TLS_BY_HAND
 TACHO_ALWAYS_INLINE Lane*& lane_in_tls() {
   Lane** slot = nullptr;
@@ -134,7 +134,7 @@ class ReentryGuard {
 
   [[nodiscard]] const SignalsBlocked& blocked() const { return blocked_; }
 
-  // Whether the thread was inside already: it is Tacho's own, or this is a fault or a traced allocator in the library.
+  // Whether the thread was inside already: it is one of Tacho's, or it faulted or allocated inside the library.
   [[nodiscard]] bool nested() const { return lane_ == &inside_lane; }
 
   // The lane that the thread goes back to.

@@ -12,7 +12,7 @@ std::uint32_t tacho_detail_epoch = 1;
 namespace tacho {
 namespace {
 
-// It has no destructor, because events are recorded after those of globals have run.
+// Runtime has no destructor, because events may be recorded after the destructors of globals have run.
 struct Runtime {
   Mutex control;
   Mutex state_lock;  // guards the next four; `state` and `session` also change only under `control`
@@ -35,7 +35,7 @@ void publish(RuntimeState state) {
   std::atomic_ref(tacho_detail_epoch).store(state == RuntimeState::off ? 0 : runtime.last_epoch);
 }
 
-// A frame that spans a pause has no meaningful duration, so the triggers must hear of it.
+// A frame that spans a pause has no meaningful duration, so the triggers must be told.
 void note_pause(Session& session, bool paused) {
   session.collected.set_paused(paused, monotonic_now());
   session.header().paused_since = paused ? monotonic_now() : 0;
@@ -130,7 +130,7 @@ bool reset_runtime_in_child() {
   for (Mutex* mutex : {&runtime.control, &runtime.state_lock}) new (mutex) Mutex;
   runtime.dying_until = 0;
   shorten_lock_timeouts(false);
-  // None of the session's memory is here. Another thread may have been about to publish it.
+  // The child inherits none of the session's memory. Clear the pointer even if the state was not yet `recording`.
   runtime.session = nullptr;
   if (runtime.state != RuntimeState::recording) return false;
   publish(RuntimeState::inherited);

@@ -1,7 +1,7 @@
-// Which session of the process is active, whether it is paused, and the epoch that tells threads of each change. Call
-// all of this with signals blocked.
+// The process's active session, whether it is paused, and the *epoch*: a number that changes whenever either does, so
+// that threads and sites drop what they have cached. Call all of this with signals blocked.
 //
-// Lock order: the control lock, then a session's locks, then the state lock inside this unit or the metadata's lock.
+// Lock order: the control lock, then a session's locks, then the state lock in runtime.cpp or the metadata's lock.
 #pragma once
 
 #include <cstdint>
@@ -23,7 +23,7 @@ enum class RuntimeState {
 };
 RuntimeState runtime_state();
 
-// Hold this to start or stop a recording, and so to call the next three functions.
+// Hold this to start or stop a recording, and so to call active_session(), activate() and switch_off().
 Mutex& control_lock();
 Session* active_session();
 void activate(Session& session);
@@ -35,7 +35,7 @@ struct ActiveSession {
   bool paused;
 };
 ActiveSession retain_active_session(Nanos timeout = Mutex::kDefaultTimeout);
-// The same for a signal handler. It gives null for a session of the parent process.
+// Like retain_active_session(), for a signal handler. Returns null for a session of the parent process.
 Session* retain_session_in_handler();
 
 bool has_writer_thread();
@@ -52,7 +52,7 @@ void apply_pause_request(Session& session);
 // Makes each thread's next event take the slow path.
 void send_threads_to_slow_path();
 
-// The process is about to die of a signal on this thread.
+// Tells the other threads that the process is about to die of a signal on thread `tid`. See await_death().
 void announce_death(std::uint32_t tid);
 // Blocks a recording thread while the trace of a dying process is finished, so that the program never gets past an
 // event that the trace lacks.

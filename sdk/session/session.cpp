@@ -16,7 +16,7 @@ constexpr std::array kFiberLeaveFields = {FieldDescription{"id"}, FieldDescripti
                                           FieldDescription{"scopes"}, FieldDescription{"hidden"},
                                           FieldDescription{"blocks"}};
 
-// It need only differ from those of other recordings, and getrandom() is one more call for a sandbox to allow.
+// The id need only differ from other recordings'. getrandom() is avoided, since a sandbox may forbid it.
 std::uint64_t new_recording_id() {
   const std::array<std::uint64_t, 3> seed = {static_cast<std::uint64_t>(wall_now()),
                                              static_cast<std::uint64_t>(monotonic_now()), current_pid()};

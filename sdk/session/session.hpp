@@ -1,7 +1,7 @@
 // The parts of a recording that its threads share, and the counts of who is using them.
 //
-// A thread holds a reference for as long as it may write to the buffer without asking, which can be long after the
-// recording has stopped. To use any other part it must also be inside a Visit, which stopping waits for.
+// A thread holds a *reference* for as long as it may write to the buffer on the hot path, which can be long after the
+// recording has stopped. To use any other part it must also hold a Visit; stopping waits for all visits to end.
 #pragma once
 
 #include <atomic>
@@ -21,7 +21,7 @@
 
 namespace tacho {
 
-// The last release() frees it.
+// The last release() frees the session.
 struct Session {
   struct OwnSites {
     SiteId assist, write, lost, resumed, reading, fiber_leave, fiber_end, unmatched_end, skipped_end, stream_end,
@@ -70,7 +70,7 @@ struct Session {
   const MachineClock clock{settings.clock};
   Storage storage;
   EventCount progress;  // moves when there may be room in the pool or the history, and when the session closes
-  std::atomic<std::uint32_t> pauses = 0;  // how many have ended
+  std::atomic<std::uint32_t> pauses = 0;  // how many pauses have ended
   Pool pool{storage};
   TickTimeline timeline{clock};
   SiteTable sites{storage};
@@ -94,7 +94,7 @@ struct Session {
   std::atomic<std::uint32_t> lost_fiber_entries = 0;
   std::atomic<bool> closed = false;
   std::atomic<bool> moving = false;  // new visits wait while the buffer moves to another file; publishes the move
-  std::atomic<std::uint32_t> visitors = 0;  // publishes what they did
+  std::atomic<std::uint32_t> visitors = 0;  // the number of Visits; publishes their work
   std::atomic<std::uint32_t> references = 1;
 
  protected:

@@ -1,5 +1,4 @@
-// States come in slabs and are used again, so that a new thread costs no mapping and threads do not use up the
-// process's.
+// States are allocated in slabs and reused, so that new threads need no mmap() and do not exhaust the mapping limit.
 #include "sdk/session/thread_state.hpp"
 
 #include "collectors/common/tasks.hpp"
@@ -49,7 +48,7 @@ void ThreadState::write(std::span<const Word> words, int scopes) const {
 
 void ThreadState::change_lane(Unit pinned) {
   Lane& old = *lane;
-  // A lane that is still stolen after all the others have been is one whose handler never returned.
+  // If every other lane is stolen too, reuse the next one: its signal handler must have jumped out and not returned.
   const auto after = [this](const Lane* from) {
     return &lanes[static_cast<std::size_t>(from - lanes.data() + 1) % lanes.size()];
   };
@@ -103,7 +102,7 @@ void ThreadState::stop_counting() {
 
 void ThreadState::end_stream() {
   if (!stream.is_open()) return;
-  // The time of the last record will do if the thread is long gone.
+  // For a thread that has exited, the end of the stream keeps the time of the last base.
   if (tid == current_tid())
     write(std::array{record_head(kRebase), count(session->timeline.read(lane->last_agreement()).tick)});
   if (lost != 0) write(std::array{record_head(session->own_sites.lost), lost});

@@ -30,7 +30,7 @@ struct ThreadState {
   [[nodiscard]] bool must_prepare_counting() const {
     return counted != nullptr ? counted->needs_preparing() : !tried_counting;
   }
-  // Closes its counters.
+  // Closes the thread's counters.
   void stop_counting();
   // Writes the stream's last records. Call it inside a visit.
   void end_stream();
@@ -74,14 +74,14 @@ struct ThreadState {
 
 // Call all of this with signals blocked.
 
-// For the calling thread, which also gets a stack for signals if it has none. Null if there is no memory.
+// Creates the calling thread's state, and gives the thread a signal stack if it has none. Null if there is no memory.
 ThreadState* create_thread_state();
 void destroy_thread_state(ThreadState& thread);
 
 // Ends the streams of threads that have exited unnoticed, as happens when a thread records in its very last destructor.
 void reap_dead_threads(Session& session);
 
-// In a forked child.
+// Call this in a forked child, which has none of its parent's threads.
 void forget_thread_states();
 
 }  // namespace tacho

@@ -22,8 +22,8 @@ class WriterControl {
   }
 
   // The writer thread sleeps while the program's own crash handler runs, since such a handler may assume that no other
-  // thread does: Redis's overwrites and restores all anonymous memory to test it. Once a program has survived a fault,
-  // as one with a garbage collector does all the time, the writer is not suspended again.
+  // thread runs: Redis's handler overwrites and restores all anonymous memory. Once a program has survived a fault, as
+  // one with a garbage collector does all the time, the writer is not suspended again.
   void suspend_for_crash_handler() {
     if (!has_thread() || survived_fault_) return;
     suspended_until_ = monotonic_now() + kLongestSuspension;

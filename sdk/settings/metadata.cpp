@@ -17,7 +17,7 @@ std::span<std::uint8_t> Metadata::find(std::string_view key) const {
 }
 
 bool Metadata::set(std::string_view key, std::string_view value) {
-  // A new record is put together after the others, so there is room for one more.
+  // The new record is built after the existing ones, so the mapping has room for one record beyond kMaxBytes.
   if (memory_.empty()) memory_ = Mapping::anonymous(kMaxBytes + 3 * kMaxText, Mapping::Children::get_copy).release();
   ByteWriter out(memory_.subspan(size_));
   write_record(out, "metadata", key.substr(0, kMaxText), value.substr(0, kMaxText));

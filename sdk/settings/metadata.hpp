@@ -33,7 +33,7 @@ class Metadata {
     }
   }
 
-  // It has no destructor, because events are recorded after those of globals have run.
+  // Metadata has no destructor, because events may be recorded after the destructors of globals have run.
   void clear();
 
  private:

@@ -101,7 +101,7 @@ bool set_file_mode(std::string_view text, Settings& to) {
   return mode && (*mode & 0600) == 0600 && keep_if_within(mode, 0U, 0777U, to.file_mode);
 }
 
-// For a list of patterns, in which those with a leading minus win. A list with no others takes all that is left.
+// Matches a list of patterns. One with a leading minus excludes, and wins. A list of only those selects all the rest.
 bool selects(std::string_view list, std::string_view name, std::string_view category) {
   if (category.empty()) category = "default";
   const auto fits = [&](std::string_view pattern) {

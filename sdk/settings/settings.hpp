@@ -15,14 +15,14 @@
 
 namespace tacho {
 
-// It is too large for a program's stack.
+// Settings is too large to put on a program's stack.
 struct Settings {
   enum class Clock { best, counter, os };
   enum class Overflow { by_priority, assist, drop };  // by priority: only a real-time thread drops
   using List = FixedText<4096>;
 
   Path trace;      // as given, with its % codes; empty means off
-  Path directory;  // against which relative paths count
+  Path directory;  // the base of relative paths
   bool ring = false;
   std::uint64_t buffer_bytes = 32 << 20;
   Path buffer_dir = default_buffer_folder();

@@ -11,7 +11,7 @@
 namespace tacho {
 namespace {
 
-// "20250131-235959", in UTC: the local time zone is behind a lock.
+// "20250131-235959", in UTC, because reading the local time zone takes a lock.
 FixedText<32> start_time() {
   using namespace std::chrono;  // NOLINT(google-build-using-namespace)
   const sys_seconds now{seconds(wall_now() / kSecond)};
@@ -74,7 +74,7 @@ void create_folders(std::string_view folder) {
 
 // Sets the file at the path aside. If it is in use, `path` becomes another name.
 void set_aside_or_rename(Path& path) {
-  // A file that may not be read may be another user's live one.
+  // A file that we may not read may be another user's live trace.
   const File earlier = File::open(path.c_str(), File::Access::read);
   const bool taken = earlier ? earlier.locked_by_another(File::Lock::owner) : errno == EACCES;
   if (taken || !set_aside(path)) path = sibling_of(path, "pid-", current_pid());
@@ -94,7 +94,7 @@ File create_trace(Path& path, std::uint32_t mode) {
   errno = ENAMETOOLONG;
   if (path.overflowed()) return {};
 
-  // Between creating a file and locking it, another newcomer would take it for an earlier one.
+  // Lock the folder. Otherwise another process could set our file aside between its creation and its locking.
   const Directory folder(Path::of(folder_in_path(path)).c_str());
   folder.exclude_others(500 * kMillisecond);
 
@@ -109,12 +109,12 @@ File create_trace(Path& path, std::uint32_t mode) {
 }
 
 bool replace_trace(Path& path, const FileStatus& ours, const Path& next) {
-  // For a moment nothing has the name, and a newcomer would take it. The wait is short, since this may be a thread of
-  // the program's, and the next try copes with a lost race.
+  // For a moment no file has the name, so lock the folder against other processes. The wait is short, since this may be
+  // one of the program's threads, and the next try copes with a lost race.
   const Directory folder(Path::of(folder_in_path(path)).c_str());
   folder.exclude_others(20 * kMillisecond);
 
-  // The program, or whatever tidies its logs, may have moved our file, and a newcomer may have come since.
+  // The program or a log rotator may have moved our file, and another process may have taken the name since.
   const std::optional<FileStatus> there = file_status(path.c_str());
   Path free = path;
   if (there && !there->same_file(ours)) set_aside_or_rename(free);

@@ -31,7 +31,7 @@ class TriggerRules {
   [[nodiscard]] bool empty() const { return count_ == 0; }
   [[nodiscard]] const TriggerRule& operator[](Index index) const { return rules_[index]; }
 
-  // Of the rules that match this name, the one with the lowest limit; or kNone. They all count as used from then on.
+  // Returns the matching rule with the lowest limit, or kNone. Every rule that matches counts as used from then on.
   [[nodiscard]] Index strictest_for(std::string_view name) const;
 
   // A bit for each rule that has matched no name so far.

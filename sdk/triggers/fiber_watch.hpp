@@ -32,7 +32,7 @@ class FiberWatch {
   // The writer calls this once all events up to the checker's search_time() have been encoded.
   void check();
 
-  // Whether the events will soon find no room.
+  // Whether the buffer of changes is filling up, so that check() should be called soon.
   [[nodiscard]] bool wants_check() const { return changes_.wants_release; }
   [[nodiscard]] bool has_overflowed() const { return changes_.has_overflowed; }
 
@@ -66,7 +66,8 @@ class FiberWatch {
     bool is_block;
   };
 
-  // A hash table by fiber. A bucket lists its newest scope first, so a search finds a fiber's innermost. 0 is no scope.
+  // A hash table by fiber. A bucket lists its newest scope first, so a search finds a fiber's innermost. Index 0 is
+  // none.
   struct Table {
     std::array<std::uint32_t, 1 << 16> buckets;
     std::array<Scope, 1 << 17> scopes;

@@ -24,13 +24,13 @@ class FrameWatch {
   // The writer calls this once all events up to the checker's search_time() have been encoded.
   void check();
 
-  // Whether a frame may be slow, or the marks will soon find no room.
+  // Whether check() should be called soon, because a frame may be slow or the buffer of marks is filling up.
   [[nodiscard]] bool wants_check() const { return runs_.wants_release; }
   [[nodiscard]] bool has_overflowed() const { return runs_.has_overflowed; }
 
  private:
   struct Series {
-    std::array<char, 200> name;  // its start
+    std::array<char, 200> name;  // truncated if it is longer
     std::size_t name_size;
     std::uint32_t checksum;  // of the whole name
     TriggerRules::Index rule;

@@ -19,10 +19,10 @@ class LimitChecker {
   // Any thread may call this, with signals blocked.
   void ended(TriggerRules::Index rule, std::string_view name, Nanos begin, Nanos end);
 
-  // The rest is for the writer, which searches for hangs in each sweep.
+  // The functions below are for the writer, which searches for hangs in each sweep.
   void start_search(Nanos now);
   [[nodiscard]] Nanos search_time() const { return search_time_; }
-  // This had not ended at search_time(). It is a hang once it is over its limit by more than `grace`.
+  // Reports a frame, scope or span that was open at search_time(). It is a hang if over its limit by more than `grace`.
   void still_open(TriggerRules::Index rule, std::string_view name, Nanos begin, Nanos grace = 0);
   // Fires one trigger for the hangs that no snapshot has shown yet. Unless this is the last search, a hang that comes
   // too soon after another trigger is found again by a later one.

@@ -1,4 +1,4 @@
-// When the async spans that a trigger watches began. It takes no lock. A span that never ends is eventually evicted.
+// The begin times of the open async spans that a trigger watches. It takes no lock, and evicts old spans when full.
 #pragma once
 
 #include <algorithm>
@@ -40,7 +40,7 @@ class OpenSpans {
     }
   }
 
-  // How long it took, to the microsecond.
+  // Returns the span's duration, to the microsecond, or nothing if its begin is not in the table.
   std::optional<Nanos> end(std::uint64_t key, Nanos now) {
     for (Slot& slot : bucket(key)) {
       std::uint64_t entry = slot.load(std::memory_order_relaxed);
@@ -67,7 +67,7 @@ class OpenSpans {
   }
 
  private:
-  // The top of a key, then microseconds, which wrap after 12 days. It publishes nothing else.
+  // The top 24 bits of a key, then 40 bits of microseconds, which wrap after 12 days. It publishes nothing else.
   using Slot = std::atomic<std::uint64_t>;
   using Rule = std::atomic<TriggerRules::Index>;  // one for each slot, after all the slots
   static constexpr std::uint64_t kTimeMask = (std::uint64_t{1} << 40) - 1;
@@ -91,7 +91,7 @@ class OpenSpans {
   }
 
   Mapping memory_;
-  std::atomic<bool> is_used_ = false;  // spares the search for hangs; publishes nothing
+  std::atomic<bool> is_used_ = false;  // lets for_each() skip an unused table; publishes nothing
 };
 
 }  // namespace tacho

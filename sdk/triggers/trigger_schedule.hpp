@@ -33,9 +33,9 @@ class TriggerSchedule {
 
   TriggerSchedule(const Settings& settings, const Buffer& buffer) : settings_(settings), buffer_(buffer) {}
 
-  // Asks for a snapshot, or counts the trigger as passed over.
+  // Asks for a snapshot, or counts the trigger as skipped.
   void fire(std::string_view reason, Nanos time);
-  // Counts a trigger that fire() is sure to pass over, and returns whether it is one. Signals need not be blocked.
+  // If fire() is sure to skip a trigger at this time, counts it and returns true. Signals need not be blocked.
   bool skip_if_too_soon(Nanos time);
 
   // Like fire(), for a hang that has been over its limit since `time`. If it is too soon, and `may_wait`, this does

@@ -37,7 +37,7 @@ class Triggers final : public Watcher {
   // `at_once` is set.
   bool take_changes(bool at_once);
 
-  // Writes notes of what was passed over, and of rules that have matched nothing.
+  // Writes notes about skipped triggers, and about rules that have matched nothing.
   void describe(ByteWriter& out) const;
 
   [[nodiscard]] bool watches(std::string_view name) const override;

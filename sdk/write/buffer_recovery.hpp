@@ -11,7 +11,7 @@
 namespace tacho {
 
 // Calls `after_each()` for each buffer that took work, and waits up to `timeout` for one that another process is
-// recovering. Returns when to search again: looking in vain takes a bounded share of a CPU, however many buffers live.
+// recovering. Returns when to search again, chosen so that fruitless searches take a bounded share of a CPU.
 template <class AfterEach>
 Nanos recover_dead_buffers(const Path& folder, const AfterEach& after_each, Nanos timeout = 0) {
   constexpr Nanos kPausePerSearchTime = 2000;

@@ -34,7 +34,7 @@ void restore_deleted_buffer(Session& session) {
   if (!session.storage.file_was_deleted()) return;
   session.moving = true;
   send_threads_to_slow_path();
-  // Without a writer thread, the caller is a visitor itself.
+  // Without a writer thread, the caller holds a Session::Visit itself.
   const std::uint32_t own_visits = session.writer.has_thread() ? 0 : 1;
   Timeout waiting(kVisitorsTimeout);
   do {
@@ -45,7 +45,7 @@ void restore_deleted_buffer(Session& session) {
     const Mapping old = session.storage.move_to_new_file();
     if (const std::optional<Buffer> buffer = Buffer::in(old.bytes())) {
       copy_late_records(*buffer, session.buffer());
-      // The file may only have been renamed, and no one must take it for a dead process's.
+      // The old file may only have been renamed. Mark it, so that nobody recovers it as a dead process's buffer.
       buffer->header().useless = 1;
     }
   }

@@ -29,7 +29,7 @@ bool LiveRecording::await(Nanos timeout, const Done& done) {
 }
 
 bool LiveRecording::start_thread() {
-  // A thread that starts late may do so after the recording has ended. It has a reference, and announces itself.
+  // On Windows the thread may start after the recording has ended, so it gets a reference, and sets has_thread itself.
   if (kThreadsStartLate) retain();
   writer.set_has_thread(!kThreadsStartLate);
   thread_ = start_writer_thread([](void* self) { static_cast<LiveRecording*>(self)->run_thread(); }, this);
@@ -45,7 +45,7 @@ bool LiveRecording::start(Starter starter, Message& error) {
   caller_.own_descriptors = kThreadsStartLate;
   thread_is_postponed_ =
       settings.writer_thread && (in_signal_handler() || (starter == Starter::first_event && holds_allocator_lock()));
-  // The thread opens the recording if it can. A process that may have no more threads does without.
+  // On Linux the writer thread opens the recording. If no thread can be created, the calling thread does.
   const auto gets_thread = [this] { return settings.writer_thread && !thread_is_postponed_ && start_thread(); };
   if (kThreadsStartLate ? open() && !gets_thread() : !gets_thread() && open()) recover_other_buffers();
   while (!await(kSecond, [this] { return stage_ != Stage::starting; })) {
@@ -174,7 +174,7 @@ void LiveRecording::recover_other_buffers() {
 bool LiveRecording::may_start_postponed_thread() {
   if (!thread_is_postponed_ || monotonic_now() < next_try_for_thread_ || in_signal_handler()) return false;
   if (!holds_allocator_lock()) return true;
-  // Finding that out takes a while, so the time between tries doubles.
+  // holds_allocator_lock() is slow, so the time between tries doubles.
   next_try_for_thread_ = 2 * monotonic_now() - header().first_anchor.time;
   return false;
 }

@@ -1,5 +1,5 @@
 // A session together with its background work: polling, writing, snapshots and the recovery of dead processes' buffers.
-// This unit decides when that work is done, and on which thread. Call all of it with signals blocked.
+// This class decides when that work is done, and on which thread. Call all of it with signals blocked.
 //
 // The work normally has a thread of its own. With TACHO_WRITER=none, the recording threads do it in their slow path.
 // They also do it for a while if the recording starts where creating a thread could deadlock in malloc (in a signal

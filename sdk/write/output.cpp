@@ -38,7 +38,7 @@ bool TraceSink::open(bool own_descriptors, Message& error) {
     name_in_path(family_of(settings_)).copy(buffer_.header().family.data(), buffer_.header().family.size());
   }
 
-  // A named pipe that has no reader yet is only slow.
+  // ENXIO means a named pipe with no reader yet, which is treated as a slow output.
   if (about_room_ && (stream_ ? usable() || errno == ENXIO : create_file())) {
     if (!stream_) publish_path();
     file_header_ = FileHeader{.recording = buffer_.header().recording}.encode();
@@ -148,7 +148,7 @@ bool TraceSink::write_ending(const Ending& ending) {
 
 bool TraceSink::mark_finished() { return tacho::mark_finished(file_, buffer_.header().recording, size_); }
 
-// The next file is whole before it takes the name, and the buffer points to it from then on.
+// The next file gets its header before it takes the trace's name. The buffer then points to that file.
 bool TraceSink::rotate() {
   const Path partial = partial_for(path_, buffer_.header().recording);
   remove_file(partial.c_str());
@@ -183,7 +183,7 @@ bool TraceSink::queue_chunk(const ChunkHeader& chunk) {
   const bool has_events = written_.first_sequence != written_.next_sequence;
   const std::uint64_t most = buffer_.layout().max_trace_bytes;
   const bool too_long = !stream_ && most != 0 && has_events && size_ + chunk.chunk_size() + about_size_ > most;
-  // Where other live processes fill the cap, a new file lets this one's be removed.
+  // If other live processes fill the cap, rotate, since that lets the current file be removed.
   if (too_long || !has_room_for(chunk.chunk_size())) {
     if (!(too_long || (errno == kOverCap && most != 0)) || !rotate() || !has_room_for(chunk.chunk_size())) return false;
   }

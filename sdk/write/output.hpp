@@ -27,7 +27,7 @@ class TraceSink final : ByteSink {
   TraceSink& operator=(const TraceSink&) = delete;
   ~TraceSink() { close(); }
 
-  // Creates the trace. In the program's table of descriptors, ours is checked before each use.
+  // Creates the trace. Without `own_descriptors`, the program may close our descriptor, so it is checked before use.
   bool open(bool own_descriptors, Message& error);
   void close();
 
@@ -48,7 +48,7 @@ class TraceSink final : ByteSink {
   bool make_room(std::uint64_t bytes) const;
   [[nodiscard]] bool is_file() const { return !stream_; }
 
-  // Any thread may call the next three.
+  // Any thread may call these three functions.
   [[nodiscard]] SharedDescriptor shared_descriptor() const { return shared_.load(); }
   [[nodiscard]] const std::atomic<std::uint64_t>& keep_from() const { return keep_from_; }
   [[nodiscard]] bool failing() const { return error_ != 0; }

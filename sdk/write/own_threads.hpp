@@ -11,7 +11,7 @@ namespace tacho {
 
 constexpr std::string_view kWriterThreadName = "tacho-writer";
 
-// On Windows a new thread runs only once the loader's lock is free, and the thread that made it may be holding that.
+// On Windows a new thread runs only once the loader's lock is free, and its creator may be holding that lock.
 constexpr bool kThreadsStartLate = kOnWindows;
 
 using ThreadHandle = std::uintptr_t;
@@ -27,7 +27,7 @@ std::optional<ThreadHandle> start_writer_thread(void (*run)(void*), void* argume
 void become_writer_thread();
 // Gives the calling thread an empty descriptor table of its own. Returns whether that worked.
 bool leave_descriptor_table();
-// Where threads start late they end late too, and are not waited for.
+// On Windows this does not wait, since a thread also needs the loader's lock in order to end.
 void join_thread(ThreadHandle thread);
 
 // This walks the stack, so a handler that was built without unwind tables goes unnoticed.

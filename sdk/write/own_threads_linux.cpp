@@ -125,7 +125,7 @@ void become_writer_thread() {
   pthread_sigmask(SIG_SETMASK, &all, nullptr);
   prctl(PR_SET_NAME, kWriterThreadName.data());
   mark_own_stack();
-  // A real-time starter's priority would let the writer hold up the program. An idle one's is kept.
+  // The writer inherits its creator's policy. Drop a real-time one, which could hold up the program; keep an idle one.
   if (has_real_time_priority()) {
     const sched_param ordinary{};
     syscall(SYS_sched_setscheduler, 0, SCHED_OTHER, &ordinary);
@@ -134,7 +134,7 @@ void become_writer_thread() {
 
 bool leave_descriptor_table() {
   if (syscall(SYS_close_range, 0U, ~0U, CLOSE_RANGE_UNSHARE) != 0) return false;
-  // Whatever else runs on this thread, such as a sanitizer, must not find the trace under descriptor 2.
+  // Occupy descriptors 0 to 2. Otherwise a sanitizer's report on this thread could be written into the trace.
   for (int standard = 0; standard < 3; ++standard) File::open("/", File::Access::read).release();
   return true;
 }

@@ -6,7 +6,7 @@ namespace tacho {
 
 Nanos Poller::poll_collectors(bool everything) {
   const Nanos next = session_.collectors.collect(everything);
-  // A kill must not leave samples whose module is not yet listed.
+  // Publish new modules at once, so that a kill does not leave samples whose module is not listed.
   const Findings* findings = session_.collectors.findings();
   const std::size_t size = (findings != nullptr ? findings->records().size() : 0) + module_records().size();
   if (std::exchange(findings_size_, size) != size) publish_description(session_);

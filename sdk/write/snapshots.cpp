@@ -67,7 +67,7 @@ void TriggerSnapshots::save() {
   Path path = next_numbered(trace, kLabel);
   make_room(trace, session_.settings, held);
   output_.make_room(std::min(held, session_.buffer().layout().max_trace_bytes));
-  // The snapshot itself tells what has been passed over and removed.
+  // Publish first, so that the snapshot includes the counts of skipped triggers and removed snapshots.
   publish_description(session_);
 
   const bool replaces = std::exchange(has_last_, false) && snapshot.replaces_last;

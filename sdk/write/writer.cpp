@@ -71,8 +71,8 @@ bool Writer::flush() {
 bool Writer::sweep(bool with_collectors, bool is_last) {
   session_.writer.hurried = false;
   reap_dead_threads(session_);
-  // The collectors vouch that a period had no context switch only after it is over. So their stream is also swept once
-  // more after the threads have gone quiet, even if it has nothing else to say.
+  // The collectors report that a period had no context switch only after it is over. So their stream is swept once more
+  // after the threads have gone quiet, even if it has no other new records.
   with_collectors |= threads_were_active_;
   const std::size_t names = is_last ? SIZE_MAX : with_collectors ? kNamesPerSweep : kNamesPerIdleSweep;
   last_named_ = refresh_thread_names(session_.buffer(), session_.pool, is_last ? 0 : last_named_, names);
@@ -88,7 +88,7 @@ bool Writer::sweep(bool with_collectors, bool is_last) {
   return swept != Compressor::SweepResult::incomplete;
 }
 
-// The remainder takes whatever a crashed thread kept from the last sweep, since it needs no claim or lock.
+// Remainder needs no claim or lock, so it also gets the events that a crashed thread blocked the last sweep from.
 void Writer::finish(Ending ending, Message& complaint) {
   // A process may end because it has run out of address space, and the remainder needs an encoder of its own.
   session_.compressor.release_writers_encoder();

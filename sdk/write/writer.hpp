@@ -16,7 +16,7 @@ class Writer final : public HistoryConsumer {
  public:
   Writer(Session& session, TraceSink& output);
 
-  // Whether the next write() must be given all that the collectors have. Under TACHO_MAX_SIZE a file may end after any
+  // Whether the next write must be given all that the collectors have. Under TACHO_MAX_SIZE a file may end after any
   // chunk, so each chunk comes with the context switches that go with its events.
   [[nodiscard]] bool needs_all_collected(Nanos now) const;
   [[nodiscard]] bool sweep_is_due(Nanos now) const;
@@ -27,7 +27,7 @@ class Writer final : public HistoryConsumer {
   // Returns whether every event so far is now in the file, or for a ring in the history.
   bool flush();
 
-  // Call these two in turn. If the output fails, `complaint` says what was lost.
+  // Call sweep_last() and then finish(). If the output fails, `complaint` says what was lost.
   void sweep_last() { sweep(true, true); }
   void finish(Ending ending, Message& complaint);
 

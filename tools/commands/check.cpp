@@ -17,7 +17,7 @@ namespace {
 // A pattern may match a million names, each with a remark, and the JSON has those in its rows anyway.
 constexpr std::size_t kMostNotes = 1000;
 
-// By BudgetMatch::Result.
+// Indexed by BudgetMatch::Result.
 constexpr std::array<std::pair<std::string_view, std::string_view>, 4> kResults = {
     {{"ok", "ok"}, {"broken", "FAILED"}, {"missing", "MISSING"}, {"unmeasured", "UNMEASURED"}}};
 

@@ -19,7 +19,7 @@ struct Finding {
 };
 
 struct Diagnostic {
-  // A basic one needs no permission, and its failure is a fault of the machine's setup. An extra only adds detail.
+  // A basic diagnostic needs no permission, so its failure is a fault of the setup. An extra only adds detail.
   enum class Kind { basic, extra };
 
   const char* name;
@@ -28,13 +28,13 @@ struct Diagnostic {
   const char* gives = "";  // what a trace gains by it
 };
 
-// Those of what the kernel can add to a trace.
+// The diagnostics for what the kernel can add to a trace.
 std::vector<Diagnostic> kernel_diagnostics();
 
-// As the system's shell has it.
+// The command that sets a variable, in the syntax of this system's shell.
 std::string command_to_set(const std::string& variable, const std::string& value);
 
-// The last one is to use another folder.
+// The last remedy is always to use another folder.
 std::vector<Remedy> remedies_for_buffer_folder(std::uint64_t needed);
 
 }  // namespace tacho

@@ -25,7 +25,7 @@ double parse_percentile(std::string_view typed) {
       fmt::format("--percentile: '{}' is not a number above 50 and up to 100, such as 99.9", typed));
 }
 
-// Digits alone are decimal, unless there are as many as in one of W3C's ids.
+// An id of digits alone is decimal, unless it looks like a W3C id: 32 digits, or 16 with a leading zero.
 Id parse_id(std::string_view typed) {
   constexpr std::size_t kWordDigits = 16;
   constexpr std::size_t kTraceparentSize = 55;

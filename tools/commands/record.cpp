@@ -25,7 +25,7 @@ namespace {
 
 constexpr const char* kAutomaticName = "%e-%p.tacho";
 
-// The program may change its directory before it records.
+// The path is made absolute, since the program may change its directory before it records.
 std::string absolute_pattern(std::filesystem::path pattern) {
   if (std::error_code absent; !pattern.has_filename() || std::filesystem::is_directory(pattern, absent))
     pattern /= kAutomaticName;
@@ -35,8 +35,8 @@ std::string absolute_pattern(std::filesystem::path pattern) {
   return (folder / pattern).string();
 }
 
-// A long run should not be what finds out that its trace has nowhere to go. A path that ends in a slash is a folder to
-// make.
+// Checks the trace's folder before the program runs, so that a long run is not wasted. If the path ends in a slash,
+// this creates the folder.
 void prepare_folder(const std::string& path) {
   const std::string folder(folder_in_path(path));
   if (std::error_code error; path == folder && folder.find('%') == std::string::npos) {

@@ -21,7 +21,7 @@ namespace {
 constexpr std::size_t kLastPort = 65535;
 constexpr std::size_t kNoPort = SIZE_MAX;
 
-// A proposal stays well under the limit, so that it is accepted and opens quickly.
+// A proposed range is this many times smaller than the limit, so that it is accepted and opens quickly.
 constexpr std::uint64_t kProposalsInLimit = 4;
 
 class View : public Command {
@@ -76,7 +76,7 @@ class View : public Command {
       const ExportSize size(input.trace());
       if (size.bytes() > most) refuse(input, size, most, range_.given() ? excerpt.source_start() : shown.from);
     }
-    // What was open at the range's start has its true begin, and the UI would zoom out to that.
+    // A scope that was open at the range's start keeps its true begin, and the UI would zoom out to show that.
     if (range_.given()) offer.ui_arguments = fmt::format("&visStart={}&visEnd={}", shown.from, shown.to);
     export_perfetto(input.trace(), out);
     input.tell_caveats();

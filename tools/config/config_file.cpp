@@ -28,7 +28,7 @@ void collect_also(std::string_view items) {
   set_variable("TACHO_COLLECT", good ? both : std::string(items));
 }
 
-// One line for each reason, since a profile can have hundreds of providers.
+// Prints one line for each reason, since a profile can have hundreds of providers.
 void tell_unmet(const std::vector<Profile::UnmetRequest>& unmet) {
   std::map<std::string, std::vector<std::string>> by_reason;
   for (const Profile::UnmetRequest& each : unmet) by_reason[each.reason].push_back(each.kind + " " + each.name);

@@ -21,8 +21,8 @@ class ConfigFile {
   // The profiles that match NAME, starting with the one to record. Without NAME, all profiles in the file's order.
   [[nodiscard]] const std::vector<const WprPart*>& profiles() const { return chosen_; }
 
-  // Sets the variables for a program to inherit, and says what it will not get. Throws if `strict` and that is
-  // something which the profile marks Strict.
+  // Sets the variables for a program to inherit, and reports the requests that cannot be met. Throws if `strict` is set
+  // and the profile marks one of those Strict.
   void apply(bool strict) const;
 
  private:

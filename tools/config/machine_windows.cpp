@@ -65,7 +65,7 @@ std::string Machine::why_no_samples(const CounterRequest& request) {
   return std::string(etw::kNoSuchSource);
 }
 
-// From a text such as "Intel64 Family 6 Model 85 Stepping 7, GenuineIntel".
+// Parses a text such as "Intel64 Family 6 Model 85 Stepping 7, GenuineIntel".
 CpuModel Machine::cpu() {
   const char* identifier = environment_variable("PROCESSOR_IDENTIFIER");
   CpuModel cpu;

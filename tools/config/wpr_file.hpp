@@ -8,7 +8,7 @@
 namespace tacho {
 
 // An element with all that it inherits. A reference such as <SystemProviderId> has become what it refers to, and the
-// items of a list such as <Keywords> stand in its place.
+// items of a list such as <Keywords> replace the list.
 struct WprPart {
   std::string kind;
   std::string key;   // its Id, or its Value

@@ -10,7 +10,7 @@ namespace tacho {
 std::string_view flag_of_keyword(std::string_view keyword);
 std::string_view flag_of_stack(std::string_view stack);
 
-// From one bit of a <CustomKeyword>, with the number of its mask in the top three.
+// `group` is one bit of a <CustomKeyword>, with the number of its mask in the top three bits.
 std::string_view flag_of_group(std::uint32_t group);
 
 // Whether the keyword does nothing but enable a <HardwareCounter>'s samples.

@@ -17,7 +17,7 @@ struct MappedBuffers {
   std::set<std::string> paths;
 };
 
-// A main thread that has exited shows no mappings, so any thread that does will serve.
+// A main thread that has exited shows no mappings, so use any thread that shows some.
 MappedBuffers mapped_buffers(std::size_t pid) {
   std::error_code error;
   MappedBuffers found;

@@ -16,7 +16,7 @@ struct EndedChild {
 // this one, which has the child's trace to finish. Throws if the program cannot be started.
 EndedChild run_child(const std::vector<std::string>& command, bool output_to_stderr);
 
-// Dies of the signal in the wait status, if there is one; else returns the exit status.
+// If the wait status has a signal, kills this process with the same signal. Otherwise returns the exit status.
 int end_like(int wait_status);
 
 }  // namespace tacho

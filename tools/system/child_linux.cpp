@@ -72,7 +72,7 @@ int end_like(int wait_status) {
   sigaddset(&only, number);
   sigprocmask(SIG_UNBLOCK, &only, nullptr);
   raise(number);
-  return 128 + number;  // pid 1 survives, and says what a shell would
+  return 128 + number;  // pid 1 survives the signal, and exits as a shell would
 }
 
 }  // namespace tacho

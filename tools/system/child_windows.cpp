@@ -7,7 +7,7 @@
 namespace tacho {
 namespace {
 
-// As the C runtime takes it apart again: backslashes are special only before a quote.
+// Quotes an argument for the C runtime's parser, in which backslashes are special only before a quote.
 std::string quoted(const std::string& argument) {
   if (!argument.empty() && argument.find_first_of(" \t\n\v\"") == std::string::npos) return argument;
   std::string text = "\"";
@@ -51,7 +51,7 @@ EndedChild run_child(const std::vector<std::string>& command, bool output_to_std
   return {static_cast<std::uint32_t>(child.dwProcessId), static_cast<int>(status)};
 }
 
-// The status is all there is: that of a crash is its exception's code.
+// Windows has no signals to pass on: a crashed program's exit status is its exception code.
 int end_like(int wait_status) { return wait_status; }
 
 }  // namespace tacho

@@ -16,7 +16,7 @@ struct CoreContents {
   std::optional<Crash> crash;    // without a time or a stack; absent if the core was taken from a live process
 };
 
-// Throws if the file is no core file or holds no whole buffer.
+// Throws if the file is not a core file, or holds no complete buffer.
 CoreContents read_core(const std::string& path);
 
 }  // namespace tacho

@@ -34,7 +34,7 @@ std::string find_in_path(const std::string& program) {
   return "";
 }
 
-// It is shorter where the file ends.
+// The result is shorter than `size` if the file ends first.
 std::string read_part(const File& file, std::uint64_t offset, std::size_t size) {
   std::string bytes(size, '\0');
   bytes.resize(file ? file.read_at(offset, {reinterpret_cast<std::uint8_t*>(bytes.data()), size}) : 0);

@@ -21,7 +21,7 @@ void RecordedTrace::read_description() {
       if (key == "preload") preload = value;
     }
   } catch (const UnreadableTrace&) {
-    // The command that is later asked to read it will say why.
+    // Ignore the error: the command that later reads this trace will report it.
   }
 }
 

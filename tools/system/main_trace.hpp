@@ -1,5 +1,5 @@
 // Several processes of one `tacho record` may record, and the name that was asked for goes to whichever starts first or
-// last. This gives it to the trace that the user most likely wants.
+// last. This file gives that name to the trace that the user most likely wants.
 #pragma once
 
 #include <cstdint>

@@ -43,7 +43,7 @@ class TemporaryCopy {
       const bool is_first = sink.size() == 0;
       if (!sink.append(bytes))
         throw std::system_error(errno, std::generic_category(), "cannot copy " + name + " to " + place);
-      // An endless stream of something else must not fill the disk. The reader will say that this much is no trace.
+      // Stop if the first block has no chunk, so that an endless stream cannot fill the disk. The reader will say why.
       if (is_first && as_text(bytes).find(kChunkSignature) == std::string_view::npos) return;
     }
     if (std::ferror(source) != 0) throw std::system_error(errno, std::generic_category(), "cannot read " + name);

@@ -13,7 +13,7 @@ namespace {
 
 using Kind = ExecutableFile::Kind;
 
-// From the command's own folder, in the build tree and when installed.
+// Relative to the command's own folder, both in the build tree and when installed.
 constexpr const char* kLibraryFolder = "../lib/tacho";
 constexpr const char* kLibraryName = "libtacho-preload.so";
 
@@ -25,7 +25,7 @@ void append_to_list(const char* name, const std::string& item) {
 
 void enable_vulkan_layer(const std::filesystem::path& folder) {
   if (std::error_code error; !exists(folder, error)) return;
-  // The loader ignores the second variable where the first is set.
+  // The Vulkan loader ignores VK_ADD_LAYER_PATH if VK_LAYER_PATH is set.
   append_to_list(!variable("VK_LAYER_PATH").empty() ? "VK_LAYER_PATH" : "VK_ADD_LAYER_PATH", folder);
   append_to_list("VK_INSTANCE_LAYERS", "VK_LAYER_TACHO_frames");
 }
@@ -69,7 +69,7 @@ Preloading preload_into_children(const std::string& program) {
   } else if (library.find_first_of(" :") != std::string::npos) {
     result.why_off = fmt::format("LD_PRELOAD cannot name {}, which has a space or a colon in its path", library);
   } else {
-    // It comes last, so that the user's own preloads see the program's calls first, as they do untraced.
+    // The library comes last, so that the user's own preloads see the program's calls first, as they do untraced.
     append_to_list("LD_PRELOAD", library);
     enable_vulkan_layer(folder / "vulkan");
     set_variable("TACHO_RECORD_PID", std::to_string(getpid()));

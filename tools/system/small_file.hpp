@@ -5,10 +5,10 @@
 
 namespace tacho {
 
-// Both throw if the file cannot be read, or is larger than 16 MiB. It may be a pipe.
+// Both functions throw if the file cannot be read, or is larger than 16 MiB. The file may be a pipe.
 std::string read_small_file(const std::string& path);
 
-// As UTF-8, without a byte order mark. A file that has the mark of UTF-16 is read as that.
+// Returns UTF-8 without a byte order mark. A file with the mark of UTF-16 is converted.
 std::string read_small_text(const std::string& path);
 
 }  // namespace tacho

@@ -33,7 +33,7 @@ bool fits(std::string_view pattern, std::string_view name) {
   return false;
 }
 
-// In the order of their names.
+// Adds the matching files in the order of their names.
 void add_files(const std::string& pattern, std::vector<TraceFile>& files) {
   const std::size_t wild = pattern.find(kAnyText);
   if (wild == std::string::npos) {

@@ -9,7 +9,7 @@
 namespace tacho {
 
 struct TraceFile {
-  // Its inode and the time of its last change, which a rename keeps.
+  // The file's inode and the time of its last change, neither of which a rename changes.
   using Version = std::pair<std::uint64_t, std::int64_t>;
 
   std::string path;

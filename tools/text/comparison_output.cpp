@@ -20,7 +20,7 @@ struct Word {
   std::string_view text;
 };
 
-// By Verdict: the name, and how a table shows it when it fails.
+// Indexed by Verdict: the name, and how a table shows it when it fails.
 constexpr std::array<Word, 7> kVerdicts = {{{"worse", "WORSE"},
                                             {"missing", "MISSING"},
                                             {"unmeasured", "UNMEASURED"},

@@ -13,7 +13,7 @@ std::string show_fault(const Crash& crash);
 
 void print_stack(TextBuffer& out, const Crash& crash);
 
-// As members of the current object.
+// Writes the crash as members of the current object.
 void write_crash(JsonWriter& json, const Crash& crash);
 
 }  // namespace tacho

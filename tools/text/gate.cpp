@@ -183,7 +183,7 @@ int Gate::conclude(std::string_view command, GateResult result, std::span<const 
   }
   out.finish();
 
-  // A job's log says why it failed, wherever the result goes.
+  // Also report a failure on standard error, so that a CI log shows it when the result goes elsewhere.
   if (!result.passed && (json_ || markdown_ || output_ != "-"))
     tell(fmt::format("{} failed: {}", command, result.summary));
   if (std::ranges::any_of(runs, [](const Run& run) { return !run.damage.empty(); })) return kExitDamaged;

@@ -49,7 +49,7 @@ class Gate {
   // How many of this many rows to show.
   [[nodiscard]] std::size_t shown_of(std::size_t rows) const;
 
-  // Writes the result with all that the runs lack, which may fail it, and returns the exit status.
+  // Writes the result, with notes on what the runs lack, which may make it a failure. Returns the exit status.
   int conclude(std::string_view command, GateResult result, std::span<const Run> runs);
 
  private:

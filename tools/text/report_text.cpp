@@ -101,7 +101,7 @@ class ReportPrinter {
     Table::Cells headings = {title,     "Count",   "Open",      "Total",   "Self",    "p50",
                              "p99",     "p99.9",   "Max",       "Idle",    "Running", "Preempted",
                              "Blocked", "Off CPU", "Suspended", "Unknown", "Faults"};
-    // Where nothing else divides the time, a counted clock stands in for the running time.
+    // If the trace cannot divide time into running and waiting, show a counted clock as the running time.
     const std::vector<ScopeCounters::Counter>& counters = report_.scope_counters.counters();
     const auto clock = std::ranges::find(counters, true, &ScopeCounters::Counter::is_time);
     const bool shows_clock = scopes && !report_.known.any() && clock != counters.end();

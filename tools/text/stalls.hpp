@@ -18,7 +18,7 @@ std::string show_callers(const NamedStall& stall, std::size_t most);
 
 // The members that say what the thread waited for, and from where.
 void write_wait(JsonWriter& json, const NamedStall& stall);
-// Those, and the thread, the scope and the times.
+// The members of write_wait(), and the thread, the scope and the times.
 void write_stall(JsonWriter& json, const NamedStall& stall);
 
 // For `tacho report`.

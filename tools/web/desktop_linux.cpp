@@ -82,7 +82,7 @@ void prepare_listener(std::uintptr_t socket) {
 bool is_from_another_user(int client_port, int server_port) {
   const std::string client = fmt::format(":{:04X}", client_port);
   const std::string server = fmt::format("{:08X}:{:04X}", htonl(INADDR_LOOPBACK), server_port);
-  // An IPv6 socket can reach an IPv4 address too, which then ends its own kind of address.
+  // An IPv6 socket can reach an IPv4 address too. That address is then the end of an IPv4-mapped IPv6 address.
   for (const char* path : {"/proc/net/tcp", "/proc/net/tcp6"}) {
     std::ifstream table(path);
     for (std::string line; std::getline(table, line);) {

@@ -4,7 +4,7 @@
 #include "platform/windows.hpp"
 #include "tools/web/desktop.hpp"
 
-// These need <windows.h> first.
+// Must come after <windows.h>.
 #include <shellapi.h>
 #include <winsock2.h>
 

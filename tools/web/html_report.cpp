@@ -69,7 +69,7 @@ Json rounded(double value) {
   return std::abs(value) < 1e6 ? Json::parse(fmt::format("{:.6g}", value)) : Json(value);
 }
 
-// All go into the bar, and the largest are put into words.
+// The bar shows all these causes, and the largest ones also get a sentence.
 Json causes_of(const Explanations& all, const Explanation& slow) {
   Json causes = Json::array();
   for (const Cause& cause : std::span(slow.causes).first(std::min(slow.causes.size(), kInnerRows))) {
@@ -110,7 +110,7 @@ class PageData {
     if (request.thread) data_["thread"] = label(*request.thread);
     const TimeRange range = view_.options.range;
     const Nanos end = trace_.span().to;
-    // A ring may hold the last seconds of a day.
+    // A ring may hold only the last seconds of a day-long run, so start the range at the first event that was kept.
     Nanos kept = std::clamp(range.to, start_, end);
     for (const Recording& recording : trace_.recordings()) kept = std::min(kept, kept_from(recording));
     data_["range"] = {{"from", std::clamp(range.from, kept, end) - start_},

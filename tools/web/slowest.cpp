@@ -9,7 +9,7 @@ Explanations slowest_in(Trace& trace, const SummaryOptions& chosen, Summary& sum
   options.where = chosen.selection.where;
   options.threads = chosen.threads;
 
-  // What is typical is judged by more than the page shows, unless that is all.
+  // The typical occurrence is judged from the whole trace, so one pass is enough only if the page shows all of it.
   const bool shows_all = !chosen.threads && chosen.selection.empty() && chosen.range == TimeRange();
   SummaryAndExplanations result = explain(trace, options, shows_all ? chosen : SummaryOptions());
   summary = shows_all ? std::move(result.summary) : summarise(trace, chosen);

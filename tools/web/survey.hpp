@@ -17,7 +17,7 @@ struct Highlight {
   TimeRange time;
 };
 
-// Summarises the trace. There is none if nothing in it finished.
+// Summarises the trace to find the highlight. Returns nothing if no frame, span or scope finished.
 std::optional<Highlight> find_highlight(Trace& trace);
 
 // An estimate of the export's size.

@@ -12,7 +12,7 @@
 namespace tacho {
 namespace {
 
-constexpr std::size_t kLongest = 2000;  // std::regex needs stack in proportion
+constexpr std::size_t kLongest = 2000;  // std::regex uses stack in proportion to the text's length
 
 std::string lowered(std::string text) {
   std::ranges::transform(text, text.begin(), lower);

@@ -6,12 +6,12 @@ namespace tacho::etw {
 namespace {
 
 constexpr Nanos kDrainInterval = 20 * kMillisecond;
-// A kill loses the events of up to two of these.
+// A kill loses the events of up to two flush intervals.
 constexpr Nanos kFlushInterval = 200 * kMillisecond;
 // Events are released after this long anyway, since a quiet session may have no later event to show completeness.
 constexpr Nanos kLongestHold = kSecond;
 
-// For await_complete(): how often it polls, the silence that it takes for completeness, and its timeout.
+// For await_complete(): how often it polls, how long a silence counts as completeness, and its timeout.
 constexpr Nanos kPollInterval = 2 * kMillisecond;
 constexpr int kPollsPerFlush = 8;
 constexpr Nanos kQuiet = 100 * kMillisecond;

@@ -6,11 +6,11 @@
 namespace tacho::etw {
 namespace {
 
-// A tick is 100 ns or so. The events of one tick are set this far apart, which keeps their order in the trace and
-// leaves room for what must come just before or after each.
+// An ETW tick is about 100 ns. Events within one tick are spaced this far apart, which keeps their order in the trace
+// and leaves room for the events that must come just before or after each.
 constexpr Nanos kStep = 4;
 
-// A thread may sleep in the kernel before it gives its stack.
+// How long to wait for an event's stack. The thread may sleep in the kernel before ETW can walk its stack.
 constexpr std::int64_t kSecondsForStack = 2;
 
 }  // namespace
@@ -117,7 +117,7 @@ void EtwDecoder::read_described(const EtwEvent& event, KindId id, Role role) {
   };
   EventSubject subject{.wanted = true};
   if (role == Role::described_for_machine) {
-    // It belongs to no thread.
+    // The event belongs to no thread.
   } else if (kind.after_tid_at != 0) {
     subject = machine_.about_thread(id_after(kind.after_tid_at));
   } else if (kind.after_pid_at != 0) {

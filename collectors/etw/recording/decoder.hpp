@@ -21,7 +21,7 @@ class EtwDecoder {
   void note_gap(Nanos until);
   // Writes what is ready. All events up to `complete_until` have been given, but for the gaps.
   void write(Nanos complete_until);
-  // No more will come.
+  // Like write(), when no more events will come.
   void write_last(Nanos complete_until);
 
   void leave_out(std::uint32_t tid) { machine_.leave_out(tid); }
@@ -70,7 +70,7 @@ class EtwDecoder {
   [[nodiscard]] const KernelSites& sites_of(KernelEventType what) const {
     return sites_[static_cast<std::size_t>(what)];
   }
-  // For the `kernel` event that has just been made of this one, if stacks are on for it.
+  // If stacks are enabled for this ETW event, waits for one to go with the `kernel` event that was just made of it.
   void await_stack(const EtwHeader& header, const EventSubject& subject, SiteId site);
 
   struct Kind {

@@ -13,7 +13,7 @@ constexpr std::uint32_t kTaskletVector = 6;
 
 constexpr std::uint32_t kSectorBytes = 512;
 
-// As Linux's `rwbs`. Opcodes 10 and 12 are reads, 11 and 13 writes, and 14 and 15 flushes.
+// The letter in Linux's `rwbs` field. Opcodes 10 and 12 are reads, 11 and 13 writes, and 14 and 15 flushes.
 char operation_of(const EtwHeader& header) { return header.opcode >= 14 ? 'F' : (header.opcode % 2 == 0 ? 'R' : 'W'); }
 
 }  // namespace

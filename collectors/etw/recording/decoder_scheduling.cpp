@@ -8,7 +8,7 @@ namespace {
 
 enum KernelThreadState : std::uint8_t { kReady = 1, kRunning = 2, kStandby = 3, kTerminated = 4, kDeferredReady = 7 };
 
-// By KWAIT_REASON. Any other wait is a sleep.
+// The state for each KWAIT_REASON. Any other wait is a sleep.
 constexpr std::array<std::pair<std::uint8_t, std::string_view>, 9> kWaits = {{
     {0, "io"},          // Executive, which is what synchronous I/O waits for
     {1, "io"},          // FreePage
@@ -18,7 +18,7 @@ constexpr std::array<std::pair<std::uint8_t, std::string_view>, 9> kWaits = {{
     {9, "io"},          // WrPageIn
     {12, "stopped"},    // WrSuspended
     {19, "io"},         // WrPageOut
-    {24, "preempted"},  // WrCpuRateControl: it could run, but its job has had its share
+    {24, "preempted"},  // WrCpuRateControl: runnable, but its job has used its CPU quota
 }};
 
 std::string_view state_name(std::uint8_t state, std::uint8_t wait_reason) {
@@ -29,7 +29,7 @@ std::string_view state_name(std::uint8_t state, std::uint8_t wait_reason) {
   return "sleep";
 }
 
-// The first that involves this process, or else the first.
+// Returns the subject that involves this process. If both or neither do, returns the first.
 EventSubject either(const EventSubject& first, const EventSubject& second) {
   return first.owner != KernelOwner::this_process && second.owner == KernelOwner::this_process ? second : first;
 }
@@ -120,7 +120,7 @@ bool EtwDecoder::read_thread(const EtwEvent& event) {
   const Role role = role_of(header);
   if (pid == plan_.pid && role == Role::thread_start && time_ < newest_) note_gap(newest_);
   if (pid == plan_.pid && role == Role::thread_end) last_ending_ = std::max(last_ending_, time_);
-  // The list may come after the thread's first switches.
+  // The rundown, which lists the existing threads, may come after the thread's first switches.
   if (role != Role::thread_listed || pid != plan_.pid || machine_.own(tid) == nullptr) machine_.add_thread(tid, pid);
   if (role != Role::thread_listed) {
     const bool starts = role == Role::thread_start;

@@ -100,7 +100,7 @@ void Inbox::deliver(const EtwEvent& event) {
   }
   if (role != Role::ignored && !accept(event, role == Role::described || role == Role::described_for_machine))
     ++dropped_;
-  // The session's own events are made up by the consumer's side, and their times are on another clock.
+  // The consumer library synthesises the session's own events, and their times are on another clock.
   if (class_of(event.header) != Class::session) latest_ticks_.store(event.header.ticks, std::memory_order_release);
 }
 

@@ -36,7 +36,7 @@ struct InboxEntry {
 
 class Inbox final : public Consumer {
  public:
-  // Without `system`, only this process's events of providers are let in.
+  // Without `system`, providers' events are accepted only from this process.
   Inbox(Api& api, std::uint32_t pid, bool system, bool lists_providers)
       : api_(api), pid_(pid), system_(system), lists_providers_(lists_providers) {}
 
@@ -44,7 +44,7 @@ class Inbox final : public Consumer {
   void deliver(const EtwEvent& event) override;
   void end() override;
 
-  // The rest is for the decoding thread. take() calls `visit(Bytes)` for each InboxEntry that has arrived.
+  // The functions below are for the decoding thread. take() calls `visit(Bytes)` for each InboxEntry that has arrived.
   template <class Visit>
   void take(const Visit& visit) {
     const std::uint64_t head = head_.load(std::memory_order_acquire);
@@ -56,10 +56,10 @@ class Inbox final : public Consumer {
     }
   }
 
-  // Gives the list once, when the thread has made it.
+  // Returns the list of installed providers once, after ETW's thread has made it.
   std::optional<InstalledProviders> take_installed();
 
-  // Of the event that was delivered last, whether it was let in or not.
+  // The time of the event that was delivered last, whether or not it was accepted.
   [[nodiscard]] std::int64_t latest_ticks() const { return latest_ticks_; }
   [[nodiscard]] std::uint64_t dropped() const { return dropped_; }
   // How often ETW has said that it lost something.

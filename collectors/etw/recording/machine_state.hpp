@@ -13,7 +13,7 @@ struct KnownThread {
   std::uint32_t early_waker;  // who woke it while it was swapped out, until it runs; kNoId for an interrupt
   std::uint16_t losses;       // the number of gaps so far, when `pid` was last confirmed
   bool ended;
-  Nanos switched_out;            // 0 unless it has been seen to leave its CPU, and not to come back
+  Nanos switched_out;            // when it left its CPU; 0 if it has run since, or that is not known
   std::uint64_t newest_pending;  // the number of its newest entry in StackJoiner
 };
 
@@ -49,7 +49,7 @@ class MachineState {
   EventSubject about_process(std::uint32_t pid, std::uint32_t tid);
 
   void name_process(std::uint32_t pid, std::string_view name);
-  // That of its process, or "idle" or "tacho"; empty if it is not known.
+  // The name of the thread's process, or "idle" or "tacho"; empty if it is not known.
   std::string_view name_of_thread(std::uint32_t tid);
 
   void add_driver(std::uint64_t begin, std::uint64_t size, std::string_view name);

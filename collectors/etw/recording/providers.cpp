@@ -29,7 +29,7 @@ void Providers::find_running() {
   }
 }
 
-// Enabling a provider again replaces its settings, and one item may have its name where another has its GUID.
+// Merges the items with this GUID, whether given by name or by GUID: enabling a provider again replaces its settings.
 ProviderSettings Providers::settings_of(const Guid& guid, std::optional<std::uint32_t> only_pid) const {
   const std::span<const ProviderSelection::Provider> items = selection_.all();
   ProviderSettings settings{.guid = guid, .only_pid = only_pid};

@@ -14,7 +14,7 @@ namespace {
 // Thread and process events are always on, since they tell which process every other event belongs to.
 constexpr std::uint32_t kAlwaysOn = kProcessGroup | kThreadGroup | kNoConfigurationGroup;
 
-// The buffers are in the kernel's memory that cannot be paged. It takes two for each CPU, and more as it needs them.
+// The buffers are in the kernel's non-paged pool. ETW takes two for each CPU, and more as it needs them.
 constexpr std::uint32_t kBufferKib = 128;
 constexpr std::uint32_t kSpareBuffers = 256;
 
@@ -92,7 +92,7 @@ void EtwSession::choose_counters(Counters& reasons) {
   }
 }
 
-// One at a time, since the CPU may have too few counters for all.
+// Enables the counters one at a time, since the CPU may not have enough for all of them.
 void EtwSession::enable_counters(Counters& reasons) {
   const std::span<const CounterRequest> requests = selection_.sampled.all();
   const auto reason_of = [&](const ProfiledCounter& counter) -> Message& {
@@ -188,7 +188,7 @@ void EtwSession::enable_kernel(Counters& reasons) {
                      requests[index].is_time() ? why_no_timer : reasons[index]);
 }
 
-// Empty if there is a session now.
+// Returns why the session could not be created, or an empty message.
 Message EtwSession::create(bool kernel) {
   const std::uint32_t least = 2 * api_.cpus();
   const Status status = api_.start(name_, {kernel ? kAlwaysOn : 0, kBufferKib, least, least + kSpareBuffers}, handle_);

@@ -21,7 +21,7 @@ Bytes bytes_of(const T& value) {
 template <std::size_t kBytes>
 class SortedRecords {
  public:
-  // Where there is no room, it first releases the older half, or all. A record has well under kBytes.
+  // If there is no room, this first releases the older half, repeatedly. A record must be far smaller than kBytes.
   template <class Visit>
   void add(Nanos time, std::initializer_list<Bytes> parts, const Visit& visit) {
     std::size_t size = 0;

@@ -25,9 +25,9 @@ class StackJoiner {
   };
   void await(KnownThread& thread, const PendingEvent& what);
 
-  // For a stack walk. Returns false if it is malformed.
+  // Handles a stack walk event. Returns false if it is malformed.
   bool take_walk(const EtwEvent& event);
-  // For the stack that a provider's event has with it.
+  // Writes a stack that came attached to a provider's event.
   void write(const SampleHeader& sample, Bytes frames, std::size_t frame_size);
 
   void give_up_before(std::int64_t ticks);

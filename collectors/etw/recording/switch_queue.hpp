@@ -15,7 +15,7 @@ class SwitchQueue {
   SwitchQueue(EventSink& sink, Nanos from);
 
   void add(Kind kind, Nanos time, std::uint32_t tid, std::uint16_t cpu);
-  // Writes those up to a time, and with `complete` says that none is missing since the last call.
+  // Writes the entries up to `until`. With `complete`, it also records that none is missing since the last call.
   void write_until(Nanos until, bool complete);
 
  private:

@@ -161,7 +161,7 @@ typedef enum tacho_kind {
 #define TACHO_DETAIL_HAS_ID(kind) ((kind) >= TACHO_KIND_ASYNC_BEGIN && (kind) <= TACHO_KIND_FREE)
 #define TACHO_DETAIL_LAST_KIND TACHO_KIND_RENAME
 
-/* One use of a macro. The library keeps no pointer to it, so its module may be unloaded. */
+/* A site is one use of a macro. The library keeps no pointer to it, so its module may be unloaded. */
 typedef struct tacho_detail_site {
   uint64_t key;      /* the epoch in which it was last registered, then its number in that recording */
   uint32_t admitted; /* the epoch in which it was last found to record; inverted if it was found not to */
@@ -179,7 +179,7 @@ enum { TACHO_DETAIL_SIGNATURE = 1 };
 #define TACHO_DETAIL_SITE(kind, flags, category, function) \
   { 0, 0, kind, flags, TACHO_DETAIL_LINE, category, __FILE__, function }
 
-/* The variable of a scope that ends with its block. Its address tells the scope from others. */
+/* The variable of a scope that ends with its block. Its address identifies the scope. */
 typedef struct tacho_detail_scope {
   uint64_t mark; /* 0 unless the scope is open */
 } tacho_detail_scope;
@@ -196,10 +196,10 @@ typedef struct tacho_detail_event {
 } tacho_detail_event;
 
 #ifndef TACHO_DISABLE
-/* 0 while nothing records. It takes a new value whenever what sites have cached goes out of date. */
+/* The epoch: 0 while nothing records. It takes a new value whenever what sites have cached goes out of date. */
 TACHO_API extern uint32_t tacho_detail_epoch;
 
-/* Whether the site records now. If a scope does not, it is begun as one that tacho_end() passes over. */
+/* Whether the site records now. If a scope does not, it is begun as hidden, and its end is not recorded. */
 TACHO_API bool tacho_detail_admit(tacho_detail_site* site) TACHO_NOEXCEPT;
 /* Begins a scope that has a constant name and no arguments. */
 TACHO_API void tacho_detail_begin(tacho_detail_site* site, const char* name, size_t size) TACHO_NOEXCEPT;
@@ -219,7 +219,7 @@ TACHO_API bool tacho_detail_try_fields(tacho_detail_site* site, const tacho_deta
 TACHO_API void tacho_detail_enter_fiber(tacho_detail_site* site, const char* name, size_t size,
                                         uint64_t id) TACHO_NOEXCEPT;
 
-/* The first four again for a scope that ends with its block, and its end. */
+/* Variants of the functions above for a scope that ends with its block, and the function that ends it. */
 TACHO_API bool tacho_detail_admit_scope(tacho_detail_site* site, tacho_detail_scope* scope) TACHO_NOEXCEPT;
 TACHO_API void tacho_detail_begin_scope(tacho_detail_site* site, const char* name, size_t size,
                                         tacho_detail_scope* scope) TACHO_NOEXCEPT;

@@ -79,7 +79,7 @@ TACHO_INLINE tacho_arg tacho_detail_wide(const char* key, tacho_detail_uint128 b
 
 /* ---- Control ---- */
 
-/* Each field takes the same text as its variable: `buffer` is TACHO_BUFFER. NULL leaves it to the variable. */
+/* Each field takes the same text as its variable: `buffer` is TACHO_BUFFER. If it is NULL, the variable is used. */
 typedef struct tacho_options {
   const char* path TACHO_DEFAULT_NULL; /* TACHO_TRACE */
   const char* buffer TACHO_DEFAULT_NULL;
@@ -119,7 +119,7 @@ TACHO_FUNCTION(void, tacho_resume, (void), )
 TACHO_FUNCTION(bool, tacho_snapshot, (const char* path), false)
 /* Asks for a snapshot and returns at once. */
 TACHO_FUNCTION(void, tacho_trigger, (const char* reason), )
-/* Both copy their text, may come before the recording starts, and do not start it. */
+/* Both functions copy their text. They may be called before the recording starts, and do not start it. */
 TACHO_FUNCTION(void, tacho_set_thread_name, (const char* name), )
 TACHO_FUNCTION(void, tacho_set_metadata, (const char* key, const char* value), )
 TACHO_FUNCTION(void, tacho_detail_set_thread_name, (tacho_text name), )

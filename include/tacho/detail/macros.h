@@ -92,13 +92,13 @@ TACHO_INLINE tacho_arg tacho_detail_int128_id(const char* key, tacho_detail_int1
 #define TACHO_DETAIL_SPELLING(...) #__VA_ARGS__
 
 TACHO_INLINE tacho_text tacho_detail_same_text(tacho_text text) { return text; }
-/* `name`, or "" if it is empty: only then does the probe meet its parentheses, and add a comma. */
+/* `name`, or "" if it is empty: only then is the probe followed by (), which expands it and adds a comma. */
 #define TACHO_DETAIL_OR_BLANK(name) TACHO_DETAIL_THIRD_OF(TACHO_DETAIL_PROBE name(), "", name, )
 #ifdef TACHO_DETAIL_GNU
 #define TACHO_DETAIL_IS_POINTER(name) \
   (__builtin_types_compatible_p(__typeof__(name), char*) || __builtin_types_compatible_p(__typeof__(name), const char*))
 #else
-/* C11 cannot tell a pointer from an array. Such a name is copied, as if it had been wrapped. */
+/* C11 cannot tell a pointer from an array. Such a name is copied, as if it had been given to tacho_dynamic(). */
 #define TACHO_DETAIL_IS_POINTER(name) 0
 #endif
 

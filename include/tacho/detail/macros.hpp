@@ -200,8 +200,8 @@ TACHO_INLINE tacho_detail_site* as_site(ScopeGuard* site) {
   return static_cast<tacho_detail_site*>(static_cast<void*>(site));
 }
 
-// A lambda's own __func__ is not its function's, so a site learns its function when it is first used. Threads that race
-// here have the same one.
+// Inside a lambda, __func__ does not name the enclosing function, so the name is stored in the site at its first use.
+// Threads that race here store the same value.
 #if defined(__GNUC__) || defined(__clang__)
 TACHO_INLINE tacho_detail_site* in_function(tacho_detail_site& site, const char* function) {
   const char* stored = __atomic_load_n(&site.function, __ATOMIC_ACQUIRE);

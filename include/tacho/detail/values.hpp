@@ -36,7 +36,7 @@ constexpr bool kIsWidePath = false;
 template <class T>
 constexpr bool kIsWidePath<T, std::enable_if_t<kIsPath<T>>> = sizeof(*instance<T>().native().data()) == 2;
 
-// A path on Windows is UTF-16. Its own conversions use the code page, or throw at half a pair, which a name may have.
+// A path on Windows is UTF-16. Its own conversions use the code page, or throw at an unpaired surrogate.
 template <class Path>
 auto utf8_of(const Path& path) {
   decltype(path.string()) text;
@@ -50,7 +50,7 @@ auto utf8_of(const Path& path) {
   return text;
 }
 
-// The value itself, or for such a path a string that lasts as long as the expression.
+// Returns the value itself, or for a Windows path a UTF-8 string that lasts as long as the expression.
 template <class T>
 TACHO_INLINE decltype(auto) narrowed(const T& value) {
   if constexpr (kIsWidePath<T>) {
@@ -110,8 +110,8 @@ constexpr bool kIsAtomic = false;
 template <class T>
 constexpr bool kIsAtomic<T, std::void_t<decltype(instance<T>().is_lock_free()), decltype(instance<T>().load())>> = true;
 
-// Reduces any value to a WordValue, a Wide, a tacho_text or a tacho_id128, so that few templates are made from what
-// follows.
+// Reduces any value to a WordValue, a Wide, a tacho_text or a tacho_id128, so that the templates which take the result
+// have few instantiations.
 template <class Given>
 TACHO_INLINE auto value_of(const Given& value) {
   using T = std::remove_cv_t<Given>;
@@ -137,7 +137,7 @@ TACHO_INLINE auto value_of(const Given& value) {
   } else if constexpr (kIsAtomic<T>) {
     return value_of(value.load());
   } else if constexpr (std::is_convertible_v<const T&, double>) {
-    return value_of(+value);  // a class that stands for a number
+    return value_of(+value);  // a class that converts to a number
   } else {
     static_assert(kNever<T>, "tacho: an argument is a number, bool, enum, pointer, tacho::Id128 or string");
   }
@@ -162,7 +162,7 @@ TACHO_INLINE auto id_of(const Given& id) {
     if constexpr (std::is_array_v<Given>) {
       return static_cast<const void*>(id);
     } else if constexpr (std::is_class_v<Given> && !std::is_same_v<Given, tacho_id128>) {
-      return id_of(+id);  // a class that stands for a number
+      return id_of(+id);  // a class that converts to a number
     } else {
       return id;
     }
