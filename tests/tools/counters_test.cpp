@@ -41,7 +41,7 @@ class CountedTrace : public MadeTrace {
   Strings counters_;
 };
 
-TEST_CASE_METHOD(CountedTrace, "A4: report gives totals, figures per call and ratios, and sorts by each") {
+TEST_CASE_METHOD(CountedTrace, "report gives totals, figures per call and ratios, and sorts by each") {
   count({"cycles", "instructions", "cache-references", "cache-misses"});
   builder.about({"source", "count:split-lock", "0", "no code is known"});
   counted("hostile", 100, {4000, 1000, 500, 400});

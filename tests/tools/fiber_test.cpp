@@ -22,7 +22,7 @@ std::int64_t matched_ends(const LoadedTrace& trace) {
 
 }  // namespace
 
-TEST_CASE_METHOD(Traced, "A1: a coroutine's scope is one span across threads") {
+TEST_CASE_METHOD(Traced, "a coroutine's scope is one span across threads") {
   const LoadedTrace trace = record({"coroutine_moves", "fiber"});
   CHECK(trace.outline().find("+start +load") != std::string::npos);
   CHECK(trace.all(EventType::begin, "load").at(0).tid != trace.all(EventType::end, "load").at(0).tid);
@@ -49,7 +49,7 @@ TEST_CASE_METHOD(Traced, "A1: a coroutine's scope is one span across threads") {
   check_members(named(ends, "load"), R"({"args": {"before": 1, "after": 7}})");
 }
 
-TEST_CASE_METHOD(Traced, "A1: without the fiber macros, the trace is usable and says what is wrong") {
+TEST_CASE_METHOD(Traced, "without the fiber macros, the trace is usable and says what is wrong") {
   record({"coroutine_moves", "plain"});
   const Result report = tacho({"report", path()});
   CHECK(report.status == 0);
