@@ -20,7 +20,7 @@ struct CollectorType {
   }
 };
 
-constexpr std::size_t kMostCollectors = 16;
+constexpr std::size_t kMaxCollectors = 16;
 
 // Lists the collectors in the order in which they start.
 std::span<const CollectorType> collector_table();

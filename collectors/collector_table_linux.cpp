@@ -28,7 +28,7 @@ std::span<const CollectorType> collector_table() {
       CollectorType::of<StallCollector>(first),
       CollectorType::of<ThrottlingCollector>(first),
   };
-  static_assert(kTable.size() <= kMostCollectors);
+  static_assert(kTable.size() <= kMaxCollectors);
   return kTable;
 }
 

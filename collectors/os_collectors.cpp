@@ -20,8 +20,8 @@ struct OsCollectors::State {
 
   Findings findings;
   CollectorContext context;
-  std::array<Collector*, kMostCollectors> by_row{};
-  std::array<Collector*, kMostCollectors> by_turn{};
+  std::array<Collector*, kMaxCollectors> by_row{};
+  std::array<Collector*, kMaxCollectors> by_turn{};
   std::size_t running_count = 0;
   std::size_t descriptor_count = 0;
   std::array<int, CpuSet::kMaxCpus> descriptors;

@@ -6,8 +6,8 @@
 namespace tacho {
 namespace {
 
-constexpr std::int64_t kNanosASecond = 1'000'000'000;
-constexpr std::int64_t kNanosAFileTick = 100;
+constexpr std::int64_t kNanosPerSecond = 1'000'000'000;
+constexpr std::int64_t kNanosPerFileTick = 100;
 
 std::int64_t performance_frequency() {
   LARGE_INTEGER frequency;
@@ -29,7 +29,7 @@ bool counter_is_invariant() {
 bool system_uses_counter() { return performance_frequency() != 3'579'545 && performance_frequency() != 14'318'180; }
 
 // Nanoseconds per tick, measured once, so that every reading of a thread's cycles has the same scale.
-double nanos_a_tick() {
+double nanos_per_tick() {
   static constinit std::atomic<double> known = 0;
   if (known == 0) {
     // Reads both clocks, and tries again if an interrupt came between the readings.
@@ -58,8 +58,8 @@ std::int64_t monotonic_now() {
   const std::int64_t count = counter.QuadPart;
   const std::int64_t frequency = performance_frequency();
   // The usual rate needs no division.
-  if (frequency == kNanosASecond / kNanosAFileTick) return count * kNanosAFileTick;
-  return count / frequency * kNanosASecond + count % frequency * kNanosASecond / frequency;
+  if (frequency == kNanosPerSecond / kNanosPerFileTick) return count * kNanosPerFileTick;
+  return count / frequency * kNanosPerSecond + count % frequency * kNanosPerSecond / frequency;
 }
 
 std::int64_t wall_now() {
@@ -72,13 +72,13 @@ std::int64_t thread_cpu_time() {
   // A thread's cycles are counted with the TSC. Its times move only with the timer's tick, of up to 15.6 ms.
   const DWORD error = GetLastError();
   if (ULONG64 cycles = 0; counter_distrust().empty() && QueryThreadCycleTime(GetCurrentThread(), &cycles) != 0) {
-    return static_cast<std::int64_t>(static_cast<double>(cycles) * nanos_a_tick());
+    return static_cast<std::int64_t>(static_cast<double>(cycles) * nanos_per_tick());
   }
   std::array<FILETIME, 4> times{};
   auto& [created, ended, kernel, user] = times;
   GetThreadTimes(GetCurrentThread(), &created, &ended, &kernel, &user);
   SetLastError(error);
-  return (file_ticks(kernel) + file_ticks(user)) * kNanosAFileTick;
+  return (file_ticks(kernel) + file_ticks(user)) * kNanosPerFileTick;
 }
 
 bool counter_readable() { return true; }

@@ -9,7 +9,7 @@ namespace tacho {
 namespace {
 
 constexpr DWORD kShareAll = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
-constexpr std::size_t kMostAtOnce = 1 << 30;
+constexpr std::size_t kMaxAtOnce = 1 << 30;
 
 File open_with(const WidePath& path, DWORD access, DWORD disposition, DWORD flags,
                SECURITY_ATTRIBUTES* security = nullptr) {
@@ -119,7 +119,7 @@ std::size_t File::read_at(std::uint64_t offset, std::span<std::uint8_t> into) co
   std::size_t done = 0;
   for (DWORD got = 1; *this && got != 0 && done < into.size(); done += got) {
     OVERLAPPED place = place_at(offset + done);
-    const auto size = static_cast<DWORD>(std::min(into.size() - done, kMostAtOnce));
+    const auto size = static_cast<DWORD>(std::min(into.size() - done, kMaxAtOnce));
     if (!succeeded(ReadFile(handle_of(*this), into.data() + done, size, &got, &place))) break;
   }
   return done;
@@ -129,7 +129,7 @@ bool File::write_at(std::uint64_t offset, Bytes bytes) const {
   DWORD written = 0;
   for (std::size_t done = 0; done < bytes.size(); done += written) {
     OVERLAPPED place = place_at(offset + done);
-    const auto size = static_cast<DWORD>(std::min(bytes.size() - done, kMostAtOnce));
+    const auto size = static_cast<DWORD>(std::min(bytes.size() - done, kMaxAtOnce));
     if (!succeeded(WriteFile(handle_of(*this), bytes.data() + done, size, &written, &place)) || written == 0)
       return false;
   }
@@ -139,7 +139,7 @@ bool File::write_at(std::uint64_t offset, Bytes bytes) const {
 std::optional<std::size_t> File::write_some(Bytes bytes, std::int64_t timeout) const {
   for (Timeout waiting(timeout);; sleep_for(1'000'000)) {
     // A non-blocking pipe may accept nothing of a write that does not fit whole, so try smaller pieces.
-    for (std::size_t size = std::min(bytes.size(), kMostAtOnce); size > 0; size /= 4) {
+    for (std::size_t size = std::min(bytes.size(), kMaxAtOnce); size > 0; size /= 4) {
       DWORD written = 0;
       if (!succeeded(WriteFile(handle_of(*this), bytes.data(), static_cast<DWORD>(size), &written, nullptr)))
         return std::nullopt;

@@ -17,10 +17,10 @@ struct Errno {
 
 // Null for a number that is not known.
 #ifdef _WIN32
-inline const char* words_of(Errno error) { return std::strerror(error.number); }
+inline const char* error_text(Errno error) { return std::strerror(error.number); }
 #else
 // strerror() would look for a translation, with locks and the heap.
-inline const char* words_of(Errno error) { return strerrordesc_np(error.number); }
+inline const char* error_text(Errno error) { return strerrordesc_np(error.number); }
 #endif
 
 struct Hex {
@@ -75,7 +75,7 @@ class FixedText {
   }
   void add(char letter) { add(std::string_view(&letter, 1)); }
   void add(Errno error) {
-    const char* meaning = words_of(error);
+    const char* meaning = error_text(error);
     meaning != nullptr ? append(meaning) : append("error ", error.number);
   }
   void add(Hex number) { add_number(number.value, 16); }

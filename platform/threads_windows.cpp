@@ -23,7 +23,7 @@ constexpr LONG kNoMoreEntries = static_cast<LONG>(0x8000001a);
 constexpr std::array<std::wstring_view, 2> kDescriptions = {L"tacho-writer", L"tacho-etw"};
 
 // GetThreadDescription() would use the heap.
-bool is_tachos(HANDLE thread) {
+bool belongs_to_tacho(HANDLE thread) {
   constexpr ULONG kThreadNameInformation = 38;
   struct {
     UNICODE_STRING name;
@@ -59,12 +59,13 @@ void become(OwnThread role) {
 void note_ending_thread() {
   HANDLE self = OpenThread(THREAD_QUERY_LIMITED_INFORMATION, FALSE, GetCurrentThreadId());
   if (self == nullptr) return;
-  const File unwanted = own_handle(query.get() == nullptr || is_tachos(self) ? self : last_to_end.exchange(self));
+  const File unwanted =
+      own_handle(query.get() == nullptr || belongs_to_tacho(self) ? self : last_to_end.exchange(self));
 }
 
 std::optional<DWORD> status_of_finished_program(File& watched) {
   if (next_thread.get() == nullptr || query.get() == nullptr) return std::nullopt;
-  if (watched && !has_ended(watched) && !is_tachos(handle_of(watched))) return std::nullopt;
+  if (watched && !has_ended(watched) && !belongs_to_tacho(handle_of(watched))) return std::nullopt;
   // A new thread comes last in this list, so one that starts another and ends meanwhile does not hide it.
   for (File thread;;) {
     HANDLE next = nullptr;
@@ -73,7 +74,7 @@ std::optional<DWORD> status_of_finished_program(File& watched) {
     if (result == kNoMoreEntries) break;
     if (result != 0) return std::nullopt;
     thread = own_handle(next);
-    if (GetThreadId(next) == GetCurrentThreadId() || has_ended(thread) || is_tachos(next)) continue;
+    if (GetThreadId(next) == GetCurrentThreadId() || has_ended(thread) || belongs_to_tacho(next)) continue;
     watched = std::move(thread);
     return std::nullopt;
   }

@@ -153,10 +153,10 @@ std::optional<DateTime> nearest_instant(const CalendarTime& time, Nanos referenc
 }
 
 std::optional<DateTime> parse_unix_time(std::string_view text, Nanos reference) {
-  constexpr std::size_t kFewestDigits = 9;  // a shorter number is more likely a duration without its unit
+  constexpr std::size_t kMinDigits = 9;  // a shorter number is more likely a duration without its unit
   Scanner in(text);
   Nanos whole = 0;
-  if (!in.number(whole, kFewestDigits, text.size())) return std::nullopt;
+  if (!in.number(whole, kMinDigits, text.size())) return std::nullopt;
   if (in.at_end()) {
     for (const Nanos unit : {kSecond, kMillisecond, kMicrosecond, Nanos{1}}) {
       if (std::abs(whole - reference / unit) <= kSecondsPerDay * kSecond / unit) return DateTime{whole * unit, unit};

@@ -182,14 +182,14 @@ void watch_forked_child() {
   if (state == State::undecided && starter_tid == 0) create_starter();
 }
 
-bool end_own_threads(bool for_good) {
+bool end_own_threads(bool permanently) {
   if (is_off() || owner != getpid()) return false;
   const int saved_errno = errno;
   const bool had_starter = end_starter();
   const bool was_recording = state.exchange(State::off) == State::recording;
   if (was_recording) tacho_stop();
   ++recording_number;
-  if (!for_good) state = State::undecided;
+  if (!permanently) state = State::undecided;
   errno = saved_errno;
   return was_recording || had_starter;
 }

@@ -38,7 +38,7 @@ void watch_forked_child();
 
 // Ends Tacho's threads, and with them any recording. A frame or a loop may start another, unless `permanently` is set.
 // Returns whether there were any threads.
-bool end_own_threads(bool for_good);
+bool end_own_threads(bool permanently);
 
 // Call this if the program has its own copy of Tacho. The preloaded copy turns itself off, unless it is recording.
 void yield_to_program();

@@ -48,7 +48,7 @@ class LoopFinder {
   bool is_loop(const WaitSite& site, bool may_block) {
     const bool has_loop = loop_.caller != nullptr;
     if (has_loop && site.is_epoll == loop_.is_epoll && site.stack == loop_.stack) {
-      turns_ = std::min(turns_ + 1, kMostTurnsCounted);
+      turns_ = std::min(turns_ + 1, kMaxTurnsCounted);
       other_waits_ = 0;
       return true;
     }
@@ -68,7 +68,7 @@ class LoopFinder {
 
  private:
   static constexpr unsigned kOtherWaitsPerTurn = 4;
-  static constexpr unsigned kMostTurnsCounted = 256;
+  static constexpr unsigned kMaxTurnsCounted = 256;
 
   bool is_repeated(const WaitSite& site) {
     if (std::ranges::find(recent_, site) != recent_.end()) return true;

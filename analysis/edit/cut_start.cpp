@@ -14,7 +14,7 @@ namespace {
 using enum EventType;
 
 // A scope keeps this many of the events that add arguments to it. After those, it keeps only the latest for each key.
-constexpr std::size_t kMostAdditions = 1024;
+constexpr std::size_t kMaxAdditions = 1024;
 
 // The events that describe a thread's state, in the order in which a cut repeats them.
 constexpr std::array kStates = {thread_name, switch_reason, switch_out, wake_up, switch_in, stall};
@@ -144,7 +144,7 @@ class StartFinder {
 
   void add_to_scope(const Event& event, const Bookmark& mark) {
     ScopeMarks& scope = scopes_[event.slot];
-    if (scope.additions.size() < kMostAdditions) return scope.additions.push_back(mark);
+    if (scope.additions.size() < kMaxAdditions) return scope.additions.push_back(mark);
     for (const Argument& argument : event.args) scope.latest_additions[{event.type, std::string(argument.key)}] = mark;
     if (event.site->form == EventForm::rename) scope.latest_additions[{begin, "name"}] = mark;
   }

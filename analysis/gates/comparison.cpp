@@ -17,8 +17,8 @@ using Verdict = Compared::Verdict;
 
 // The smallest change of a time that counts. With a CPU counter it is a few of that counter's steps, which is also what
 // a scope's own two readings take. With the OS's clock it is the resolution of Windows's clock.
-constexpr Nanos kLeastCounterChange = 30;
-constexpr Nanos kLeastClockChange = 100;
+constexpr Nanos kMinCounterChange = 30;
+constexpr Nanos kMinClockChange = 100;
 
 // A time that grows by this factor and by this much is never attributed to a busy machine.
 constexpr Number kGrossFactor = 10;
@@ -69,7 +69,7 @@ RunComparison::RunComparison(std::span<const Run> old_runs, std::span<const Run>
     : before_(old_runs), after_(new_runs), options_(options) {
   const bool os_clock =
       std::ranges::any_of(before_, &Run::has_os_clock) || std::ranges::any_of(after_, &Run::has_os_clock);
-  least_change_ = options.least_change.value_or(os_clock ? kLeastClockChange : kLeastCounterChange);
+  least_change_ = options.least_change.value_or(os_clock ? kMinClockChange : kMinCounterChange);
   choose_measures();
   rows_.reserve(names().size());
   for (SubjectId id = 0; id < names().size(); ++id) {

@@ -26,7 +26,7 @@ constexpr Number kLongestDelayWithCpuWaits = 10 * kMillisecond;
 constexpr Number kLongestCacheRefill = 35 * kMicrosecond;
 
 // The standard error of the median of n normal values is 1.253 sigma / sqrt(n), and sigma is 1.483 times the MAD.
-constexpr Number kMedianErrorPerDeviation = 1.86;
+constexpr Number kMedianErrorPerMad = 1.86;
 
 template <class Pick>
 Number median_over_runs(const std::vector<Estimate>& runs, Pick pick) {
@@ -47,12 +47,12 @@ void widen(Estimate& estimate, Number low, Number high) {
 // Uses the median absolute deviation (MAD), so that one outlier among three runs neither raises an alarm nor hides one.
 // The number of runs is that of the old or of the new ones, whichever is smaller: more old runs do not make a single
 // new run more certain.
-void cover_differences_of_runs(const Sample& sample, Estimate& estimate) {
+void widen_for_run_variation(const Sample& sample, Estimate& estimate) {
   const Number centre = estimate.value;
   const Number deviation = median_over_runs(
       sample.runs, [centre](const Estimate& run) { return run.value == centre ? 0 : std::abs(run.value - centre); });
   const std::size_t runs = std::max<std::size_t>(std::min(sample.runs.size(), sample.runs_to_compare), 3);
-  const Number error = kStandardErrors * kMedianErrorPerDeviation * deviation / std::sqrt(static_cast<Number>(runs));
+  const Number error = kStandardErrors * kMedianErrorPerMad * deviation / std::sqrt(static_cast<Number>(runs));
   widen(estimate, centre - error, centre + error);
 
   // If the runs have two distinct speeds, the MAD can be 0. So the interval also covers the runs next to the median.
@@ -66,7 +66,7 @@ void cover_differences_of_runs(const Sample& sample, Estimate& estimate) {
 // The speed of code that runs just after a sleep depends on cache and CPU state, which persists for seconds. So the
 // next run's median may lie anywhere between this run's 16th and 84th percentiles (one standard deviation each way),
 // and other statistics move in proportion.
-void cover_state_of_machine(const MeasuredValues& values, const Statistic& statistic, Estimate& estimate) {
+void widen_for_cache_state(const MeasuredValues& values, const Statistic& statistic, Estimate& estimate) {
   const Number median = Statistic().of(values).value;
   if (median <= 0) return;
   const Number most = kLongestCacheRefill * (statistic.kind() == Statistic::Kind::total ? values.count() : 1);
@@ -100,7 +100,7 @@ void Sample::add(const Run& run, SubjectId id, const Measure& measure) {
 
   if (is_time && measure.count > 1 && run.often_follows_sleep(id) && measure.values != nullptr &&
       runs_to_compare < kEnoughRuns)
-    cover_state_of_machine(*measure.values, statistic, *estimate);
+    widen_for_cache_state(*measure.values, statistic, *estimate);
   runs.push_back(*estimate);
 }
 
@@ -109,7 +109,7 @@ std::optional<Estimate> confidence_interval(const Sample& sample) {
   Estimate estimate{median_over_runs(sample.runs, &Estimate::value), median_over_runs(sample.runs, &Estimate::low),
                     median_over_runs(sample.runs, &Estimate::high)};
   if (!std::isfinite(estimate.value)) return Estimate{estimate.value, estimate.value, estimate.value};
-  if (sample.runs.size() > 1) cover_differences_of_runs(sample, estimate);
+  if (sample.runs.size() > 1) widen_for_run_variation(sample, estimate);
   if (sample.values < sample.statistic.values_needed()) {
     const Estimate assumed = within_factor(sample, estimate.value, kFactorOfFewValues, 0);
     widen(estimate, assumed.low, assumed.high);

@@ -13,7 +13,7 @@ namespace {
 
 template <class Test>
 std::string list_names(const Run& run, const Test& test) {
-  constexpr std::size_t kMostNames = 8;
+  constexpr std::size_t kMaxNames = 8;
   std::vector<SubjectId> found;
   for (SubjectId id = 0; id < run.names().size(); ++id) {
     if (run.find(id) != nullptr && test(run.names()[id].text)) found.push_back(id);
@@ -21,9 +21,9 @@ std::string list_names(const Run& run, const Test& test) {
   if (found.empty()) return "";
   std::ranges::sort(found, [&](SubjectId a, SubjectId b) { return run.names().is_before(a, b); });
   std::vector<std::string> names;
-  for (const SubjectId id : std::span(found).first(std::min(found.size(), kMostNames)))
+  for (const SubjectId id : std::span(found).first(std::min(found.size(), kMaxNames)))
     names.push_back(label(run.names().label(id)));
-  const std::string more = found.size() > kMostNames ? " and " + show_count(found.size() - kMostNames) + " more" : "";
+  const std::string more = found.size() > kMaxNames ? " and " + show_count(found.size() - kMaxNames) + " more" : "";
   return fmt::format("The trace has {}{}.", fmt::join(names, ", "), more);
 }
 

@@ -26,7 +26,7 @@ constexpr std::size_t kLargestRecord = TracepointFormat::kLargestRecord;
 constexpr unsigned kTrialSeconds = 10;
 
 // Rejects formats that could make libtraceevent divide by zero or pad to a huge width, neither of which it checks.
-bool is_safe_to_follow(std::string_view format) {
+bool is_safe_to_print(std::string_view format) {
   static const RE2 kQuoted(R"re("(\\.|[^"\\])*")re", RE2::Latin1);
   static const RE2 kDoubtfulDivisor(R"([/%] *([^ 1-9]|$))", RE2::Latin1);
   static const RE2 kDoubtfulWidth(R"(%[-+# .\d]*(\d{4}|\*[^sp])|%[-+# \d]*\*s)", RE2::Latin1);
@@ -91,7 +91,7 @@ TracepointText::TracepointText(std::string_view name, std::string_view format)
   };
   static std::map<std::pair<std::string, std::string>, bool> verdicts;
   const auto [verdict, is_new] = verdicts.try_emplace({std::string(name), std::string(format)}, false);
-  if (is_new) verdict->second = is_safe_to_follow(format) && survives(trial);
+  if (is_new) verdict->second = is_safe_to_print(format) && survives(trial);
   if (verdict->second) printer_ = printer_for(name, format);
 }
 

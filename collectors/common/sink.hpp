@@ -69,7 +69,7 @@ class EventSink : public RecordSink {
   virtual void add(SiteId site, Nanos time, std::initializer_list<Word> values) = 0;
   virtual void add_named(SiteId site, Nanos time, std::string_view name, std::initializer_list<Word> values) = 0;
   // `has_changes` is false for a batch that only says that nothing happened, which need not be flushed soon.
-  virtual void close_batch(bool news) = 0;
+  virtual void close_batch(bool has_changes) = 0;
 
  protected:
   ~EventSink() = default;

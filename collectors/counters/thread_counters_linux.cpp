@@ -29,7 +29,7 @@ struct EventSlot {
 };
 
 // The slots are not in the threads' own state, because a forked child must still reach them to close their descriptors.
-constexpr std::size_t kMostSlots = 32768;
+constexpr std::size_t kMaxSlots = 32768;
 constinit Mutex growing;  // takes no other lock
 constinit EventSlot* slots = nullptr;
 constinit std::atomic<std::size_t> slot_count = 0;  // publishes them
@@ -48,10 +48,10 @@ EventSlot* take_free_slot() {
   }
   const TimedLock held(growing);
   if (held && slots == nullptr) {
-    Mapping memory = Mapping::anonymous(kMostSlots * sizeof(EventSlot), Mapping::Children::get_copy);
+    Mapping memory = Mapping::anonymous(kMaxSlots * sizeof(EventSlot), Mapping::Children::get_copy);
     slots = reinterpret_cast<EventSlot*>(memory.release().data());
   }
-  if (!held || slots == nullptr || slot_count == kMostSlots) return nullptr;
+  if (!held || slots == nullptr || slot_count == kMaxSlots) return nullptr;
   EventSlot* slot = new (slots + slot_count) EventSlot{EventSlot::kInUse, 0, {}};
   ++slot_count;
   return slot;
@@ -115,8 +115,8 @@ CounterMask ThreadEvents::read(const CounterPlan& plan, Word* into) {
   if (!slot.take(ticket)) {
     // A signal handler has interrupted a reading. After this many failures, assume that it jumped away and won't
     // return.
-    constexpr std::uint32_t kMostFailures = 1000;
-    were_closed_ |= ++failures_ > kMostFailures;
+    constexpr std::uint32_t kMaxFailures = 1000;
+    were_closed_ |= ++failures_ > kMaxFailures;
     return plan.in_bundles;
   }
   failures_ = 0;

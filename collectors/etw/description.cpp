@@ -181,7 +181,7 @@ void EventDescription::read_info(Bytes info) {
 
 bool EventDescription::add_properties(Bytes info, std::size_t first, std::size_t count, int depth) {
   using tdh::Property;
-  const std::size_t known = std::min((info.size() - tdh::kPropertiesAt) / sizeof(Property), kMostProperties);
+  const std::size_t known = std::min((info.size() - tdh::kPropertiesAt) / sizeof(Property), kMaxProperties);
   for (std::size_t index = first; index < first + count; ++index) {
     if (index >= known || depth > kDeepestStructure) return false;
     const auto property = value_at<Property>(info, tdh::kPropertiesAt + index * sizeof(Property));

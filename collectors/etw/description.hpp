@@ -20,7 +20,7 @@ class EventDescription {
   static constexpr std::size_t kLongestHead = 64;
 
  private:
-  static constexpr std::size_t kMostProperties = 1024;
+  static constexpr std::size_t kMaxProperties = 1024;
   using Amounts = FixedText<32>;
 
   bool add_field(std::string_view type, std::string_view amounts, std::string_view name);
@@ -32,7 +32,7 @@ class EventDescription {
   FixedText<16 << 10> fields_;
   std::size_t whole_lines_ = 0;
   std::uint16_t line_count_ = 0;
-  std::array<std::uint16_t, kMostProperties> lines_after_{};  // of each of TDH's properties; 0 until it has one
+  std::array<std::uint16_t, kMaxProperties> lines_after_{};  // of each of TDH's properties; 0 until it has one
 };
 
 // The offsets of the fields that are read from TRACE_EVENT_INFO.

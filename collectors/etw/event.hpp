@@ -43,9 +43,9 @@ struct EtwEvent {
 
 // Converts to the scale of monotonic_now(). Times from 2^62 ns on are clamped, so that nothing overflows.
 constexpr Nanos nanos_of(std::int64_t ticks, std::int64_t per_second) {
-  constexpr std::int64_t kMostSeconds = (Nanos{1} << 62) / kSecond - 1;
+  constexpr std::int64_t kMaxSeconds = (Nanos{1} << 62) / kSecond - 1;
   if (ticks < 0) return 0;
-  return std::min(ticks / per_second, kMostSeconds) * kSecond + ticks % per_second * kSecond / per_second;
+  return std::min(ticks / per_second, kMaxSeconds) * kSecond + ticks % per_second * kSecond / per_second;
 }
 
 class PayloadReader : public ByteReader {

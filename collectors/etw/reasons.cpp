@@ -46,7 +46,7 @@ Message explain(ApiCall call, Status status) {
   return Message::of(kFailures[static_cast<std::size_t>(call)], " (Windows error ", status, ')');
 }
 
-Message explain_rival(std::string_view session) {
+Message explain_counters_in_use(std::string_view session) {
   return Message::of("the ETW session ", Quoted{session}, " has the machine's counters");
 }
 

@@ -23,6 +23,6 @@ enum class ApiCall : std::uint8_t {
 // Empty for a success.
 Message explain(ApiCall call, Status status);
 // Explains that the session which session_with_counters() found is using the counters.
-Message explain_rival(std::string_view session);
+Message explain_counters_in_use(std::string_view session);
 
 }  // namespace tacho::etw

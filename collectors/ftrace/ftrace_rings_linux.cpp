@@ -20,7 +20,7 @@ constexpr std::size_t kSmallestRing = 128 << 10;
 constexpr std::size_t kLargestRing = 4 << 20;
 constexpr std::size_t kPagesBytes = 3 * kInstanceBytes;
 constexpr std::size_t kSmallestEntry = 12;
-constexpr std::size_t kMostRings = 2 * CpuSet::kMaxCpus;
+constexpr std::size_t kMaxRings = 2 * CpuSet::kMaxCpus;
 
 // The types of entry, from tracefs's events/header_event.
 constexpr std::uint32_t kLongRecord = 0;
@@ -39,7 +39,7 @@ std::size_t FtraceRings::ring_bytes(const Message& instance) {
 }
 
 bool FtraceRings::allocate() {
-  if (!ring_memory_) ring_memory_ = Mapping::anonymous(kMostRings * sizeof(Ring));
+  if (!ring_memory_) ring_memory_ = Mapping::anonymous(kMaxRings * sizeof(Ring));
   if (!pages_) pages_ = Mapping::anonymous(kPagesBytes);
   if (!record_memory_) record_memory_ = Mapping::anonymous(kPagesBytes / kSmallestEntry * sizeof(FtraceRecord));
   return ring_memory_ && pages_ && record_memory_;
@@ -52,7 +52,7 @@ bool FtraceRings::add(const Message& instance, int lowest) {
   Directory cpus(Message::of(instance, "/per_cpu").c_str());
   while (const char* name = cpus.next()) {
     Ring ring{{}, {}, 0, bytes, FixedText<128>::of(instance, "/per_cpu/", name)};
-    if (ring_count_ == kMostRings || !parse_number(std::string_view(name).substr(3), ring.cpu)) continue;
+    if (ring_count_ == kMaxRings || !parse_number(std::string_view(name).substr(3), ring.cpu)) continue;
     ring.pipe = File::open(Message::of(ring.folder, "/trace_pipe_raw").c_str(), File::Access::read);
     // A CPU that has never been online has no ring.
     if (!ring.pipe && errno == ENODEV) continue;

@@ -13,7 +13,7 @@ namespace {
 
 constexpr Nanos kPollInterval = 25 * kMillisecond;
 // A short recording waits until a tool has run for this long, so that its error message is not missed.
-constexpr Nanos kTimeToRefuse = 300 * kMillisecond;
+constexpr Nanos kTimeToReportError = 300 * kMillisecond;
 // An old tool prints its last rows as it ends.
 constexpr Nanos kTimeToFlush = 100 * kMillisecond;
 
@@ -221,7 +221,7 @@ void PcmCollector::collect_last() {
   for (Run& run : runs_) {
     while (is_running(run)) {
       poll_tool(run);
-      if (!is_running(run) || run.csv->rows() > 0 || monotonic_now() > run.started + kTimeToRefuse) break;
+      if (!is_running(run) || run.csv->rows() > 0 || monotonic_now() > run.started + kTimeToReportError) break;
       sleep_for(2 * kMillisecond);
     }
   }

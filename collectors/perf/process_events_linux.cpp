@@ -181,9 +181,9 @@ bool ProcessEvents::watch_threads(const CollectorThread& caller, ThreadTable& th
   // A thread that is not yet watched may start another, so list them until no new one appears. A thread may end up
   // watched twice, directly and by inheritance; its duplicate records are dropped later. The limit is for a program
   // that never stops starting threads, whose parents are watched by then.
-  constexpr int kLooks = 4;
+  constexpr int kMaxPasses = 4;
   std::size_t before = ~std::size_t{0};
-  for (int look = 0; look < kLooks && std::exchange(before, event_count_) != event_count_; ++look) {
+  for (int look = 0; look < kMaxPasses && std::exchange(before, event_count_) != event_count_; ++look) {
     TaskList tasks;
     while (const std::optional<Task> task = tasks.next()) {
       if (task->tid != left_out && threads.find(task->tid) == nullptr && !add(*task)) return false;

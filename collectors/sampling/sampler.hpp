@@ -41,7 +41,7 @@ class Sampler final : public Collector, ProcessEvents::Variants {
   [[nodiscard]] std::span<const int> descriptors() const override { return events_.descriptors(); }
 
  private:
-  static constexpr std::size_t kMostKinds = 32;
+  static constexpr std::size_t kMaxKinds = 32;
 
   // A thread that was started while the events were being opened may have them twice, from two roots.
   struct EventRoot {
@@ -112,8 +112,8 @@ class Sampler final : public Collector, ProcessEvents::Variants {
   std::array<Message, kMostCounters> counter_refusals_;
   Pmus pmus_;
   std::size_t kind_count_ = 0;
-  std::array<perf_event_attr, kMostKinds> kinds_;
-  std::array<Kind, kMostKinds> details_;
+  std::array<perf_event_attr, kMaxKinds> kinds_;
+  std::array<Kind, kMaxKinds> details_;
   std::array<EventRoot, 1024> roots_;
   std::array<std::uint8_t, 64 << 10> record_buffer_;
   std::array<std::uint8_t, 1024> notes_;

@@ -29,7 +29,7 @@ constexpr unsigned kMostPrecise = 3;
 // for events that come in bursts, and without a writer thread, when rings wait for the program's next event.
 constexpr std::uint32_t kClockStackBytes = 63 << 10;  // a record has at most 64 KiB
 constexpr std::uint32_t kSmallStackBytes = 2 << 10;
-constexpr std::size_t kFewestRecordsInRing = 32;
+constexpr std::size_t kMinRecordsInRing = 32;
 constexpr std::size_t kRecordBytesBesideStack = 1 << 10;
 
 // The kernel gives the registers in the order of their numbers.
@@ -49,7 +49,7 @@ Registers registers_in(Bytes bytes) {
 #endif
 
 std::uint32_t stack_bytes_in(const PerfRing& ring) {
-  return static_cast<std::uint32_t>(std::min<std::size_t>(ring.size() / kFewestRecordsInRing, kClockStackBytes));
+  return static_cast<std::uint32_t>(std::min<std::size_t>(ring.size() / kMinRecordsInRing, kClockStackBytes));
 }
 
 // 0, or the errno of the first kind of core that refuses.
@@ -104,7 +104,7 @@ void Sampler::add_kind(const SampledEvent& event, const perf_event_attr& attribu
 
 Message Sampler::add(const SampledEvent& event) {
   if (has_kind(event.name)) return {};
-  if (kind_count_ == kMostKinds) return Message::of("at most ", kMostKinds, " kinds of event can have stacks");
+  if (kind_count_ == kMaxKinds) return Message::of("at most ", kMaxKinds, " kinds of event can have stacks");
   perf_event_attr attributes = sampled_event(event.period);
   attributes.type = event.type;
   attributes.config = event.config;

@@ -62,7 +62,7 @@ void Sampler::start_sources(CollectorContext& context) {
 Message Sampler::start_perf_sampling(CollectorContext& context) {
   const Selection& selection = context.selection;
   const std::span<const CounterRequest> counters = selection.sampled.all();
-  static_assert(kMostCounters <= kMostKinds, "the counters are added first, and always have room");
+  static_assert(kMostCounters <= kMaxKinds, "the counters are added first, and always have room");
   for (std::size_t index = 0; index < counters.size(); ++index) counter_refusals_[index] = add_counter(counters[index]);
   if (context.wants(kCpuSamples)) context.refusal(kCpuSamples) = add(cpu_clock(selection));
   if (context.wants(kMajorFaults)) context.refusal(kMajorFaults) = add(kMajorFault);

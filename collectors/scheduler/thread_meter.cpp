@@ -14,7 +14,7 @@ namespace {
 constexpr Nanos kRunTimePerReadingTime = 200;
 constexpr Nanos kShortestWindow = 100 * kMicrosecond;
 constexpr Nanos kLongestWindow = kMillisecond;
-constexpr Nanos kMostCredit = 500 * kMicrosecond;
+constexpr Nanos kMaxCredit = 500 * kMicrosecond;
 constexpr Nanos kLongestEstimatedInterval = 400 * kMicrosecond;
 constexpr Nanos kLongestBetweenExact = 2 * kMillisecond;
 
@@ -155,7 +155,7 @@ std::span<const Word> ThreadMeter::read(const MeterPlan& plan, Fields& room) {
   }
   const Totals last = before_last_ = std::exchange(last_, now);
   reported_before_last_ = reported_waiting_;
-  credit_ = std::clamp(credit_ + (now.time - last.time) / kRunTimePerReadingTime - cost, -kLongestReading, kMostCredit);
+  credit_ = std::clamp(credit_ + (now.time - last.time) / kRunTimePerReadingTime - cost, -kLongestReading, kMaxCredit);
   room = last.time == 0 ? Fields{} : difference(last, now);
   if (!last.knows_waiting) reported_waiting_ = now.waiting;
   return std::span(room).first(room == Fields{} ? 0 : plan.splits ? kFields.size() : 1);

@@ -25,8 +25,8 @@ constexpr int kShared = 128;
 constexpr int kElisionBits = 256 | 512;
 
 constexpr std::uint32_t kHighestTid = 1U << 22;
-constexpr std::uint32_t kMostUsers = 1U << 14;  // the holder, and the threads that wait on conditions with the mutex
-constexpr int kLockPi2 = 13;                    // FUTEX_LOCK_PI2, which older headers lack
+constexpr std::uint32_t kMaxUsers = 1U << 14;  // the holder, and the threads that wait on conditions with the mutex
+constexpr int kLockPi2 = 13;                   // FUTEX_LOCK_PI2, which older headers lack
 
 // Upper bounds on the code sizes of syscall() and pthread_mutex_lock().
 constexpr std::uint64_t kSyscallWrapperBytes = 64;
@@ -57,7 +57,7 @@ std::uint32_t owner_of(const pthread_mutex_t& mutex) {
   const auto owner = static_cast<std::uint32_t>(data.__owner);
   const auto lock = static_cast<std::uint32_t>(data.__lock);
   if ((data.__kind & ~(kMutexTypeBits | kRobust | kInheritsPriority | kShared | kElisionBits)) != 0) return 0;
-  if (owner >= kHighestTid || data.__nusers == 0 || data.__nusers > kMostUsers) return 0;
+  if (owner >= kHighestTid || data.__nusers == 0 || data.__nusers > kMaxUsers) return 0;
   const bool is_listed = data.__list.__prev != nullptr || data.__list.__next != nullptr;
   if (is_listed != ((data.__kind & kRobust) != 0)) return 0;
   if (keeps_tid_in_lock_word(mutex)) return (lock & FUTEX_TID_MASK) == owner ? owner : 0;

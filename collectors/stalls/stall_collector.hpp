@@ -78,7 +78,7 @@ class StallCollector final : public Collector {
   bool has_ended_thread_ = false;  // the table has an ended thread, so thread_count() cannot be compared
   bool was_full_ = false;
   bool proc_is_ours_ = proc_is_ours();
-  std::size_t first_turn_ = 0;  // the thread to check first; it rotates, so that all share the budgets
+  std::size_t first_to_check_ = 0;  // the thread to check first; it rotates, so that all share the budgets
   std::uint64_t generation_ = 0;
   Nanos generation_began_ = 0;
 

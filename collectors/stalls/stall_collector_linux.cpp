@@ -16,7 +16,7 @@ constexpr Nanos kClockReadCost = kMicrosecond;
 
 // If the writer is awake for other work this long after a check, it checks early, which postpones the next wake-up.
 constexpr Nanos kMinCheckInterval = 4 * kMillisecond;
-constexpr Nanos kLeastSleep = kMillisecond / 2;
+constexpr Nanos kMinSleep = kMillisecond / 2;
 
 // Work that needs a system call for every thread waits for the longer of a fixed time and a time per thread.
 constexpr Nanos kSlowInterval = 120 * kMillisecond;
@@ -113,8 +113,8 @@ std::optional<Nanos> StallCollector::check_threads() {
   for_hangs_.refill(now);
   Nanos wanted = kNever;
   const std::span<WatchedThread> threads = threads_.all();
-  first_turn_ = first_turn_ + 1 < threads.size() ? first_turn_ + 1 : 0;
-  for (const std::span<WatchedThread> part : {threads.subspan(first_turn_), threads.first(first_turn_)}) {
+  first_to_check_ = first_to_check_ + 1 < threads.size() ? first_to_check_ + 1 : 0;
+  for (const std::span<WatchedThread> part : {threads.subspan(first_to_check_), threads.first(first_to_check_)}) {
     for (WatchedThread& thread : part) wanted = std::min(wanted, watch(thread));
   }
   if (!context_.caller.own_descriptors) inspector_.close_files();
@@ -122,7 +122,7 @@ std::optional<Nanos> StallCollector::check_threads() {
 
   idle_ = now - active_at_ >= ActivitySource::kAnnounceInterval && activity_.wake_at_next_announcement();
   if (idle_) return std::nullopt;
-  next_check_ = std::clamp(wanted, now + kLeastSleep, now + check_interval_);
+  next_check_ = std::clamp(wanted, now + kMinSleep, now + check_interval_);
   // An early check postpones the next regular one, so only that fraction of a wake-up is an extra cost.
   for_short_waits_.spend(kWakeUpCost * (now + check_interval_ - next_check_) / check_interval_);
   return next_check_;

@@ -7,7 +7,7 @@ namespace tacho {
 namespace {
 
 // A routine wait is recorded once it lasts this many times the usual one: with half the budget left, and with none.
-constexpr double kLeastMultiple = 3;
+constexpr double kMinMultiple = 3;
 constexpr double kGreatestMultiple = 12;
 
 // Inspections that are due this close together share one wake-up.
@@ -57,7 +57,7 @@ void WatchedThread::note_not_blocked(Nanos now) {
 
 Nanos WatchedThread::threshold(double shortage, Nanos slow_interval, Nanos lowest) const {
   if ((in_scope || holds_mutex) && shortage == 0) return lowest;
-  const double multiple = kLeastMultiple + (kGreatestMultiple - kLeastMultiple) * shortage;
+  const double multiple = kMinMultiple + (kGreatestMultiple - kMinMultiple) * shortage;
   const auto unusual = static_cast<Nanos>(multiple * static_cast<double>(usual_wait));
   return std::min(std::max(unusual, has_events || holds_mutex ? lowest : slow_interval), kHangThreshold);
 }

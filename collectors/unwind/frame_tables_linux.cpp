@@ -8,7 +8,7 @@ namespace tacho {
 namespace {
 
 // No real module's index comes near this size. It limits what a corrupt header can make us map.
-constexpr std::size_t kMostIndexBytes = 64 << 20;
+constexpr std::size_t kMaxIndexBytes = 64 << 20;
 
 template <class T>
 bool read_struct(const File& file, std::uint64_t offset, T& into) {
@@ -53,7 +53,7 @@ void FrameTables::copy_index(const Module& module, Index& index) {
   unreadable_ |= !header;
   if (!header || header->version_and_encodings != kUsualForm) return;
   const std::size_t size = header->count * sizeof(Index::Row);
-  if (size == 0 || size > kMostIndexBytes || !(index.memory = Mapping::anonymous(size))) return;
+  if (size == 0 || size > kMaxIndexBytes || !(index.memory = Mapping::anonymous(size))) return;
   index.base = module.eh_frame_header;
   const std::size_t got = memory_.read(index.base + sizeof(Header), index.memory.bytes().first(size));
   unreadable_ |= got != size;
@@ -63,7 +63,7 @@ void FrameTables::copy_index(const Module& module, Index& index) {
 // For a module without .eh_frame_hdr, which GCC leaves out of a program that is linked with -static.
 void FrameTables::build_index(const Module& module, Index& index) {
   const std::optional<Elf64_Shdr> section = find_eh_frame_section(open_module_file(module.path));
-  if (!section || section->sh_size > kMostIndexBytes) return;
+  if (!section || section->sh_size > kMaxIndexBytes) return;
   const Mapping copy = Mapping::anonymous(section->sh_size);
   // An FDE is larger than its row, so the rows fit.
   if (!copy || !(index.memory = Mapping::anonymous(section->sh_size))) return;

@@ -121,9 +121,9 @@ PdbIdentity pdb_of_image(Bytes image) {
 }
 
 void watch_modules() {
-  constexpr DWORD kMostModules = 4096;
+  constexpr DWORD kMaxModules = 4096;
   struct Listing {
-    std::array<HMODULE, kMostModules> modules;
+    std::array<HMODULE, kMaxModules> modules;
     std::array<wchar_t, sizeof(Path)> path;
   };
   const auto listing = Mapped<Listing>::make();
@@ -136,7 +136,7 @@ void watch_modules() {
 
   DWORD bytes = 0;
   K32EnumProcessModules(GetCurrentProcess(), listing->modules.data(), sizeof listing->modules, &bytes);
-  for (HMODULE listed : std::span(listing->modules).first(std::min<std::size_t>(bytes / sizeof(void*), kMostModules))) {
+  for (HMODULE listed : std::span(listing->modules).first(std::min<std::size_t>(bytes / sizeof(void*), kMaxModules))) {
     // The reference keeps another thread from unloading it while its headers are read.
     HMODULE module = nullptr;
     if (GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS, reinterpret_cast<LPCWSTR>(listed), &module) == 0)

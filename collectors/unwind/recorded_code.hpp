@@ -12,9 +12,9 @@ class RecordedCode {
  public:
   // Keeps one address for each page. If the table is full, another address most likely covers the same module.
   void add(std::uint64_t address) {
-    constexpr std::size_t kMostProbes = 16;
+    constexpr std::size_t kMaxProbes = 16;
     const std::uint64_t page = address >> kPageBits;
-    for (std::size_t probe = 0; probe < kMostProbes; ++probe) {
+    for (std::size_t probe = 0; probe < kMaxProbes; ++probe) {
       std::atomic<std::uint64_t>& slot = addresses_[(page + probe) % addresses_.size()];
       std::uint64_t present = slot;
       if (present == 0 && slot.compare_exchange_strong(present, address)) has_addresses_ = true;

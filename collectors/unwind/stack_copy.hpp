@@ -29,10 +29,10 @@ struct StackCopy {
 template <class Item>
 class HandoverPool {
  public:
-  static constexpr std::size_t kMostSlots = 2048;
+  static constexpr std::size_t kMaxSlots = 2048;
 
   [[nodiscard]] bool allocate(std::size_t slots) {
-    memory_ = Mapping::anonymous(std::min(slots, kMostSlots) * sizeof(Item));
+    memory_ = Mapping::anonymous(std::min(slots, kMaxSlots) * sizeof(Item));
     return static_cast<bool>(memory_);
   }
 
@@ -72,7 +72,7 @@ class HandoverPool {
   }
 
   std::atomic<std::uint64_t> lost_ = 0;
-  std::array<std::atomic<Slot>, kMostSlots> slots_;  // `full` publishes an item, and `free` hands its memory back
+  std::array<std::atomic<Slot>, kMaxSlots> slots_;  // `full` publishes an item, and `free` hands its memory back
   Mapping memory_;
 };
 

@@ -92,9 +92,9 @@ void CollectorStream::add_named(SiteId site, Nanos time, std::string_view name, 
   to_ = std::ranges::copy(values, RecordText{name.substr(0, kMaxName)}.write(to_)).out;
 }
 
-void CollectorStream::close_batch(bool news) {
+void CollectorStream::close_batch(bool has_changes) {
   block().state.store(static_cast<std::uint64_t>(to_ - block().words()), std::memory_order_release);
-  has_changes_ |= news;
+  has_changes_ |= has_changes;
 }
 
 }  // namespace tacho

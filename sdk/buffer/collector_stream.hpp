@@ -33,7 +33,7 @@ class CollectorStream final : public EventSink {
   std::size_t open_batch(std::size_t wanted) override;
   void add(SiteId site, Nanos time, std::initializer_list<Word> values) override;
   void add_named(SiteId site, Nanos time, std::string_view name, std::initializer_list<Word> values) override;
-  void close_batch(bool news) override;
+  void close_batch(bool has_changes) override;
 
  private:
   [[nodiscard]] Block& block() const { return *context_.buffer.block(stream_.block()); }

@@ -209,10 +209,10 @@ bool Compressor::compress_sealed(EncoderSlot& slot, Unit first) {
     if (!room) announce(stream);
   }
   if (batch->count == 0) {
-    const Unit from = look_from_;
+    const Unit from = scan_from_;
     for (const auto& [after, last] : {std::pair(from, Block::kLast), std::pair(Unit{0}, from)}) {
       for (Unit stream = after; room && (stream = buffer_.stream_after(stream)) != 0 && stream <= last;) {
-        room = has_room_after(look_from_ = stream);
+        room = has_room_after(scan_from_ = stream);
       }
     }
   }

@@ -120,7 +120,7 @@ class Compressor {
   std::size_t slots_in_use_ = 0;
 
   std::atomic<std::ptrdiff_t> sealed_units_ = 0;
-  std::atomic<Unit> look_from_ = 0;  // where the next search starts, so that no stream always comes last
+  std::atomic<Unit> scan_from_ = 0;  // where the next search starts, so that no stream always comes last
   std::atomic<bool> closed_ = false;
   Mutex committing_;
   Mapped<BlockQueue> queue_;

@@ -29,7 +29,7 @@ constinit std::atomic<std::uint32_t> forking_pid = 0;  // 0 except during a fork
 
 // After a fork in a signal handler, the child returns to the record that the handler interrupted. Zeroed memory takes
 // the place of the session, so that the write does no harm.
-void catch_interrupted_write(const AtFork& fork) {
+void absorb_interrupted_write(const AtFork& fork) {
   replace_with_zeroes(fork.buffer);
   replace_with_zeroes({reinterpret_cast<std::uint8_t*>(fork.session), round_up(sizeof(LiveRecording), page_size())});
   ThreadState& thread = *fork.interrupted;
@@ -87,7 +87,7 @@ void after_fork_in_child() {
   const AtFork fork = std::exchange(at_fork, {});
   forking_pid = 0;
   fork.descriptor.close_if_still_ours();
-  if (fork.interrupted != nullptr) catch_interrupted_write(fork);
+  if (fork.interrupted != nullptr) absorb_interrupted_write(fork);
   if (memory_owner != nullptr) *memory_owner = current_pid();
   forget_thread_states();
   ThreadEvents::close_all_in_forked_child();

@@ -29,7 +29,7 @@ constinit Path first_directory;
 
 // Makes the linker include every object file with public functions. Otherwise, if the program exports its symbols, a
 // plugin with its own copy of the library would get some functions from each copy.
-TACHO_KEPT constexpr std::tuple kEveryPublicFile{&tacho_stop, &tacho_end, &tacho_emit, &tacho_record_wait};
+TACHO_KEPT constexpr std::tuple kSymbolOfEachPublicFile{&tacho_stop, &tacho_end, &tacho_emit, &tacho_record_wait};
 
 bool read_settings(const tacho_options& options, bool from_first_directory, Message& error) {
   if (last_settings == nullptr) {

@@ -15,7 +15,7 @@
 namespace tacho {
 namespace {
 
-// Calls `visit(address, size, is_tachos)` for each mapping of the process. Returns false without /proc.
+// Calls `visit(address, size, belongs_to_tacho)` for each mapping of the process. Returns false without /proc.
 template <class Visit>
 bool for_each_mapping(const Visit& visit) {
   std::FILE* const smaps = std::fopen("/proc/self/smaps", "re");
@@ -45,8 +45,8 @@ bool fits_lock_limit(std::uint64_t bytes) {
 
 int lock_program_memory(int flags, int (*lock_all)(int)) {
   std::uint64_t program_bytes = 0;
-  const auto add_up = [&](std::uintptr_t /*address*/, std::size_t size, bool is_tachos) {
-    program_bytes += is_tachos ? 0 : size;
+  const auto add_up = [&](std::uintptr_t /*address*/, std::size_t size, bool belongs_to_tacho) {
+    program_bytes += belongs_to_tacho ? 0 : size;
   };
   if ((flags & MCL_CURRENT) == 0 || !for_each_mapping(add_up)) return lock_all(flags);
 
@@ -55,8 +55,8 @@ int lock_program_memory(int flags, int (*lock_all)(int)) {
   if (lock_all(flags | MCL_ONFAULT) != 0 && (errno != ENOMEM || !fits_lock_limit(program_bytes))) return -1;
 
   const bool on_fault = (flags & MCL_ONFAULT) != 0;
-  for_each_mapping([on_fault](std::uintptr_t address, std::size_t size, bool is_tachos) {
-    if (is_tachos) {
+  for_each_mapping([on_fault](std::uintptr_t address, std::size_t size, bool belongs_to_tacho) {
+    if (belongs_to_tacho) {
       syscall(SYS_munlock, address, size);
     } else {
       syscall(SYS_mlock2, address, size, on_fault ? MLOCK_ONFAULT : 0);

@@ -35,7 +35,7 @@ void note(const Fault& fault, Finality finality) {
 }
 
 // After an overflow the stack has a page or two left, so another thread does the work.
-void note_with_room(const Fault& fault, Finality finality) {
+void note_on_enough_stack(const Fault& fault, Finality finality) {
   struct Job {
     Fault fault;
     Finality finality;
@@ -65,7 +65,7 @@ void withdraw_note() {
 
 // If the handler jumps out, the thread's next event takes the slow path, and withdraws the note.
 void note_for_handler(const Fault& fault) {
-  note_with_room(fault, Finality::undecided);
+  note_on_enough_stack(fault, Finality::undecided);
   if (current_lane->thread != nullptr) current_lane->window = 0;
 }
 
@@ -93,7 +93,7 @@ LONG WINAPI on_exception(EXCEPTION_POINTERS* exception) {
   if (verdict == EXCEPTION_CONTINUE_EXECUTION) {
     withdraw_note();
   } else {
-    note_with_room(fault, Finality::fatal);
+    note_on_enough_stack(fault, Finality::fatal);
   }
   return verdict;
 }
@@ -114,7 +114,7 @@ void on_abort(int number) {
   const Fault fault{kSigAbrt, 0, {}, current_tid(), &context};
   const AbortHandler earlier = earlier_abort_handler;
   if (earlier == SIG_DFL) {
-    note_with_room(fault, Finality::fatal);
+    note_on_enough_stack(fault, Finality::fatal);
     return die_of_abort();
   }
   // abort() ends the process if the handler returns, so the note stands until the thread records again.

@@ -7,9 +7,9 @@ namespace tacho {
 
 std::size_t walk_own_stack(std::uint64_t first, std::span<std::uint64_t> addresses) {
   static_assert(sizeof(void*) == sizeof(std::uint64_t));
-  constexpr DWORD kMostOwnFrames = 16;
+  constexpr DWORD kMaxOwnFrames = 16;
   void* frame = nullptr;
-  for (DWORD skipped = 0; skipped < kMostOwnFrames && RtlCaptureStackBackTrace(skipped, 1, &frame, nullptr) == 1;
+  for (DWORD skipped = 0; skipped < kMaxOwnFrames && RtlCaptureStackBackTrace(skipped, 1, &frame, nullptr) == 1;
        ++skipped) {
     if (reinterpret_cast<std::uintptr_t>(frame) != first) continue;
     // Using the result here also prevents a tail call, which would skip one frame too many.

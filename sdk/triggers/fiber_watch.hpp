@@ -66,8 +66,7 @@ class FiberWatch {
     bool is_block;
   };
 
-  // A hash table by fiber. A bucket lists its newest scope first, so a search finds a fiber's innermost. Index 0 is
-  // none.
+  // A hash table by fiber. A bucket lists its newest scope first, so a search finds the innermost. Index 0 is none.
   struct Table {
     std::array<std::uint32_t, 1 << 16> buckets;
     std::array<Scope, 1 << 17> scopes;

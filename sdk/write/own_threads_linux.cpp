@@ -37,7 +37,7 @@ constinit std::atomic<std::uintptr_t> allocator_end = 0;
 // libc takes a thread's thread-local variables out of its stack.
 constinit std::atomic<std::size_t> thread_local_bytes = 0;
 
-int look_at_module(dl_phdr_info* module, std::size_t /*size*/, void* /*unused*/) {
+int inspect_module(dl_phdr_info* module, std::size_t /*size*/, void* /*unused*/) {
   for (const auto& segment : std::span(module->dlpi_phdr, module->dlpi_phnum)) {
     const std::uintptr_t begin = module->dlpi_addr + segment.p_vaddr;
     const auto holds = [&](auto* function) {
@@ -98,7 +98,7 @@ void mark_own_stack() {
 
 }  // namespace
 
-void prepare_thread_creation() { dl_iterate_phdr(look_at_module, nullptr); }
+void prepare_thread_creation() { dl_iterate_phdr(inspect_module, nullptr); }
 
 bool holds_allocator_lock() { return is_called_from_allocators_module() && !copy_of_process_can_allocate(); }
 

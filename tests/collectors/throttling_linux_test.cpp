@@ -59,7 +59,7 @@ struct Values final : EventSink {
   void add_named(SiteId /*site*/, Nanos /*time*/, std::string_view /*name*/,
                  std::initializer_list<Word> /*values*/) override {}
   std::size_t open_batch(std::size_t wanted) override { return wanted; }
-  void close_batch(bool /*news*/) override {}
+  void close_batch(bool /*has_changes*/) override {}
   void add_record(const Record& record) override {
     ++count;
     if (record.site == kTime) total += *record.numbers.begin();

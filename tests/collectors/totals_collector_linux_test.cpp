@@ -20,7 +20,7 @@ struct RunningTime final : EventSink {
   void add_named(SiteId /*site*/, Nanos /*time*/, std::string_view /*name*/,
                  std::initializer_list<Word> /*values*/) override {}
   std::size_t open_batch(std::size_t wanted) override { return wanted; }
-  void close_batch(bool /*news*/) override {}
+  void close_batch(bool /*has_changes*/) override {}
   void add_record(const Record& /*record*/) override {}
   void add_lost(Nanos /*time*/, std::uint64_t /*count*/) override {}
 

@@ -24,7 +24,7 @@ class CheckingSink final : public EventSink {
   void add_named(SiteId site, Nanos time, std::string_view name, std::initializer_list<Word> values) override {
     add_record({site, time, values, {}, name});
   }
-  void close_batch(bool /*news*/) override {}
+  void close_batch(bool /*has_changes*/) override {}
 
   // Of the events so far.
   std::vector<Nanos> times;

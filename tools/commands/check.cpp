@@ -15,7 +15,7 @@ namespace tacho {
 namespace {
 
 // A pattern may match a million names, each with a remark, and the JSON has those in its rows anyway.
-constexpr std::size_t kMostNotes = 1000;
+constexpr std::size_t kMaxNotes = 1000;
 
 // Indexed by BudgetMatch::Result.
 constexpr std::array<std::pair<std::string_view, std::string_view>, 4> kResults = {
@@ -94,7 +94,7 @@ class CheckCommand : public Command {
     result.rows = gate_.shown_of(matches.size());
     if (result.rows < matches.size()) result.notes.push_back(more_rows(matches.size() - result.rows));
     std::set<std::string> noted;
-    for (std::size_t row = 0; row < result.rows && noted.size() < kMostNotes; ++row) {
+    for (std::size_t row = 0; row < result.rows && noted.size() < kMaxNotes; ++row) {
       const Checked checked = check.details_of(matches[row]);
       for (const std::string& remark : checked.remarks) {
         const std::string note = label_of(names, checked) + ": " + remark;

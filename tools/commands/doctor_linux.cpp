@@ -26,7 +26,7 @@ namespace {
 
 // Whether the condition comes true while this thread runs. Some sandboxes move their CPU clocks only in ticks of 10 ms.
 template <class Condition>
-bool comes_true(const Condition& condition) {
+bool spin_until(const Condition& condition) {
   for (const Nanos deadline = monotonic_now() + kSecond; !condition();) {
     if (monotonic_now() > deadline) return false;
   }
@@ -37,7 +37,7 @@ Finding check_thread_times() {
   const Nanos before = thread_cpu_time();
   rusage usage{};
   if (getrusage(RUSAGE_THREAD, &usage) != 0) return {false, fmt::format("getrusage failed: {}", std::strerror(errno))};
-  if (!comes_true([&] { return thread_cpu_time() > before; })) return {false, "a thread's CPU clock stands still"};
+  if (!spin_until([&] { return thread_cpu_time() > before; })) return {false, "a thread's CPU clock stands still"};
   return {true, "THREAD_TIMES is on by default, and a thread can read its own totals"};
 }
 
@@ -62,7 +62,7 @@ std::string why_no_cpu_timer() {
   itimerspec time{.it_interval = {}, .it_value = {.tv_sec = 0, .tv_nsec = kMillisecond}};
   // Some kernels give 1 ns for a timer that has expired without a signal.
   const bool expires = timer_settime(timer, 0, &time, nullptr) == 0 &&
-                       comes_true([&] { return timer_gettime(timer, &time) == 0 && time.it_value.tv_nsec <= 1; });
+                       spin_until([&] { return timer_gettime(timer, &time) == 0 && time.it_value.tv_nsec <= 1; });
   timer_delete(timer);
   return expires ? "" : "a timer on a thread's CPU time does not expire";
 }

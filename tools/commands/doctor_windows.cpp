@@ -46,7 +46,7 @@ Finding check_samples() {
 Finding check_counters() {
   if (!allowed().samples.empty()) return {false, "they need samples to be allowed"};
   if (const auto rival = etw::session_with_counters(etw::native_api()))
-    return {false, etw::explain_rival(*rival).c_str()};
+    return {false, etw::explain_counters_in_use(*rival).c_str()};
   std::vector<std::uint8_t> room(etw::ProfileSource::kRoomForList);
   std::string names;
   for (Bytes list = etw::native_api().profile_sources(room); const auto source = etw::ProfileSource::take(list);) {

@@ -9,7 +9,7 @@
 namespace tacho {
 namespace {
 
-constexpr Nanos kPatience = 3 * kSecond;
+constexpr Nanos kAnswerTimeout = 3 * kSecond;
 
 template <bool kPaused>
 class Switch : public Command {
@@ -19,7 +19,8 @@ class Switch : public Command {
   int run() override {
     bool answered = true;
     for (const BufferFile& file : buffers_of_process(pid_)) {
-      if (const std::optional<Buffer> buffer = file.buffer()) answered &= request_pause(*buffer, kPaused, kPatience);
+      if (const std::optional<Buffer> buffer = file.buffer())
+        answered &= request_pause(*buffer, kPaused, kAnswerTimeout);
     }
     tell(answered ? fmt::format("process {} is {}", pid_, kPaused ? "paused" : "recording")
                   : fmt::format("process {} has not answered, and may be stopped; the request stands", pid_));

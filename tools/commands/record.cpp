@@ -62,7 +62,7 @@ class Record : public Command {
     };
   }
 
-  int run() override { return end_like(record()); }
+  int run() override { return exit_like_child(record()); }
 
  private:
   // Returns the program's wait status.
@@ -101,7 +101,7 @@ class Record : public Command {
   void finish(const std::string& pattern, std::set<TraceFile::Version>& seen, TraceOutput& output,
               std::uint32_t pid) const {
     // This also finds the buffers whose trace has been moved or removed.
-    recover_folder(buffer_folder().c_str(), salvage_kernel_events, kRecoveryPatience,
+    recover_folder(buffer_folder().c_str(), salvage_kernel_events, kRecoveryTimeout,
                    [](const Recovered& /*result*/) {});
     std::vector<RecordedTrace> traces;
     bool recorded = false;

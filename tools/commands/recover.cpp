@@ -35,7 +35,7 @@ int recover_all(const std::string& folder) {
   if (error) throw std::system_error(error, "cannot read " + folder);
   int status = kExitDone;
   bool any = false;
-  recover_folder(folder.c_str(), salvage_kernel_events, kRecoveryPatience, [&](const Recovered& result) {
+  recover_folder(folder.c_str(), salvage_kernel_events, kRecoveryTimeout, [&](const Recovered& result) {
     tell_outcome(result);
     any |= result.outcome != Outcome::nothing_to_do && result.outcome != Outcome::running;
     if (result.outcome == Outcome::failed) status = kExitUnusable;

@@ -22,7 +22,7 @@ constexpr std::size_t kLastPort = 65535;
 constexpr std::size_t kNoPort = SIZE_MAX;
 
 // A proposed range is this many times smaller than the limit, so that it is accepted and opens quickly.
-constexpr std::uint64_t kProposalsInLimit = 4;
+constexpr std::uint64_t kLimitToProposalRatio = 4;
 
 class View : public Command {
  public:
@@ -92,7 +92,7 @@ class View : public Command {
       tell(fmt::format("the worst {}, '{}', begins at {} and takes {}", worst->kind, label(worst->name),
                        show_time(worst->time.from - start), show_duration(worst->time.to - worst->time.from)));
     }
-    const TimeRange range = size.propose(worst ? worst->time : TimeRange{0, 0}, most / kProposalsInLimit);
+    const TimeRange range = size.propose(worst ? worst->time : TimeRange{0, 0}, most / kLimitToProposalRatio);
     throw std::runtime_error("try: " + view_command(path_, {range.from - start, range.to - start}));
   }
 

@@ -14,9 +14,9 @@
 namespace tacho {
 namespace {
 
-constexpr std::size_t kMostNamedOnLine = 8;
+constexpr std::size_t kMaxNamedOnLine = 8;
 // The system limits the length of an environment variable.
-constexpr std::size_t kMostHandedOver = 100;
+constexpr std::size_t kMaxUnmetPassedOn = 100;
 
 // The user's own items come last, so they win. They are checked here, because the program ignores a whole list that has
 // a bad item.
@@ -33,9 +33,9 @@ void tell_unmet(const std::vector<Profile::UnmetRequest>& unmet) {
   std::map<std::string, std::vector<std::string>> by_reason;
   for (const Profile::UnmetRequest& each : unmet) by_reason[each.reason].push_back(each.kind + " " + each.name);
   for (auto& [reason, names] : by_reason) {
-    if (const std::size_t count = names.size(); count > kMostNamedOnLine + 1) {
-      names.resize(kMostNamedOnLine);
-      names.push_back(fmt::format("and {} more that `tacho config` lists", count - kMostNamedOnLine));
+    if (const std::size_t count = names.size(); count > kMaxNamedOnLine + 1) {
+      names.resize(kMaxNamedOnLine);
+      names.push_back(fmt::format("and {} more that `tacho config` lists", count - kMaxNamedOnLine));
     }
     tell(fmt::format("cannot honour {}: {}", fmt::join(names, ", "), reason));
   }
@@ -98,7 +98,7 @@ void ConfigFile::apply_profile(bool strict) const {
   // The trace lists a counter that comes with a reason among its missing sources.
   GatorFile missing;
   for (const Profile::UnmetRequest& each : profile.unmet) {
-    if (each.has_item || missing.counters.size() == kMostHandedOver) continue;
+    if (each.has_item || missing.counters.size() == kMaxUnmetPassedOn) continue;
     GatorCounter& counter = missing.counters.emplace_back();
     counter.name = label(each.kind + " " + each.name);
     counter.reason = printable(each.reason);

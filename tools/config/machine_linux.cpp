@@ -25,7 +25,7 @@ class NoSink final : public EventSink {
   void add(SiteId /*site*/, Nanos /*time*/, std::initializer_list<Word> /*values*/) override {}
   void add_named(SiteId /*site*/, Nanos /*time*/, std::string_view /*name*/,
                  std::initializer_list<Word> /*values*/) override {}
-  void close_batch(bool /*news*/) override {}
+  void close_batch(bool /*has_changes*/) override {}
 };
 
 // `add` adds an event to a Sampler, and returns the reason if that fails.

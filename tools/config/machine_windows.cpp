@@ -59,7 +59,8 @@ std::string Machine::why_no_provider(std::string_view name) {
 std::string Machine::why_no_samples(const CounterRequest& request) {
   std::string refusal = why_no_flag("PROFILE");
   if (!refusal.empty() || request.is_time()) return refusal;
-  if (const auto rival = etw::session_with_counters(etw::native_api())) return etw::explain_rival(*rival).c_str();
+  if (const auto rival = etw::session_with_counters(etw::native_api()))
+    return etw::explain_counters_in_use(*rival).c_str();
   std::vector<std::uint8_t> room(etw::ProfileSource::kRoomForList);
   if (etw::ProfileSource::find(etw::native_api().profile_sources(room), request)) return "";
   return std::string(etw::kNoSuchSource);

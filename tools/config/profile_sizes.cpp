@@ -15,7 +15,7 @@ constexpr std::uint64_t kMiB = kKiB * kKiB;
 constexpr std::uint64_t kDefaultBufferKib = 128;
 constexpr std::uint64_t kDefaultBuffers = 64;
 // The buffer has to hold the program's own events too.
-constexpr std::uint64_t kLeastBytes = kMiB;
+constexpr std::uint64_t kMinBytes = kMiB;
 
 const WprPart* part_of(const WprPart& collector, std::string_view kind) {
   const auto found = std::ranges::find(collector.parts, kind, &WprPart::kind);
@@ -46,7 +46,7 @@ void translate_buffers(const std::vector<const WprPart*>& collectors, ProfileDra
   }
   if (sized == nullptr) return;
   const std::uint64_t most = std::min(BufferLayout::kMaxBytes, Machine::memory_bytes() / 2 / kMiB * kMiB);
-  const std::uint64_t given = std::clamp(kib, kLeastBytes / kKiB, most / kKiB);
+  const std::uint64_t given = std::clamp(kib, kMinBytes / kKiB, most / kKiB);
   draft.profile.buffer_bytes = given * kKiB;
   if (given == kib) return;
   draft.remark({"Buffers", "", "", sized->line}, fmt::format("of {} KiB", kib),

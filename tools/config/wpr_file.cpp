@@ -13,8 +13,8 @@ namespace {
 
 // Inheritance can expand a small file without bound, so there are limits.
 constexpr std::size_t kLongestChain = 100;
-constexpr std::size_t kMostInOneElement = 4096;
-constexpr std::size_t kMostInAll = 500'000;
+constexpr std::size_t kMaxInOneElement = 4096;
+constexpr std::size_t kMaxInAll = 500'000;
 
 enum class Operation { set, add, remove };
 
@@ -75,9 +75,9 @@ class Resolver {
       chain_.pop_back();
       known = resolved_.emplace(&element, std::move(part)).first;
     }
-    if (size_ += size_of(known->second); size_ > kMostInAll) {
+    if (size_ += size_of(known->second); size_ > kMaxInAll) {
       refuse_line(path_, element.line,
-                  fmt::format("with all that they inherit, the elements pass the limit of {}", kMostInAll));
+                  fmt::format("with all that they inherit, the elements pass the limit of {}", kMaxInAll));
     }
     return known->second;
   }
@@ -133,8 +133,8 @@ class Resolver {
     } else if (same != to.parts.end()) {
       apply(*same, item, Operation::add);
     } else {
-      if (to.parts.size() == kMostInOneElement) {
-        refuse_line(path_, item.line, fmt::format("'{}' passes the limit of {} items", to.key, kMostInOneElement));
+      if (to.parts.size() == kMaxInOneElement) {
+        refuse_line(path_, item.line, fmt::format("'{}' passes the limit of {} items", to.key, kMaxInOneElement));
       }
       WprPart part{kind, key, list, item.line};
       if (refers || defines) part = refers ? look_up(kind, key, item.line) : resolve(item);

@@ -13,7 +13,7 @@ std::string buffer_folder() {
 Recovered recover_trace(const std::string& path) {
   const Path buffer = buffer_of_trace(File::open(path.c_str(), File::Access::read));
   Recovered result =
-      buffer.empty() ? Recovered() : recover_buffer(buffer, salvage_kernel_events, path.c_str(), kRecoveryPatience);
+      buffer.empty() ? Recovered() : recover_buffer(buffer, salvage_kernel_events, path.c_str(), kRecoveryTimeout);
   if (result.trace.empty()) result.trace.assign(path);
   return result;
 }

@@ -11,7 +11,7 @@
 namespace tacho {
 
 // How long to wait for another process that is recovering the same buffer.
-constexpr Nanos kRecoveryPatience = 30 * kSecond;
+constexpr Nanos kRecoveryTimeout = 30 * kSecond;
 
 // TACHO_BUFFER_DIR, or its default.
 std::string buffer_folder();

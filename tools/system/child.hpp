@@ -17,6 +17,6 @@ struct EndedChild {
 EndedChild run_child(const std::vector<std::string>& command, bool output_to_stderr);
 
 // If the wait status has a signal, kills this process with the same signal. Otherwise returns the exit status.
-int end_like(int wait_status);
+int exit_like_child(int wait_status);
 
 }  // namespace tacho

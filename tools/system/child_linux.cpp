@@ -34,7 +34,7 @@ pid_t spawn(const std::vector<std::string>& command, const sigset_t& mask, bool 
 
 // A terminal signals the whole foreground group, the child included. Only its hang-up goes to the session's leader
 // alone.
-bool child_has_it(const siginfo_t& signal, pid_t child) {
+bool child_also_received(const siginfo_t& signal, pid_t child) {
   if (signal.si_code != SI_KERNEL) return signal.si_pid == child;
   return getpgid(child) == getpgrp() && (signal.si_signo != SIGHUP || getsid(0) != getpid());
 }
@@ -55,14 +55,14 @@ EndedChild run_child(const std::vector<std::string>& command, bool output_to_std
   for (pid_t ended = 0; (ended = waitpid(-1, &status, WNOHANG)) != child;) {
     siginfo_t signal{};
     if (ended <= 0 && sigwaitinfo(&awaited, &signal) > 0 && signal.si_signo != SIGCHLD &&
-        !child_has_it(signal, child)) {
+        !child_also_received(signal, child)) {
       kill(child, signal.si_signo);
     }
   }
   return {static_cast<std::uint32_t>(child), status};
 }
 
-int end_like(int wait_status) {
+int exit_like_child(int wait_status) {
   if (!WIFSIGNALED(wait_status)) return WEXITSTATUS(wait_status);
   const int number = WTERMSIG(wait_status);
   prctl(PR_SET_DUMPABLE, 0);  // a second core would replace the child's

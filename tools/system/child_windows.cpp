@@ -52,6 +52,6 @@ EndedChild run_child(const std::vector<std::string>& command, bool output_to_std
 }
 
 // Windows has no signals to pass on: a crashed program's exit status is its exception code.
-int end_like(int wait_status) { return wait_status; }
+int exit_like_child(int wait_status) { return wait_status; }
 
 }  // namespace tacho

@@ -22,7 +22,7 @@ namespace {
 
 using Kind = ExecutableFile::Kind;
 
-constexpr int kMostInterpreters = 4;  // the kernel's limit
+constexpr int kMaxInterpreters = 4;  // the kernel's limit
 constexpr std::size_t kLongestLine = 256;
 
 std::string find_in_path(const std::string& program) {
@@ -93,7 +93,7 @@ bool mentions_tacho(const File& file) {
 
 ExecutableFile ExecutableFile::of(const std::string& program) {
   std::string path = find_in_path(program);
-  for (int depth = 0; depth <= kMostInterpreters; ++depth) {
+  for (int depth = 0; depth <= kMaxInterpreters; ++depth) {
     if (std::error_code error; !std::filesystem::is_regular_file(path, error)) break;
     const File file = File::open(path.c_str(), File::Access::read);
     if (const std::string start = read_part(file, 0, kLongestLine); start.starts_with("#!")) {

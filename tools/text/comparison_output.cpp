@@ -101,20 +101,20 @@ std::string show_runs(std::span<const Run> runs) {
 
 // Such as "1 worse (physics), 2 too close to call (load, save), 12 same".
 std::string summary_of(const RunComparison& comparison) {
-  constexpr std::size_t kMostNames = 3;
+  constexpr std::size_t kMaxNames = 3;
   std::vector<std::string> parts;
   for (std::size_t index = 0; index < kVerdicts.size(); ++index) {
     const auto verdict = static_cast<Verdict>(index);
     std::vector<std::string> names;
     std::size_t count = 0;
     for (const ComparisonRow& row : comparison.rows()) {
-      if (row.verdict == verdict && count++ < kMostNames) names.push_back(label(comparison.names().label(row.subject)));
+      if (row.verdict == verdict && count++ < kMaxNames) names.push_back(label(comparison.names().label(row.subject)));
     }
     if (count == 0) continue;
     parts.push_back(fmt::format("{} {}", show_count(count),
                                 verdict == Verdict::unsure ? "too close to call" : word_of(verdict).name));
     if (verdict > Verdict::unsure) continue;
-    parts.back() += fmt::format(" ({}{})", fmt::join(names, ", "), count > kMostNames ? ", ..." : "");
+    parts.back() += fmt::format(" ({}{})", fmt::join(names, ", "), count > kMaxNames ? ", ..." : "");
   }
   return fmt::format("{}", fmt::join(parts, ", "));
 }

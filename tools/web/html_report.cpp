@@ -21,12 +21,12 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr std::uint32_t kBars = 40;
-constexpr std::size_t kInnerRows = 8;   // of a list within a row, such as a scope's hot functions
-constexpr std::size_t kMostLines = 50;  // of notes, processes and metadata
+constexpr std::size_t kInnerRows = 8;  // of a list within a row, such as a scope's hot functions
+constexpr std::size_t kMaxLines = 50;  // of notes, processes and metadata
 constexpr std::size_t kLongestSentence = 1000;
-constexpr std::size_t kPointsOfAKind = 8000;  // shared by the plots of frames, or of counters, and so on
+constexpr std::size_t kPointsPerPlotKind = 8000;  // shared by the plots of frames, or of counters, and so on
 constexpr std::size_t kPointsOfASmallPlot = 600;
-constexpr std::size_t kFewestPoints = 64;
+constexpr std::size_t kMinPoints = 64;
 constexpr std::size_t kCausesInWords = 3;
 
 // The page shows a row's label in place of its name.
@@ -47,10 +47,10 @@ void shorten(Json& value) {
 
 std::vector<std::string> shortened(const std::vector<std::string>& all) {
   std::vector<std::string> kept;
-  for (const std::string& text : std::span(all).first(std::min(all.size(), kMostLines))) {
+  for (const std::string& text : std::span(all).first(std::min(all.size(), kMaxLines))) {
     kept.push_back(printable(text.substr(0, kLongestSentence)) + (text.size() > kLongestSentence ? "..." : ""));
   }
-  if (all.size() > kMostLines) kept.push_back(fmt::format("And {} more.", show_count(all.size() - kMostLines)));
+  if (all.size() > kMaxLines) kept.push_back(fmt::format("And {} more.", show_count(all.size() - kMaxLines)));
   return kept;
 }
 
@@ -118,7 +118,7 @@ class PageData {
                       {"chosen", range.from > start_ || range.to < end}};
     Json& processes = data_["processes"] = Json::array();
     for (const Recording& recording : trace_.recordings()) {
-      if (processes.size() < kMostLines) processes.push_back(facts_of(recording));
+      if (processes.size() < kMaxLines) processes.push_back(facts_of(recording));
     }
   }
 
@@ -154,7 +154,7 @@ class PageData {
 
   // A point is [time, greatest], and goes on with least, mean and count if it stands for several values.
   [[nodiscard]] Json points_of(Series series, std::size_t most, std::size_t sharers) const {
-    series.thin(std::clamp(kPointsOfAKind / sharers, kFewestPoints, most));
+    series.thin(std::clamp(kPointsPerPlotKind / sharers, kMinPoints, most));
     Json points = Json::array();
     for (const Series::Point& each : series.points()) {
       Json& point = points.emplace_back(Json::array({each.time - start_, rounded(each.greatest)}));

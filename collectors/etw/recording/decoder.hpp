@@ -101,7 +101,7 @@ class EtwDecoder {
   Nanos gap_until_ = 0;
   bool in_gap_ = false;
   std::uint64_t malformed_ = 0;
-  std::array<Kind, kMostKinds + 1> kinds_;
+  std::array<Kind, kMaxKinds + 1> kinds_;
   std::array<std::uint8_t, kMaxText> record_;
 };
 

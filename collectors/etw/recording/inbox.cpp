@@ -9,7 +9,7 @@ namespace {
 
 // While the delivery thread waits, the kernel's buffers take new events. The wait is limited, because the decoding
 // thread may itself be waiting for ETW.
-constexpr int kMostWaitsForRoom = 250;
+constexpr int kMaxWaitsForRoom = 250;
 constexpr Nanos kWaitForRoom = 2 * kMillisecond;
 
 // A hash of everything that an event's description depends on.
@@ -28,7 +28,7 @@ std::uint64_t hash_of(const EtwEvent& event) {
 
 bool Inbox::wait_for_room(std::uint64_t head) {
   for (int waits = 0; head - tail_.load(std::memory_order_acquire) > ring_.size(); ++waits) {
-    reader_stalled_ |= waits == kMostWaitsForRoom || users_ == 1;
+    reader_stalled_ |= waits == kMaxWaitsForRoom || users_ == 1;
     if (reader_stalled_) return false;
     api_.pause(kWaitForRoom);
   }
@@ -57,7 +57,7 @@ KindId Inbox::kind_of(const EtwEvent& event) {
   const std::uint64_t hash = hash_of(event);
   std::size_t slot = (hash >> 32) % kinds_.size();
   while (kinds_[slot].id != 0 && kinds_[slot].hash != hash) slot = (slot + 1) % kinds_.size();
-  if (kinds_[slot].id != 0 || kind_count_ == kMostKinds) return kinds_[slot].id;
+  if (kinds_[slot].id != 0 || kind_count_ == kMaxKinds) return kinds_[slot].id;
 
   const bool ask = event.schema.empty() && (event.header.flags & (EtwHeader::kWpp | EtwHeader::kStringOnly)) == 0;
   description_.describe(event, ask ? api_.describe(event, info_) : Bytes());

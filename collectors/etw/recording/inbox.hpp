@@ -12,7 +12,7 @@ namespace tacho::etw {
 
 // A kind of event that is kept with a description. They are numbered from 1.
 using KindId = std::uint16_t;
-constexpr std::size_t kMostKinds = 16383;
+constexpr std::size_t kMaxKinds = 16383;
 
 // An event or a description, as one run of bytes.
 struct InboxEntry {
@@ -97,7 +97,7 @@ class Inbox final : public Consumer {
     KindId id;  // 0 in a free slot
   };
   std::size_t kind_count_ = 0;
-  std::array<Kind, 2 * (kMostKinds + 1)> kinds_;
+  std::array<Kind, 2 * (kMaxKinds + 1)> kinds_;
   EventDescription description_;
   alignas(8) std::array<std::uint8_t, 256 << 10> info_;
   std::array<std::uint8_t, 4 << 20> ring_;  // each entry follows its size; a size of 0 skips to the start

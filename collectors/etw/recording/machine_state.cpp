@@ -48,7 +48,7 @@ void MachineState::confirm_thread(std::uint32_t tid, std::uint32_t pid) {
 }
 
 void MachineState::leave_out(std::uint32_t tid) {
-  if (tid != 0 && !is_tacho_thread(tid)) left_out_[left_out_[0] == kNoId ? 0 : 1] = tid;
+  if (tid != 0 && !is_tacho_thread(tid)) own_threads_[own_threads_[0] == kNoId ? 0 : 1] = tid;
 }
 
 void MachineState::note_gap() {

@@ -76,13 +76,15 @@ class MachineState {
 
   KnownThread& slot_for(std::uint32_t tid);
   KnownThread& thread(std::uint32_t tid);
-  [[nodiscard]] bool is_tacho_thread(std::uint32_t tid) const { return tid == left_out_[0] || tid == left_out_[1]; }
+  [[nodiscard]] bool is_tacho_thread(std::uint32_t tid) const {
+    return tid == own_threads_[0] || tid == own_threads_[1];
+  }
   [[nodiscard]] std::string_view name_of_process(std::uint32_t pid) const;
 
   Api& api_;
   const SessionPlan& plan_;
   std::uint16_t losses_ = 0;
-  std::array<std::uint32_t, 2> left_out_ = {kNoId, kNoId};
+  std::array<std::uint32_t, 2> own_threads_ = {kNoId, kNoId};
   std::size_t driver_count_ = 0;
   std::array<std::uint32_t, 4096> running_;  // by CPU
   std::array<Driver, 2048> drivers_;         // by address

@@ -77,7 +77,7 @@ void EtwSession::choose_counters(Counters& reasons) {
     } else if (!source || source->id == kTimerSource) {
       reasons[index].assign(kNoSuchSource);
     } else if (other_session) {
-      reasons[index] = explain_rival(*other_session);
+      reasons[index] = explain_counters_in_use(*other_session);
     } else if (plan_.counter_count == ProfiledCounter::kMost) {
       reasons[index].assign("at most ", ProfiledCounter::kMost, " counters can be sampled");
     } else if (std::ranges::any_of(std::span(plan_.counters).first(plan_.counter_count), is_taken)) {

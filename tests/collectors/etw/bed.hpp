@@ -58,7 +58,7 @@ class Bed final : private EventSink {
   void add_named(SiteId site, Nanos time, std::string_view name, std::initializer_list<Word> values) override {
     add_record({site, time, values, {}, name});
   }
-  void close_batch(bool /*news*/) override {}
+  void close_batch(bool /*has_changes*/) override {}
   [[nodiscard]] std::vector<Strings> records() const;
 
   std::unique_ptr<Selection> selection_;
