@@ -1,7 +1,8 @@
 # Everything that answers questions about a trace. It prints nothing and parses no option.
 add_library(tacho_analysis STATIC $<TARGET_OBJECTS:tacho_collectors>)
 tacho_add_folders(tacho_analysis model summary wording)
-tacho_add_folders(tacho_analysis COLD explain gates edit kernel symbols)
+tacho_add_folders(tacho_analysis explain)
+tacho_add_folders(tacho_analysis COLD gates edit kernel symbols)
 tacho_target(tacho_analysis)
 target_include_directories(tacho_analysis SYSTEM PUBLIC ${TACHO_ZSTD_INCLUDE_DIR})
 target_link_libraries(tacho_analysis PUBLIC tacho_reader tacho_collectors)

@@ -28,15 +28,18 @@ T load(const std::uint8_t* from) {
   return value;
 }
 
+// Copies from one to two times kWidth bytes.
+template <std::size_t kWidth>
+TACHO_ALWAYS_INLINE void copy_ends(void* to, const void* from, std::size_t size) {
+  std::memcpy(to, from, kWidth);
+  std::memcpy(static_cast<char*>(to) + size - kWidth, static_cast<const char*>(from) + size - kWidth, kWidth);
+}
+
 // memcpy() that saves the call for the short texts that most events have, by moving their first and last bytes.
 TACHO_ALWAYS_INLINE void copy_bytes(void* to, const void* from, std::size_t size) {
-  const auto copy_ends = [&](std::size_t width) {
-    std::memcpy(to, from, width);
-    std::memcpy(static_cast<char*>(to) + size - width, static_cast<const char*>(from) + size - width, width);
-  };
-  if (size >= 16) return size <= 32 ? copy_ends(16) : static_cast<void>(std::memcpy(to, from, size));
-  if (size >= 4) return size >= 8 ? copy_ends(8) : copy_ends(4);
-  if (size != 0) size >= 2 ? copy_ends(2) : copy_ends(1);
+  if (size >= 16) return size <= 32 ? copy_ends<16>(to, from, size) : static_cast<void>(std::memcpy(to, from, size));
+  if (size >= 4) return size >= 8 ? copy_ends<8>(to, from, size) : copy_ends<4>(to, from, size);
+  if (size != 0) size >= 2 ? copy_ends<2>(to, from, size) : copy_ends<1>(to, from, size);
 }
 
 constexpr std::size_t kMaxVarint = 10;

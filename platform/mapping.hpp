@@ -35,6 +35,8 @@ class Mapping {
 
   // Zeroes, which cost memory only once they are touched.
   static Mapping anonymous(std::size_t size, Children children = Children::get_nothing);
+  // The same for memory that will be filled, in huge pages where the system has them: they take far fewer faults.
+  static Mapping to_fill(std::size_t size);
   // A forked child gets nothing of it, and so holds none of the file's locks.
   static Mapping of(const File& file, std::size_t size, Sharing sharing);
   // A second view of a shared file's pages, which outlasts the first. Empty on Windows.

@@ -80,6 +80,13 @@ Mapping Mapping::anonymous(std::size_t size, Children children) {
   return mapping;
 }
 
+Mapping Mapping::to_fill(std::size_t size) {
+  constexpr std::size_t kHugePage = 2 << 20;
+  Mapping mapping = anonymous(size < kHugePage / 2 ? size : round_up(size, kHugePage));
+  if (mapping) advise(mapping.bytes(), MADV_HUGEPAGE);
+  return mapping;
+}
+
 Mapping Mapping::of(const File& file, std::size_t size, Sharing sharing) {
   Mapping mapping = map_unlocked(size, flags_for(sharing), file.descriptor());
   if (mapping) {

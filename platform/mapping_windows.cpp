@@ -34,6 +34,8 @@ Mapping Mapping::anonymous(std::size_t size, Children /*children*/) {
   return mapping_at(VirtualAlloc(nullptr, size, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE), size);
 }
 
+Mapping Mapping::to_fill(std::size_t size) { return anonymous(size); }
+
 Mapping Mapping::of(const File& file, std::size_t size, Sharing sharing) {
   LARGE_INTEGER length{};
   if (GetFileSizeEx(handle_of(file), &length) == 0) return mapping_at(nullptr, 0);

@@ -36,7 +36,8 @@ void collect(Trace& trace, TimeRange range, SummaryOptions summary_options, Summ
   const ExplainOptions& options = all.options;
   OccurrenceCollector first_names(trace, range, options);
   summary_options.range = range;
-  summary_options.listener = options.needs_arguments() ? nullptr : &first_names;
+  const bool can_listen = !options.needs_arguments() && summary_options.selection.empty();
+  summary_options.listener = can_listen ? &first_names : nullptr;
   result.summary = summarise(trace, summary_options);
   all.names = choose_series(trace, result.summary, options);
   if (std::ranges::all_of(all.names, [&](NameId name) { return first_names.has(name); })) {

@@ -11,10 +11,11 @@ struct SummaryAndExplanations {
   Explanations explanations;
 };
 
-// Reads the range once, or twice for scopes, and then only around what it explains. The summary is made on the way,
-// and so with `summary_options` where their range is the one that `explain` needs. Throws if nothing has the name or
-// id.
-SummaryAndExplanations explain(Trace& trace, const ExplainOptions& options, const SummaryOptions& summary_options = {});
+// Reads the range once, or twice if it has many names, and then only around what it explains. The summary is made on
+// the way, and so with `summary_options` where their range is the one that `explain` needs. Throws if nothing has the
+// name or id.
+SummaryAndExplanations explain(Trace& trace, const ExplainOptions& options,
+                               const SummaryOptions& summary_options = {.durations_only = true});
 
 // What made a trigger save this recording, such as "main took 21000 us"; empty unless it is such a snapshot.
 std::string_view trigger_of(const Recording& recording);

@@ -122,7 +122,6 @@ struct Tail {
 struct ExplainOptions : OccurrenceOptions {
   static constexpr std::size_t kMost = 100;
 
-  std::optional<std::string> name = {};
   std::size_t most = 5;
   TimeRange range = {};  // in which they begin
   std::optional<double> percentile = {};

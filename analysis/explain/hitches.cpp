@@ -18,7 +18,7 @@ constexpr std::size_t kMostNeighbours = 41;
 constexpr std::size_t kFewestOfSide = 5;
 
 // Of a long series, only the slowest and those that stand out from their block are compared with their own neighbours.
-constexpr std::size_t kAlwaysCompared = 512;
+constexpr std::size_t kAlwaysCompared = 128;
 
 constexpr std::size_t kShortestBlock = 4;
 constexpr std::size_t kMostBlocks = 256;

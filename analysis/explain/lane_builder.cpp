@@ -5,6 +5,13 @@
 #include "analysis/explain/tolerances.hpp"
 
 namespace tacho {
+namespace {
+
+std::uint64_t key_of(std::optional<NameId> scope, TimeKind kind) {
+  return (scope ? *scope + std::uint64_t{1} : 0) * kTimeKindNames.size() + static_cast<std::uint64_t>(kind);
+}
+
+}  // namespace
 
 // Where nothing tells the order of a thread's states, they are taken to have come in this one.
 void LaneBuilder::divide(Nanos from, Nanos to, const OffCpu& off) {
@@ -91,8 +98,20 @@ std::span<TimeSlice> LaneBuilder::end_gap(Nanos time, const OffCpu& off, const P
   if (!gap_from_) advance(time, off, false);
   time = std::max(time, until_);
   const TimeRange gap{gap_from(), time};
-  std::size_t first = SIZE_MAX;
-  if (gap.to > gap.from && windows.touches(gap.from, gap.to)) {
+  const Windows::Section& section = windows.at(gap.from);
+  if (!short_.empty() && (short_range_.from < section.range.from || gap.to - short_range_.from > section.grain))
+    flush();
+
+  // A short gap that is all of one kind only adds to a sum.
+  const Nanos length = gap.to - gap.from;
+  const Nanos unknown = off.unknown - off_at_gap_.unknown;
+  const bool is_of_one_kind = off.total() - off_at_gap_.total() == unknown && off.unsplit == off_at_gap_.unsplit &&
+                              (unknown == 0 || unknown >= length) && !program.waits_for_lock;
+  std::span<TimeSlice> added;
+  if (length < section.grain && gap.to <= section.range.to && is_of_one_kind) {
+    add_short(gap, program.scope, program.kind.value_or(unknown > 0 ? TimeKind::unknown : TimeKind::running), length, 0,
+              std::nullopt);
+  } else if (length > 0 && windows.touches(gap.from, gap.to)) {
     correct_gap(time, off, sleeps);
     for (TimeSlice& slice : gap_) {
       slice.scope = program.scope;
@@ -100,31 +119,19 @@ std::span<TimeSlice> LaneBuilder::end_gap(Nanos time, const OffCpu& off, const P
       if (program.waits_for_lock && slice.kind != TimeKind::preempted) slice.kind = TimeKind::lock;
       slice.kind = program.kind.value_or(slice.kind);
     }
-    const Windows::Section& section = windows.at(gap.from);
-    const bool is_short = gap.to - gap.from < section.grain && gap.to <= section.range.to;
-    if (!short_.empty() && (short_range_.from < section.range.from || gap.to - short_range_.from > section.grain))
-      flush();
-    if (is_short && gap_.size() == 1 && off.total() - off.unknown == off_at_gap_.total() - off_at_gap_.unknown &&
-        !program.waits_for_lock) {
-      add_short(gap, program.scope, gap_.front().kind, gap.to - gap.from, 0, std::nullopt);
-    } else {
-      flush();
-      first = lane->slices.size();
-      lane->slices.insert(lane->slices.end(), gap_.begin(), gap_.end());
-    }
+    flush();
+    lane->slices.insert(lane->slices.end(), gap_.begin(), gap_.end());
+    added = std::span(lane->slices).last(gap_.size());
   }
-  gap_.clear();
-  gap_from_ = until_ = time;
-  off_at_gap_ = off_ = off;
-  return first == SIZE_MAX ? std::span<TimeSlice>() : std::span(lane->slices).subspan(first);
+  skip_gap(time, off);
+  return added;
 }
 
 void LaneBuilder::add_short(TimeRange range, std::optional<NameId> scope, TimeKind kind, Nanos time,
                             std::uint64_t calls, std::optional<NameId> caller) {
   if (short_.empty()) short_range_ = range;
   short_range_.to = std::max(short_range_.to, range.to);
-  const LinkKey key(nullptr, scope.value_or(kEmptyName), Id{static_cast<std::uint64_t>(kind), scope ? 0U : 1U});
-  const auto [entry, is_new] = short_index_.try_emplace(key, short_.size());
+  const auto [entry, is_new] = short_index_.try_emplace(key_of(scope, kind), short_.size());
   TimeSlice& slice =
       is_new ? short_.emplace_back(TimeSlice{.kind = kind, .scope = scope, .cpu = cpu}) : short_[entry->second];
   slice.time += time;
@@ -139,8 +146,7 @@ void LaneBuilder::skip_to(Nanos time, bool is_unknown) {
 
 void LaneBuilder::flush() {
   for (TimeSlice& slice : short_) {
-    short_index_.erase(
-        {nullptr, slice.scope.value_or(kEmptyName), Id{static_cast<std::uint64_t>(slice.kind), slice.scope ? 0U : 1U}});
+    short_index_.erase(key_of(slice.scope, slice.kind));
     slice.from = short_range_.from;
     slice.to = short_range_.to;
     lane->slices.push_back(slice);

@@ -1,6 +1,8 @@
 // Cuts one thread's time into the slices of its TimelineLane.
 #pragma once
 
+#include <tsl/robin_map.h>
+
 #include "analysis/explain/timeline.hpp"
 #include "analysis/explain/windows.hpp"
 
@@ -18,6 +20,7 @@ class LaneBuilder {
   TimelineLane* lane = nullptr;
   std::optional<std::uint32_t> cpu;  // that it was last seen on
 
+  [[nodiscard]] bool has_begun() const { return gap_from_.has_value(); }
   [[nodiscard]] Nanos divided_until() const { return until_; }
   [[nodiscard]] Nanos gap_from() const { return gap_from_.value_or(0); }
 
@@ -29,6 +32,14 @@ class LaneBuilder {
   // complete. `sleeps` is how many its reading counted.
   std::span<TimeSlice> end_gap(Nanos time, const OffCpu& off, const ProgramState& program, Windows& windows,
                                std::uint64_t sleeps = 0);
+
+  // The same for a gap that touches no window.
+  void skip_gap(Nanos time, const OffCpu& off) {
+    gap_.clear();
+    gap_from_ = until_ = std::max(time, until_);
+    off_at_gap_ = off;
+    off_ = off;
+  }
 
   // Adds short scopes' time and calls to the sum of the recent ones.
   void add_short(TimeRange range, std::optional<NameId> scope, TimeKind kind, Nanos time, std::uint64_t calls,
@@ -52,7 +63,7 @@ class LaneBuilder {
 
   TimeRange short_range_;
   std::vector<TimeSlice> short_;
-  ByLink<std::size_t> short_index_;  // by scope, with the kind as the id
+  tsl::robin_map<std::uint64_t, std::size_t> short_index_;  // by scope and kind
 };
 
 }  // namespace tacho

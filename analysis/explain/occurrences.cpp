@@ -2,12 +2,15 @@
 
 #include <algorithm>
 
+#include "analysis/model/name_pattern.hpp"
+#include "platform/text.hpp"
+
 namespace tacho {
 namespace {
 
 // The first series get a large sample, and further ones a small one.
 constexpr std::size_t kLargeSample = 16 << 10;
-constexpr std::size_t kSmallSample = 2 << 10;
+constexpr std::size_t kSmallSample = 1 << 10;
 constexpr std::size_t kSeriesWithLargeSample = 4;
 
 constexpr Nanos kParts = 256;
@@ -17,8 +20,12 @@ constexpr std::size_t kMostFirstNames = 32;
 constexpr std::size_t kMostCollectedSeries = 256;
 constexpr std::size_t kMostPinned = 4096;
 
+bool is_earlier(const Occurrence& a, const Occurrence& b) {
+  return a.begin != b.begin ? a.begin < b.begin : a.key() < b.key();
+}
+
 bool is_slower(const Occurrence& a, const Occurrence& b) {
-  return std::pair(-a.busy(), a.key()) < std::pair(-b.busy(), b.key());
+  return a.busy() != b.busy() ? a.busy() > b.busy() : a.key() < b.key();
 }
 
 }  // namespace
@@ -69,7 +76,7 @@ void OccurrenceSeries::merge(const OccurrenceSeries& other) {
 
 void OccurrenceSeries::finish() {
   trim_sample();
-  std::ranges::sort(sample_, {}, &Occurrence::key);
+  std::ranges::sort(sample_, is_earlier);
   std::ranges::sort(pinned_, is_slower);
 }
 
@@ -81,46 +88,65 @@ std::vector<const Occurrence*> OccurrenceSeries::candidates() const {
   add_all(sample_);
   add_all(pinned_);
   std::ranges::for_each(slowest_, add_all);
-  std::ranges::stable_sort(all, {}, &Occurrence::key);
-  all.erase(std::unique(all.begin(), all.end(),
-                        [](const Occurrence* a, const Occurrence* b) { return a->key() == b->key(); }),
-            all.end());
+  std::ranges::stable_sort(all, [](const Occurrence* a, const Occurrence* b) { return is_earlier(*a, *b); });
+  all.erase(
+      std::unique(all.begin(), all.end(), [](const Occurrence* a, const Occurrence* b) { return !is_earlier(*a, *b); }),
+      all.end());
   return all;
 }
 
 OccurrenceCollector::OccurrenceCollector(Trace& trace, TimeRange range, const OccurrenceOptions& options,
                                          const std::vector<NameId>& names)
-    : range_(range),
+    : trace_(trace),
+      range_(range),
       span_{std::max(range.from, trace.span().from), std::min(range.to, trace.span().to)},
       options_(options),
       takes_first_names_(names.empty()),
-      names_(names.size()),
       parts_(trace.pool().size()),
       runs_(trace, [this](std::size_t part, const KeptRun& run) { add_run(parts_[part], run); }) {
-  for (const NameId name : names) {
-    if (name >= is_wanted_.size()) is_wanted_.resize(name + std::size_t{1});
-    is_wanted_[name] = true;
+  for (const NameId name : names) keep(name);
+}
+
+void OccurrenceCollector::keep(NameId name) {
+  runs_.finish();
+  if (name >= sample_sizes_.size()) sample_sizes_.resize(name + std::size_t{1});
+  sample_sizes_[name] = kept_++ < kSeriesWithLargeSample ? kLargeSample : kSmallSample;
+  keeps_scopes_ |= trace_.names().kind(name) == NameKind::scope;
+}
+
+// The reader knows a name before it gives an event with it. Unless the user names them, scopes are explained only where
+// there are no frames or spans.
+void OccurrenceCollector::meet_new_names() {
+  for (; met_ < trace_.names().size(); ++met_) {
+    const NameKind kind = trace_.names().kind(met_);
+    const bool is_frame_or_span = kind == NameKind::frame || kind == NameKind::async_span;
+    if (is_frame_or_span && !options_.name && !std::exchange(has_frames_or_spans_, true)) {
+      runs_.finish();
+      sample_sizes_.clear();
+      kept_ = 0;
+      keeps_scopes_ = false;
+    }
+    if (kept_ == kMostFirstNames || !(is_frame_or_span || kind == NameKind::scope || kind == NameKind::span)) continue;
+    const Name& name = trace_.names()[met_];
+    if (options_.name ? is_named_exactly(*options_.name, name) || matches_name(trim(*options_.name), name)
+                      : is_frame_or_span || (!has_frames_or_spans_ && !name.text.starts_with("tacho:")))
+      keep(met_);
   }
 }
 
 bool OccurrenceCollector::wants(const Scope& scope) {
-  if (!range_.holds(scope.begin)) return false;
-  if (has(scope.name)) return true;
-  const bool is_frame_or_async =
-      scope.site->type == EventType::frame || scope.site->type == EventType::async_begin || scope.is_work();
-  if (!takes_first_names_ || !is_frame_or_async || names_ == kMostFirstNames) return false;
-  ++names_;
-  if (scope.name >= is_wanted_.size()) is_wanted_.resize(scope.name + std::size_t{1});
-  return is_wanted_[scope.name] = true;
+  if (takes_first_names_ && scope.name >= met_) meet_new_names();
+  return has(scope.name) && range_.holds(scope.begin);
 }
 
 OccurrenceSeries& OccurrenceCollector::series_of(Part& part, NameId name, std::optional<std::string> value) const {
   if (!value && name < part.by_name.size() && part.by_name[name] != nullptr) return *part.by_name[name];
   // Past the limit, further values share the series of the occurrences that have none.
   if (value && part.series.size() >= kMostCollectedSeries && !part.series.contains({name, value})) value.reset();
-  const bool is_large = (value ? part.series.size() : names_) <= kSeriesWithLargeSample;
+  const bool is_further_value = value && part.series.size() > kSeriesWithLargeSample;
   OccurrenceSeries& series =
-      part.series.try_emplace({name, value}, span_, is_large ? kLargeSample : kSmallSample).first->second;
+      part.series.try_emplace({name, value}, span_, is_further_value ? kSmallSample : sample_sizes_[name])
+          .first->second;
   if (value) return series;
   if (name >= part.by_name.size()) part.by_name.resize(name + std::size_t{1});
   return *(part.by_name[name] = &series);
@@ -153,7 +179,11 @@ Nanos OccurrenceCollector::takes_runs_until(Nanos now) {
 }
 
 void OccurrenceCollector::run(const Thread& thread, const PlainRun& run) {
-  if (range_.holds(run.scopes.end)) runs_.push(thread, run);
+  if (!range_.holds(run.scopes.end)) return;
+  if (takes_first_names_) meet_new_names();
+  if (!keeps_scopes_) return;
+  if (run.nodes().size() < RunQueue::kShortestRun) return add_run(own_, KeptRun(thread, run));
+  runs_.push(thread, run);
 }
 
 void OccurrenceCollector::add_run(Part& part, const KeptRun& run) const {
@@ -220,7 +250,9 @@ void OccurrenceCollector::frame(const Frame& frame) {
 std::map<OccurrenceCollector::Key, OccurrenceSeries> OccurrenceCollector::finish() {
   runs_.finish();
   for (const Part& part : std::exchange(parts_, {})) {
-    for (const auto& [key, series] : part.series) series_of(own_, key.first).merge(series);
+    for (const auto& [key, series] : part.series) {
+      if (has(key.first)) series_of(own_, key.first).merge(series);
+    }
   }
   for (auto& [key, series] : own_.series) series.finish();
   return std::move(own_.series);

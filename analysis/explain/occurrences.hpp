@@ -102,6 +102,7 @@ class OccurrenceSeries {
 };
 
 struct OccurrenceOptions {
+  std::optional<std::string> name = {};
   ArgumentFilter where = {};
   std::optional<std::string> by = {};  // the key of an argument
   std::optional<Id> id = {};           // the async spans that have it are kept whatever they took
@@ -114,12 +115,12 @@ class OccurrenceCollector final : public ScopeVisitor {
  public:
   using Key = std::pair<NameId, std::optional<std::string>>;  // with the value of OccurrenceOptions::by
 
-  // Without `names`, it takes the first names of frames and async spans that it meets, as another pass's listener.
+  // Without `names`, it is another pass's listener and takes the first names that it meets and that may be chosen.
   OccurrenceCollector(Trace& trace, TimeRange range, const OccurrenceOptions& options,
                       const std::vector<NameId>& names = {});
 
   // Whether it has met this name, and kept its occurrences.
-  [[nodiscard]] bool has(NameId name) const { return name < is_wanted_.size() && is_wanted_[name]; }
+  [[nodiscard]] bool has(NameId name) const { return name < sample_sizes_.size() && sample_sizes_[name] != 0; }
 
   std::map<Key, OccurrenceSeries> finish();
 
@@ -136,19 +137,25 @@ class OccurrenceCollector final : public ScopeVisitor {
     std::vector<OccurrenceSeries*> by_name;  // those without a value
   };
 
+  void keep(NameId name);
+  void meet_new_names();
   bool wants(const Scope& scope);
   OccurrenceSeries& series_of(Part& part, NameId name, std::optional<std::string> value = {}) const;
   [[nodiscard]] Occurrence occurrence_of(const Scope& scope, Origin thread) const;
   void add(const Occurrence& occurrence, std::span<const Argument> arguments);
   void add_run(Part& part, const KeptRun& run) const;
 
+  const Trace& trace_;
   TimeRange range_;
   TimeRange span_;
   const OccurrenceOptions& options_;
   bool takes_first_names_;
-  std::size_t names_;
+  NameId met_ = 0;  // how many of the trace's names have been looked at
+  bool has_frames_or_spans_ = false;
+  std::size_t kept_ = 0;
+  bool keeps_scopes_ = false;
+  std::vector<std::size_t> sample_sizes_;  // by NameId; 0 if it is not kept. It changes only while no run is queued.
   std::size_t pinned_ = 0;
-  std::vector<bool> is_wanted_;  // by NameId
   Part own_;
   std::vector<Part> parts_;
   RunQueue runs_;

@@ -22,8 +22,8 @@ void drop_work_of_known_spans(std::vector<RankedOccurrence>& all) {
 }
 
 bool comes_first(const RankedOccurrence& a, const RankedOccurrence& b) {
-  return std::tuple(!a.is_hitch, -a.excess, a.occurrence->key()) <
-         std::tuple(!b.is_hitch, -b.excess, b.occurrence->key());
+  if (a.is_hitch != b.is_hitch) return a.is_hitch;
+  return a.excess != b.excess ? a.excess > b.excess : a.occurrence->key() < b.occurrence->key();
 }
 
 }  // namespace

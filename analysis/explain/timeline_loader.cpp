@@ -214,6 +214,10 @@ class TimelineLoader final : public ScopeVisitor {
 
   LaneState& end_gap(const Thread& thread, Nanos time, std::uint64_t sleeps = 0) {
     LaneState& state = state_of(thread);
+    if (state.builder.has_begun() && !windows_.touches(state.builder.gap_from(), time)) {
+      state.builder.skip_gap(time, state.clock->off_at(time));
+      return state;
+    }
     LaneBuilder::ProgramState program{innermost(state), std::nullopt, state.waits_for_lock};
     if (state.top != kNoSlot && (open_[state.top].site->flags & kOwnSite) != 0) program.kind = TimeKind::tracer;
     if (state.top != kNoSlot && open_[state.top].site->is_idle) program.kind = TimeKind::idle;

@@ -20,13 +20,14 @@ class Windows {
   // The windows may overlap. Each is kept for a little longer than it lasts, for the work that ends just after a wait.
   explicit Windows(std::span<const TimeRange> windows) {
     constexpr Nanos kGrainsInWindow = 1024;
+    constexpr Nanos kLeastGrain = 4 * kMicrosecond;  // unless the window is very short
     constexpr Nanos kLeastMargin = 2 * kMillisecond;
     std::vector<Section> kept;
     std::vector<Nanos> edges = {TimeRange().from, kNever};
     for (const TimeRange& window : windows) {
       const Nanos length = window.to - window.from;
-      kept.push_back(
-          {{window.from, window.to + length / 8 + std::min(length, kLeastMargin) + 1}, length / kGrainsInWindow + 1});
+      kept.push_back({{window.from, window.to + length / 8 + std::min(length, kLeastMargin) + 1},
+                      std::max(length / kGrainsInWindow, std::min(length / 8, kLeastGrain)) + 1});
       edges.insert(edges.end(), {window.from, window.to, kept.back().range.to});
     }
     std::ranges::sort(edges);

@@ -22,8 +22,10 @@ OffCpu fitted(OffCpu off, Nanos duration) {
 }
 
 std::optional<Nanos> time_in(const Argument& argument) {
-  const long double time = argument.as_number();
-  const bool valid = argument.is_number() && time >= 0 && time < static_cast<long double>(kMaxTime);
+  if (storage_of(argument.type) == FieldStorage::integer)
+    return argument.bits < kMaxTime ? std::optional(argument.as_signed()) : std::nullopt;
+  const double time = argument.as_double();
+  const bool valid = argument.is_number() && time >= 0 && time < static_cast<double>(kMaxTime);
   return valid ? std::optional(static_cast<Nanos>(time)) : std::nullopt;
 }
 
@@ -48,7 +50,7 @@ void AsyncSpans::remove_if_unused(Handle handle) {
 
 // Gives the span as an unfinished scope.
 LooseScope& AsyncSpans::close(Span& span) {
-  std::swap(closed_arguments_, span.arguments);
+  closed_arguments_.swap(span.arguments);
   closed_.site = std::exchange(span.site, nullptr);
   closed_.name = span.key.name;
   closed_.begin = span.begin;
@@ -79,7 +81,7 @@ const LooseScope* AsyncSpans::begin(const Event& event, std::span<const Argument
   span.in_children = 0;
   span.off = {};
   span.arguments.clear();
-  span.arguments.merge(arguments);
+  if (!arguments.empty()) span.arguments.merge(arguments);
   return displaced;
 }
 
@@ -94,7 +96,7 @@ const LooseScope* AsyncSpans::end(const Event& event, std::span<const Argument> 
   Span& span = spans_[handle];
   ended_[hash % ended_.size()] = hash;
   if (span.site == nullptr) return nullptr;
-  span.arguments.merge(arguments);
+  if (!arguments.empty()) span.arguments.merge(arguments);
   LooseScope& scope = close(span);
   const bool interrupted = span.interruptions != interruptions;
   // Where ids come round again, this may be the end of a later span, whose begin was missed like this one's end.
@@ -142,7 +144,7 @@ void AsyncSpans::advance(Handle handle, Nanos time) {
     worker.seen = now;
   }
   span.in_children += in_children;
-  if (best != OffCpu()) span.off += best;
+  if (!best.is_zero()) span.off += best;
 }
 
 std::size_t AsyncSpans::waiting(NameId name) const {

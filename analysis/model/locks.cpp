@@ -5,10 +5,10 @@
 namespace tacho {
 namespace {
 
-LockHold hold_at(const Event& event) {
+LockHold hold_at(const Event& event, Nanos from) {
   const Thread& thread = *event.thread;
   return {Origin(thread), thread.fiber ? std::optional(thread.fiber->id) : std::nullopt,
-          thread.open.empty() ? std::nullopt : std::optional(thread.open.back().name), event.time, event.time};
+          thread.open.empty() ? std::nullopt : std::optional(thread.open.back().name), from, from};
 }
 
 void blame(LockWait& wait, LockHold hold, Nanos until) {
@@ -24,7 +24,8 @@ Locks::Outcome Locks::add(const Event& event) {
   const LinkKey key(event);
   const std::uint64_t interruptions = reader_.interruptions(*event.recording);
   Outcome outcome;
-  if (const auto waiting = waits_.find(user); waiting != waits_.end() && event.type != EventType::lock_released) {
+  if (const auto waiting = event.type != EventType::lock_released ? waits_.find(user) : waits_.end();
+      waiting != waits_.end()) {
     if (event.type != EventType::lock_wait && waiting->second.key == key &&
         waiting->second.interruptions == interruptions) {
       outcome.wait = wait_of(user, event.time);
@@ -32,9 +33,7 @@ Locks::Outcome Locks::add(const Event& event) {
     stop_waiting(user);
   }
 
-  const auto [entry, is_new] = locks_.try_emplace(key);
-  Lock& lock = entry.value();
-  if (is_new) lock = std::move(spare_);
+  Lock& lock = lock_of(key);
   // Any of the holds may have ended among missing events.
   if (std::exchange(lock.interruptions, interruptions) != interruptions) lock.holds.clear();
 
@@ -44,39 +43,41 @@ Locks::Outcome Locks::add(const Event& event) {
   }
   if (event.type == EventType::lock_acquired) {
     const auto own = std::ranges::find(lock.holds, user, &Hold::user);
-    ++(own != lock.holds.end() ? *own : lock.holds.emplace_back(Hold{hold_at(event), user})).depth;
+    ++(own != lock.holds.end() ? *own : lock.holds.emplace_back(Hold{hold_at(event, event.time), user})).depth;
   }
   if (event.type == EventType::lock_released) outcome.held = release(event, lock);
-  remove_if_unused(key, lock);
   return outcome;
 }
 
-void Locks::remove_if_unused(const LinkKey& key, Lock& lock) {
-  if (!lock.holds.empty() || !lock.waiters.empty()) return;
-  spare_ = std::move(lock);
-  locks_.erase(key);
+// The lock that was used last stays in the table while it is free, since the next event is mostly about it too.
+Locks::Lock& Locks::lock_of(const LinkKey& key) {
+  if (!locks_.empty() && locks_[last_].key == key) return locks_[last_];
+  if (!locks_.empty() && locks_[last_].holds.empty() && locks_[last_].waiters.empty()) {
+    indices_.erase(locks_[last_].key);
+    free_indices_.give_back(last_);
+  }
+  const auto [entry, is_new] = indices_.try_emplace(key);
+  last_ = is_new ? entry.value() = free_indices_.take() : entry->second;
+  if (last_ == locks_.size()) locks_.emplace_back();
+  locks_[last_].key = key;
+  return locks_[last_];
 }
 
 std::optional<Nanos> Locks::release(const Event& event, Lock& lock) {
   auto own = std::ranges::find(lock.holds, LockUser::of(*event.thread), &Hold::user);
   // A semaphore may be released by another thread than took it.
   if (lock.holds.size() == 1) own = lock.holds.begin();
-  LockHold ended;
-  std::optional<Nanos> held;
-  if (own == lock.holds.end()) {
-    ended = hold_at(event);
-    ended.from = 0;  // before the trace's start
-  } else {
-    if (--own->depth > 0) return std::nullopt;
-    ended = static_cast<const LockHold&>(*own);
-    held = event.time - ended.from;
-    lock.holds.erase(own);
-  }
+  const bool is_known = own != lock.holds.end();
+  if (is_known && --own->depth > 0) return std::nullopt;
   for (const LockUser& waiter : lock.waiters) {
     LockWait& wait = waits_[waiter].wait;
-    blame(wait, ended, event.time);
+    // A hold that is not known began before the trace did.
+    blame(wait, is_known ? static_cast<const LockHold&>(*own) : hold_at(event, 0), event.time);
     ++wait.holds;
   }
+  if (!is_known) return std::nullopt;
+  const Nanos held = event.time - own->from;
+  lock.holds.erase(own);
   return held;
 }
 
@@ -91,7 +92,7 @@ std::optional<LockWait> Locks::wait_of(const LockUser& user, Nanos time) const {
   LockWait wait = waiting->second.wait;
   wait.to = time;
   // Of the present holds, the oldest covers most of the wait.
-  const std::vector<Hold>& holds = locks_.at(waiting->second.key).holds;
+  const std::vector<Hold>& holds = locks_[indices_.at(waiting->second.key)].holds;
   if (!holds.empty()) blame(wait, holds.front(), time);
   return wait;
 }
@@ -113,9 +114,7 @@ void Locks::thread_done(const Thread& thread) {
 void Locks::stop_waiting(const LockUser& user) {
   const auto waiting = waits_.extract(user);
   if (!waiting) return;
-  Lock& lock = locks_[waiting.mapped().key];
-  std::erase(lock.waiters, user);
-  remove_if_unused(waiting.mapped().key, lock);
+  std::erase(lock_of(waiting.mapped().key).waiters, user);
 }
 
 }  // namespace tacho

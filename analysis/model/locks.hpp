@@ -70,6 +70,7 @@ class Locks {
     std::uint64_t interruptions = 0;
   };
   struct Lock {
+    LinkKey key;
     std::vector<Hold> holds;  // oldest first
     std::vector<LockUser> waiters;
     std::uint64_t interruptions = 0;
@@ -77,11 +78,13 @@ class Locks {
 
   std::optional<Nanos> release(const Event& event, Lock& lock);
   void stop_waiting(const LockUser& user);
-  void remove_if_unused(const LinkKey& key, Lock& lock);
+  Lock& lock_of(const LinkKey& key);
 
   const TraceReader& reader_;
-  ByLink<Lock> locks_;  // only those that are held or waited for
-  Lock spare_;          // for its memory
+  std::vector<Lock> locks_;
+  ByLink<std::uint32_t> indices_;  // of those that are held or waited for, and of the last
+  SlotNumbers free_indices_;
+  std::uint32_t last_ = 0;
   std::map<LockUser, Waiting> waits_;
 };
 

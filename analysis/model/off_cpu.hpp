@@ -19,6 +19,10 @@ struct OffCpu {
 
   [[nodiscard]] Nanos total() const { return preempted + blocked + unknown + suspended; }
 
+  [[nodiscard]] bool is_zero() const {
+    return (preempted | blocked | unknown | estimated | suspended | unsplit | idle | page_faults | major_faults) == 0;
+  }
+
   bool operator==(const OffCpu&) const = default;
 
   OffCpu& operator+=(const OffCpu& more) {

@@ -4,9 +4,10 @@
 // filter cannot, so a lookup takes constant time on average however deep the stack is.
 #pragma once
 
+#include <tsl/robin_map.h>
+
 #include <cstdint>
 #include <optional>
-#include <unordered_map>
 #include <vector>
 
 #include "formats/read/decoded_chunk.hpp"
@@ -30,8 +31,9 @@ class OpenNames {
   // The position of the innermost scope with this name among the `depth` outermost.
   std::optional<std::size_t> find(NameId name, std::size_t depth) {
     if ((filter(depth) & bit_of(name)) == 0) return std::nullopt;
+    if (scopes_[depth - 1].name == name) return depth - 1;
     for (; indexed_ < depth; ++indexed_) {
-      std::uint32_t& innermost = innermost_.try_emplace(scopes_[indexed_].name, kNone).first->second;
+      std::uint32_t& innermost = innermost_.try_emplace(scopes_[indexed_].name, kNone).first.value();
       scopes_[indexed_].next_outward = innermost;
       innermost = static_cast<std::uint32_t>(indexed_);
     }
@@ -52,7 +54,7 @@ class OpenNames {
 
   std::vector<Entry> scopes_;
   std::size_t indexed_ = 0;  // how many of the outermost scopes are in `innermost_`
-  std::unordered_map<NameId, std::uint32_t> innermost_;
+  tsl::robin_map<NameId, std::uint32_t> innermost_;
 };
 
 // Finds recursion among the nodes of runs of plain scopes.

@@ -73,7 +73,7 @@ KnownStates ScopeWalker::known_states() const {
   return known;
 }
 
-inline ScopeWalker::ThreadState& ScopeWalker::state_of(const Event& event) {
+TACHO_ALWAYS_INLINE ScopeWalker::ThreadState& ScopeWalker::state_of(const Event& event) {
   ThreadState& state = threads_[*event.thread];
   if (!std::exchange(state.started, true)) [[unlikely]] {
     const auto known = switches_until_.find(event.recording);
@@ -122,16 +122,16 @@ void ScopeWalker::take_run(const Event& after, ThreadState& state) {
 }
 
 // The open scope of which one with this name would be a recursive call.
-inline ScopeWalker::Account* ScopeWalker::recursing(ThreadState& state, NameId name) {
+TACHO_ALWAYS_INLINE ScopeWalker::Account* ScopeWalker::recursing(ThreadState& state, NameId name) {
   const std::optional<std::size_t> outer = state.names.find(name, state.slots.size());
   return outer && *outer >= state.fiber_base ? &accounts_[state.slots[*outer]] : nullptr;
 }
 
-inline std::uint32_t ScopeWalker::parent_tag(const ThreadState& state) {
+TACHO_ALWAYS_INLINE std::uint32_t ScopeWalker::parent_tag(const ThreadState& state) {
   return state.slots.size() == state.fiber_base ? ScopeVisitor::kNoParent : innermost(state).scope.tag;
 }
 
-inline void ScopeWalker::push(const Thread& thread, ThreadState& state, std::uint32_t slot, Nanos time) {
+TACHO_ALWAYS_INLINE void ScopeWalker::push(const Thread& thread, ThreadState& state, std::uint32_t slot, Nanos time) {
   Account& account = accounts_[slot];
   account.scope.depth = state.slots.size();
   state.slots.push_back(slot);
@@ -143,7 +143,7 @@ inline void ScopeWalker::push(const Thread& thread, ThreadState& state, std::uin
   state.work.push_back(account.span);
 }
 
-inline ScopeWalker::Account& ScopeWalker::pop(const Thread& thread, ThreadState& state, Nanos time) {
+TACHO_ALWAYS_INLINE ScopeWalker::Account& ScopeWalker::pop(const Thread& thread, ThreadState& state, Nanos time) {
   Account& account = innermost(state);
   if (account.works_for) {
     spans_.stop_work(account.span, thread, account.scope.depth, time);
@@ -155,12 +155,12 @@ inline ScopeWalker::Account& ScopeWalker::pop(const Thread& thread, ThreadState&
   return account;
 }
 
-inline const Scope& ScopeWalker::with_arguments(Scope& scope, std::uint32_t slot) const {
+TACHO_ALWAYS_INLINE const Scope& ScopeWalker::with_arguments(Scope& scope, std::uint32_t slot) const {
   if (options_.read.scope_arguments) scope.args = arguments_.of(slot);
   return scope;
 }
 
-inline void ScopeWalker::begin(const Event& event, ThreadState& state) {
+TACHO_ALWAYS_INLINE void ScopeWalker::begin(const Event& event, ThreadState& state) {
   state.clock.own_event(event.time);
   if (options_.read.scope_arguments) arguments_.begin(event, event.args);
   const std::uint32_t tag = visitor_->begin(event, parent_tag(state));
@@ -183,7 +183,7 @@ inline void ScopeWalker::begin(const Event& event, ThreadState& state) {
   if (event.restored) state.clock.lose_track();
 }
 
-inline void ScopeWalker::end(const Event& event, ThreadState& state) {
+TACHO_ALWAYS_INLINE void ScopeWalker::end(const Event& event, ThreadState& state) {
   state.clock.own_event(event.time);
   Account& account = pop(*event.thread, state, event.time);
   Scope& scope = account.scope;
@@ -192,7 +192,8 @@ inline void ScopeWalker::end(const Event& event, ThreadState& state) {
   scope.off = state.clock.off() - scope.off;
   if (!state.slots.empty()) innermost(state).in_children += scope.duration;
   Account* outer = options_.counted.holds(scope.begin) ? recursing(state, scope.name) : nullptr;
-  if (outer != nullptr) outer->scope.repeated += {scope.duration, scope.off};
+  if (outer != nullptr) outer->scope.repeated.duration += scope.duration;
+  if (outer != nullptr && !scope.off.is_zero()) outer->scope.repeated.off += scope.off;
   if (!account.gains.empty()) give_gains(account, outer);
   visitor_->finished(*event.thread, with_arguments(scope, event.slot));
 }
@@ -338,7 +339,7 @@ void ScopeWalker::unpark(const Event& event, ThreadState& state) {
   }
 }
 
-inline void ScopeWalker::give_up_parked(std::span<const OpenScope> scopes) {
+TACHO_ALWAYS_INLINE void ScopeWalker::give_up_parked(std::span<const OpenScope> scopes) {
   for (const OpenScope& parked : scopes) {
     const Account& account = accounts_[parked.slot];
     const Scope& open = account.scope;

@@ -65,7 +65,7 @@ class Distribution {
   Distribution(Distribution&&) noexcept = default;
   Distribution& operator=(Distribution&&) noexcept = default;
 
-  void add(Value value) {
+  TACHO_ALWAYS_INLINE void add(Value value) {
     const auto at = std::integral<Value> ? static_cast<std::uint32_t>(Buckets<Value>::of(value) - first_bucket_) : 0;
     if (at < dense_.size() && dense_[at] != UINT16_MAX) [[likely]] {
       ++dense_[at];

@@ -26,6 +26,9 @@ struct KeptRun {
 
 class RunQueue {
  public:
+  // A run of fewer nodes is added up sooner than it is handed to another thread.
+  static constexpr std::size_t kShortestRun = 32;
+
   // Calls with one `part` never overlap. Parts are numbered from 0, and are fewer than the pool has threads.
   using AddRun = std::function<void(std::size_t part, const KeptRun& run)>;
 

@@ -64,7 +64,7 @@ class ScopeStats {
   void add_times(Nanos begin, Nanos duration, Nanos self_time = 0, Nanos repeated_time = 0);
 
   // Its times are too short for any sum to overflow.
-  void add_plain(const Node& node) {
+  TACHO_ALWAYS_INLINE void add_plain(const Node& node) {
     total += node.duration;
     self += node.self;
     add_duration(node.time, node.duration);
@@ -105,7 +105,7 @@ class ScopeStats {
  private:
   static const ScopeDetails kNoDetails;
 
-  void add_duration(Nanos begin, Nanos duration) {
+  TACHO_ALWAYS_INLINE void add_duration(Nanos begin, Nanos duration) {
     if (duration >= durations.greatest()) [[unlikely]]
       longest_begin = duration > durations.greatest() ? begin : std::min(begin, longest_begin);
     durations.add(duration);

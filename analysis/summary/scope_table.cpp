@@ -37,7 +37,14 @@ std::vector<NameId> ScopeTable::names() const {
 void ScopeTable::add(const DecodedChunk& chunk, std::span<const Node> nodes, bool may_recurse, bool is_unknown) {
   const DecodedChunk::Meaning* const meanings = chunk.meanings.data();
   if (chunk.meanings.size() <= kSitesThatFitCache) {
-    for (const Node& node : nodes) (*this)[meanings[node.code].name].add_plain(node);
+    std::array<ScopeStats*, kSitesThatFitCache> rows;  // by code
+    const bool is_long = nodes.size() > 4 * chunk.meanings.size();
+    if (is_long) std::fill_n(rows.begin(), chunk.meanings.size(), nullptr);
+    for (const Node& node : nodes) {
+      ScopeStats*& row = rows[node.code];
+      if (!is_long || row == nullptr) row = &(*this)[meanings[node.code].name];
+      row->add_plain(node);
+    }
   } else {
     for (std::size_t at = 0; at < nodes.size(); ++at) {
       if (at + kPrefetchDistance < nodes.size()) {

@@ -29,15 +29,13 @@ void fold(ThreadRow& sum, const ThreadRow& row) {
 // With more names than this, a second table of them would cost too much memory.
 constexpr std::size_t kMostNamesInParallel = 64 << 10;
 
-// A shorter run is added up sooner than it is handed to another thread.
-constexpr std::size_t kShortestQueuedRun = 32;
-
 WalkOptions walk_options(const SummaryOptions& options) {
   const bool needs_arguments =
       !options.selection.empty() || !std::ranges::all_of(options.measures.names, is_time_measure);
   WalkOptions walk{{.scope_arguments = needs_arguments}, options.range};
   // A scope that begins in the range may end at any time after it.
   // The gates must also know the names that occur only before it.
+  walk.read.all_allocations = !options.durations_only;
   if (options.range.from != TimeRange().from && !options.scope_by_scope && !options.measures.for_gates)
     walk.read.ranges = {{options.range.from, kNever}};
   return walk;
@@ -90,10 +88,11 @@ class Summariser final : public ScopeVisitor {
 
   void run(const Thread& thread, const PlainRun& run) override {
     if (!options_.range.holds(run.scopes.end) || !wanted(thread)) return;
+    if (options_.listener != nullptr) options_.listener->run(thread, run);
     live_[thread].scope_count += run.nodes().size();
     if (detailed_) add_to_detail(thread, run);
     measures_.add(run);
-    if (run.nodes().size() >= kShortestQueuedRun && trace_.names().size() <= kMostNamesInParallel) {
+    if (run.nodes().size() >= RunQueue::kShortestRun && trace_.names().size() <= kMostNamesInParallel) {
       runs_.push(thread, run);
     } else {
       summary_.scopes.add(**run.chunk, run.nodes(), run.may_recurse, run.is_unknown);
@@ -117,6 +116,7 @@ class Summariser final : public ScopeVisitor {
   }
 
   void finished(const Thread& thread, const Scope& original) override {
+    if (options_.listener != nullptr) options_.listener->finished(thread, original);
     const bool in_range = options_.range.holds(original.begin) && wanted(thread);
     const Scope* scope = selector_ ? selector_->end(original, true, in_range) : &original;
     if (!in_range) return;
@@ -150,7 +150,8 @@ class Summariser final : public ScopeVisitor {
   void other(const Event& event, const ThreadClock* /*clock*/) override {
     if (event.id || event.site->form == EventForm::free_all) return add_linked(event);
     if (KernelGatherer::needs(event)) add_kernel(event);
-    const Argument* value = event.type == EventType::counter ? event.find(Field::value) : nullptr;
+    const Argument* value =
+        event.type == EventType::counter && !options_.durations_only ? event.find(Field::value) : nullptr;
     if (value != nullptr && event.time < options_.range.to)
       add_value(event.name, event.site->detail == "delta", event, *value, counts(event));
     if (!counts(event)) return;
@@ -277,7 +278,7 @@ class Summariser final : public ScopeVisitor {
 
   void add_linked(const Event& event) {
     // The gates judge no pools, flows or locks.
-    if (options_.measures.for_gates) return;
+    if (options_.measures.for_gates || options_.durations_only) return;
     if (event.type == EventType::alloc || event.type == EventType::free) {
       if (event.time >= options_.range.to) return;
       const std::uint64_t live = pools_.add(event, counts(event));

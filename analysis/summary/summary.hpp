@@ -38,7 +38,8 @@ struct SummaryOptions {
   std::uint64_t skipped_values = 0;  // a warm-up: so many of each name's scopes, frames or values are left out
   MeasureOptions measures = {};
   ScopeSelection selection = {};
-  ScopeVisitor* listener = nullptr;  // also hears of frames, spans and unfinished scopes
+  bool durations_only = false;       // leaves out pools, flows, locks and counters
+  ScopeVisitor* listener = nullptr;  // also hears of all frames, spans and scopes, and of runs in the range
 };
 
 struct ThreadRow {

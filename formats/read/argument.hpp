@@ -107,6 +107,11 @@ class HeldArguments {
   // A key that is held already gets the new value.
   void merge(std::span<const Argument> arguments);
   void clear() { size_ = 0; }
+  void swap(HeldArguments& other) noexcept {
+    arguments_.swap(other.arguments_);
+    texts_.swap(other.texts_);
+    std::swap(size_, other.size_);
+  }
 
   // Valid until this object is changed, moved or copied over.
   [[nodiscard]] std::span<const Argument> view() const;

@@ -34,6 +34,54 @@ struct DeltaColumns {
   std::ptrdiff_t to_high;
 };
 
+// The ticks from one anchor to the next, and their times.
+struct AnchorSpan {
+  Anchor anchor;
+  Rate rate;
+  std::uint64_t length = 0;  // 0 if there is no such span
+};
+
+TACHO_NEVER_INLINE AnchorSpan span_around(Ticks tick, const Segment& segment, const std::vector<Anchor>& anchors) {
+  if (segment.of_collector()) return {{}, {}, count(tick) <= kMaxTime ? kMaxTime + 1 : 0};
+  const auto after = std::ranges::upper_bound(anchors, tick, {}, &Anchor::tick);
+  if (after == anchors.begin() || tick > anchors.back().tick) return {};
+  if (after == anchors.end()) return {after[-1], {}, 1};
+  return {after[-1], Rate(after[-1], *after), after->tick - after[-1].tick};
+}
+
+// Adds up a segment's deltas to the times of its events. As a local variable, it stays in registers.
+struct EventTimes {
+  // Returns false if the segment has no valid time here.
+  TACHO_ALWAYS_INLINE bool advance(DeltaColumns& from) {
+    if (from.low == from.end) [[unlikely]]
+      return false;
+    const unsigned high = from.low[from.to_high];
+    const unsigned low = *from.low++;
+    if (high != kEscape) [[likely]] {
+      ticks += (high * 256 + low) * step;
+    } else {
+      ticks += extra.varint(kMaxTime);
+    }
+    if (ticks >= span.length) [[unlikely]] {
+      const Ticks tick = span.anchor.tick + ticks;
+      span = span_around(tick, segment, anchors);
+      if (span.length == 0) return false;
+      ticks = tick - span.anchor.tick;
+    }
+    time = std::max(span.anchor.time + span.rate.nanos(ticks), start);
+    return true;
+  }
+
+  const Segment& segment;
+  const std::vector<Anchor>& anchors;
+  ByteReader& extra;
+  const std::uint64_t step = segment.step;
+  const Nanos start = segment.start;
+  std::uint64_t ticks = count(segment.first_tick);  // since the span's anchor
+  AnchorSpan span = {};
+  Nanos time = 0;
+};
+
 // Memory that a thread keeps from chunk to chunk.
 struct DecoderScratch {
   std::vector<SiteTraits> traits;  // by code
@@ -46,11 +94,18 @@ class EventNameCodes {
  public:
   explicit EventNameCodes(DecodedChunk& chunk) : chunk_(chunk), known_(0, Hash{&chunk}, Equal{&chunk}) {}
 
-  std::uint32_t code_of(const DecodedChunk::EventName& name) {
-    chunk_.event_names.push_back(name);
-    const auto [found, is_new] = known_.insert(static_cast<std::uint32_t>(chunk_.event_names.size() - 1));
-    if (!is_new) chunk_.event_names.pop_back();
-    return static_cast<std::uint32_t>(chunk_.directory.sites.size()) + *found;
+  std::uint32_t code_of(std::uint32_t site_code, std::string_view text, bool cut) {
+    std::vector<DecodedChunk::EventName>& names = chunk_.event_names;
+    // A site mostly has the same name as the last time, as a lock's does.
+    std::uint32_t& index = last_by_site_[site_code % last_by_site_.size()];
+    if (index >= names.size() || names[index].site_code != site_code || names[index].text != text ||
+        names[index].cut != cut) {
+      names.push_back({site_code, Interner::hash_of(text), text, cut});
+      const auto [found, is_new] = known_.insert(static_cast<std::uint32_t>(names.size() - 1));
+      if (!is_new) names.pop_back();
+      index = *found;
+    }
+    return static_cast<std::uint32_t>(chunk_.directory.sites.size()) + index;
   }
 
  private:
@@ -72,6 +127,7 @@ class EventNameCodes {
 
   DecodedChunk& chunk_;
   tsl::robin_set<std::uint32_t, Hash, Equal> known_;
+  std::array<std::uint32_t, 64> last_by_site_ = {};
 };
 
 class SegmentDecoder {
@@ -114,29 +170,13 @@ class SegmentDecoder {
             columns_[low + 1].position() - first};
   }
 
-  // Finds the anchors around a tick.
-  TACHO_NEVER_INLINE bool move_to(Ticks tick) {
-    const std::vector<Anchor>& anchors = chunk_.directory.anchors;
-    if (segment_.of_collector()) {
-      ticks_to_next_anchor_ = kMaxTime + 1;
-      return count(tick) <= kMaxTime;
-    }
-    const auto after = std::ranges::upper_bound(anchors, tick, {}, &Anchor::tick);
-    if (after == anchors.begin() || tick > anchors.back().tick) return false;
-    anchor_ = after[-1];
-    rate_ = after == anchors.end() ? Rate() : Rate(anchor_, *after);
-    ticks_to_next_anchor_ = after == anchors.end() ? 1 : after->tick - anchor_.tick;
-    return true;
-  }
-
   // Puts the scopes that are open at the segment's start on the stack. Returns the place above them.
-  BegunScope* push_listed_scopes(std::uint32_t& recursions) {
+  BegunScope* push_listed_scopes() {
     // One entry below them stands for all that is not listed.
     const std::size_t size = 1 + segment_.open.size() + segment_.events;
     if (scratch_.stack.size() < size) scratch_.stack.resize(size);
     BegunScope* top = scratch_.stack.data();
     *top++ = {};
-    recursions = segment_.open.size() < segment_.depth ? 1 : 0;
     for (const ListedScope& scope : segment_.open) {
       const ChunkSite& site = chunk_.directory.sites[scope.code];
       *top = {nullptr, 0,
@@ -147,89 +187,71 @@ class SegmentDecoder {
   }
 
   // Returns the node after the last. Its state is in locals, so that it stays in registers.
-  Node* make_nodes(Bytes codes, Node* node, bool& may_recurse) {
-    std::uint32_t recursions = 0;
-    BegunScope* top = push_listed_scopes(recursions);
+  TACHO_NEVER_INLINE Node* make_nodes(Bytes codes, Node* node, bool& may_recurse) {
+    std::uint32_t recursions = segment_.open.size() < segment_.depth ? 1 : 0;
+    BegunScope* top = push_listed_scopes();
     const BegunScope* const bottom = scratch_.stack.data() + 1;
     std::uint32_t* const open_by_name = scratch_.open_by_name_hash.data();
     const SiteTraits* const traits = scratch_.traits.data();
     const std::size_t site_count = scratch_.traits.size();
     DeltaColumns gaps = deltas(kGapLow);
     DeltaColumns leaves = deltas(kLeafLow);
-    std::uint64_t ticks = count(segment_.first_tick);  // since the anchor
-    std::uint32_t in_children = 0;                     // of the innermost open scope
-    const Node* plain_from = node;                     // a scope that began before this holds some other event
-    Nanos time = 0;
-
-    const auto read_time = [&](DeltaColumns& from) {
-      if (from.low == from.end) [[unlikely]]
-        return false;
-      const unsigned high = from.low[from.to_high];
-      const unsigned low = *from.low++;
-      if (high != kEscape) [[likely]] {
-        ticks += (high * 256 + low) * segment_.step;
-      } else {
-        ticks += columns_[kExtra].varint(kMaxTime);
-      }
-      if (ticks >= ticks_to_next_anchor_) [[unlikely]] {
-        const Ticks tick = anchor_.tick + ticks;
-        if (!move_to(tick)) return false;
-        ticks = tick - anchor_.tick;
-      }
-      time = std::max(anchor_.time + rate_.nanos(ticks), segment_.start);
-      return true;
-    };
-
-    const auto end_scope = [&] {
-      Node* begun = nullptr;
-      if (top != bottom) {
-        begun = (--top)->node;
-        --open_by_name[top->name_hash];
-      }
-      if (begun != nullptr && begun >= plain_from && node - begun <= Node::kMostInScope &&
-          time - begun->time <= UINT32_MAX) [[likely]] {
-        const auto duration = static_cast<std::uint32_t>(time - begun->time);
-        begun->duration = duration;
-        begun->self = duration - in_children;
-        begun->size = static_cast<std::uint32_t>(node - begun);
-        in_children = top->earlier_siblings + duration;
-      } else {
-        *node++ = {time, 0, 0, kEndCode, 0, 0};
-        plain_from = node;
-      }
-    };
+    EventTimes times{segment_, chunk_.directory.anchors, columns_[kExtra]};
+    const Nanos& time = times.time;
+    std::uint32_t in_children = 0;  // of the innermost open scope
+    const Node* plain_from = node;  // a scope that began before this holds some other event
 
     const std::uint8_t* at = codes.data();
     const std::uint8_t* const last = at + codes.size();
     for (; at != last; ++at) {
       std::uint32_t code = *at;
       if (code == kEndCode) {
-        if (!read_time(gaps)) break;
-        end_scope();
-        continue;
-      }
-      if (code == kEscape) code = static_cast<std::uint32_t>(columns_[kExtra].varint(kMaxListed)) + 1;
-      if (code >= site_count || !read_time(gaps)) break;
-      SiteTraits site = traits[code];
-      *node = {time, 0, 0, code, 0, 0};
-      if (site.has_payload && !read_payload(*node, site.name_hash, top[-1].node)) break;
-      ++node;
-      if (!site.is_plain) plain_from = node;
-      if (!site.opens) continue;
-
-      if (at + 1 != last && at[1] == kEndCode) {
-        const Nanos begin = time;
-        if (!read_time(leaves)) break;
-        ++at;
-        recursions |= open_by_name[site.name_hash];
-        if (site.is_plain && time - begin <= UINT32_MAX) [[likely]] {
-          in_children += node[-1].duration = node[-1].self = static_cast<std::uint32_t>(time - begin);
-          node[-1].size = 1;
+        if (!times.advance(gaps)) break;
+        Node* begun = nullptr;
+        if (top != bottom) {
+          begun = (--top)->node;
+          --open_by_name[top->name_hash];
+        }
+        if (begun != nullptr && begun >= plain_from && node - begun <= Node::kMostInScope &&
+            time - begun->time <= UINT32_MAX) [[likely]] {
+          const auto duration = static_cast<std::uint32_t>(time - begun->time);
+          begun->duration = duration;
+          begun->self = duration - in_children;
+          begun->size = static_cast<std::uint32_t>(node - begun);
+          in_children = top->earlier_siblings + duration;
         } else {
           *node++ = {time, 0, 0, kEndCode, 0, 0};
           plain_from = node;
         }
+        continue;
+      }
+      if (code == kEscape) code = static_cast<std::uint32_t>(columns_[kExtra].varint(kMaxListed)) + 1;
+      if (code >= site_count || !times.advance(gaps)) break;
+      SiteTraits site = traits[code];
+      const Nanos begin = time;
+      std::uint32_t values = 0;
+      if (site.has_payload) [[unlikely]] {
+        *node = {begin, 0, 0, code, 0, 0};
+        if (!read_payload(*node, top[-1].node)) break;
+        std::tie(code, values) = std::pair<std::uint32_t, std::uint32_t>(+node->code, node->values);
+        if (code >= site_count) site.name_hash = static_cast<std::uint16_t>(chunk_.event_names[code - site_count].hash);
+      }
+      const bool is_leaf = site.opens && at + 1 != last && at[1] == kEndCode;
+      const bool has_time = !is_leaf || times.advance(leaves);
+      if (is_leaf && has_time && site.is_plain && time - begin <= UINT32_MAX) {
+        const auto duration = static_cast<std::uint32_t>(time - begin);
+        *node++ = {begin, duration, duration, code, 1, values};
+        in_children += duration;
       } else {
+        *node++ = {begin, 0, 0, code, 0, values};
+        if (!has_time) break;
+        if (is_leaf) *node++ = {time, 0, 0, kEndCode, 0, 0};
+        if (is_leaf || !site.is_plain) plain_from = node;
+      }
+      if (is_leaf) {
+        ++at;
+        recursions |= open_by_name[site.name_hash];
+      } else if (site.opens) {
         recursions |= open_by_name[site.name_hash]++;
         *top++ = {node - 1, std::exchange(in_children, 0), site.name_hash};
       }
@@ -247,30 +269,27 @@ class SegmentDecoder {
     const std::vector<ChunkSite>& sites = chunk_.directory.sites;
     const auto name_of = [&](std::uint32_t any) {
       if (any >= sites.size()) return chunk_.event_names[any - sites.size()];
-      const std::string_view text = sites[any].renames_to.value_or("");
-      return DecodedChunk::EventName{any, Interner::hash_of(text), text, false};
+      return DecodedChunk::EventName{any, 0, sites[any].renames_to.value_or(""), false};
     };
-    DecodedChunk::EventName name = name_of(code);
-    name.site_code = name_of(begun->code).site_code;
-    if (sites[name.site_code].has_id) return true;
-    const std::uint32_t named_code = names_.code_of(name);
+    const DecodedChunk::EventName name = name_of(code);
+    const std::uint32_t site_code = name_of(begun->code).site_code;
+    if (sites[site_code].has_id) return true;
+    const std::uint32_t named_code = names_.code_of(site_code, name.text, name.cut);
     if (named_code >= Node::kMostCodes) return false;
     begun->code = named_code;
     return has_renamed_ = true;
   }
 
   // Reads the event's own name, if it has one, and its fields. `innermost` is the begin of the innermost open scope.
-  bool read_payload(Node& node, std::uint16_t& name_hash, Node* innermost) {
+  TACHO_NEVER_INLINE bool read_payload(Node& node, Node* innermost) {
     const std::uint32_t code = node.code;
     const ChunkSite& site = chunk_.directory.sites[code];
     if (site.named_by_event) {
       const std::uint64_t stored = columns_[kValues].varint();
       const std::string_view text = as_text(columns_[kText].bytes(stored >> kBytesFlagBits));
-      const std::uint32_t hash = Interner::hash_of(text);
-      const std::uint32_t named_code = names_.code_of({code, hash, text, (stored & kBytesCut) != 0});
+      const std::uint32_t named_code = names_.code_of(code, text, (stored & kBytesCut) != 0);
       if (named_code >= Node::kMostCodes) return false;
       node.code = named_code;
-      name_hash = static_cast<std::uint16_t>(hash);
     }
     if (site.type == EventType::fiber_enter) last_fiber_enter_ = &node;
     if (site.renames_to && !rename(innermost, node.code)) return false;
@@ -286,7 +305,7 @@ class SegmentDecoder {
     return columns_[kValues].ok() && columns_[kText].ok() && values.size() <= chunk_.directory.column(kValues).size();
   }
 
-  void read_value(FieldType type, std::uint64_t& prediction) {
+  TACHO_ALWAYS_INLINE void read_value(FieldType type, std::uint64_t& prediction) {
     ByteReader& in = columns_[kValues];
     std::uint64_t word = 0;
     if (storage_of(type) == FieldStorage::integer) {
@@ -318,9 +337,6 @@ class SegmentDecoder {
   EventNameCodes& names_;
   DecoderScratch& scratch_;
   std::array<ByteReader, kColumns> columns_;
-  Anchor anchor_;
-  Rate rate_;
-  std::uint64_t ticks_to_next_anchor_ = 0;
   Predictions predictions_;
   const Node* last_fiber_enter_ = nullptr;
   bool has_renamed_ = false;
@@ -356,15 +372,18 @@ bool decode_segments(DecodedChunk& chunk, const DecodeRequest& request) {
     scratch.traits.push_back(
         {site.name_hash, site.type == EventType::begin && has_thread_events, site.is_plain, has_payload});
   }
-  if (chunk.node_capacity < events) chunk.nodes.reset(new Node[chunk.node_capacity = events]);
+  if (chunk.node_memory.size() < events * sizeof(Node) &&
+      !(chunk.node_memory = Mapping::to_fill(events * sizeof(Node))))
+    throw std::bad_alloc();
   chunk.segments.clear();
   chunk.event_names.clear();
   chunk.mentions.clear();
   chunk.values.clear();
   EventNameCodes names(chunk);
-  Node* next = chunk.nodes.get();
+  auto* next = reinterpret_cast<Node*>(chunk.node_memory.data());
   for (const Segment* segment : wanted)
     next += chunk.segments.emplace_back(SegmentDecoder(chunk, *segment, names, scratch).decode(next)).nodes.size();
+  std::stable_sort(chunk.mentions.begin(), chunk.mentions.end());
   return true;
 }
 

@@ -41,11 +41,12 @@ void DecodedChunk::look_up_names(Vocabulary& vocabulary) {
   }
 }
 
-void DecodedChunk::read_arguments(const Node& node, std::vector<Argument>& into, bool count_pairs) const {
+void DecodedChunk::read_arguments(const Node& node, std::vector<Argument>& into, bool count_pairs,
+                                  bool skips_id) const {
   into.clear();
   const Bytes text = directory.column(kText);
-  const std::uint64_t* word = values.data() + node.values;
-  for (const SiteField& field : meanings[node.code].site->fields) {
+  const std::uint64_t* word = values.data() + node.values + (skips_id ? 1 : 0);
+  for (const SiteField& field : std::span(meanings[node.code].site->fields).subspan(skips_id ? 1 : 0)) {
     if (storage_of(field.type) != FieldStorage::pairs) {
       Argument& argument = into.emplace_back();
       argument.key = field.name;

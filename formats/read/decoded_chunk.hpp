@@ -12,10 +12,10 @@
 // scopes in one step, and can hand those back to the others to be added up.
 #pragma once
 
-#include <memory>
 #include <vector>
 
 #include "formats/read/chunk_directory.hpp"
+#include "platform/mapping.hpp"
 
 namespace tacho {
 
@@ -74,6 +74,8 @@ struct DecodedChunk {
   struct Mention {
     std::uint32_t tid;
     Nanos time;
+
+    bool operator<(const Mention& other) const { return tid != other.tid ? tid < other.tid : time < other.time; }
   };
 
   struct Meaning {
@@ -86,21 +88,22 @@ struct DecodedChunk {
   void look_up_names(Vocabulary& vocabulary);
 
   // Replaces the contents of `into` with the fields of the node's event, and pairs in place of their field. With
-  // `count_pairs`, the field comes before its pairs, with their number as its value.
-  void read_arguments(const Node& node, std::vector<Argument>& into, bool count_pairs = false) const;
+  // `count_pairs`, the field comes before its pairs, with their number as its value. `skips_id` leaves out the first
+  // field, which must then be no list of pairs.
+  void read_arguments(const Node& node, std::vector<Argument>& into, bool count_pairs = false,
+                      bool skips_id = false) const;
 
   ChunkDirectory directory;
   std::vector<DecodedSegment> segments;  // those that were asked for
   std::vector<EventName> event_names;
-  std::vector<Mention> mentions;
+  std::vector<Mention> mentions;  // sorted
   std::vector<Meaning> meanings;  // by code
 
   // A word for each field. That of a string has its offset in the text column above its stored length. Pairs are a
   // count, and then three words each: the key, the type and the value.
   std::vector<std::uint64_t> values;
 
-  std::unique_ptr<Node[]> nodes;  // NOLINT(modernize-avoid-c-arrays): a vector would zero them first
-  std::size_t node_capacity = 0;
+  Mapping node_memory;
 };
 
 }  // namespace tacho

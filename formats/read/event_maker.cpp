@@ -151,7 +151,7 @@ bool EventMaker::restore(Cursor& cursor) {
   return open_scope(*thread);
 }
 
-inline void EventMaker::start_event(const Cursor& cursor, const Site& site, const Thread* thread) {
+TACHO_ALWAYS_INLINE void EventMaker::start_event(const Cursor& cursor, const Site& site, const Thread* thread) {
   event_.type = site.type;
   event_.time = std::max(event_.time, cursor.time);
   event_.thread = thread;
@@ -163,30 +163,35 @@ inline void EventMaker::start_event(const Cursor& cursor, const Site& site, cons
   event_.args = {};
 }
 
-inline void EventMaker::read_payload(const Cursor& cursor, const Site& site) {
+TACHO_ALWAYS_INLINE void EventMaker::read_payload(const Cursor& cursor, const Site& site) {
   const DecodedChunk::Meaning& meaning = cursor.meaning();
   event_.restored = (cursor.segment->flags & kCarriedSegment) != 0;
   event_.name = meaning.name;
   event_.name_cut = meaning.name_cut;
   if (site.fields.empty() || (!scope_arguments_ && site.type == EventType::begin && !site.has_id)) return;
-  cursor.chunk->read_arguments(cursor.position.node(), arguments_);
-  event_.args = arguments_;
-  if (arguments_.empty()) return;
+  const Node& node = cursor.position.node();
+  const bool has_short_id = site.has_id && storage_of(site.fields.front().type) == FieldStorage::integer;
+  if (!has_short_id || site.fields.size() > 1) {
+    cursor.chunk->read_arguments(node, arguments_, false, has_short_id);
+    event_.args = arguments_;
+  }
+  if (!has_short_id && arguments_.empty()) return;
   if (site.type == EventType::span) event_.name = names_.on_track(event_.name, arguments_.front().bytes);
   if (!site.has_id) return;
-  event_.id = Id::of(arguments_.front());
-  event_.args = event_.args.subspan(1);
-  event_.name = links_.resolve(site.type, event_.name, event_.recording, *event_.id);
+  const Id id = has_short_id ? Id{cursor.chunk->values[node.values]} : Id::of(arguments_.front());
+  event_.id = id;
+  if (!has_short_id) event_.args = event_.args.subspan(1);
+  if (!links_.keeps(event_.name)) event_.name = links_.resolve(site.type, event_.name, event_.recording, id);
 }
 
-inline bool EventMaker::open_scope(LiveThread& thread) {
+TACHO_ALWAYS_INLINE bool EventMaker::open_scope(LiveThread& thread) {
   event_.slot = scope_slots_.take();
   if (event_.slot >= kMaxOpenScopes) queue_.give_up("4,000,000 open scopes");
   thread.open.push_back({event_.site, event_.name, event_.slot, event_.time});
   return true;
 }
 
-inline bool EventMaker::close_scope(const Cursor& cursor, LiveThread& thread, EventType type) {
+TACHO_ALWAYS_INLINE bool EventMaker::close_scope(const Cursor& cursor, LiveThread& thread, EventType type) {
   const OpenScope& scope = thread.open.back();
   start_event(cursor, *scope.site, &thread);
   event_.type = type;
@@ -199,7 +204,7 @@ inline bool EventMaker::close_scope(const Cursor& cursor, LiveThread& thread, Ev
   return true;
 }
 
-inline bool EventMaker::deliver(Cursor& cursor) {
+TACHO_ALWAYS_INLINE bool EventMaker::deliver(Cursor& cursor) {
   const Site* site = cursor.meaning().site;
   LiveThread* thread = cursor.stream != nullptr ? cursor.stream->thread : nullptr;
   bool made = false;

@@ -3,7 +3,6 @@
 
 #include <tsl/robin_map.h>
 
-#include <bit>
 #include <vector>
 
 #include "formats/read/event.hpp"
@@ -20,13 +19,10 @@ struct LinkKey {
   bool operator==(const LinkKey&) const = default;
 
   struct Hash {
-    std::size_t operator()(const LinkKey& key) const {
-      std::uint64_t hash = key.name;
-      for (const std::uint64_t word : {key.id.high + (key.recording != nullptr ? key.recording->id : 0), key.id.low}) {
-        hash = (hash ^ word) * 0x9e3779b97f4a7c15;
-        hash ^= hash >> 32;
-      }
-      hash *= 0xd6e8feb86659fd93;
+    TACHO_ALWAYS_INLINE std::size_t operator()(const LinkKey& key) const {
+      const std::uint64_t rest = key.id.high + key.name + (key.recording != nullptr ? key.recording->id : 0);
+      std::uint64_t hash = (key.id.low + rest * 0xd6e8feb86659fd93) * 0x9e3779b97f4a7c15;
+      hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93;
       return hash ^ hash >> 32;
     }
   };
@@ -43,10 +39,11 @@ using ByLink = tsl::robin_map<LinkKey, Value, LinkKey::Hash>;
 // Removes a key's value from a table, and returns it.
 template <class Value>
 std::optional<Value> extract(ByLink<Value>& table, const LinkKey& key) {
-  const auto found = table.find(key);
+  const std::size_t hash = LinkKey::Hash()(key);
+  const auto found = table.find(key, hash);
   if (found == table.end()) return std::nullopt;
   std::optional<Value> value = std::move(found.value());
-  table.erase(key);  // erasing by iterator would search for the next entry
+  table.erase(key, hash);  // erasing by iterator would search for the next entry
   return value;
 }
 
@@ -58,6 +55,11 @@ class LinkCategories {
  public:
   explicit LinkCategories(NameTable& names) : names_(names) {}
 
+  // Whether resolve() would change nothing and return this name, as it does for nearly every event.
+  [[nodiscard]] bool keeps(NameId name) const {
+    return name < known_.size() && known_[name].is_usual && others_.empty();
+  }
+
   // Call for each event that has an id, in time order. Returns the name of the thing that the event belongs to.
   NameId resolve(EventType type, NameId name, const Recording* recording, Id id);
 
@@ -66,6 +68,7 @@ class LinkCategories {
     std::optional<NameId> family;
     std::optional<NameId> first_begun;  // in the entry of a family: the name under which its first thing began
     bool has_begun = false;
+    bool is_usual = false;  // it is the first of its family to have begun, or has no categories to resolve
   };
 
   NameTable& names_;

@@ -22,7 +22,7 @@ SegmentQueue::SegmentQueue(Trace& trace, std::vector<PlannedChunk> plan)
     };
     if (recording.crash) {
       add_final(Cursor::Phase::crash, recording.crash->time);
-      mentions_from(number, recording.crash->tid, 0).push(recording.crash->time);
+      mentions_from(number, recording.crash->tid, 0).push_back(recording.crash->time);
     }
     add_final(Cursor::Phase::lost,
               std::max({recording.start, recording.end.value_or(0), recording.last_event.value_or(0)}));
@@ -62,9 +62,7 @@ void SegmentQueue::load(const PlannedChunk& planned) {
   const std::shared_ptr<const DecodedChunk> chunk = loader_.take();
   if (!chunk) return;
   const std::uint32_t recording = planned.place->recording;
-  const Nanos now = std::min(planned.time, others_from_);
-  for (const DecodedChunk::Mention& mention : chunk->mentions)
-    mentions_from(recording, mention.tid, now).push(mention.time);
+  note_mentions(recording, chunk->mentions, std::min(planned.time, others_from_));
   for (const DecodedSegment& decoded : chunk->segments) {
     const auto position = static_cast<std::size_t>(decoded.segment - chunk->directory.segments.data());
     const auto resumption = planned.resumptions.find(position);
@@ -79,6 +77,18 @@ void SegmentQueue::load(const PlannedChunk& planned) {
     push(std::move(cursor));
   }
   if (loaded_bytes_ > kMaxLoadedBytes) give_up("512 MiB of chunks that overlap in time");
+}
+
+void SegmentQueue::note_mentions(std::uint32_t recording, std::span<const DecodedChunk::Mention> mentions, Nanos now) {
+  while (!mentions.empty()) {
+    const std::uint32_t tid = mentions.front().tid;
+    Times& times = mentions_from(recording, tid, now);
+    const auto known = std::ssize(times);
+    for (; !mentions.empty() && mentions.front().tid == tid; mentions = mentions.subspan(1))
+      times.push_back(mentions.front().time);
+    std::reverse(times.begin() + known, times.end());
+    std::inplace_merge(times.begin(), times.begin() + known, times.end(), std::greater());
+  }
 }
 
 void SegmentQueue::activate() {
@@ -120,7 +130,7 @@ void SegmentQueue::retire() {
 
 SegmentQueue::Times& SegmentQueue::mentions_from(std::uint32_t recording, std::uint32_t tid, Nanos now) {
   Times& times = mentions_[std::uint64_t{recording} << 32 | tid];
-  while (!times.empty() && times.top() < now) times.pop();
+  while (!times.empty() && times.back() < now) times.pop_back();
   return times;
 }
 
@@ -128,7 +138,7 @@ Nanos SegmentQueue::next_mention(std::uint32_t recording, std::uint32_t tid, Nan
   Nanos first = loader_.peek() != nullptr ? loader_.peek()->time : kNever;
   for (const std::uint32_t mentioned : {tid, 0U}) {
     const Times& times = mentions_from(recording, mentioned, now);
-    if (!times.empty()) first = std::min(first, times.top());
+    if (!times.empty()) first = std::min(first, times.back());
   }
   return first;
 }

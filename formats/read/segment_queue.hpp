@@ -4,7 +4,6 @@
 #include <list>
 #include <map>
 #include <memory>
-#include <queue>
 #include <unordered_map>
 #include <vector>
 
@@ -89,11 +88,12 @@ class SegmentQueue {
     }
   };
 
-  using Times = std::priority_queue<Nanos, std::vector<Nanos>, std::greater<>>;
+  using Times = std::vector<Nanos>;  // the earliest last
 
   Cursor* pick_earliest();
   void push(std::unique_ptr<Cursor> cursor);
   void load(const PlannedChunk& planned);
+  void note_mentions(std::uint32_t recording, std::span<const DecodedChunk::Mention> mentions, Nanos now);
   void activate();
   void retire();
   Times& mentions_from(std::uint32_t recording, std::uint32_t tid, Nanos now);

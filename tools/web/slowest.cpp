@@ -11,7 +11,7 @@ Explanations slowest_in(Trace& trace, const SummaryOptions& chosen, Summary& sum
 
   // The typical occurrence is judged from the whole trace, so one pass is enough only if the page shows all of it.
   const bool shows_all = !chosen.threads && chosen.selection.empty() && chosen.range == TimeRange();
-  SummaryAndExplanations result = explain(trace, options, shows_all ? chosen : SummaryOptions());
+  SummaryAndExplanations result = explain(trace, options, shows_all ? chosen : SummaryOptions{.durations_only = true});
   summary = shows_all ? std::move(result.summary) : summarise(trace, chosen);
   Explanations& all = result.explanations;
   all.shown = std::min<std::size_t>(all.shown, std::max<std::uint64_t>(all.hitches, 1));

@@ -37,7 +37,7 @@ std::optional<Highlight> worst_of(const Trace& trace, const ScopeTable& table, N
 }  // namespace
 
 std::optional<Highlight> find_highlight(Trace& trace) {
-  const Summary summary = summarise(trace, {});
+  const Summary summary = summarise(trace, {.durations_only = true});
   if (auto frame = worst_of(trace, summary.frames, NameKind::frame, "frame", 0)) return frame;
   if (auto span = worst_of(trace, summary.scopes, NameKind::async_span, "span", 1)) return span;
   return worst_of(trace, summary.scopes, NameKind::scope, "scope", 1);
