@@ -33,7 +33,11 @@ std::vector<std::string> caveats_of(const Recording& recording) {
 std::optional<std::string> remark_on_unended_scopes(const Trace& trace) {
   constexpr std::size_t kNamesShown = 3;
   const std::map<NameId, std::uint64_t> unended = trace.unpaired_scopes().unended;
-  if (unended.empty()) return std::nullopt;
+  // A preloaded library cannot see the end of a loop's last turn.
+  const auto is_preloaded = [](const Recording& any) {
+    return std::ranges::any_of(any.metadata, [](const auto& entry) { return entry.first == "preload"; });
+  };
+  if (unended.empty() || std::ranges::any_of(trace.recordings(), is_preloaded)) return std::nullopt;
   std::uint64_t total = 0;
   for (const auto& [name, count] : unended) total += count;
   std::vector<std::string> names;

@@ -12,6 +12,9 @@ target_include_directories(tacho_preload PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_compile_options(tacho_preload PRIVATE -fno-exceptions -fasynchronous-unwind-tables -fno-lto -U_FORTIFY_SOURCE
   $<$<CXX_COMPILER_ID:GNU>:-Wno-prio-ctor-dtor>)
 
+# Its trace points stand for the program's code, so their own places in the source would only mislead.
+target_compile_options(tacho_preload PRIVATE -Wno-builtin-macro-redefined "-D__FILE__=\"\"")
+
 # It brings no shared library into the program, which may ship another version of its own.
 find_library(TACHO_ZSTD_ARCHIVE libzstd.a)
 if(TACHO_ZSTD_ARCHIVE)

@@ -33,7 +33,7 @@ constexpr std::int64_t kLongestPause = 100 * kMillisecond;
 constexpr std::int64_t kLongestWaitForStarter = 5000 * kMillisecond;
 
 constexpr std::array kActivityNames = {"calls", "loop", "frames"};
-constinit std::atomic<PreloadState> highest_activity = PreloadState::calls;  // publishes nothing
+constinit std::atomic<ProgramKind> highest_activity = ProgramKind::calls;  // publishes nothing
 
 constinit ProcessRole role;
 constinit std::atomic<pid_t> owner = 0;  // differs from getpid() in a child of vfork() or of a raw clone()
@@ -64,7 +64,7 @@ void start_recording() {
   if (owner != getpid() || !state.compare_exchange_strong(expected, State::starting)) return;
   const int saved_errno = errno;
   dismiss_starter();
-  highest_activity = PreloadState::calls;
+  highest_activity = ProgramKind::calls;
   tacho_set_metadata("preload", kActivityNames[0]);
   // A plugin that was built with Tacho shares this copy of it, and may have started the recording.
   tacho_error error;
@@ -154,7 +154,7 @@ void on_main_thread_exit(void* /*unused*/) {
 
 }  // namespace
 
-bool record_activity(PreloadState activity) {
+bool record_activity(ProgramKind activity) {
   if (state == State::undecided) start_recording();
   if (state != State::recording) return false;
   if (activity > highest_activity.load(std::memory_order_relaxed)) {

@@ -24,10 +24,10 @@ extern constinit std::atomic<std::uint32_t> recording_number;
 inline bool is_off() { return state.load(std::memory_order_relaxed) == State::off; }
 
 // What the process has been seen to do, in rising order. The trace's metadata `preload` has the highest.
-enum class PreloadState { calls, loop, frames };
+enum class ProgramKind { calls, loop, frames };
 
 // Each starts the recording if the activity calls for it, preserves errno, and returns whether the process records.
-bool record_activity(PreloadState activity);
+bool record_activity(ProgramKind activity);
 bool record_long_call(bool may_start);
 
 // Does nothing in a child of vfork().

@@ -115,7 +115,7 @@ template <DescribeWait kDescribe>
 [[gnu::always_inline]] inline Word wait_for_events(const Call& call, bool is_epoll, bool may_block) {
   if (!times_calls()) return call();
   const WaitSite site{call.caller, reinterpret_cast<std::uintptr_t>(__builtin_dwarf_cfa()), is_epoll};
-  if (presents_frames || !finder.is_loop(site, may_block) || !record_activity(PreloadState::loop))
+  if (presents_frames || !finder.is_loop(site, may_block) || !record_activity(ProgramKind::loop))
     return may_block ? timed<kDescribe>(call) : call();
   begin_wait(is_epoll);
   const Word result = call();

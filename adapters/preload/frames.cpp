@@ -8,7 +8,7 @@
 namespace tacho::preload {
 
 bool begin_present() {
-  if (!times_calls() || !record_activity(PreloadState::frames)) return false;
+  if (!times_calls() || !record_activity(ProgramKind::frames)) return false;
   leave_event_loop();
   is_presenting = true;
   TRACE_BEGIN_IN("idle", "present");

@@ -222,6 +222,7 @@ class Explainer {
          std::span(slow.causes)
              .first(question.is_shown ? slow.causes.size() : std::min<std::size_t>(slow.causes.size(), 1)))
       follow_waits(trace_, *all_.timeline, usual, cause);
+    if (!slow.causes.empty()) findings.name_root_code(slow.causes.front(), breakdown);
     if (question.is_shown)
       findings.complete(slow, breakdown, typical, question.typical, static_cast<double>(members.size()));
   }
@@ -229,11 +230,14 @@ class Explainer {
   void gather_roots() {
     for (const Explanation& slow : all_.examined) {
       if (!slow.is_hitch || slow.causes.empty() || options_.percentile) continue;
-      const Activity& root = slow.causes.front().root();
-      const auto same = std::ranges::find_if(all_.roots, [&](const CommonRoot& any) {
-        const Activity& other = any.worst->causes.front().root();
-        return other.scope == root.scope && other.kind == root.kind;
-      });
+      const auto identity_of = [](const Explanation& any) {
+        const Cause& cause = any.causes.front();
+        const Activity& root = cause.root();
+        return std::tuple(root.scope, root.kind, cause.root_code,
+                          root.stalls.empty() ? "" : root.stalls.front().longest.call);
+      };
+      const auto same = std::ranges::find_if(
+          all_.roots, [&](const CommonRoot& any) { return identity_of(*any.worst) == identity_of(slow); });
       CommonRoot& common = same != all_.roots.end() ? *same : all_.roots.emplace_back(CommonRoot{&slow});
       ++common.hitches;
       common.excess = OffCpu::add_capped(common.excess, slow.excess);

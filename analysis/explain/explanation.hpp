@@ -79,6 +79,9 @@ struct Cause {
   bool root_is_inferred = false;
   ActivityFindings root_findings = {};
 
+  // Where the root is in no scope of the program's own, samples say what ran: a function, or else a module.
+  std::string root_code = {};
+
   [[nodiscard]] const Activity& root() const { return other_root ? *other_root : activity; }
 };
 
@@ -100,7 +103,7 @@ struct Explanation {
   }
 };
 
-// The hitches whose first causes have one root.
+// The hitches whose first causes have one root: the same scope and kind of time, and the same code or blocking call.
 struct CommonRoot {
   const Explanation* worst = nullptr;
   std::uint64_t hitches = 0;

@@ -17,7 +17,6 @@ constexpr std::size_t kMostInstants = 5;
 constexpr std::size_t kMostEnclosingScopes = 16;
 constexpr std::size_t kMostCallsCompared = 64;
 constexpr std::size_t kMostCommonCallers = 6;
-constexpr double kCommonCallerShare = 0.7;
 
 // Faults are shown where, at these costs in nanoseconds, they could account for a cause.
 constexpr double kSlowMinorFault = 2e3;
@@ -76,6 +75,21 @@ void FindingsGatherer::complete(Explanation& slow, const Breakdown& breakdown,
   if (scale != 1) return;
   slow.levels = unusual_levels(*slow.subject, typical_occurrences);
   slow.instants = unusual_instants(*slow.subject, typical_occurrences);
+}
+
+void FindingsGatherer::name_root_code(Cause& cause, const Breakdown& breakdown) {
+  const Activity& root = cause.root();
+  if (root.kind != TimeKind::running || (root.scope && (root.call() == nullptr || !root.call()->site->file.empty())))
+    return;
+  ActivityFindings findings;
+  add_samples(findings, root, cause.other_root ? break_down(timeline_, root.longest.actor, root.range) : breakdown);
+  if (findings.samples < tolerance::kFewestSamples) return;
+  const auto& [module, samples] = findings.modules.front();
+  if (!findings.common_callers.empty()) {
+    cause.root_code = findings.common_callers.front();
+  } else if (samples >= tolerance::kCommonCallerShare * static_cast<double>(findings.samples)) {
+    cause.root_code = module;
+  }
 }
 
 void FindingsGatherer::name_stalls(Activity& activity) {
@@ -143,11 +157,14 @@ void FindingsGatherer::add_samples(ActivityFindings& findings, const Activity& a
     for (const std::string_view function : std::set(stack.begin(), stack.end())) ++on_stack[function];
   }
   const auto is_common = [&](std::string_view function) {
-    return static_cast<double>(on_stack[function]) >= kCommonCallerShare * static_cast<double>(stacks.size());
+    return static_cast<double>(on_stack[function]) >=
+           tolerance::kCommonCallerShare * static_cast<double>(stacks.size());
   };
   const auto fullest =
       std::ranges::max_element(stacks, {}, [&](const auto& stack) { return std::ranges::count_if(stack, is_common); });
   for (const std::string_view function : fullest != stacks.end() ? *fullest : std::vector<std::string_view>()) {
+    // Every sample has `main` or the start of a thread, and what is around those.
+    if (function == "main" || function == "start_thread") break;
     const bool is_new = std::ranges::find(findings.common_callers, function) == findings.common_callers.end();
     if (is_common(function) && is_new && findings.common_callers.size() < kMostCommonCallers)
       findings.common_callers.emplace_back(function);

@@ -16,6 +16,9 @@ class FindingsGatherer {
   void complete(Explanation& slow, const Breakdown& breakdown, std::span<const Breakdown* const> typical,
                 std::span<const Occurrence* const> typical_occurrences, double scale = 1);
 
+  // Sets only the cause's `root_code`.
+  void name_root_code(Cause& cause, const Breakdown& breakdown);
+
   // A sentence for each thing that is wrong with the stacks so far.
   [[nodiscard]] std::vector<std::string> problems() const { return stacks_.problems(); }
 

@@ -14,7 +14,7 @@ using Occurrences = std::vector<const Occurrence*>;
 constexpr std::size_t kTypical = 7;
 constexpr std::size_t kMostNeighbours = 41;
 
-// One side alone is a standard only with this many.
+// The fewest earlier, or later, neighbours that can be a baseline by themselves.
 constexpr std::size_t kFewestOfSide = 5;
 
 // Of a long series, only the slowest and those that stand out from their block are compared with their own neighbours.
@@ -43,7 +43,8 @@ Occurrences spread_over(std::span<const Occurrence> all, std::size_t most) {
   return some;
 }
 
-// The slower side is the standard, so that a step or a steady rise is not taken for a hitch.
+// The baseline is the slower of the earlier and the later neighbours, so that a step or a steady rise is not taken for
+// a hitch.
 Occurrences neighbours_of(std::span<const Occurrence> sample, const Occurrence& occurrence) {
   const auto count_before = [&](Nanos time) {
     return static_cast<std::size_t>(std::ranges::lower_bound(sample, time, {}, &Occurrence::begin) - sample.begin());
@@ -130,7 +131,11 @@ class Blocks {
       for (after = first; is_slow(after) || (after > first && is_slow(after + 1));) ++after;
       if (after - first < 2) continue;
       SlowPhase phase = phase_of(first, after, limit);
-      if (phase.excess < share_of(total, tolerance::kLeastPhaseShare)) continue;
+      const Nanos usual_duration = phase.usual.duration.value_or(0);
+      const bool keeps_pace = phase.typical->kind() == OccurrenceKind::frame &&
+                              phase.typical->duration - phase.typical->ignored - usual_duration <
+                                  share_of(usual_duration, tolerance::kPacedPhaseShare);
+      if (keeps_pace || phase.excess < share_of(total, tolerance::kLeastPhaseShare)) continue;
       phase.count = static_cast<std::uint64_t>(std::llround(static_cast<double>(phase.count) * scale));
       phase.excess = share_of(std::min(phase.excess, share_of(kNever / 2, 1 / scale)), scale);
       found.push_back(std::move(phase));
@@ -193,7 +198,7 @@ SeriesRanking rank_series(const OccurrenceSeries& series, TimeRange range, std::
     const bool may_stand_out = candidate->busy() >= always_from || excess > least_hitch(*candidate);
     RankedOccurrence ranked =
         may_stand_out ? compare(series, *candidate) : RankedOccurrence{candidate, &series, excess};
-    // What is no slower than the rest of its phase is reported with that.
+    // An occurrence that is typical of its phase is reported as part of the phase.
     ranked.is_hitch &= std::ranges::none_of(ranking.phases, [&](const SlowPhase& phase) {
       return phase.range.holds(candidate->begin) &&
              candidate->busy() < share_of(phase.typical->busy(), tolerance::kPhaseFactor);
@@ -209,7 +214,7 @@ Baseline baseline_of(const OccurrenceSeries& series, const Occurrence& occurrenc
 
 std::vector<const Occurrence*> near_percentile(const OccurrenceSeries& series, TimeRange range, double percent,
                                                std::size_t most) {
-  // The band reaches a quarter of the way to the slowest, and no more than this many percent.
+  // For the p99, the band is from the p98.75 to the p99.25. It is at most this many percent wide on each side.
   constexpr double kWidestBand = 2.5;
   Occurrences all;
   for (const Occurrence& any : series.sample()) {

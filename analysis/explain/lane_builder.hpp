@@ -29,7 +29,7 @@ class LaneBuilder {
   TimeSlice* advance(Nanos time, const OffCpu& off, bool kept);
 
   // An event of its own ends the gap. Returns the slices that it has added for this gap alone, for the caller to
-  // complete. `sleeps` is how many its reading counted.
+  // complete. `sleeps` is the number of voluntary switches, if the event is a reading of the thread's totals.
   std::span<TimeSlice> end_gap(Nanos time, const OffCpu& off, const ProgramState& program, Windows& windows,
                                std::uint64_t sleeps = 0);
 

@@ -1,4 +1,4 @@
-// Collects the frames, spans and scopes of some names, in memory that does not follow their number.
+// Collects the frames, spans and scopes of some names, in bounded memory.
 //
 // Of each series it keeps a uniform sample, which is all of a short one, and the slowest few of every part of the
 // trace. Both are chosen by the occurrences alone, so they do not depend on the order in which those are met.

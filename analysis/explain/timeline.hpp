@@ -101,7 +101,7 @@ struct TimelineLane {
   std::vector<Evidence> evidence = {};
   std::vector<Stall> stalls = {};
 
-  // Those that may touch the range.
+  // The slices that may overlap the range.
   [[nodiscard]] std::span<const TimeSlice> slices_in(TimeRange range) const;
   [[nodiscard]] Nanos time_of(TimeKind kind, TimeRange range) const;
 };
@@ -181,7 +181,7 @@ struct Throttling {
   Nanos amount = 0;  // summed over the CPUs, so no thread was stopped for longer
 };
 
-// What only the events at an occurrence's ends tell.
+// Details of an occurrence that come from its begin and end events.
 struct OccurrenceDetails {
   const TimelineLane* lane = nullptr;  // on which it began
   const TimelineLane* last_lane = nullptr;

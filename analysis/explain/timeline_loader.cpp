@@ -132,7 +132,7 @@ class TimelineLoader final : public ScopeVisitor {
     if (event.type == EventType::kernel || event.type == EventType::sample || event.type == EventType::stack)
       return note_kernel_event(event);
     if (clock == nullptr) return;
-    if (is_the_programs(event.type)) return follow_program(event, end_gap(*event.thread, event.time));
+    if (is_program_event(event.type)) return follow_program(event, end_gap(*event.thread, event.time));
     if (event.type != EventType::thread_usage) return follow_scheduler(event, *clock);
     LaneState& state = end_gap(*event.thread, event.time, event.bits(Field::sleeps));
     const auto major = static_cast<double>(event.amount(Field::major_faults));

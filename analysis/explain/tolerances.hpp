@@ -8,7 +8,7 @@
 namespace tacho::tolerance {
 
 // An occurrence is compared with at least this many neighbours on each side, and with those of this many times its own
-// duration, so that the requests which queued behind it do not become its standard.
+// duration, so that the requests which queued behind it do not become its baseline.
 constexpr std::size_t kNeighbours = 25;
 constexpr Nanos kNeighbourhoodDurations = 10;
 
@@ -20,9 +20,10 @@ constexpr Nanos kLeastFrameHitch = 500 * kMicrosecond;
 constexpr Nanos kLeastHitch = 10 * kMicrosecond;
 
 // A phase is slower than the usual level by this factor, for two blocks of occurrences or more, and adds this share to
-// the time of the whole series.
+// the time of the whole series. Its frames must also take longer, idle time included, by the last share.
 constexpr double kPhaseFactor = 1.3;
 constexpr double kLeastPhaseShare = 0.03;
+constexpr double kPacedPhaseShare = 0.1;
 
 // A cause is listed if it has this share of the largest one's excess.
 constexpr double kLeastCauseShare = 0.05;
@@ -52,9 +53,13 @@ constexpr double kSpinningShare = 0.75;
 constexpr double kPollingShare = 0.33;
 
 // A scope ran more often if its further calls, at their usual cost, make this share of its excess. Up to this much of
-// the cost of each call falls to its caller, and is given back.
+// each call's overhead is measured in the caller, and is moved to the callee.
 constexpr double kMoreOftenShare = 0.33;
 constexpr double kCallOverhead = 150;  // nanoseconds
+
+// Hot code is named from this many samples or more. A function is common to them if this share has it on the stack.
+constexpr std::size_t kFewestSamples = 4;
+constexpr double kCommonCallerShare = 0.7;
 
 // A figure, such as a counter, stands out if it differs from the typical one by this share.
 constexpr double kUnusualFigureShare = 0.5;

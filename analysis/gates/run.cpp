@@ -20,7 +20,7 @@ Nanos end_of_frames(Trace& trace, const std::string& path, std::uint64_t frames)
       if (!series) series = {event->recording, event->name};
       if (series == std::pair(event->recording, event->name) && marks++ == frames) return event->time;
     }
-    if (event->thread != nullptr && is_the_programs(event->type)) pass.next_run();
+    if (event->thread != nullptr && is_program_event(event->type)) pass.next_run();
   }
   throw std::runtime_error(fmt::format("--warmup: {} has fewer than {}", path, show_count(frames, "frame")));
 }

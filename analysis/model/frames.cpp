@@ -57,7 +57,7 @@ std::optional<Frame> Frames::follow(const Event& event, const ThreadClock& clock
     state.moved_on = event.time;
   }
   if (event.type == EventType::frame) return mark(event, state);
-  if (is_the_programs(event.type) || series_.empty()) return std::nullopt;
+  if (is_program_event(event.type) || series_.empty()) return std::nullopt;
   // Without switches, only a thread's own readings say what its time was.
   if (event.type == EventType::thread_usage || !state.clock->awaits_reading(event.time)) state.read(event.time);
   return std::nullopt;

@@ -28,7 +28,7 @@ class Frames {
   // before it is known. Its arguments are valid until the next mark.
   std::optional<Frame> add(const Event& event, const ThreadClock& clock) {
     const bool concerns_frames =
-        event.type == EventType::frame || !is_the_programs(event.type) || event.thread->holes > 0;
+        event.type == EventType::frame || !is_program_event(event.type) || event.thread->holes > 0;
     return concerns_frames ? follow(event, clock) : std::nullopt;
   }
 

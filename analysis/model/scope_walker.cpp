@@ -50,7 +50,7 @@ void ScopeWalker::walk(ScopeVisitor& visitor) {
     } else {
       other(*event, state);
     }
-    if (is_the_programs(event->type) && reader_.at_plain_scope()) take_run(*event, state);
+    if (is_program_event(event->type) && reader_.at_plain_scope()) take_run(*event, state);
   }
   now_ = kNever;
   for (const Stall& stall : stalls_.ongoing()) visitor.stalled(stall);
@@ -255,7 +255,7 @@ void ScopeWalker::rename(const Event& event, ThreadState& state) {
 }
 
 void ScopeWalker::follow_clock(const Event& event, ThreadState& state) {
-  if (is_the_programs(event.type) || event.type == EventType::reading) {
+  if (is_program_event(event.type) || event.type == EventType::reading) {
     state.clock.own_event(event.time);
     if (event.restored) state.clock.lose_track();
     return;

@@ -15,7 +15,7 @@
 
 namespace tacho {
 
-// What a trace has to divide its threads' time by.
+// The kinds of scheduling data that a trace contains.
 struct KnownStates {
   bool switches = false;
   bool readings = false;  // of THREAD_TIMES
@@ -40,7 +40,7 @@ class ScopeVisitor {
 
   virtual ~ScopeVisitor() = default;
 
-  // The time before which, from `now` on, the visitor would rather have whole runs than single scopes. That is many
+  // From `now` until the time that this returns, plain scopes are delivered in runs and not one by one. That is many
   // times faster, but a run may come ahead of other threads' events.
   virtual Nanos takes_runs_until(Nanos /*now*/) { return 0; }
   virtual void run(const Thread& /*thread*/, const PlainRun& /*run*/) {}

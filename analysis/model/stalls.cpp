@@ -66,7 +66,7 @@ const Stall* StallTracker::follow(const Event& event) {
       return ended;
     }
     default:
-      return is_the_programs(event.type) && !event.restored ? end(state, event.time, false) : nullptr;
+      return is_program_event(event.type) && !event.restored ? end(state, event.time, false) : nullptr;
   }
 }
 

@@ -59,7 +59,7 @@ class StallTracker {
 
   // For each event that TraceReader::next() gives. Returns the stall that it ends, which is valid until the next call.
   const Stall* add(const Event& event) {
-    if (open_stalls_ == 0 && is_the_programs(event.type)) return nullptr;
+    if (open_stalls_ == 0 && is_program_event(event.type)) return nullptr;
     return follow(event);
   }
 

@@ -24,7 +24,7 @@ class InventoryTaker {
     Live& live = live_[*event.thread];
     if (event.type == EventType::begin) arguments_.begin(event, event.args);
     if (event.type == EventType::args) arguments_.add(event);
-    if (!event.restored && is_the_programs(event.type)) remember(event, live);
+    if (!event.restored && is_program_event(event.type)) remember(event, live);
     if (event.type == EventType::thread_exit) retire(*event.thread, live, true);
   }
 
@@ -115,7 +115,7 @@ Inventory take_inventory(Trace& trace, std::size_t last_events) {
   const std::size_t spared = 2 * std::min(last_events, kMaxChunkBytes) + 2;
   while (const Event* event = reader.next()) {
     taker.add(*event);
-    if (is_the_programs(event->type) && event->thread != nullptr && reader.at_plain_scope())
+    if (is_program_event(event->type) && event->thread != nullptr && reader.at_plain_scope())
       taker.add(*event->thread, reader.next_run(kNever, spared));
   }
   return taker.finish();

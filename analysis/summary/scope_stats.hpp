@@ -31,9 +31,9 @@ struct CounterTotal {
   std::uint64_t amount = 0;
   std::uint64_t repeated = 0;  // the part of `amount` that recursion has counted more than once
   std::uint64_t scopes = 0;    // that have an amount
-  std::uint64_t off_pmu = 0;   // these two are the others that tried
-  std::uint64_t failed = 0;
-  double time = 0;  // that `scopes` may have spent on a CPU
+  std::uint64_t off_pmu = 0;   // scopes without an amount: the counter was off the PMU,
+  std::uint64_t failed = 0;    // or reading it failed
+  double time = 0;             // that `scopes` may have spent on a CPU
   double off_pmu_time = 0;
   bool estimated = false;
 };

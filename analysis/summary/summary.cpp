@@ -411,7 +411,7 @@ std::unordered_set<std::uint64_t> find_threads(Trace& trace, const std::string& 
       serials.insert(thread->serial);
     }
     if (event->type == EventType::thread_exit) seen.erase(*thread);
-    if (is_the_programs(event->type)) reader.next_run();
+    if (is_program_event(event->type)) reader.next_run();
   }
   return serials;
 }

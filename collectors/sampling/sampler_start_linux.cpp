@@ -44,7 +44,7 @@ void Sampler::start_sources(CollectorContext& context) {
   if (Message& no_samples = context.refusal(kCpuSamples); context.wants(kCpuSamples) && !no_samples.empty()) {
     const Message no_timer = start_timer(cpu_clock(context.selection));
     if (no_timer.empty()) {
-      findings_.add("note", Message::of("PROFILE samples by a timer, since ", no_samples, "."));
+      findings_.add("note", Message::of("PROFILE samples by a timer: ", no_samples, "."));
       no_samples.assign();
       return;
     }

@@ -22,7 +22,7 @@ ChunkSite describe(std::string_view entry, const ParsedSite& parsed) {
   });
   const bool about_thread = (parsed->flags & kAboutThread) != 0;
   const bool has_tid = !parsed->fields.empty() && storage_of(parsed->fields[0].type) == FieldStorage::integer &&
-                       (about_thread || (!is_the_programs(kind.type) && parsed->fields[0].name == "tid"));
+                       (about_thread || (!is_program_event(kind.type) && parsed->fields[0].name == "tid"));
   return {.entry = entry,
           .hash = Interner::hash_of(entry),
           .field_types = parsed.field_types(),

@@ -66,7 +66,9 @@ enum class EventType : std::uint8_t {
 };
 
 // Whether a program makes such events, and so had a CPU at their time.
-constexpr bool is_the_programs(EventType type) { return type <= EventType::fiber_leave && type != EventType::end_lost; }
+constexpr bool is_program_event(EventType type) {
+  return type <= EventType::fiber_leave && type != EventType::end_lost;
+}
 
 // A stored type that the reader delivers as a special case of another, so that most code need not tell them apart.
 enum class EventForm : std::uint8_t {

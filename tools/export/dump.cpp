@@ -144,7 +144,7 @@ class Dumper {
         kernel_.write_scheduling(event);
         [[fallthrough]];
       default:
-        if (!is_the_programs(event.type) && event.type != EventType::other &&
+        if (!is_program_event(event.type) && event.type != EventType::other &&
             event.type != EventType::samples_throttled)
           return write_own_fields(event);
         write_name(event);

@@ -96,7 +96,7 @@ class TimelineBuilder {
         return timeline_.schedule(processes_[event.recording].track, event, nullptr);
       default:
         if (event.id || event.type == EventType::span) return linked_.add(event, track);
-        if (event.thread != nullptr && !is_the_programs(event.type)) follow_thread(event);
+        if (event.thread != nullptr && !is_program_event(event.type)) follow_thread(event);
     }
   }
 

@@ -11,7 +11,7 @@ void UsageTracks::add(const Event& event) {
   if (event.thread == nullptr || !event.recording->thread_times) return;
   if (event.type == EventType::thread_exit) return threads_.erase(*event.thread);
   const bool is_reading = event.type == EventType::thread_usage;
-  if (!is_reading && !is_the_programs(event.type)) return;
+  if (!is_reading && !is_program_event(event.type)) return;
 
   State& state = threads_[*event.thread];
   const bool has_hole = std::exchange(state.holes, event.thread->holes) != event.thread->holes;

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/explain/tolerances.hpp"
 #include "analysis/wording/text.hpp"
 #include "analysis/wording/units.hpp"
 #include "tools/output/values.hpp"
@@ -93,8 +94,9 @@ class CauseSentences {
   [[nodiscard]] std::string show_root() const {
     const Activity& root = cause_.root();
     const bool is_subjects = !cause_.other_root || root.kind == TimeKind::suspended;
-    const std::string state =
-        root.stalls.empty() ? std::string(state_of(root)) : "blocked in " + show_wait(root.stalls.front().longest);
+    const std::string state = !root.stalls.empty()       ? "blocked in " + show_wait(root.stalls.front().longest)
+                              : cause_.root_code.empty() ? std::string(state_of(root))
+                                                         : "running in " + label(cause_.root_code);
     return root.scope    ? fmt::format("{} {}", quoted(*root.scope), state)
            : is_subjects ? fmt::format("{} {}", quoted(slow_.subject->name), state)
                          : "code outside any scope, " + state;
@@ -274,9 +276,11 @@ class CauseSentences {
     const auto samples = static_cast<double>(findings.samples);
     const auto as_share = [&](double count) { return fmt::format("({:.0f}%)", 100 * count / samples); };
     const std::string of_samples = fmt::format(", of {}", show_count(findings.samples, "sample"));
-    add_amounts("Hot functions" + of_samples, findings.functions, kLeastHotShare * samples, as_share);
-    add_amounts("Hot modules" + of_samples, findings.modules, kLeastHotShare * samples, as_share);
-    if (!findings.common_callers.empty())
+    const bool has_enough = findings.samples >= tolerance::kFewestSamples;
+    const double least = has_enough ? std::max(kLeastHotShare * samples, 2.0) : samples + 1;
+    add_amounts("Hot functions" + of_samples, findings.functions, least, as_share);
+    add_amounts("Hot modules" + of_samples, findings.modules, least, as_share);
+    if (has_enough && !findings.common_callers.empty())
       lines_.push_back(fmt::format("Most samples are inside {}.",
                                    printable(fmt::format("{}", fmt::join(findings.common_callers, " < ")))));
     if (activity.in_io > cause_.excess / 10)

@@ -227,6 +227,9 @@ class ExplanationWriter {
       write_name("scope",
                  cause.other_root ? cause.other_root->scope : cause.activity.scope.value_or(root.worst->subject->name));
       json_.member("kind", name_in(kTimeKindNames, cause.root().kind));
+      json_.member("code", cause.root_code.empty() ? std::nullopt : std::optional(cause.root_code));
+      json_.member(
+          "call", cause.root().stalls.empty() ? std::nullopt : std::optional(cause.root().stalls.front().longest.call));
       json_.member("inferred", cause.root_is_inferred);
       json_.member("hitches", root.hitches);
       json_.member("excess_ns", root.excess);

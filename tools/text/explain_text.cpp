@@ -136,6 +136,8 @@ std::vector<std::string> whole_trace_sentences(const Trace& trace, const Summary
     lines.push_back(fmt::format("  {}{} in {}: {}{}", row->second.exact ? "" : "about ",
                                 show_duration(row->second.total), show_count(row->second.count, "wait"),
                                 show_wait(stall), callers.empty() ? "" : ", called from " + callers));
+    if (!stall.holds.empty()) lines.back() += fmt::format("; held by thread {}", stall.holds.back().tid);
+    if (stall.waker) lines.back() += fmt::format("; ended by thread {}", stall.waker->tid);
   }
   return lines;
 }
