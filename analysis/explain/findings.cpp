@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <set>
 
 #include "analysis/explain/causes.hpp"
@@ -83,7 +84,7 @@ void FindingsGatherer::name_root_code(Cause& cause, const Breakdown& breakdown) 
     return;
   ActivityFindings findings;
   add_samples(findings, root, cause.other_root ? break_down(timeline_, root.longest.actor, root.range) : breakdown);
-  if (findings.samples < tolerance::kFewestSamples) return;
+  if (findings.samples == 0) return;
   const auto& [module, samples] = findings.modules.front();
   if (!findings.common_callers.empty()) {
     cause.root_code = findings.common_callers.front();
@@ -137,28 +138,32 @@ ActivityFindings FindingsGatherer::findings_of(const Activity& activity, const B
 }
 
 void FindingsGatherer::add_samples(ActivityFindings& findings, const Activity& activity, const Breakdown& breakdown) {
+  // A timer's sample stands for several periods if its signal was delayed, as by a long system call.
+  const auto is_of_time = [](const Evidence& any) { return any.type == Evidence::Type::sample && any.name.empty(); };
+  double period = std::numeric_limits<double>::max();
+  breakdown.each_evidence(activity.scope, [&](const TimelineLane& /*lane*/, const Evidence& sample) {
+    if (is_of_time(sample)) period = std::min(period, sample.amount);
+  });
+
   Sums functions;
   Sums modules;
+  std::map<std::string_view, double> on_stack;
   std::vector<std::vector<std::string_view>> stacks;
   breakdown.each_evidence(activity.scope, [&](const TimelineLane& lane, const Evidence& sample) {
-    if (sample.type != Evidence::Type::sample || !sample.name.empty()) return;
+    if (!is_of_time(sample)) return;
     const CallStack& stack = stacks_.of(*lane.recording, sample.time, sample.addresses);
-    ++findings.samples;
-    ++modules[std::string(sample.in_kernel ? "[kernel]" : stack.module)];
-    if (!stack.compiled_functions.empty() && stack.is_named && !sample.in_kernel)
-      ++functions[std::string(stack.compiled_functions.front())];
-    stacks.push_back(stack.compiled_functions);
+    const std::vector<std::string_view>& names = stacks.emplace_back(stack.compiled_functions);
+    const double weight = std::round(sample.amount / period);
+    findings.samples += static_cast<std::uint64_t>(weight);
+    modules[std::string(sample.in_kernel ? "[kernel]" : stack.module)] += weight;
+    if (!names.empty() && stack.is_named && !sample.in_kernel) functions[std::string(names.front())] += weight;
+    for (const std::string_view function : std::set(names.begin(), names.end())) on_stack[function] += weight;
   });
   findings.functions = largest_first(functions);
   findings.modules = largest_first(modules);
 
-  std::map<std::string_view, std::size_t> on_stack;
-  for (const std::vector<std::string_view>& stack : stacks) {
-    for (const std::string_view function : std::set(stack.begin(), stack.end())) ++on_stack[function];
-  }
   const auto is_common = [&](std::string_view function) {
-    return static_cast<double>(on_stack[function]) >=
-           tolerance::kCommonCallerShare * static_cast<double>(stacks.size());
+    return on_stack[function] >= tolerance::kCommonCallerShare * static_cast<double>(findings.samples);
   };
   const auto fullest =
       std::ranges::max_element(stacks, {}, [&](const auto& stack) { return std::ranges::count_if(stack, is_common); });

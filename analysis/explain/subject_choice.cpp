@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "analysis/explain/tolerances.hpp"
+
 namespace tacho {
 namespace {
 
@@ -30,6 +32,11 @@ bool comes_first(const RankedOccurrence& a, const RankedOccurrence& b) {
 
 std::vector<RankedOccurrence> choose_subjects(std::vector<RankedOccurrence> ranked) {
   drop_work_of_known_spans(ranked);
+  Nanos worst = 0;
+  for (const RankedOccurrence& any : ranked) worst = std::max(worst, any.is_hitch ? any.excess : 0);
+  const Nanos least = std::min(share_of(worst, tolerance::kLeastShareOfWorst), tolerance::kLeastFrameHitch);
+  for (RankedOccurrence& any : ranked) any.is_hitch &= any.excess >= least;
+
   // Of those that are no hitches, only the slowest can ever be shown.
   const auto hitches = std::ranges::count(ranked, true, &RankedOccurrence::is_hitch);
   const auto kept = std::min<std::ptrdiff_t>(hitches + 8 * ExplainOptions::kMost, std::ssize(ranked));

@@ -85,8 +85,8 @@ struct Evidence {
   Nanos time = 0;
   Type type{};
   std::optional<NameId> scope;
-  std::string name;            // of the counter, the call or the tracepoint
-  double amount = 0;           // what the counter gained outside inner scopes, or how long the call took
+  std::string name;   // of the counter, the call or the tracepoint
+  double amount = 0;  // what the counter gained outside inner scopes, the call's duration, or the sample's period
   std::string addresses = {};  // of a sample of CPU time
   bool in_kernel = false;
 };

@@ -378,6 +378,7 @@ class TimelineLoader final : public ScopeVisitor {
       Evidence* sample =
           add_evidence(state, event.time, Evidence::Type::sample, event.site->unit == "ns" ? "" : name, 1);
       if (sample == nullptr || !sample->name.empty()) return;
+      sample->amount = std::max<double>(static_cast<double>(event.amount(Field::period)), 1);
       sample->addresses = event.text(Field::addresses);
       sample->in_kernel = event.bits(Field::in_kernel) != 0;
     } else if (name.find("syscalls/") == std::string_view::npos) {

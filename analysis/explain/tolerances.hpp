@@ -19,6 +19,9 @@ constexpr double kHitchDeviations = 4;
 constexpr Nanos kLeastFrameHitch = 500 * kMicrosecond;
 constexpr Nanos kLeastHitch = 10 * kMicrosecond;
 
+// An excess that would be too small for a frame must also be this share of the largest, or every interrupt would count.
+constexpr double kLeastShareOfWorst = 0.05;
+
 // A phase is slower than the usual level by this factor, for two blocks of occurrences or more, and adds this share to
 // the time of the whole series. Its frames must also take longer, idle time included, by the last share.
 constexpr double kPhaseFactor = 1.3;
@@ -57,7 +60,7 @@ constexpr double kPollingShare = 0.33;
 constexpr double kMoreOftenShare = 0.33;
 constexpr double kCallOverhead = 150;  // nanoseconds
 
-// Hot code is named from this many samples or more. A function is common to them if this share has it on the stack.
+// Shares of samples are given from this many on. A function is common to them if this share has it on the stack.
 constexpr std::size_t kFewestSamples = 4;
 constexpr double kCommonCallerShare = 0.7;
 

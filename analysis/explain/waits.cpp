@@ -240,7 +240,7 @@ std::vector<Activity> activities_of(const WindowTimeline& timeline, UsualWork& u
 }  // namespace
 
 void follow_waits(const Trace& trace, const WindowTimeline& timeline, UsualWork& usual, Cause& cause) {
-  if (cause.more_often && cause.activity.kind == TimeKind::running) return;
+  if ((cause.more_often || cause.inner_scopes > 0) && cause.activity.kind == TimeKind::running) return;
   std::vector<Activity> visited = {cause.activity};
   for (bool inferred = false; cause.chain.size() < kLongestChain;) {
     const Activity activity = visited.back();

@@ -97,6 +97,8 @@ class CauseSentences {
     const std::string state = !root.stalls.empty()       ? "blocked in " + show_wait(root.stalls.front().longest)
                               : cause_.root_code.empty() ? std::string(state_of(root))
                                                          : "running in " + label(cause_.root_code);
+    if (cause_.inner_scopes > 0 && !cause_.other_root)
+      return fmt::format("many scopes in {}, {}", quoted(root.scope.value_or(slow_.subject->name)), state);
     return root.scope    ? fmt::format("{} {}", quoted(*root.scope), state)
            : is_subjects ? fmt::format("{} {}", quoted(slow_.subject->name), state)
                          : "code outside any scope, " + state;
@@ -280,8 +282,11 @@ class CauseSentences {
     const double least = has_enough ? std::max(kLeastHotShare * samples, 2.0) : samples + 1;
     add_amounts("Hot functions" + of_samples, findings.functions, least, as_share);
     add_amounts("Hot modules" + of_samples, findings.modules, least, as_share);
-    if (has_enough && !findings.common_callers.empty())
-      lines_.push_back(fmt::format("Most samples are inside {}.",
+    if (!findings.common_callers.empty())
+      lines_.push_back(fmt::format("{} inside {}.",
+                                   has_enough     ? "Most samples are"
+                                   : samples == 1 ? "Its only sample is"
+                                                  : fmt::format("Its {} samples are", samples),
                                    printable(fmt::format("{}", fmt::join(findings.common_callers, " < ")))));
     if (activity.in_io > cause_.excess / 10)
       lines_.push_back(fmt::format("It waited {} for I/O.", show_time_of(activity.in_io, activity.estimated)));
