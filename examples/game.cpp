@@ -190,7 +190,10 @@ int main() {
       wait_for(started);
       renderer.submit(world.bodies());
     }
-    std::this_thread::sleep_until(deadline);
+    {
+      TRACE_SCOPE_IN("idle", "wait for next frame");
+      std::this_thread::sleep_until(deadline);
+    }
     TRACE_FRAME("main");
   }
   std::printf("Played %d frames.\n", kFrames);

@@ -31,7 +31,7 @@ jobs:
       - name: Install the libraries
         run: >-
           vcpkg install --triplet x64-windows-static-md
-          zstd concurrentqueue cli11 fmt nlohmann-json protozero pugixml cpp-httplib
+          zstd concurrentqueue cli11 fmt nlohmann-json protozero pugixml cpp-httplib robin-map
       - name: Install Chart.js
         run: npm install --prefix "$RUNNER_TEMP" chart.js@3.9.1
       # Without a build type, vcpkg offers its debug libraries first.

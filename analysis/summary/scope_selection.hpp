@@ -72,7 +72,7 @@ class ScopeSelector {
 
   struct OpenRecord {
     std::uint32_t parent = 0;
-    NameId first_name = 0;  // a scope may be renamed while it is open
+    NameId first_name = 0;              // a scope may be renamed while it is open
     std::unique_ptr<CallsByRow> inner;  // the outermost finished calls inside it
   };
 

@@ -140,8 +140,8 @@ def children() -> None:
 
 
 def linked() -> None:
-    for launcher in [], ["env"]:
-        record(*launcher, PROGRAMS / "traced")
+    for launcher in "", "env":
+        record(*launcher.split(), PROGRAMS / "traced")
         assert traces() == [TRACE] and [event["name"] for event in of_type(dump(TRACE), "begin")] == ["own scope"]
         assert "preload" not in ask("info", TRACE)["metadata"]
 
