@@ -20,6 +20,7 @@ struct Interval {
   const TimeSlice* longest = nullptr;  // the longest of its slices; null for a suspension
   const TimeSlice* last = nullptr;
   const SeenLockWait* lock = nullptr;
+  Nanos looked_from = 0;  // the start of the time that was broken down
 
   std::optional<TurnKey> span = {};          // that is suspended
   const TimelineLane* resumed_by = nullptr;  // after a suspension

@@ -115,6 +115,7 @@ class BreakdownBuilder {
 
   void add_slice(const Actor& actor, const TimeSlice& slice, Nanos time, TimeRange range) {
     Interval next{intersection({slice.from, slice.to}, range), time, actor};
+    next.looked_from = range.from;
     if (slice.kind == TimeKind::lock) next.lock = lock_wait_of(actor, next.range);
     const Interval& current = activities_[{slice.scope, slice.kind}].current;
     const bool continues =

@@ -49,20 +49,22 @@ TimeSlice* LaneBuilder::advance(Nanos time, const OffCpu& off, bool kept) {
 }
 
 // The thread's reading of its totals may judge the gap differently than its switches did.
-void LaneBuilder::correct_gap(Nanos time, const OffCpu& off, std::uint64_t sleeps) {
+void LaneBuilder::correct_gap(Nanos time, const OffCpu& off, Switches switches) {
   const OffCpu whole = off - off_at_gap_;
   const OffCpu rest = off - off_;
-  const bool has_switches =
+  const bool has_context_switches =
       until_ > gap_from() && (off_ - off_at_gap_).unknown == 0 && rest.unknown == 0 && rest.blocked <= 0;
-  if (!has_switches) {
+  if (!has_context_switches) {
     gap_.clear();
     const std::optional<std::uint32_t> last_cpu = whole.total() > 0 ? std::exchange(cpu, std::nullopt) : cpu;
     divide(gap_from(), time, whole);
     cpu = last_cpu;
     // The thread may have run after its wait as well as before it, and a thread that polls notices late.
-    const Nanos one_sleep = sleeps > 1 ? whole.blocked / static_cast<Nanos>(sleeps) : 0;
-    for (TimeSlice& slice : gap_)
+    const Nanos one_sleep = switches.sleeps > 1 ? whole.blocked / switches.sleeps : 0;
+    for (TimeSlice& slice : gap_) {
       slice.slack = slice.kind == TimeKind::running ? 0 : time - gap_from() - whole.total() + one_sleep;
+      slice.switches = switches.preemptions;
+    }
     return;
   }
 
@@ -94,7 +96,7 @@ void LaneBuilder::correct_gap(Nanos time, const OffCpu& off, std::uint64_t sleep
 }
 
 std::span<TimeSlice> LaneBuilder::end_gap(Nanos time, const OffCpu& off, const ProgramState& program, Windows& windows,
-                                          std::uint64_t sleeps) {
+                                          Switches switches) {
   if (!gap_from_) advance(time, off, false);
   time = std::max(time, until_);
   const TimeRange gap{gap_from(), time};
@@ -112,7 +114,7 @@ std::span<TimeSlice> LaneBuilder::end_gap(Nanos time, const OffCpu& off, const P
     add_short(gap, program.scope, program.kind.value_or(unknown > 0 ? TimeKind::unknown : TimeKind::running), length, 0,
               std::nullopt);
   } else if (length > 0 && windows.touches(gap.from, gap.to)) {
-    correct_gap(time, off, sleeps);
+    correct_gap(time, off, switches);
     for (TimeSlice& slice : gap_) {
       slice.scope = program.scope;
       slice.gap = gap;

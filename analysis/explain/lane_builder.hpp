@@ -17,6 +17,12 @@ class LaneBuilder {
     bool waits_for_lock = false;
   };
 
+  // In a gap that ends with a reading of the thread's totals.
+  struct Switches {
+    std::uint32_t sleeps = 0;
+    std::uint32_t preemptions = 0;
+  };
+
   TimelineLane* lane = nullptr;
   std::optional<std::uint32_t> cpu;  // that it was last seen on
 
@@ -29,9 +35,9 @@ class LaneBuilder {
   TimeSlice* advance(Nanos time, const OffCpu& off, bool kept);
 
   // An event of its own ends the gap. Returns the slices that it has added for this gap alone, for the caller to
-  // complete. `sleeps` is the number of voluntary switches, if the event is a reading of the thread's totals.
+  // complete.
   std::span<TimeSlice> end_gap(Nanos time, const OffCpu& off, const ProgramState& program, Windows& windows,
-                               std::uint64_t sleeps = 0);
+                               Switches switches);
 
   // The same for a gap that touches no window.
   void skip_gap(Nanos time, const OffCpu& off) {
@@ -52,7 +58,7 @@ class LaneBuilder {
   void flush();
 
  private:
-  void correct_gap(Nanos time, const OffCpu& off, std::uint64_t sleeps);
+  void correct_gap(Nanos time, const OffCpu& off, Switches switches);
   void divide(Nanos from, Nanos to, const OffCpu& off);
 
   std::optional<Nanos> gap_from_;

@@ -69,7 +69,8 @@ struct TimeSlice {
   std::optional<NameId> scope = {};
   const ScopeCall* call = nullptr;
   std::optional<TimeRange> gap = {};
-  Nanos slack = 0;  // how much sooner it may really have ended
+  Nanos slack = 0;             // how much sooner it may really have ended
+  std::uint32_t switches = 1;  // how many waits for a CPU it is the sum of
   std::optional<std::uint32_t> cpu = {};
   const WaitDetails* details = nullptr;
   std::uint64_t calls = 0;  // of the scope, that began in it

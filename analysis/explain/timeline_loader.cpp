@@ -134,7 +134,8 @@ class TimelineLoader final : public ScopeVisitor {
     if (clock == nullptr) return;
     if (is_program_event(event.type)) return follow_program(event, end_gap(*event.thread, event.time));
     if (event.type != EventType::thread_usage) return follow_scheduler(event, *clock);
-    LaneState& state = end_gap(*event.thread, event.time, event.bits(Field::sleeps));
+    LaneState& state =
+        end_gap(*event.thread, event.time, {event.number(Field::sleeps), event.number(Field::preemptions)});
     const auto major = static_cast<double>(event.amount(Field::major_faults));
     add_evidence(state, event.time, Evidence::Type::count, "faults",
                  major + static_cast<double>(event.amount(Field::minor_faults)));
@@ -212,7 +213,7 @@ class TimelineLoader final : public ScopeVisitor {
     return slot == kNoSlot ? nullptr : open_[slot].call;
   }
 
-  LaneState& end_gap(const Thread& thread, Nanos time, std::uint64_t sleeps = 0) {
+  LaneState& end_gap(const Thread& thread, Nanos time, LaneBuilder::Switches switches = {}) {
     LaneState& state = state_of(thread);
     if (state.builder.has_begun() && !windows_.touches(state.builder.gap_from(), time)) {
       state.builder.skip_gap(time, state.clock->off_at(time));
@@ -221,7 +222,7 @@ class TimelineLoader final : public ScopeVisitor {
     LaneBuilder::ProgramState program{innermost(state), std::nullopt, state.waits_for_lock};
     if (state.top != kNoSlot && (open_[state.top].site->flags & kOwnSite) != 0) program.kind = TimeKind::tracer;
     if (state.top != kNoSlot && open_[state.top].site->is_idle) program.kind = TimeKind::idle;
-    for (TimeSlice& slice : state.builder.end_gap(time, state.clock->off_at(time), program, windows_, sleeps))
+    for (TimeSlice& slice : state.builder.end_gap(time, state.clock->off_at(time), program, windows_, switches))
       slice.call = call_of(state.top);
     return state;
   }

@@ -47,9 +47,10 @@ constexpr double kSpinDelayShare = 0.005;
 // However short the wait is, neither delay may be more than this share of it.
 constexpr double kMostDelayShare = 0.15;
 
-// A thread that waits for a CPU may be yielding on purpose if it runs for less than this share of the time. It may be
-// spinning if this share of its running time is more than it usually needs.
-constexpr double kYieldingShare = 0.08;
+// A thread that waits for a CPU may be yielding on purpose if it gets the CPU this often, and for less than this time
+// on average. It may be spinning if this share of its running time is more than it usually needs.
+constexpr Nanos kFewestYields = 3;
+constexpr Nanos kYieldingTurn = 100 * kMicrosecond;
 constexpr double kSpinningShare = 0.75;
 
 // A scope that waits in many short intervals is polling, if the longest is less than this share of them all.

@@ -68,11 +68,17 @@ void each_end_of_work(const TimelineLane& lane, TimeRange wait, Nanos length, co
   if (slices.empty() || slices.back().to < range.to) offer(busy.from, busy.to);
 }
 
-// A thread that waits for a CPU is waiting for work as well if it hardly runs, as in a loop that yields, or if it also
-// runs for much longer than usual, as in a loop that spins.
+// A thread that waits for a CPU is waiting for work as well if it keeps giving the CPU up at once, as in a loop that
+// yields, or if it also runs for much longer than usual, as in a loop that spins.
 bool may_yield_or_spin(const Wait& wait, UsualWork& usual) {
-  const Nanos running = wait.activity.longest.actor.lane->time_of(TimeKind::running, wait.range);
-  return running <= share_of(wait.range.to - wait.range.from, tolerance::kYieldingShare) ||
+  const TimelineLane& lane = *wait.activity.longest.actor.lane;
+  const Nanos running = lane.time_of(TimeKind::running, wait.range);
+  Nanos turns = 0;
+  for (const TimeSlice& slice : lane.slices_in(wait.range))
+    turns +=
+        slice.kind == TimeKind::preempted && !slice.after_waking && slice.time_in(wait.range) > 0 ? slice.switches : 0;
+  if (turns >= tolerance::kFewestYields && running < turns * tolerance::kYieldingTurn) return true;
+  return running > share_of(wait.range.to - wait.range.from, tolerance::kLeastCauseShare) &&
          usual.excess_of({wait.activity.scope, TimeKind::running, running}) >
              share_of(running, tolerance::kSpinningShare);
 }
@@ -113,7 +119,7 @@ Wait::Wait(const Activity& activity, Nanos excess)
     range = activity.range;
     slack = std::max(slack, sleeps ? interval.time : 0);
   } else if (!sleeps && interval.last != nullptr && interval.last->gap) {
-    range = *interval.last->gap;
+    range = {std::max(interval.last->gap->from, interval.looked_from), interval.last->gap->to};
     this->excess = std::min(this->excess, interval.time);
   } else {
     // It has slept many times between two events, and so may have noticed one sleep late.
@@ -143,7 +149,7 @@ bool Wait::ends_with(const TimelineLane& lane, Nanos end) const {
 }
 
 std::optional<AwaitedWork> infer_awaited_work(const WindowTimeline& timeline, const Wait& wait, UsualWork& usual,
-                                              const TimelineLane* left_out) {
+                                              std::vector<const TimelineLane*> waiters) {
   const Activity& own = wait.activity;
   const TimelineLane* waiter = own.longest.actor.lane;
   const Nanos length = wait.range.to - wait.range.from;
@@ -151,11 +157,12 @@ std::optional<AwaitedWork> infer_awaited_work(const WindowTimeline& timeline, co
   if (own.kind == TimeKind::preempted && !may_yield_or_spin(wait, usual)) return std::nullopt;
 
   std::optional<AwaitedWork> best;
-  Nanos most_excess = share_of(wait.excess, tolerance::kUnusualShare);
+  std::pair<bool, Nanos> best_rank;
+  waiters.push_back(waiter);
   for (const TimelineLane& lane : timeline.lanes) {
     const bool can_be_awaited =
         (lane.recording == waiter->recording || wait.sleeps) && (lane.is_track || !waits_for_no_thread(own));
-    if (&lane == waiter || &lane == left_out || !can_be_awaited) continue;
+    if (!can_be_awaited || std::ranges::find(waiters, &lane) != waiters.end()) continue;
     std::optional<Nanos> end;
     each_end_of_work(lane, wait.range, share_of(wait.excess, tolerance::kCoveredShare), [&](Nanos time) {
       if ((!end || std::abs(time - wait.range.to) < std::abs(*end - wait.range.to)) && wait.ends_with(lane, time))
@@ -181,7 +188,7 @@ std::optional<AwaitedWork> infer_awaited_work(const WindowTimeline& timeline, co
       const bool has_other_reason = stall != nullptr && (stall->object != "futex" || stall->awaited_tid());
       if (woke_later) continue;
       if (!wait.sleeps && !has_other_reason && work.kind != TimeKind::lock) {
-        const std::optional<AwaitedWork> next = infer_awaited_work(timeline, Wait(work, work.time), usual, waiter);
+        const std::optional<AwaitedWork> next = infer_awaited_work(timeline, Wait(work, work.time), usual, waiters);
         if (!next && stall != nullptr) continue;
       }
     }
@@ -190,8 +197,13 @@ std::optional<AwaitedWork> infer_awaited_work(const WindowTimeline& timeline, co
     Nanos excess = 0;
     for (const Activity& activity : activities)
       excess += activity.scope == work.scope ? std::max<Nanos>(usual.excess_of(activity), 0) : 0;
-    if (excess <= most_excess) continue;
-    most_excess = excess;
+    if (excess <= share_of(wait.excess, tolerance::kUnusualShare)) continue;
+
+    // A sleeper may be only another waiter, so work comes before it, and so does a sleeper that woke sooner.
+    const bool sleeps = is_asleep(work.kind) || work.kind == TimeKind::lock;
+    const std::pair rank(!sleeps, sleeps ? -*end : excess);
+    if (best && rank <= best_rank) continue;
+    best_rank = rank;
     best = {&lane, range};
   }
   return best;

@@ -47,7 +47,8 @@ struct AwaitedWork {
   TimeRange range;
 };
 
+// `waiters` are the threads that are waiting for this wait to end, and so cannot be what it waits for.
 std::optional<AwaitedWork> infer_awaited_work(const WindowTimeline& timeline, const Wait& wait, UsualWork& usual,
-                                              const TimelineLane* left_out = nullptr);
+                                              std::vector<const TimelineLane*> waiters);
 
 }  // namespace tacho

@@ -24,11 +24,13 @@ TimeRange within(TimeRange range, TimeRange limits) {
 // Each function gives the other side of a wait by one kind of evidence, if the trace has that.
 class WaitFollower {
  public:
-  WaitFollower(const Trace& trace, const WindowTimeline& timeline, UsualWork& usual, const Wait& wait)
+  WaitFollower(const Trace& trace, const WindowTimeline& timeline, UsualWork& usual, const Wait& wait,
+               std::span<const Activity> earlier)
       : trace_(trace),
         timeline_(timeline),
         usual_(usual),
         wait_(wait),
+        earlier_(earlier),
         activity_(wait.activity),
         interval_(activity_.longest) {}
 
@@ -184,7 +186,11 @@ class WaitFollower {
   }
 
   [[nodiscard]] std::optional<Link> by_times() const {
-    const std::optional<AwaitedWork> work = infer_awaited_work(timeline_, wait_, usual_);
+    std::vector<const TimelineLane*> waiters;
+    for (const Activity& any : earlier_) {
+      if (any.kind != TimeKind::suspended) waiters.push_back(any.longest.actor.lane);
+    }
+    const std::optional<AwaitedWork> work = infer_awaited_work(timeline_, wait_, usual_, waiters);
     return work ? std::optional(link_to(awaited, work->lane, work->range)) : std::nullopt;
   }
 
@@ -203,6 +209,7 @@ class WaitFollower {
   const WindowTimeline& timeline_;
   UsualWork& usual_;
   const Wait& wait_;
+  std::span<const Activity> earlier_;  // the waits that lead to this one
   const Activity& activity_;
   const Interval& interval_;
 };
@@ -245,7 +252,7 @@ void follow_waits(const Trace& trace, const WindowTimeline& timeline, UsualWork&
   for (bool inferred = false; cause.chain.size() < kLongestChain;) {
     const Activity activity = visited.back();
     const Wait wait(activity, visited.size() == 1 ? cause.excess : activity.time);
-    std::optional<Link> link = WaitFollower(trace, timeline, usual, wait).other_side();
+    std::optional<Link> link = WaitFollower(trace, timeline, usual, wait, visited).other_side();
     if (!link) return;
     cause.deadlock = closes_circle(cause, *link);
     if (!cause.deadlock) link->meanwhile = activities_of(timeline, usual, activity, *link);

@@ -1,5 +1,7 @@
 find_package(fmt REQUIRED)
 find_package(pugixml REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(TACHO_HTTPLIB REQUIRED QUIET IMPORTED_TARGET cpp-httplib)
 
 add_executable(tacho_fuzz_subject subject.cpp)
 tacho_target(tacho_fuzz_subject)
@@ -11,7 +13,7 @@ tacho_unity(support support ../collectors/etw/fake_etw.cpp ../collectors/etw/rec
 add_library(tacho_fuzz_targets STATIC ${support}
   etw.cpp ftrace.cpp made_seeds.cpp pcm.cpp perf.cpp profile.cpp recovery.cpp settings.cpp sink.cpp target.cpp trace.cpp
   "$<FILTER:$<TARGET_OBJECTS:tacho_command>,EXCLUDE,/main\\.cpp\\.o$>"
-  "$<FILTER:$<TARGET_OBJECTS:tacho>,INCLUDE,/(tacho_settings_[0-9]+|settings/[a-z_]+)\\.cpp\\.o$>"
+  "$<FILTER:$<TARGET_OBJECTS:tacho>,INCLUDE,/(tacho_settings|settings/[a-z_]+)\\.cpp\\.o$>"
   $<TARGET_OBJECTS:tacho_collectors>)
 tacho_target(tacho_fuzz_targets)
 add_dependencies(tacho_fuzz_targets tacho_command tacho_fuzz_subject)
@@ -20,7 +22,7 @@ target_compile_definitions(tacho_fuzz_targets PRIVATE TACHO_COMMAND="${command}"
   TACHO_FUZZ_SUBJECT="$<TARGET_FILE:tacho_fuzz_subject>" TACHO_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_include_directories(tacho_fuzz_targets PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(tacho_fuzz_targets SYSTEM PRIVATE ${TACHO_ZSTD_INCLUDE_DIR})
-target_link_libraries(tacho_fuzz_targets PUBLIC tacho_analysis pugixml::pugixml)
+target_link_libraries(tacho_fuzz_targets PUBLIC tacho_analysis pugixml::pugixml PkgConfig::TACHO_HTTPLIB)
 
 add_executable(tacho_fuzz_replay replay.cpp)
 tacho_target(tacho_fuzz_replay)

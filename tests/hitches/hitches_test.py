@@ -29,8 +29,9 @@ def check_demo(trace: Path, _printed: str) -> None:
     roots = {frame["number"]: frame["causes"][0]["root"] for frame in frames if frame["causes"]}
     assert (roots[45]["scope"], roots[45]["kind"]) == ("physics", "running"), (trace, roots[45])
     assert (roots[90]["scope"], roots[90]["kind"]) == ("read level", "blocked"), (trace, roots[90])
-    # Which scope loses the CPU to the shader compilers is up to the scheduler.
-    assert roots[135]["kind"] == "preempted", (trace, roots[135])
+    # Which of the next frames and scopes lose the CPU to the shader compilers is up to the scheduler.
+    worst = next(frame["number"] for frame in frames if 135 <= frame["number"] < 143)
+    assert roots[worst]["kind"] == "preempted", (trace, roots[worst])
 
 
 def check_in_guest(program: Path, folder: Path) -> None:

@@ -10,11 +10,13 @@
 #include <cstring>
 #include <string>
 
-#include "tests/hitches/scene.hpp"
+#include "tests/hitches/rivals.hpp"
 
 namespace {
 
 using scene::check;
+
+constexpr int kThrottledFrame = 30;
 
 void write_file(const std::string& path, std::string_view text) {
   const int file = open(path.c_str(), O_WRONLY);
@@ -46,19 +48,21 @@ int main(int argc, char** argv) {
           mount("cgroup", "/sys/fs/cgroup", "cgroup2", MS_RDONLY, nullptr) == 0);
   }
 
-  scene::play_frames([&](int n) {
-    if (n == 1 && mode == "late") write_file(limited + "/cpu.max", "100000 300000");
-    if (n == scene::kPlanted) {
-      TRACE_SCOPE("simulate");
-      const long long enough = throttled_nanoseconds(cpu_stat) + 100 * scene::kMillisecond;
-      while (throttled_nanoseconds(cpu_stat) < enough) scene::work(1);
-    } else if (n == scene::kPlanted + 1) {
-      TRACE_SCOPE("render");
-      rivals.compete(120);
-    } else {
-      TRACE_SCOPE("idle");
-      scene::work(1);
-      usleep(15'000);
-    }
-  });
+  scene::play_frames(
+      [&](int n, bool /*planted*/) {
+        if (n == 1 && mode == "late") write_file(limited + "/cpu.max", "100000 300000");
+        if (n == kThrottledFrame) {
+          TRACE_SCOPE("simulate");
+          const long long enough = throttled_nanoseconds(cpu_stat) + scene::to_ns(100);
+          while (throttled_nanoseconds(cpu_stat) < enough) scene::work(1);
+        } else if (n == kThrottledFrame + 1) {
+          TRACE_SCOPE("render");
+          rivals.compete(120);
+        } else {
+          TRACE_SCOPE("idle");
+          scene::work(1);
+          usleep(15'000);
+        }
+      },
+      50);
 }

@@ -123,6 +123,38 @@ TEST_CASE_METHOD(MadeGame, "Unusual work is the root of a wait only if the wait 
                                         : R"({"scope": "wait", "thread_name": "main", "inferred": false})");
 }
 
+TEST_CASE_METHOD(MadeGame, "A thread that waits for the same work is not blamed, although it wakes first") {
+  const Stream fellow = builder.thread(102, "fellow");
+  const std::string its_scope = GENERATE("barrier", "another wait");
+  play(60, [&](int frame) {
+    const Nanos wait = frame == 30 ? 50'000 : 1000;
+    scope(worker, now + 100, now + wait - 60, "solve");
+    scope(fellow, now, now + wait - 30, its_scope);
+    sleeps(102, now + 1);
+    runs(102, now + wait - 31);
+    blocked_step("barrier", wait);
+  });
+  const Json cause = explained()["slowest"].at(0)["causes"].at(0);
+  CHECK(cause["waited_for"].size() == 1);
+  check_members(cause["root"], R"({"scope": "solve", "thread_name": "worker"})");
+}
+
+TEST_CASE_METHOD(MadeGame,
+                 "A thread that yields waits for the work that has its CPU, and one that is preempted does not") {
+  const Nanos turns = GENERATE(1, 10);
+  play(60, [&](int frame) {
+    const Nanos wait = frame == 30 ? 50'000 : 1000;
+    scope(worker, now, now + wait - 20, "job");
+    for (Nanos turn = 0; turn < turns; ++turn) {
+      preempted(kMain, now + turn * wait / turns + 5);
+      runs(kMain, now + (turn + 1) * wait / turns - 5);
+    }
+    step("wait", wait);
+  });
+  check_members(explained()["slowest"].at(0)["causes"].at(0)["root"],
+                turns == 1 ? R"({"scope": "wait", "kind": "preempted"})" : R"({"scope": "job", "inferred": true})");
+}
+
 TEST_CASE_METHOD(MadeGame, "explain shows the unusual arguments around a root, and the unusual instants") {
   play(60, [&](int frame) {
     const bool is_slow = frame == 30;

@@ -91,7 +91,7 @@ std::string headline(const Explanations& all, const Explanation& slow) {
       " at {} ({}) {} {}", show_moment(all, subject.begin),
       show_date(wall_time_of(*all.trace, *subject.thread.recording, subject.begin), DatePrecision::nanoseconds),
       subject.open ? "had not ended after" : "took", show_duration(subject.duration));
-  if (subject.idle > 0) text += fmt::format(", of which {} was idle", show_duration(subject.idle));
+  if (subject.idle > subject.duration / 100) text += fmt::format(", of which {} was idle", show_duration(subject.idle));
   if (all.options.ignores_preemption)
     text += fmt::format(", or {} without its waits for a CPU", show_duration(subject.duration - subject.ignored));
   return text + (slow.typical ? fmt::format("; a typical one takes {}.", show_duration(slow.typical))
