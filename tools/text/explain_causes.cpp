@@ -72,6 +72,10 @@ class CauseSentences {
     lines_ = {what_happened() + "."};
     add_stalls("It", activity);
     add_findings(activity, cause_.findings);
+    if (repeats_root()) {
+      lines_.push_back(fmt::format("It has the same root{}.", cause_.root_is_inferred ? " (inferred)" : ""));
+      return std::move(lines_);
+    }
     if (!cause_.chain.empty() && cause_.chain.front().job == nullptr && activity.stalls.empty() &&
         activity.intervals > 1 && cause_.chain.front().waited < activity.time - activity.time / 5) {
       lines_.push_back(fmt::format("In the longest of its {} waits:", show_count(activity.intervals)));
@@ -105,6 +109,15 @@ class CauseSentences {
   }
 
  private:
+  // Whether its waits lead to the same root as those of the cause before it.
+  [[nodiscard]] bool repeats_root() const {
+    if (&cause_ == slow_.causes.data() || !cause_.other_root) return false;
+    const std::optional<Activity>& before = (&cause_ - 1)->other_root;
+    const Activity& root = cause_.root();
+    return before && before->scope == root.scope && before->kind == root.kind &&
+           before->longest.actor.lane == root.longest.actor.lane;
+  }
+
   [[nodiscard]] std::string quoted(NameId name) const { return in_quotes(trace_.label(name)); }
   [[nodiscard]] std::string in_scope(std::optional<NameId> scope) const {
     return scope ? "in " + quoted(*scope) : "outside any scope";
