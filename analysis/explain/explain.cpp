@@ -99,7 +99,7 @@ class Explainer {
 
  private:
   [[nodiscard]] bool is_wanted(const Occurrence& occurrence) const {
-    return (!options_.id || occurrence.id == *options_.id) &&
+    return (!options_.id || (occurrence.is_async() && occurrence.id == *options_.id)) &&
            (!options_.threads || options_.threads->contains(occurrence.thread.serial));
   }
 
@@ -184,12 +184,15 @@ class Explainer {
     }
     std::ranges::stable_sort(tails, std::greater(), &SeriesTail::excess);
     all_.tails.reserve(kMostTails);
+    all_.tails_left_out = tails.size() - std::min(tails.size(), kMostTails);
     for (const SeriesTail& tail : std::span(tails).first(std::min(tails.size(), kMostTails))) {
       const Nanos typical = tail.typical.front()->duration - tail.typical.front()->ignored;
       Explanation& mean =
           all_.tails
-              .emplace_back(
-                  Tail{tail.key->second, tail.members.size(), {tail.members.front(), nullptr, typical, tail.excess}})
+              .emplace_back(Tail{tail.key->second,
+                                 tail.members.size(),
+                                 tail.members.front()->idle + tail.typical.front()->idle > 0,
+                                 {tail.members.front(), nullptr, tail.typical.front()->busy(), tail.excess}})
               .mean;
       questions_.push_back({&mean, tail.members, tail.typical, true});
       for (const Occurrence* member : tail.members) {
@@ -269,7 +272,7 @@ SummaryAndExplanations explain(Trace& trace, const ExplainOptions& options, cons
     throw std::runtime_error(unknown_name_message(trace, result.summary, *options.name));
   all.has_all_hitches = all.names.size() < kMostSeries;
   for (const auto& [key, series] : all.series) {
-    all.occurrences += series.count();
+    all.occurrences += series.asked_count();
     all.has_all_hitches &= series.is_complete();
   }
   Explainer(trace, all).explain();

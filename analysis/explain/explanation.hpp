@@ -27,13 +27,16 @@ struct Link {
   std::optional<std::uint32_t> cpu = {};
   bool is_plain_mutex = false;  // its holder is known from a stall, and `name` is its address
   bool estimated = false;       // `waited` is
+  bool may_not_wait = false;    // the waiter was running, and is only taken to have been spinning
   TimeRange range = {0, 0};     // in which the other side is looked at
   Nanos waited = 0;
   Nanos in_trace = 0;                    // of that, how long threads of the trace had the CPU
   std::vector<Activity> meanwhile = {};  // what the actor, or the CPU, did in that time, the most unusual first
 
   // Whether only the times suggest it.
-  [[nodiscard]] bool is_inferred() const { return relation == Relation::awaited || relation == Relation::finisher; }
+  [[nodiscard]] bool is_inferred() const {
+    return relation == Relation::awaited || relation == Relation::finisher || may_not_wait;
+  }
 };
 constexpr std::array<std::string_view, 9> kRelationNames = {"lock_holder", "job",    "waker", "resumer", "finisher",
                                                             "cpu",         "joined", "span",  "awaited"};
@@ -119,6 +122,7 @@ struct ExplainedPhase {
 struct Tail {
   std::optional<std::string> group;  // the value of ExplainOptions::by
   std::size_t count = 0;
+  bool has_idle_time = false;  // which its durations leave out
   Explanation mean;
 };
 
@@ -126,7 +130,6 @@ struct ExplainOptions : OccurrenceOptions {
   static constexpr std::size_t kMost = 100;
 
   std::size_t most = 5;
-  TimeRange range = {};  // in which they begin
   std::optional<double> percentile = {};
   std::optional<std::unordered_set<std::uint64_t>> threads = {};  // by serial
 };
@@ -146,6 +149,7 @@ struct Explanations {
   std::vector<CommonRoot> roots = {};  // the most excess first
   std::vector<ExplainedPhase> phases = {};
   std::vector<Tail> tails = {};
+  std::size_t tails_left_out = 0;
 
   std::vector<std::string> unknowns = {};  // what the trace cannot tell, and which setting would
 

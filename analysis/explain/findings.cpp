@@ -110,6 +110,7 @@ ActivityFindings FindingsGatherer::findings_of(const Activity& activity, const B
   for (const Breakdown* sample : typical) usual.push_back(sums_of(*sample, activity.scope, Evidence::Type::count));
   for (const auto& [name, value] : counts) {
     std::vector<double> values;
+    values.reserve(usual.size());
     for (Sums& sums : usual) values.push_back(sums[name]);
     // "faults" come from the thread's own totals, and "page-faults" from a counter, which is more exact.
     const ComparedFigure figure{name == "faults" ? "page-faults" : name, value, median_of(values)};

@@ -160,6 +160,8 @@ class Blocks {
     for (std::size_t index = first; index-- > 0;) add_quick(index);
     for (std::size_t index = usual.size() < kFewestOfSide ? after : sample_.size(); index < sample_.size(); ++index)
       add_quick(index);
+    // A phase that fills the series has a quick block inside it.
+    for (std::size_t index = usual.empty() ? first : after; index < after; ++index) add_quick(index);
 
     const Occurrences members = spread_over(sample_.subspan(first, after - first), kMostNeighbours);
     const Nanos more = median_figure(members, &Occurrence::busy) - median_figure(usual, &Occurrence::busy);

@@ -14,7 +14,7 @@ Actor LinkRecorder::actor_of(const Thread& thread) const {
 
 void LinkRecorder::add_wait(const Actor& waiter, const std::optional<LockWait>& wait) {
   if (!wait || !windows_.touches(wait->from, wait->to)) return;
-  if ((timeline_.is_partial |= timeline_.lock_waits.size() == kMostLinks)) return;
+  if (!timeline_.has_room(timeline_.lock_waits.size(), kMostLinks)) return;
   SeenLockWait& seen = timeline_.lock_waits.emplace_back(SeenLockWait{waiter, wait->name, {wait->from, wait->to}});
   seen.holds = wait->holds;
   if (!wait->behind) return;
@@ -45,10 +45,12 @@ Job* LinkRecorder::add_flow_step(const Event& event) {
   const Actor actor = actor_of(thread);
   if (before && before->job != nullptr) before->job->taken_by = actor;
 
-  // A job that began before a window may end in it.
-  const bool is_near = windows_.at(event.time).grain > 0 || windows_.at(event.time).range.to - event.time < kSecond / 4;
+  // A job that began before a window may end in it. Such jobs get only a part of the room.
+  const Windows::Section& section = windows_.at(event.time);
+  const bool is_near =
+      section.grain > 0 || (section.range.to - event.time < kSecond / 4 && early_jobs_++ < kMostLinks / 4);
   Job* job = nullptr;
-  if (is_near && timeline_.jobs.size() < kMostLinks) {
+  if (is_near && timeline_.has_room(timeline_.jobs.size(), kMostLinks)) {
     job = &timeline_.jobs.emplace_back(
         Job{.flow = event.name, .id = id, .actor = actor, .begin = event.time, .step = event.time, .end = event.time});
     if (before) job->started_by = before->first_actor;

@@ -44,6 +44,7 @@ class LinkRecorder {
   LaneOf lane_of_;
   Locks locks_;
   ByLink<LastStep> flows_;
+  std::size_t early_jobs_ = 0;
 };
 
 }  // namespace tacho

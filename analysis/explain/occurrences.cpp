@@ -17,7 +17,6 @@ constexpr Nanos kParts = 256;
 constexpr std::size_t kSlowestInPart = 8;
 
 constexpr std::size_t kMostFirstNames = 32;
-constexpr std::size_t kMostCollectedSeries = 256;
 constexpr std::size_t kMostPinned = 4096;
 
 bool is_earlier(const Occurrence& a, const Occurrence& b) {
@@ -30,8 +29,8 @@ bool is_slower(const Occurrence& a, const Occurrence& b) {
 
 }  // namespace
 
-OccurrenceSeries::OccurrenceSeries(TimeRange span, std::size_t sample_size)
-    : start_(span.from), sample_size_(sample_size), slowest_floor_(kParts), slowest_(kParts) {
+OccurrenceSeries::OccurrenceSeries(TimeRange span, TimeRange asked, std::size_t sample_size)
+    : start_(span.from), asked_(asked), sample_size_(sample_size), slowest_floor_(kParts), slowest_(kParts) {
   while ((span.to - span.from) >> part_shift_ >= kParts) ++part_shift_;
 }
 
@@ -68,6 +67,7 @@ void OccurrenceSeries::add_to_slowest(const Occurrence& occurrence) {
 
 void OccurrenceSeries::merge(const OccurrenceSeries& other) {
   count_ += other.count_;
+  asked_count_ += other.asked_count_;
   for (const Occurrence& occurrence : other.sample_) add_to_sample(occurrence);
   for (const std::vector<Occurrence>& part : other.slowest_) {
     for (const Occurrence& occurrence : part) add_to_slowest(occurrence);
@@ -142,10 +142,11 @@ bool OccurrenceCollector::wants(const Scope& scope) {
 OccurrenceSeries& OccurrenceCollector::series_of(Part& part, NameId name, std::optional<std::string> value) const {
   if (!value && name < part.by_name.size() && part.by_name[name] != nullptr) return *part.by_name[name];
   // Past the limit, further values share the series of the occurrences that have none.
-  if (value && part.series.size() >= kMostCollectedSeries && !part.series.contains({name, value})) value.reset();
+  if (value && part.series.size() >= kMostSeries && !part.series.contains({name, value})) value.reset();
   const bool is_further_value = value && part.series.size() > kSeriesWithLargeSample;
   OccurrenceSeries& series =
-      part.series.try_emplace({name, value}, span_, is_further_value ? kSmallSample : sample_sizes_[name])
+      part.series
+          .try_emplace({name, value}, span_, options_.range, is_further_value ? kSmallSample : sample_sizes_[name])
           .first->second;
   if (value) return series;
   if (name >= part.by_name.size()) part.by_name.resize(name + std::size_t{1});

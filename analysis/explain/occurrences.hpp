@@ -56,11 +56,12 @@ struct Occurrence {
 // The occurrences of one name, or of one name and one value of an argument.
 class OccurrenceSeries {
  public:
-  OccurrenceSeries(TimeRange span, std::size_t sample_size);
+  OccurrenceSeries(TimeRange span, TimeRange asked, std::size_t sample_size);
 
   // Counts an occurrence, and tells whether add() would keep it.
   bool count(Nanos begin, Nanos busy) {
     ++count_;
+    asked_count_ += asked_.holds(begin) ? 1 : 0;
     return hash_of(begin) <= sample_limit_ || busy >= slowest_floor_[part_of(begin)];
   }
   void add(const Occurrence& occurrence);
@@ -70,7 +71,8 @@ class OccurrenceSeries {
   // Call it before any of the rest.
   void finish();
 
-  [[nodiscard]] std::uint64_t count() const { return count_; }  // of the finished ones
+  [[nodiscard]] std::uint64_t count() const { return count_; }              // of the finished ones
+  [[nodiscard]] std::uint64_t asked_count() const { return asked_count_; }  // those of them in OccurrenceOptions::range
   [[nodiscard]] bool is_complete() const { return sample_.size() == count_; }
 
   // Each is in the order of time. The candidates are all that have been kept, unfinished ones too.
@@ -91,9 +93,11 @@ class OccurrenceSeries {
   void trim_sample();
 
   Nanos start_;
+  TimeRange asked_;
   int part_shift_ = 0;
   std::size_t sample_size_;
   std::uint64_t count_ = 0;
+  std::uint64_t asked_count_ = 0;
   std::uint64_t sample_limit_ = UINT64_MAX;
   std::vector<Occurrence> sample_;
   std::vector<Nanos> slowest_floor_;  // by part: the least that is kept there, once it is full
@@ -103,6 +107,7 @@ class OccurrenceSeries {
 
 struct OccurrenceOptions {
   std::optional<std::string> name = {};
+  TimeRange range = {};  // in which those to explain begin; their neighbours may lie outside it
   ArgumentFilter where = {};
   std::optional<std::string> by = {};  // the key of an argument
   std::optional<Id> id = {};           // the async spans that have it are kept whatever they took
@@ -114,6 +119,9 @@ struct OccurrenceOptions {
 class OccurrenceCollector final : public ScopeVisitor {
  public:
   using Key = std::pair<NameId, std::optional<std::string>>;  // with the value of OccurrenceOptions::by
+
+  // Further values of OccurrenceOptions::by share one series.
+  static constexpr std::size_t kMostSeries = 256;
 
   // Without `names`, it is another pass's listener and takes the first names that it meets and that may be chosen.
   OccurrenceCollector(Trace& trace, TimeRange range, const OccurrenceOptions& options,

@@ -205,6 +205,12 @@ struct WindowTimeline {
   std::map<const Occurrence*, OccurrenceDetails> details;
   bool is_partial = false;  // the windows held too much to keep it all
 
+  // Whether a list of this size may grow. If not, the timeline is partial.
+  bool has_room(std::size_t size, std::size_t most) {
+    is_partial |= size >= most;
+    return size < most;
+  }
+
   // The thread that had this tid in the range, if it is known.
   [[nodiscard]] const TimelineLane* find_lane(const Recording& recording, std::uint32_t tid, TimeRange range) const;
 };

@@ -106,15 +106,15 @@ class TimelineLoader final : public ScopeVisitor {
     if (!windows_.touches(range.from, range.to)) return;
     OccurrenceDetails* details = note_occurrence(scope, scope.origin);
     if (scope.site->type == EventType::span) {
-      if (given_spans_.size() < kMostEvidence)
-        given_spans_.push_back({&recording,
-                                walker_.reader().trace().names()[scope.name].variant,
-                                {scope.site, scope.name, range.from, range.to}});
-      if (given_spans_.size() < kMostEvidence)
-        given_spans_.back().call.arguments.merge(scope.args.subspan(kSpanFields));
+      if (!timeline_.has_room(given_spans_.size(), kMostEvidence)) return;
+      given_spans_.push_back({&recording,
+                              walker_.reader().trace().names()[scope.name].variant,
+                              {scope.site, scope.name, range.from, range.to}});
+      given_spans_.back().call.arguments.merge(scope.args.subspan(kSpanFields));
     } else if (scope.site->type == EventType::begin) {
       links_.fiber_done(scope.origin, scope.id.low, range.to);
-    } else if (scope.finished && (details != nullptr || timeline_.spans.size() < kMostProgramEvents)) {
+    } else if (scope.finished &&
+               (details != nullptr || timeline_.has_room(timeline_.spans.size(), kMostProgramEvents))) {
       timeline_.spans.push_back(
           {TurnKey::of_link(recording, scope.name, scope.id), scope.name, scope.id, range, lane_of(scope.origin)});
       ended_span_ = {&timeline_.spans.back(), details};
@@ -263,8 +263,8 @@ class TimelineLoader final : public ScopeVisitor {
     OccurrenceDetails* details = nullptr;
     for (auto [entry, end] = by_begin_.equal_range(scope.begin); entry != end; ++entry) {
       const Occurrence& occurrence = *entry->second;
-      if (occurrence.name != scope.name || occurrence.thread.tid != thread.tid ||
-          occurrence.thread.recording != thread.recording)
+      if (occurrence.name != scope.name || occurrence.site->type != scope.site->type ||
+          occurrence.thread.tid != thread.tid || occurrence.thread.recording != thread.recording)
         continue;
       if (occurrence.is_async() && occurrence.id != static_cast<const LooseScope&>(scope).id) continue;
       details = &timeline_.details[&occurrence];
@@ -344,8 +344,7 @@ class TimelineLoader final : public ScopeVisitor {
   }
 
   Evidence* add_evidence(LaneState& state, Nanos time, Evidence::Type type, std::string_view name, double amount) {
-    if (amount == 0 || windows_.at(time).grain == 0 || (timeline_.is_partial |= ++evidence_ > kMostEvidence))
-      return nullptr;
+    if (amount == 0 || windows_.at(time).grain == 0 || !timeline_.has_room(evidence_++, kMostEvidence)) return nullptr;
     return &state.builder.lane->evidence.emplace_back(
         Evidence{time, type, innermost(state), std::string(name), amount});
   }
@@ -392,7 +391,9 @@ class TimelineLoader final : public ScopeVisitor {
   }
 
   void note_program_event(std::vector<ProgramEvent>& events, const Event& event, double value) {
-    if (event.thread == nullptr || windows_.at(event.time).grain == 0 || events.size() == kMostProgramEvents) return;
+    if (event.thread == nullptr || windows_.at(event.time).grain == 0 ||
+        !timeline_.has_room(events.size(), kMostProgramEvents))
+      return;
     ProgramEvent& kept = events.emplace_back(ProgramEvent{event.recording, event.time, event.name, value});
     if (event.type == EventType::instant) kept.arguments.merge(event.args);
   }

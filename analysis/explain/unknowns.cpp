@@ -1,5 +1,7 @@
 #include "analysis/explain/unknowns.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 
@@ -106,6 +108,17 @@ std::vector<std::string> unknowns_of(const Explanations& all) {
         std::ranges::any_of(slowest, applies))
       sentences.emplace_back(sentence);
   }
+  const auto has_value = [](const auto& entry) { return entry.first.second.has_value(); };
+  if (all.options.by && !all.series.empty() && std::ranges::none_of(all.series, has_value))
+    sentences.push_back(fmt::format("--by: none of them has an argument '{}'.", *all.options.by));
+  if (all.options.by && all.series.size() > OccurrenceCollector::kMostSeries) {
+    sentences.push_back(
+        fmt::format("--by keeps the first {} values apart, and the rest together. --where can choose among them.",
+                    OccurrenceCollector::kMostSeries));
+  }
+  if (all.tails_left_out > 0)
+    sentences.push_back(
+        fmt::format("Tails with less excess are left out ({}). NAME or --where can choose them.", all.tails_left_out));
   if (all.timeline->is_partial)
     sentences.emplace_back("Too much happened in that time to keep it all, so a cause may lack some details.");
   return sentences;

@@ -114,6 +114,11 @@ class WaitFollower {
     const Nanos delay = wait_.sleeps
                             ? std::max(wait_.delay, share_of(range.to - range.from, tolerance::kMostDelayShare))
                             : 4 * wait_.delay;
+    // A thread that runs may as well have been working.
+    const auto is_unusual = [&](const Job& any) {
+      return usual_.excess_of({any.scope, TimeKind::running, any.end - std::max(any.begin, range.from)}) >
+             share_of(wait_.excess, tolerance::kCoveredShare);
+    };
     const Job* best = nullptr;
     Nanos nearest = kNever;
     for (const Job& any : timeline_.jobs) {
@@ -124,7 +129,7 @@ class WaitFollower {
       const Nanos distance = std::abs(end - range.to) - any.actor.lane->time_of(TimeKind::preempted, {range.to, end});
       const bool has_other_waker =
           details() != nullptr && details()->waker != nullptr && details()->waker != any.actor.lane;
-      if (distance <= delay && distance < nearest && !has_other_waker)
+      if (distance <= delay && distance < nearest && !has_other_waker && (wait_.sleeps || is_unusual(any)))
         std::tie(best, nearest) = std::pair(&any, distance);
     }
     if (best == nullptr) return std::nullopt;
@@ -139,6 +144,7 @@ class WaitFollower {
     link.name = trace_.label(best->flow);
     link.scope = best->scope;
     link.job = best;
+    link.may_not_wait = !wait_.sleeps;
     return link;
   }
 

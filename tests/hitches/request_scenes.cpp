@@ -80,11 +80,11 @@ class Fiber {
     own_.uc_stack = {.ss_sp = stack_.data(), .ss_flags = 0, .ss_size = stack_.size()};
     own_.uc_link = &caller_;
     makecontext(
-        &own_, [] { resumed_->body_(*resumed_); }, 0);
+        &own_, [] { resumed->body_(*resumed); }, 0);
   }
 
   void resume() {
-    resumed_ = this;
+    resumed = this;
     TRACE_FIBER_ENTER(this, tacho::dynamic(name_));
     swapcontext(&caller_, &own_);
     TRACE_FIBER_LEAVE();
@@ -93,7 +93,7 @@ class Fiber {
   void yield() { swapcontext(&own_, &caller_); }
 
  private:
-  static inline Fiber* resumed_ = nullptr;  // makecontext cannot pass a pointer
+  static inline Fiber* resumed = nullptr;  // makecontext cannot pass a pointer
   const char* name_;
   std::function<void(Fiber&)> body_;
   std::vector<char> stack_ = std::vector<char>(256 * 1024);

@@ -152,6 +152,7 @@ void late_in_pool() {
   Workers pool("pool", 3);
   play_frames([&](int, bool planted) {
     std::vector<std::future<void>> jobs;
+    jobs.reserve(8);
     for (int i = 0; i < 8; ++i)
       jobs.push_back(pool.start([late = planted && i == 2] {
         COMPUTE(0.1, "generate chunk");

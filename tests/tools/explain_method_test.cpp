@@ -92,6 +92,32 @@ TEST_CASE_METHOD(MadeGame, "explain reports a lasting slowdown once, and still f
   check_members(all["phases"][0]["causes"].at(0), R"({"scope": "particles", "excess_ns": 30000000})");
 }
 
+TEST_CASE_METHOD(MadeGame, "A slow phase may fill a series but for a few frames in its middle") {
+  play(12, [&](int frame) { step("update", frame / 4 == 1 ? 1000 : 5000); });
+  check_members(explained()["phases"].at(0), R"({"typical_ns": 1000000, "duration_ns": 5000000})");
+}
+
+TEST_CASE_METHOD(MadeGame, "explain counts only the frames of its range, and says what --by left out") {
+  play(100, [&](int frame) { step("update", frame == 70 ? 9000 : 1000); });
+  check_members(explained({"--from", "10.5ms", "--to", "20.5ms"})["summary"], R"({"count": 10, "hitches": 0})");
+  CHECK(contains(tacho("explain", {"--by", "level"}).out, "none of them has an argument 'level'"));
+  CHECK(contains(tacho("explain", {"--by", "n", "--percentile", "99"}).out, "left out (92)"));
+  check_refused(tacho("explain", {"*", "--id", "0"}), "no async span");
+}
+
+TEST_CASE_METHOD(MadeGame, "Work is not put down to an ordinary job that happens to end with it") {
+  play(60, [&](int frame) {
+    const Value id = unsigned_value("id", static_cast<std::uint64_t>(frame));
+    const Nanos work = frame == 30 ? 3000 : 2000;
+    builder.add(main, now * kMicrosecond, {"flow_begin", "job", {id}});
+    builder.begin(worker, (now + work - 1510) * kMicrosecond, "find paths");
+    builder.add(worker, (now + work - 1510) * kMicrosecond, {"flow_end", "job", {id}});
+    builder.end(worker, (now + work - 10) * kMicrosecond);
+    step("physics", work);
+  });
+  CHECK(explained()["slowest"].at(0)["causes"].at(0)["root"]["scope"] == "physics");
+}
+
 TEST_CASE_METHOD(MadeGame, "Idle time makes nothing slow, and a missed vertical blank is put down to the work") {
   constexpr Nanos kPeriod = 16'000;
   play(100, [&](int frame) {
@@ -105,6 +131,7 @@ TEST_CASE_METHOD(MadeGame, "Idle time makes nothing slow, and a missed vertical 
   check_members(hitch, R"({"number": 30, "duration_ns": 32000000, "idle_ns": 15000000})");
   REQUIRE(hitch["causes"].size() == 1);
   check_members(hitch["causes"][0], R"({"scope": "draw", "excess_ns": 3000000})");
+  check_members(explained({"--percentile", "100"})["tail"], R"({"duration_ns": 17000000, "typical_ns": 14000000})");
 }
 
 TEST_CASE_METHOD(MadeGame, "Unusual work is the root of a wait only if the wait ends with it") {

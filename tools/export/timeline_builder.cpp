@@ -179,9 +179,8 @@ class TimelineBuilder {
   void end_thread(const Thread& thread, const Track& track, Nanos time) {
     linked_.thread_done(thread, track, time);
     // Scopes that stay open have no end to carry their late arguments.
-    for (std::size_t depth = 0; depth < thread.open.size(); ++depth) {
-      if (const auto late = late_.of(thread.open[depth].slot); !late.empty())
-        timeline_.instant(track, {time, "tacho:args", late});
+    for (const OpenScope& scope : thread.open) {
+      if (const auto late = late_.of(scope.slot); !late.empty()) timeline_.instant(track, {time, "tacho:args", late});
     }
   }
 

@@ -334,7 +334,7 @@ std::vector<std::string> closing_sentences(const Explanations& all, const Explan
     lines.push_back(fmt::format("{} into it: {}{}{}.", show_duration(instant->time - slow.subject->begin),
                                 in_quotes(all.trace->label(instant->name)), arguments.empty() ? "" : " ", arguments));
   }
-  if (slow.typical && slow.unexplained() > slow.excess / 20)
+  if (slow.typical && slow.excess > 0 && slow.unexplained() > slow.excess / 20)
     lines.push_back(fmt::format("{} of the excess of {} is not explained.", show_duration(slow.unexplained()),
                                 show_duration(slow.excess)));
   return lines;

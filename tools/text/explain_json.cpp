@@ -214,7 +214,7 @@ class ExplanationWriter {
     if (all_.options.by) json_.object("by", [&] { json_.key(*all_.options.by).value(tail.group); });
     json_.member("percentile", all_.options.percentile);
     json_.member("count", tail.count);
-    json_.member("duration_ns", tail.mean.subject->duration);
+    json_.member("duration_ns", tail.mean.subject->busy());
     write_causes(tail.mean, headline(all_, tail));
   }
 

@@ -11,7 +11,7 @@
 namespace tacho {
 namespace {
 
-constexpr std::size_t kCausesShown = 3;
+constexpr std::size_t kCallersOfWait = 3;
 constexpr std::size_t kRootsShown = 5;
 constexpr std::size_t kWholeTraceRows = 5;
 constexpr std::array<std::string_view, 3> kSubjects = {"Frame", "Span", "Scope"};
@@ -30,8 +30,7 @@ std::string show_moment(const Explanations& all, Nanos time) { return show_time(
 
 void print_explanation(Output& out, const Explanations& all, const std::string& title, const Explanation& slow) {
   out.print("\n{}\n", title);
-  for (const Cause& cause : std::span(slow.causes).first(std::min(slow.causes.size(), kCausesShown))) {
-    if (cause.excess < slow.causes.front().excess / 10) break;
+  for (const Cause& cause : slow.causes) {
     std::string margin = (cause.activity.estimated ? "+about " : "+") + show_duration(cause.excess);
     for (const std::string& line : cause_sentences(all, slow, cause))
       out.print("  {:<10} {}\n", std::exchange(margin, ""), line);
@@ -40,8 +39,13 @@ void print_explanation(Output& out, const Explanations& all, const std::string& 
 }
 
 std::string count_hitches(const Explanations& all) {
+  const auto is_of_other_kind = [&](NameId name) {
+    return all.trace->names().kind(name) != all.trace->names().kind(all.names.front());
+  };
   const std::string among =
-      show_occurrences(all, all.occurrences, *all.examined.front().subject, all.names.size() == 1);
+      std::ranges::any_of(all.names, is_of_other_kind)
+          ? show_count(all.occurrences, "occurrence")
+          : show_occurrences(all, all.occurrences, *all.examined.front().subject, all.names.size() == 1);
   if (all.hitches == 0) {
     if (!all.examined.front().typical) return fmt::format("There is too little to compare: {}.", among);
     return all.phases.empty() ? fmt::format("Nothing stands out: none of {} is much slower than its neighbours.", among)
@@ -110,11 +114,11 @@ std::string headline(const Explanations& all, const Tail& tail) {
   const Occurrence& subject = *tail.mean.subject;
   const std::string group =
       tail.group ? fmt::format(" with {}={}", label(all.options.by.value_or("")), label(*tail.group)) : "";
-  return fmt::format("The p{:g} of {}{} is {}{}, and the median {}. On average, in {} near the p{:g}:",
+  return fmt::format("The p{:g} of {}{} is {}{}, and the median {}{}. On average, in {} near the p{:g}:",
                      all.options.percentile.value_or(0), quoted_name(all, subject.name), group,
-                     all.has_all_hitches ? "" : "about ", show_duration(subject.duration - subject.ignored),
-                     show_duration(tail.mean.typical), show_occurrences(all, tail.count, subject, false),
-                     all.options.percentile.value_or(0));
+                     all.has_all_hitches ? "" : "about ", show_duration(subject.busy()),
+                     show_duration(tail.mean.typical), tail.has_idle_time ? ", without idle time" : "",
+                     show_occurrences(all, tail.count, subject, false), all.options.percentile.value_or(0));
 }
 
 std::vector<std::string> whole_trace_sentences(const Trace& trace, const Summary& summary) {
@@ -132,7 +136,7 @@ std::vector<std::string> whole_trace_sentences(const Trace& trace, const Summary
   for (const auto* row :
        largest(summary.stalls.rows(), kWholeTraceRows, [](const StallRow& any) { return any.total; })) {
     const NamedStall stall = stacks.name(row->second.longest);
-    const std::string callers = show_callers(stall, kCausesShown);
+    const std::string callers = show_callers(stall, kCallersOfWait);
     lines.push_back(fmt::format("  {}{} in {}: {}{}", row->second.exact ? "" : "about ",
                                 show_duration(row->second.total), show_count(row->second.count, "wait"),
                                 show_wait(stall), callers.empty() ? "" : ", called from " + callers));
