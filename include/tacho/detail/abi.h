@@ -195,6 +195,11 @@ typedef struct tacho_detail_event {
   uint32_t dynamic;
 } tacho_detail_event;
 
+typedef struct tacho_detail_field {
+  const char* text;
+  uint64_t word; /* the number, or the text's size */
+} tacho_detail_field;
+
 #ifndef TACHO_DISABLE
 /* The epoch: 0 while nothing records. It takes a new value whenever what sites have cached goes out of date. */
 TACHO_API extern uint32_t tacho_detail_epoch;
@@ -209,10 +214,6 @@ TACHO_API bool tacho_detail_try_words(tacho_detail_site* site, const uint64_t* w
 
 /* A short cut for constant keys with numbers and texts as values. A run-time name is the first field. Bit n of `texts`
    is set if field n is a text, and one more bit follows the last field. `scope` may be null. */
-typedef struct tacho_detail_field {
-  const char* text;
-  uint64_t word; /* the number, or the text's size */
-} tacho_detail_field;
 TACHO_API bool tacho_detail_try_fields(tacho_detail_site* site, const tacho_detail_field* fields, uint32_t texts,
                                        tacho_detail_scope* scope) TACHO_NOEXCEPT;
 /* Enters a fiber that has a constant name and an id of one word. */
