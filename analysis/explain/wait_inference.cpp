@@ -26,9 +26,8 @@ bool waits_for_no_thread(const Activity& activity) {
 }
 
 // A thread that has no scopes is at rest when it sleeps, and any other when it is outside them.
-bool is_at_rest(const TimeSlice& slice, bool has_scopes) {
-  return slice.kind == TimeKind::idle ||
-         (!slice.scope && (has_scopes ? slice.kind != TimeKind::preempted : is_asleep(slice.kind)));
+bool is_rest(std::optional<NameId> scope, TimeKind kind, bool has_scopes) {
+  return kind == TimeKind::idle || (!scope && kind != TimeKind::preempted && (has_scopes || kind != TimeKind::running));
 }
 
 // Calls `visit(end)` for each piece of the lane's work that has at least this length in the wait. A piece is a gap
@@ -44,11 +43,11 @@ void each_end_of_work(const TimelineLane& lane, TimeRange wait, Nanos length, co
   };
   TimeRange busy{range.from, range.from};
   for (const TimeSlice& slice : slices) {
-    if (is_at_rest(slice, has_scopes)) {
+    if (is_rest(slice.scope, slice.kind, has_scopes)) {
       // The moment between two scopes is no rest, unless the wait ended in it.
-      const bool is_rest =
+      const bool ends_work =
           is_asleep(slice.kind) || slice.time > length / 20 || (busy.to <= wait.to && wait.to <= slice.to);
-      if (!slice.gap || !is_rest) continue;
+      if (!slice.gap || !ends_work) continue;
       offer(busy.from, busy.to);
       busy = {slice.to, slice.to};
       continue;
@@ -148,6 +147,11 @@ bool Wait::ends_with(const TimelineLane& lane, Nanos end) const {
   return distance - activity.longest.actor.lane->time_of(TimeKind::preempted, between) <= delay;
 }
 
+void drop_rest(std::vector<Activity>& activities) {
+  const bool has_scopes = std::ranges::any_of(activities, [](const Activity& any) { return any.scope.has_value(); });
+  std::erase_if(activities, [&](const Activity& any) { return is_rest(any.scope, any.kind, has_scopes); });
+}
+
 std::optional<AwaitedWork> infer_awaited_work(const WindowTimeline& timeline, const Wait& wait, UsualWork& usual,
                                               std::vector<const TimelineLane*> waiters) {
   const Activity& own = wait.activity;
@@ -172,9 +176,7 @@ std::optional<AwaitedWork> infer_awaited_work(const WindowTimeline& timeline, co
 
     const TimeRange range{wait.range.from, std::min(*end, wait.range.to)};
     std::vector<Activity> activities = break_down(timeline, Actor{&lane}, range).activities;
-    std::erase_if(activities, [](const Activity& activity) {
-      return !activity.scope && activity.kind != TimeKind::running && activity.kind != TimeKind::preempted;
-    });
+    drop_rest(activities);
     usual.put_unusual_first(activities);
     if (activities.empty() ||
         (activities.front().scope == own.scope && activities.front().kind == own.kind && !wait.sleeps))

@@ -42,6 +42,9 @@ struct Wait {
   [[nodiscard]] bool ends_with(const TimelineLane& lane, Nanos end) const;
 };
 
+// Removes the activities of one thread in which it had nothing to do.
+void drop_rest(std::vector<Activity>& activities);
+
 struct AwaitedWork {
   const TimelineLane* lane;
   TimeRange range;

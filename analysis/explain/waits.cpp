@@ -242,6 +242,7 @@ std::vector<Activity> activities_of(const WindowTimeline& timeline, UsualWork& u
   } else if (link.actor) {
     activities = break_down(timeline, *link.actor, link.range).activities;
   }
+  if (link.relation == awaited) drop_rest(activities);
   if (link.relation != cpu) usual.put_unusual_first(activities);
   std::erase_if(activities, [&](const Activity& activity) {
     return activity.time < share_of(link.waited, tolerance::kLeastCauseShare);

@@ -59,7 +59,10 @@ const CallStacks::Place& CallStacks::place_of(const Recording& recording, const 
   const std::string_view file = std::string_view(module.path).substr(folder_end + 1);
   const StackFrame frame{address, has_file ? module.path : "", module.build_id, address - module.bias,
                          recording.symbols_of({module.path, module.build_id})};
-  for (const Symbol& symbol : symbols_.find(frame, false)) {
+  const std::vector<Symbol> symbols = symbols_.find(frame, false);
+  for (const Symbol& symbol : symbols) {
+    // A zone takes its call stack in code that is inlined into the function which asks for it.
+    if (&symbol != &symbols.back() && symbol.file.ends_with("TracyScoped.hpp")) continue;
     std::string name = symbol.function;
     place.is_named = !name.empty();
     if (name.empty()) name = has_file ? fmt::format("{}+{:#x}", file, address - module.bias) : module.path;

@@ -89,7 +89,8 @@ TEST_CASE_METHOD(Planted, "explain: a sleep") {
   const Json cause = plant("sleep");
   check_members(cause, R"({"scope": "poll", "kind": "blocked"})");
   CHECK(cause["excess_ns"] > 350 * kMillisecond);
-  CHECK(says("DISPATCHER"));
+  // A process that has changed its user may not inspect its own threads, and so records no stall.
+  CHECK(says(cause["stalls"].empty() ? "DISPATCHER" : "clock_nanosleep"));
 }
 
 TEST_CASE_METHOD(Planted, "explain: CPU contention") {

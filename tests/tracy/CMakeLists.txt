@@ -13,6 +13,7 @@ function(tacho_add_tracy_test name case program)
 endfunction()
 
 tacho_add_tracy_program(cpp macros.cpp)
+target_compile_options(tacho_tracy_cpp PRIVATE -g)
 tacho_add_tracy_test("Tracy's C++ zones become scopes with their names, texts and values" zones cpp)
 tacho_add_tracy_test("Tracy's frames, plots, messages, sections and pools are recorded" marks cpp)
 tacho_add_tracy_test("A wait for a Tracy lockable explains a slow frame" locks cpp)

@@ -38,7 +38,7 @@ void print_counter(Output& out, const KernelStats& stats, const std::string& nam
                fmt::format("{:.1f}%", 100.0 * static_cast<double>(samples) / static_cast<double>(all))});
   };
 
-  std::vector<std::pair<std::string_view, const KernelFigures*>> rows = {{"(whole trace)", &stats.whole}};
+  std::vector<std::pair<std::string, const KernelFigures*>> rows = {{"(whole trace)", &stats.whole}};
   for (const OrderedRow& scope : scopes) rows.emplace_back(scope.label(), &stats.of_scope(scope.name));
   std::erase_if(rows, [&](const auto& row) { return !row.second->lines.contains(name); });
   std::stable_sort(rows.begin(), rows.end(), [&](const auto& a, const auto& b) {
