@@ -62,7 +62,7 @@ const CallStacks::Place& CallStacks::place_of(const Recording& recording, const 
   const std::vector<Symbol> symbols = symbols_.find(frame, false);
   for (const Symbol& symbol : symbols) {
     // A zone takes its call stack in code that is inlined into the function which asks for it.
-    if (&symbol != &symbols.back() && symbol.file.ends_with("TracyScoped.hpp")) continue;
+    if (&symbol != &symbols.back() && any_matches("*/TracyScoped.hpp */TracyC.h", symbol.file)) continue;
     std::string name = symbol.function;
     place.is_named = !name.empty();
     if (name.empty()) name = has_file ? fmt::format("{}+{:#x}", file, address - module.bias) : module.path;

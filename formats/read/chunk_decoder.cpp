@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "formats/read/interner.hpp"
+#include "formats/read/scratch.hpp"
 #include "platform/compiler.hpp"
 
 namespace tacho {
@@ -82,10 +83,10 @@ struct EventTimes {
   Nanos time = 0;
 };
 
-// Memory that a thread keeps from chunk to chunk.
+// Memory that is kept from chunk to chunk.
 struct DecoderScratch {
   std::vector<SiteTraits> traits;  // by code
-  std::vector<BegunScope> stack;
+  Mapping stack;                   // of BegunScopes, with room for every event to be one
   std::vector<std::uint32_t> open_by_name_hash = std::vector<std::uint32_t>(UINT16_MAX + 1);
 };
 
@@ -173,9 +174,9 @@ class SegmentDecoder {
   // Puts the scopes that are open at the segment's start on the stack. Returns the place above them.
   BegunScope* push_listed_scopes() {
     // One entry below them stands for all that is not listed.
-    const std::size_t size = 1 + segment_.open.size() + segment_.events;
-    if (scratch_.stack.size() < size) scratch_.stack.resize(size);
-    BegunScope* top = scratch_.stack.data();
+    const std::size_t size = (1 + segment_.open.size() + segment_.events) * sizeof(BegunScope);
+    if (scratch_.stack.size() < size && !(scratch_.stack = Mapping::anonymous(size))) throw std::bad_alloc();
+    auto* top = reinterpret_cast<BegunScope*>(scratch_.stack.data());
     *top++ = {};
     for (const ListedScope& scope : segment_.open) {
       const ChunkSite& site = chunk_.directory.sites[scope.code];
@@ -190,7 +191,7 @@ class SegmentDecoder {
   TACHO_NEVER_INLINE Node* make_nodes(Bytes codes, Node* node, bool& may_recurse) {
     std::uint32_t recursions = segment_.open.size() < segment_.depth ? 1 : 0;
     BegunScope* top = push_listed_scopes();
-    const BegunScope* const bottom = scratch_.stack.data() + 1;
+    const BegunScope* const bottom = top - segment_.open.size();
     std::uint32_t* const open_by_name = scratch_.open_by_name_hash.data();
     const SiteTraits* const traits = scratch_.traits.data();
     const std::size_t site_count = scratch_.traits.size();
@@ -364,7 +365,8 @@ bool decode_segments(DecodedChunk& chunk, const DecodeRequest& request) {
     if (needed && !directory.decompress(column)) return false;
   }
 
-  thread_local DecoderScratch scratch;
+  Scratch<DecoderScratch> spare;
+  DecoderScratch& scratch = *spare;
   scratch.traits.clear();
   for (const ChunkSite& site : directory.sites) {
     const bool has_payload =

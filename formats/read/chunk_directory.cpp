@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "formats/read/scratch.hpp"
 #include "formats/read/vocabulary.hpp"
 #include "formats/site.hpp"
 
@@ -76,11 +77,15 @@ bool ChunkDirectory::read(Bytes payload) {
 }
 
 bool ChunkDirectory::decompress(Column column) {
-  thread_local const std::unique_ptr<ZSTD_DCtx, std::size_t (*)(ZSTD_DCtx*)> zstd(ZSTD_createDCtx(), ZSTD_freeDCtx);
-  if (!zstd) throw std::bad_alloc();
+  struct Decompressor {
+    std::unique_ptr<ZSTD_DCtx, std::size_t (*)(ZSTD_DCtx*)> context{ZSTD_createDCtx(), ZSTD_freeDCtx};
+  };
+  Scratch<Decompressor> zstd;
+  if (!zstd->context) throw std::bad_alloc();
   const std::span<std::uint8_t> plain = columns_[column];
   const Bytes frame = frames_[column];
-  return ZSTD_decompressDCtx(zstd.get(), plain.data(), plain.size(), frame.data(), frame.size()) == plain.size();
+  return ZSTD_decompressDCtx(zstd->context.get(), plain.data(), plain.size(), frame.data(), frame.size()) ==
+         plain.size();
 }
 
 bool ChunkDirectory::read_anchors(ByteReader& in) {

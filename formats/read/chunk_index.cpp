@@ -7,6 +7,7 @@
 
 #include "formats/bytes.hpp"
 #include "formats/crc32.hpp"
+#include "formats/read/scratch.hpp"
 
 namespace tacho {
 namespace {
@@ -69,9 +70,9 @@ void ChunkScanner::check_batch(std::uint64_t offset) {
     checked_bytes_ += header->payload_size;
   }
   pool_.for_each(batch.size(), [&](std::size_t number) {
-    thread_local std::vector<std::uint8_t> room;
+    Scratch<std::vector<std::uint8_t>> room;
     auto& [at, header] = *batch[number];
-    const Bytes payload = bytes_.read(at + ChunkHeader::kSize, header->payload_size, room);
+    const Bytes payload = bytes_.read(at + ChunkHeader::kSize, header->payload_size, *room);
     if (payload.size() != header->payload_size || crc32(payload) != header->payload_crc) header.reset();
   });
 }

@@ -1,5 +1,7 @@
 #include "formats/read/chunk_loader.hpp"
 
+#include "formats/read/scratch.hpp"
+
 namespace tacho {
 namespace {
 
@@ -43,8 +45,8 @@ void ChunkLoader::decode_ahead() {
     };
     Decoding& decoding = ahead_.emplace_back(Decoding{{chunk.release(), keep_as_spare}});
     decoding.done = trace_.pool().start([this, &planned, &decoding] {
-      thread_local std::vector<std::uint8_t> room;
-      decoding.is_sound = decoding.chunk->directory.read(trace_.payload(*planned.place, room)) &&
+      Scratch<std::vector<std::uint8_t>> room;
+      decoding.is_sound = decoding.chunk->directory.read(trace_.payload(*planned.place, *room)) &&
                           decode_segments(*decoding.chunk, planned.request);
     });
   }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "formats/read/scratch.hpp"
+
 namespace tacho {
 namespace {
 
@@ -104,11 +106,11 @@ void plan_stream(std::span<const StreamPiece> pieces) {
 std::vector<ChunkOutline> outline_chunks(const TraceBytes& bytes, const ChunkIndex& index, ThreadPool& pool) {
   std::vector<ChunkOutline> outlines(index.chunks.size());
   pool.for_each(outlines.size(), [&](std::size_t number) {
-    thread_local std::vector<std::uint8_t> room;
-    thread_local ChunkDirectory directory;
+    Scratch<std::vector<std::uint8_t>> room;
+    Scratch<ChunkDirectory> directory;
     const ChunkPlace& place = index.chunks[number];
-    if (directory.read(bytes.read(place.offset + ChunkHeader::kSize, place.header.payload_size, room)))
-      outlines[number] = outline_of(directory);
+    if (directory->read(bytes.read(place.offset + ChunkHeader::kSize, place.header.payload_size, *room)))
+      outlines[number] = outline_of(*directory);
   });
   return outlines;
 }

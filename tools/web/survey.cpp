@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "analysis/summary/summary.hpp"
+#include "formats/read/scratch.hpp"
 
 namespace tacho {
 namespace {
@@ -45,11 +46,12 @@ std::optional<Highlight> find_highlight(Trace& trace) {
 
 ExportSize::ExportSize(Trace& trace) : trace_(trace), chunks_(trace.chunks().size()) {
   trace.pool().for_each(chunks_.size(), [&](std::size_t number) {
-    thread_local std::vector<std::uint8_t> room;
-    thread_local ChunkDirectory directory;
+    Scratch<std::vector<std::uint8_t>> room;
+    Scratch<ChunkDirectory> spare;
+    ChunkDirectory& directory = *spare;
     const ChunkPlace& place = trace.chunks()[number];
-    if (!directory.read(trace.payload(place, room))) return;
-    const auto size_of = [](Column column) { return static_cast<double>(directory.column(column).size()); };
+    if (!directory.read(trace.payload(place, *room))) return;
+    const auto size_of = [&](Column column) { return static_cast<double>(directory.column(column).size()); };
     chunks_[number] = {{place.header.first, std::max(place.header.first, place.header.last) + 1},
                        kBytesPerEvent * place.header.events + kBytesPerValueByte * size_of(kValues) + size_of(kText)};
   });
