@@ -1,6 +1,7 @@
 // An events chunk that is being made from a buffer's blocks, by SegmentEncoder::add_stream(). It serves the writer,
-// assisting threads, crash dumps, snapshots, recovery and core files. It only reads the buffer, trusts nothing in it,
-// and does not allocate, so a signal handler may use it. It is large: make it with Mapped.
+// assisting threads, crash dumps, snapshots, recovery and core files. It only reads the buffer, and trusts nothing in
+// it: not even that a word is the same when it is read twice. It does not allocate, so a signal handler may use it.
+// It is large: make it with Mapped.
 #pragma once
 
 #include <algorithm>

@@ -105,8 +105,9 @@ TACHO_NEVER_INLINE void SegmentEncoder::run_common(Run& run) {
   const ChunkWriter::StepDivider to_steps = writer_.divider();
 
   for (; word < run.limit; ++word) {
-    const auto id = static_cast<SiteId>(*word);
-    const std::uint64_t offset = *word >> 32;
+    const Word head = *word;
+    const auto id = static_cast<SiteId>(head);
+    const std::uint64_t offset = head >> 32;
     const std::uint64_t steps = to_steps(offset - last);
     if (steps >= ChunkWriter::kMaxSteps) [[unlikely]]
       break;
@@ -177,10 +178,13 @@ std::size_t SegmentEncoder::encode_common(std::span<const Word> words) {
     StreamCursor::Scope& scope = cursor_.scopes[at_.depth++];
     if (begin.word == nullptr) continue;
     const std::uint64_t index = at_.index + static_cast<std::uint64_t>(begin.code - first_code);
-    const auto id = static_cast<SiteId>(*begin.word);
+    // A live recorder may have reused the block since the loop read this word, so its site is checked again.
+    const Word head = *begin.word;
+    const ChunkSite* site = chunk_.listed_site(static_cast<SiteId>(head));
     ByteReader in = reader_of(begin.word + 1, run.end);
-    const std::string_view name = (chunk_.listed_site(id)->traits & ChunkSite::kNamed) != 0 ? take_text(in).text : "";
-    scope = {id, false, false, count(at_.base) + (*begin.word >> 32), index, name.data(), name.size()};
+    const std::string_view name = site != nullptr && (site->traits & ChunkSite::kNamed) != 0 ? take_text(in).text : "";
+    const SiteId id = site != nullptr ? site->id : 0;
+    scope = {id, false, false, count(at_.base) + (head >> 32), index, name.data(), name.size()};
   }
   at_.index += static_cast<std::size_t>(writer_.tail().code - first_code);
   at_.last_tick = at_.base + run.last;
@@ -225,8 +229,8 @@ void SegmentEncoder::encode_end(Ticks tick) {
   if (--at_.depth >= StreamCursor::kListedScopes) return;
 
   const StreamCursor::Scope& scope = cursor_.scopes[at_.depth];
-  if (!scope.watched) return;
-  const ChunkSite* site = chunk_.site(scope.site);
+  const ChunkSite* site = scope.watched ? chunk_.site(scope.site) : nullptr;
+  if (site == nullptr) return;
   if ((site->traits & ChunkSite::kOwn) != 0) writer_.count_own_event();
   if ((site->traits & ChunkSite::kWatched) == 0) return;
   const bool named = (site->traits & ChunkSite::kNamed) != 0;
