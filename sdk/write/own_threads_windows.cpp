@@ -8,17 +8,17 @@
 
 namespace tacho {
 
-std::optional<ThreadHandle> start_writer_thread(void (*body)(void*), void* argument) {
+std::optional<ThreadHandle> start_writer_thread(void (*run)(void*), void* argument) {
   static constinit std::atomic<std::uint32_t> started = 0;
-  static constinit std::atomic<void (*)(void*)> stored_body = nullptr;
-  stored_body = body;
+  static constinit std::atomic<void (*)(void*)> stored_run = nullptr;
+  stored_run = run;
   const std::uint32_t before = started;
-  const auto run = [](void* erased) -> DWORD {
+  const auto enter = [](void* erased) -> DWORD {
     ++started;
-    stored_body.load()(erased);
+    stored_run.load()(erased);
     return 0;
   };
-  HANDLE thread = start_own_thread(run, argument);
+  HANDLE thread = start_own_thread(enter, argument);
   // Wine may hang or fail a process that exits while a thread is starting. Inside DllMain, this wait runs out.
   for (Timeout waiting(50 * kMillisecond); thread != nullptr && is_under_wine() && started == before;) {
     if (waiting.expired()) break;
