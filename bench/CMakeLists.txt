@@ -55,7 +55,7 @@ function(tacho_add_bench target tracer)
   target_link_libraries(${target} PRIVATE benchmark::benchmark_main Threads::Threads)
 endfunction()
 
-tacho_add_bench(tacho_bench tacho event_kinds.cpp process.cpp growth.cpp)
+tacho_add_bench(tacho_bench tacho event_kinds.cpp gpu_scopes.cpp process.cpp growth.cpp)
 target_link_libraries(tacho_bench PRIVATE tacho::tacho)
 
 if(TACHO_BUILD_ADAPTERS)

@@ -3,6 +3,7 @@ tacho_sources(sources session process record)
 add_library(tacho ${sources}
   $<TARGET_OBJECTS:tacho_collectors> $<TARGET_OBJECTS:tacho_formats> $<TARGET_OBJECTS:tacho_platform>)
 tacho_add_folders(tacho settings)
+tacho_add_folders(tacho queues)
 tacho_add_folders(tacho buffer triggers write)
 add_library(tacho::tacho ALIAS tacho)
 tacho_library_part(tacho)

@@ -1,9 +1,9 @@
-// GPU zones, as bindings report them: a zone's begin and end each name a query, whose timestamp comes later. When both
-// timestamps are known, the zone becomes a span on its context's track.
+// GPU zones. Bindings make their own queries: a zone's begin and end each name one, whose timestamp comes later. This
+// file matches those to the slots of a queue. It also has what the OpenGL and Vulkan headers need of the library.
+#include <client/TachoTracyGpu.hpp>
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <string>
 #include <unordered_map>
 #include <vector>
 
@@ -14,34 +14,45 @@ using namespace tacho::tracy_adapter;  // NOLINT(google-build-using-namespace): 
 
 namespace {
 
-struct GpuZone {
-  Location* location = nullptr;
-  std::string name;                                  // empty if the zone began while nothing recorded
-  std::array<std::optional<std::int64_t>, 2> times;  // its begin and end, on the trace's clock
+// A query's id has 16 bits, and a zone takes two.
+constexpr std::uint32_t kMostPendingZones = 1U << 15;
+
+// It keeps its slot until both of its queries have been answered or reused.
+struct BindingZone {
+  BindingZone(tacho_queue* queue, std::uint32_t slot) : queue(queue), slot(slot) {}
+  BindingZone(const BindingZone&) = delete;
+  BindingZone& operator=(const BindingZone&) = delete;
+  ~BindingZone() { tacho_queue_release(queue, slot); }
+
+  tacho_queue* queue;
+  std::uint32_t slot;
+  std::array<std::optional<std::uint64_t>, 2> ticks;  // of its begin and end
 };
 
 struct GpuContext {
   struct Query {
-    std::shared_ptr<GpuZone> zone;
+    std::shared_ptr<BindingZone> zone;
     bool is_end = false;
   };
 
-  std::string track;
-  double nanoseconds_per_tick = 1;
-  std::int64_t known_tick = 0;  // with known_time, one instant on both clocks
-  std::int64_t known_time = 0;
-  std::unordered_map<const void*, std::vector<std::shared_ptr<GpuZone>>> open;  // by thread
-  std::unordered_map<std::uint16_t, Query> queries;
-
-  void synchronize(std::int64_t tick) {
-    known_tick = tick;
-    known_time = tacho_now();
+  explicit GpuContext(const ___tracy_gpu_new_context_data& data)
+      : queue({NumberedKey("gpu", data.context).c_str(), kMostPendingZones, data.period, 0, false}) {
+    synchronize(data.gpuTime);
   }
+
+  void synchronize(std::int64_t tick) const {
+    const std::int64_t now = tacho_now();
+    queue.calibrate(static_cast<std::uint64_t>(tick), now, now);
+  }
+
+  tacho::Queue queue;
+  std::unordered_map<const void*, std::vector<std::shared_ptr<BindingZone>>> open;  // by thread
+  std::unordered_map<std::uint16_t, Query> queries;
 };
 
 struct GpuContexts {
   std::mutex mutex;
-  std::unordered_map<std::uint8_t, GpuContext> by_id;
+  std::array<std::unique_ptr<GpuContext>, 256> by_id;
 };
 
 // The contexts are never destroyed, since threads may outlive main().
@@ -53,47 +64,53 @@ GpuContexts& all_contexts() {
 template <class Use>
 void with_context(std::uint8_t id, const Use& use) {
   const std::lock_guard held(all_contexts().mutex);
-  use(all_contexts().by_id[id]);
+  if (all_contexts().by_id[id]) use(*all_contexts().by_id[id]);
 }
 
-const void* this_thread() {
-  static constinit thread_local char mark = 0;
-  return &mark;
+// Its address also tells the threads apart.
+constinit thread_local void* opengl_queue = nullptr;
+
+std::uint32_t begin_on_queue(tacho_queue* queue, const LocationKey& key) {
+  static constinit tacho_detail_site nowhere{0, 0, TACHO_KIND_SPAN, 0, 0, "", "", ""};
+  if (!tacho_detail_on()) return TACHO_NO_SLOT;
+  Location* location = find_or_add_location({LocationKey::Use::gpu_zone, {}, key.function, key.file, key.line});
+  tacho_detail_site* site = location != nullptr ? &location->site : &nowhere;
+  const std::string_view name = key.name.empty() ? key.function : key.name;
+  const tacho_detail_event event{{name.data(), name.size()}, nullptr, nullptr, 0, TACHO_DETAIL_DYNAMIC_NAME};
+  return tacho_detail_admitted(site, nullptr) ? tacho_detail_queue_begin(queue, site, &event) : TACHO_NO_SLOT;
 }
 
 void begin_zone(std::uint8_t id, std::uint16_t query, std::optional<LocationKey> key) {
   with_context(id, [&](GpuContext& context) {
-    const auto zone = context.open[this_thread()].emplace_back(std::make_shared<GpuZone>());
+    const auto zone =
+        std::make_shared<BindingZone>(context.queue, key ? begin_on_queue(context.queue, *key) : TACHO_NO_SLOT);
+    context.open[&opengl_queue].push_back(zone);
     context.queries[query] = {zone, false};
-    if (!key) return;
-    zone->name = key->name.empty() ? key->function : key->name;
-    zone->location = find_or_add_location({LocationKey::Use::gpu_zone, {}, key->function, key->file, key->line});
   });
-}
-
-void record(const GpuContext& context, const GpuZone& zone) {
-  static constinit tacho_detail_site nowhere{0, 0, TACHO_KIND_SPAN, 0, 0, "", "", ""};
-  if (!zone.times[0] || !zone.times[1] || zone.name.empty() || !tacho_detail_on()) return;
-  const std::array args = {tacho_string("track", context.track.c_str()), tacho_int("begin", *zone.times[0]),
-                           tacho_int("end", *zone.times[1])};
-  const tacho_detail_event event{
-      {zone.name.data(), zone.name.size()}, nullptr, args.data(), args.size(), TACHO_DETAIL_DYNAMIC_NAME};
-  tacho_detail_record(zone.location != nullptr ? &zone.location->site : &nowhere, &event);
 }
 
 }  // namespace
 
+void tacho_tracy_name_queue(tacho_queue* queue) {
+  static constinit std::atomic<unsigned> named = 0;
+  tacho_queue_rename(queue, tacho_dynamic(NumberedKey("gpu", named++).c_str()));
+}
+
+void** tacho_tracy_opengl_queue() { return &opengl_queue; }
+
+std::uint32_t tacho_tracy_queue_begin(tacho_queue* queue, tacho_text name, tacho_text function, tacho_text file,
+                                      std::uint32_t line) {
+  return begin_on_queue(queue,
+                        {.name = view_of(name), .function = view_of(function), .file = view_of(file), .line = line});
+}
+
 void ___tracy_emit_gpu_new_context(___tracy_gpu_new_context_data data) {
-  with_context(data.context, [&](GpuContext& context) {
-    context = {};
-    context.track = NumberedKey("gpu", data.context).c_str();
-    context.nanoseconds_per_tick = data.period;
-    context.synchronize(data.gpuTime);
-  });
+  const std::lock_guard held(all_contexts().mutex);
+  all_contexts().by_id[data.context] = std::make_unique<GpuContext>(data);
 }
 
 void ___tracy_emit_gpu_context_name(___tracy_gpu_context_name_data data) {
-  with_context(data.context, [&](GpuContext& context) { context.track = view_of({data.name, data.len}); });
+  with_context(data.context, [&](GpuContext& context) { context.queue.rename({data.name, data.len}); });
 }
 
 void ___tracy_emit_gpu_calibration(___tracy_gpu_calibration_data data) {
@@ -123,7 +140,7 @@ void ___tracy_emit_gpu_zone_begin_alloc(___tracy_gpu_zone_begin_data data) {
 void ___tracy_emit_gpu_zone_end(___tracy_gpu_zone_end_data data) {
   with_context(data.context, [&](GpuContext& context) {
     // A zone that one thread began may be ended by another.
-    auto open = context.open.find(this_thread());
+    auto open = context.open.find(&opengl_queue);
     if (open == context.open.end()) open = context.open.begin();
     if (open == context.open.end()) return;
     context.queries[data.queryId] = {std::move(open->second.back()), true};
@@ -136,12 +153,10 @@ void ___tracy_emit_gpu_time(___tracy_gpu_time_data data) {
   with_context(data.context, [&](GpuContext& context) {
     const auto query = context.queries.extract(data.queryId);
     if (!query) return;
-    const double ticks = static_cast<double>(static_cast<std::int64_t>(static_cast<std::uint64_t>(data.gpuTime) -
-                                                                       static_cast<std::uint64_t>(context.known_tick)));
-    GpuZone& zone = *query.mapped().zone;
-    zone.times[query.mapped().is_end ? 1 : 0] =
-        context.known_time + static_cast<std::int64_t>(ticks * context.nanoseconds_per_tick);
-    record(context, zone);
+    BindingZone& zone = *query.mapped().zone;
+    zone.ticks[query.mapped().is_end ? 1 : 0] = static_cast<std::uint64_t>(data.gpuTime);
+    const auto [begin, end] = zone.ticks;
+    if (begin && end) context.queue.resolve(zone.slot, *begin, *end);
   });
 }
 

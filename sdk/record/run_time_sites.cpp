@@ -1,4 +1,5 @@
-// Sites that a program creates at run time. Each holds four tacho_detail_sites, one for each form of event.
+// Sites that a program creates at run time. Each holds a tacho_detail_site for each form of event.
+#include <tacho/detail/queue_api.h>
 #include <tacho/tacho.h>
 
 #include <algorithm>
@@ -11,7 +12,8 @@
 
 // The site's strings follow it in the same allocation.
 struct tacho_site {
-  std::array<tacho_detail_site, 4> forms;  // by the TACHO_DETAIL_DYNAMIC flags
+  std::array<tacho_detail_site, 4> forms;        // by the TACHO_DETAIL_DYNAMIC flags
+  std::array<tacho_detail_site, 2> queue_forms;  // without arguments and with them
   const char* name;
   const char* unit;
 };
@@ -56,7 +58,7 @@ tacho_site* tacho_site_create(const tacho_site_info* info) noexcept {
   }
   const auto [name, unit, category, file, function] = strings;
   const tacho_detail_site form{0, 0, static_cast<std::uint16_t>(info->kind), 0, info->line, category, file, function};
-  return new (memory) tacho_site{{form, form, form, form}, name, unit};
+  return new (memory) tacho_site{{form, form, form, form}, {form, form}, name, unit};
 }
 
 void tacho_site_destroy(tacho_site* site) noexcept { std::free(site); }
@@ -69,4 +71,14 @@ void tacho_emit(tacho_site* site, const tacho_arg* args, std::size_t count) noex
 
 void tacho_emit_named(tacho_site* site, tacho_text name, const tacho_arg* args, std::size_t count) noexcept {
   if (site != nullptr) emit(site, name, TACHO_DETAIL_DYNAMIC_NAME, args, count);
+}
+
+std::uint32_t tacho_queue_begin(tacho_queue* queue, tacho_site* site, const tacho_arg* args,
+                                std::size_t count) noexcept {
+  if (!tacho_site_enabled(site) || site->forms[0].kind != TACHO_KIND_SPAN) return TACHO_NO_SLOT;
+  const bool has_args = args != nullptr && count != 0;
+  const tacho_detail_event event{tacho_dynamic(site->name), nullptr, args,
+                                 static_cast<std::uint32_t>(has_args ? std::min(count, tacho::kMaxFields) : 0),
+                                 has_args ? std::uint32_t{TACHO_DETAIL_DYNAMIC_KEYS} : 0};
+  return tacho_detail_queue_begin(queue, &site->queue_forms[has_args ? 1 : 0], &event);
 }

@@ -24,11 +24,11 @@ constexpr Nanos kStallLimit = 2 * kSecond;
 constexpr Nanos kLongestWait = 10 * kSecond;
 
 // Indexed by tacho_kind.
-constexpr std::array<std::string_view, TACHO_DETAIL_LAST_KIND + 1> kTypeNames = {
-    "begin",       "args",      "instant",       "counter",      "frame",         "span",
-    "async_begin", "async_end", "fiber_enter",   "async_scope",  "flow_begin",    "flow_step",
-    "flow_end",    "lock_wait", "lock_acquired", "lock_gave_up", "lock_released", "alloc",
-    "free",        "free_all",  "frame_end",     "rename"};
+constexpr std::array<std::string_view, TACHO_DETAIL_KIND_QUEUE_CLOCK + 1> kTypeNames = {
+    "begin",         "args",         "instant",       "counter",    "frame",     "span",     "async_begin",
+    "async_end",     "fiber_enter",  "async_scope",   "flow_begin", "flow_step", "flow_end", "lock_wait",
+    "lock_acquired", "lock_gave_up", "lock_released", "alloc",      "free",      "free_all", "frame_end",
+    "rename",        "queue_submit", "queue_drop",    "queue_clock"};
 
 }  // namespace
 

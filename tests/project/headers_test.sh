@@ -56,6 +56,8 @@ case $2 in
       as_c $switch -O2 -c "$here/consumer/main.c"
       as_cpp $switch -O2 -c "$here/consumer/main.cpp"
       as_cpp $switch -std=c++20 -fno-exceptions -fno-rtti -c "$here/consumer/main.cpp"
+      as_cpp $switch -fno-exceptions -fsyntax-only "$cases/gpu.cpp"
+      as_c $switch -fsyntax-only "$root/tests/gpu/simulated_c.c"
     done
     ;;
   disabled)

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <mutex>
+#include <optional>
 #include <string>
 
 extern std::uint64_t id, fiber;
@@ -12,6 +13,21 @@ extern std::size_t size;
 extern std::string route;
 extern void* pointer;
 void switch_to(std::uint64_t fiber);
+void draw();
+void launch();
+void (*eglGetProcAddress(const char* name))();  // NOLINT(readability-identifier-naming): EGL's name
+
+#ifdef VK_VERSION_1_0
+extern VkInstance instance;
+extern VkPhysicalDevice physical_device;
+extern VkDevice device;
+extern VkCommandBuffer commands;
+extern std::uint32_t family;
+#endif
+
+#ifdef CUDART_VERSION
+extern cudaStream_t stream;
+#endif
 
 #ifdef __cpp_impl_coroutine
 #include <coroutine>

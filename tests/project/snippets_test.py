@@ -58,7 +58,10 @@ def main(compiler: str) -> None:
     found = list(snippets())
     assert any(each.page.name == "README.md" for each in found) and any(each.is_c for each in found)
     assert Snippet(Path("wrong.md"), 1, False, "TRACE_SCOPES();\n").errors(compiler)
-    errors = "".join(each.errors(compiler) or each.errors(compiler, "-DTACHO_DISABLE") for each in found)
+    nvcc = shutil.which("nvcc")
+    cuda = [f"-isystem{Path(nvcc).resolve().parents[1]}/include"] if nvcc else []
+    found = [each for each in found if cuda or "<tacho/cuda.hpp>" not in each.text]
+    errors = "".join(each.errors(compiler, *cuda) or each.errors(compiler, *cuda, "-DTACHO_DISABLE") for each in found)
     if errors:
         sys.exit(errors)
 

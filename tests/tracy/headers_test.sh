@@ -20,3 +20,11 @@ if [[ ${1:-} == */lua5.* ]]; then
   g++ -std=c++11 "${flags[@]}" -isystem "$1" "$programs/lua.cpp" -l"$(basename "$1")" -o disabled
   ./disabled
 fi
+
+if g++ -E -include GL/gl.h -include EGL/egl.h -include vulkan/vulkan.h -xc++ /dev/null &>/dev/null; then
+  for switch in -DTRACY_ENABLE -UTRACY_ENABLE; do
+    for language in "g++ -std=c++11" "clang++ -std=c++20 -DTRACY_VK_USE_SYMBOL_TABLE"; do
+      $language "${flags[@]}" $switch -fsyntax-only "$programs/gpu_macros.cpp"
+    done
+  done
+fi

@@ -6,8 +6,7 @@
 #include <string>
 #include <thread>
 #include <tracy/Tracy.hpp>
-#include <tracy/TracyOpenGL.hpp>
-#include <tracy/TracyVulkan.hpp>
+#include <tracy/TracyD3D12.hpp>
 
 #if defined(TRACE_SCOPE) || defined(TACHO_SCOPE)
 #error "Tracy's headers must leave a program's own TRACE_ macros alone"
@@ -45,7 +44,7 @@ static void zones() {
   { const tracy::ScopedZone zone(&kLocation, true); }
   { const tracy::ScopedZone zone(9, "script.js", 9, "tick", 4, nullptr, 0, true); }
 #endif
-  TracyGpuZone("ignored");
+  TracyD3D12Zone(nullptr, nullptr, "ignored");
 }
 
 static void marks() {

@@ -161,6 +161,13 @@ typedef enum tacho_kind {
 #define TACHO_DETAIL_HAS_ID(kind) ((kind) >= TACHO_KIND_ASYNC_BEGIN && (kind) <= TACHO_KIND_FREE)
 #define TACHO_DETAIL_LAST_KIND TACHO_KIND_RENAME
 
+/* The kinds of event that the library makes for a queue. */
+enum {
+  TACHO_DETAIL_KIND_QUEUE_SUBMIT = TACHO_DETAIL_LAST_KIND + 1,
+  TACHO_DETAIL_KIND_QUEUE_DROP,
+  TACHO_DETAIL_KIND_QUEUE_CLOCK
+};
+
 /* A site is one use of a macro. The library keeps no pointer to it, so its module may be unloaded. */
 typedef struct tacho_detail_site {
   uint64_t key;      /* the epoch in which it was last registered, then its number in that recording */

@@ -60,10 +60,11 @@ TACHO_DETAIL_OUT_OF_LINE TACHO_DETAIL_HIDDEN void record(tacho_detail_site* site
   scope != nullptr ? tacho_detail_record_scope(site, &event, scope) : tacho_detail_record(site, &event);
 }
 
-template <tacho_kind kKind, uint64_t kSpelling>
+// For a span on a queue, `Scope` is the QueueTicket that takes the event.
+template <tacho_kind kKind, uint64_t kSpelling, class Scope = tacho_detail_scope>
 struct Recorder {
   tacho_detail_site* site;
-  tacho_detail_scope* scope;  // null unless the event begins a scope that ends with its block
+  Scope* scope;  // null unless the event begins a scope that ends with its block
 
   // Whether to evaluate the arguments. With only a literal there is nothing to evaluate, so the library decides later.
   // Fibers are tracked even while recording is paused.
@@ -138,7 +139,11 @@ struct Recorder {
 
   template <uint32_t kDynamic, class... Values>
   TACHO_INLINE void finish(tacho_text name, [[maybe_unused]] const char* unit, Pair<Values>... pairs) const {
-    if constexpr (kDynamic == 0 && kKind == TACHO_KIND_BEGIN && sizeof...(Values) == 0) {
+    [[maybe_unused]] constexpr uint32_t kVaryingTypes = (kIsWide<Values> || ...) ? TACHO_DETAIL_DYNAMIC_KEYS : 0;
+    if constexpr (!std::is_same_v<Scope, tacho_detail_scope>) {
+      const tacho_arg args[] = {arg_of(pairs.key, pairs.value)..., tacho_arg{}};
+      scope->begin({name, nullptr, args, sizeof...(Values), kDynamic | kVaryingTypes});
+    } else if constexpr (kDynamic == 0 && kKind == TACHO_KIND_BEGIN && sizeof...(Values) == 0) {
       scope != nullptr ? tacho_detail_begin_scope(site, name.data, name.size, scope)
                        : tacho_detail_begin(site, name.data, name.size);
     } else if constexpr (kDynamic == 0 && kKind == TACHO_KIND_FIBER_ENTER && (kIsWord<Values> && ...)) {
@@ -154,7 +159,6 @@ struct Recorder {
         const bool recorded = kDynamic != 0 ? try_fields(name, pairs.value...) : try_fields(pairs.value...);
         if (TACHO_DETAIL_LIKELY(recorded)) return;
       }
-      constexpr uint32_t kVaryingTypes = (kIsWide<Values> || ...) ? TACHO_DETAIL_DYNAMIC_KEYS : 0;
       record<kDynamic | kVaryingTypes>(site, scope, name, unit, pairs...);
     }
   }
