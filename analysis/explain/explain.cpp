@@ -9,9 +9,10 @@
 #include "analysis/explain/series_choice.hpp"
 #include "analysis/explain/subject_choice.hpp"
 #include "analysis/explain/timeline_loader.hpp"
-#include "analysis/explain/tolerances.hpp"
+#include "analysis/explain/track_work.hpp"
 #include "analysis/explain/unknowns.hpp"
 #include "analysis/explain/waits.hpp"
+#include "analysis/model/tolerances.hpp"
 #include "analysis/wording/units.hpp"
 #include "platform/text.hpp"
 
@@ -30,6 +31,21 @@ constexpr Nanos kMarginGrowth = 16;
 
 using Occurrences = std::vector<const Occurrence*>;
 
+// A wait for the GPU in an idle scope counts only as far as it made the frame longer than the quicker ones of its
+// series.
+OccurrenceCollector::GpuWaits gpu_waits_of(const Summary& summary) {
+  constexpr double kQuickPercentile = 20;
+  OccurrenceCollector::GpuWaits waits;
+  std::map<NameId, Nanos> quick;
+  for (const HeldFrame& frame : summary.tracks.held_frames) {
+    const auto [usual, is_new] = quick.try_emplace(frame.name);
+    if (is_new) usual->second = summary.frames.find(frame.name)->percentile(kQuickPercentile).value_or(0);
+    const Nanos wait = std::min(frame.held, frame.duration - usual->second);
+    if (wait > tolerance::kLeastFrameHitch) waits[{frame.recording, frame.name, frame.begin}] = wait;
+  }
+  return waits;
+}
+
 // Finds the series and their occurrences in `range`.
 void collect(Trace& trace, TimeRange range, SummaryOptions summary_options, SummaryAndExplanations& result) {
   Explanations& all = result.explanations;
@@ -40,7 +56,8 @@ void collect(Trace& trace, TimeRange range, SummaryOptions summary_options, Summ
   summary_options.listener = can_listen ? &first_names : nullptr;
   result.summary = summarise(trace, summary_options);
   all.names = choose_series(trace, result.summary, options);
-  if (std::ranges::all_of(all.names, [&](NameId name) { return first_names.has(name); })) {
+  OccurrenceCollector::GpuWaits gpu_waits = gpu_waits_of(result.summary);
+  if (gpu_waits.empty() && std::ranges::all_of(all.names, [&](NameId name) { return first_names.has(name); })) {
     all.series = first_names.finish();
     std::erase_if(all.series, [&](const auto& entry) {
       return std::ranges::find(all.names, entry.first.first) == all.names.end();
@@ -48,6 +65,7 @@ void collect(Trace& trace, TimeRange range, SummaryOptions summary_options, Summ
     return;
   }
   OccurrenceCollector collector(trace, range, options, all.names);
+  collector.set_gpu_waits(std::move(gpu_waits));
   ReadOptions read{.scope_arguments = options.needs_arguments()};
   if (range.from != TimeRange().from) read.ranges = {{range.from, kNever}};
   ScopeWalker(trace, {read}).walk(collector);
@@ -77,7 +95,8 @@ struct Question {
 
 class Explainer {
  public:
-  Explainer(Trace& trace, Explanations& all) : trace_(trace), all_(all), options_(all.options) {}
+  Explainer(Trace& trace, const Summary& summary, Explanations& all)
+      : trace_(trace), summary_(summary), all_(all), options_(all.options) {}
 
   void explain() {
     options_.percentile ? ask_for_tails(*options_.percentile) : ask_for_hitches();
@@ -88,7 +107,7 @@ class Explainer {
     }
     std::ranges::sort(needed);
     needed.erase(std::unique(needed.begin(), needed.end()), needed.end());
-    all_.timeline = load_timeline(trace_, needed);
+    all_.timeline = load_timeline(trace_, needed, summary_.tracks);
 
     FindingsGatherer findings(trace_, *all_.timeline);
     for (const Question& question : questions_) answer(question, findings);
@@ -213,6 +232,25 @@ class Explainer {
     return breakdowns;
   }
 
+  // Idle time is never a cause, so the pass that prolonged it is one in its place, unless another wait led to it.
+  void add_gpu_cause(Explanation& slow, UsualWork& usual) const {
+    if (!slow.causes.empty() && slow.causes.front().root().kind == TimeKind::gpu) return;
+    std::optional<TrackWork> worst;
+    for (const TimelineLane& lane : all_.timeline->lanes) {
+      if (!lane.is_track || lane.recording != slow.subject->thread.recording) continue;
+      const auto work = unusual_work_on(*all_.timeline, lane, {slow.subject->begin, slow.subject->end()}, usual);
+      if (work && (!worst || work->excess > worst->excess)) worst = work;
+    }
+    if (!worst || worst->excess <= share_of(slow.excess, tolerance::kUnusualShare)) return;
+    const Nanos longer = usual.excess_of(worst->activity);
+    const Nanos excess = std::min(longer, slow.excess);
+    Cause cause{worst->activity, excess, worst->activity.time - longer};
+    cause.root_is_inferred = true;
+    slow.causes.insert(std::ranges::upper_bound(slow.causes, excess, std::greater(), &Cause::excess), cause);
+    std::erase_if(slow.causes,
+                  [&](const Cause& any) { return any.excess <= share_of(excess, tolerance::kLeastCauseShare); });
+  }
+
   void answer(const Question& question, FindingsGatherer& findings) {
     Explanation& slow = *question.answer;
     slow.details = &all_.timeline->details.at(slow.subject);
@@ -225,6 +263,7 @@ class Explainer {
          std::span(slow.causes)
              .first(question.is_shown ? slow.causes.size() : std::min<std::size_t>(slow.causes.size(), 1)))
       follow_waits(trace_, *all_.timeline, usual, cause);
+    if (slow.subject->is_held_by_gpu) add_gpu_cause(slow, usual);
     if (!slow.causes.empty()) findings.name_root_code(slow.causes.front(), breakdown);
     if (question.is_shown)
       findings.complete(slow, breakdown, typical, question.typical, static_cast<double>(members.size()));
@@ -249,6 +288,7 @@ class Explainer {
   }
 
   Trace& trace_;
+  const Summary& summary_;
   Explanations& all_;
   const ExplainOptions& options_;
   std::vector<Question> questions_;
@@ -275,7 +315,7 @@ SummaryAndExplanations explain(Trace& trace, const ExplainOptions& options, cons
     all.occurrences += series.asked_count();
     all.has_all_hitches &= series.is_complete();
   }
-  Explainer(trace, all).explain();
+  Explainer(trace, result.summary, all).explain();
   return result;
 }
 

@@ -8,7 +8,7 @@
 #include <set>
 
 #include "analysis/explain/causes.hpp"
-#include "analysis/explain/tolerances.hpp"
+#include "analysis/model/tolerances.hpp"
 
 namespace tacho {
 namespace {

@@ -154,13 +154,8 @@ OccurrenceSeries& OccurrenceCollector::series_of(Part& part, NameId name, std::o
 }
 
 Occurrence OccurrenceCollector::occurrence_of(const Scope& scope, Origin thread) const {
-  return {scope.site,
-          scope.name,
-          false,
-          scope.begin,
-          scope.duration,
-          scope.off.idle,
-          options_.ignores_preemption ? scope.off.preempted : 0,
+  return {scope.site,  scope.name,     false,          false,
+          scope.begin, scope.duration, scope.off.idle, options_.ignores_preemption ? scope.off.preempted : 0,
           thread};
 }
 
@@ -199,7 +194,7 @@ void OccurrenceCollector::add_run(Part& part, const KeptRun& run) const {
     OccurrenceSeries* known = meaning.name < part.by_name.size() ? part.by_name[meaning.name] : nullptr;
     OccurrenceSeries& series = known != nullptr ? *known : series_of(part, meaning.name);
     if (series.count(node.time, node.duration))
-      series.add({meaning.site, meaning.name, false, node.time, node.duration, 0, 0, run.thread, run.fiber});
+      series.add({meaning.site, meaning.name, false, false, node.time, node.duration, 0, 0, run.thread, run.fiber});
   }
 }
 
@@ -245,6 +240,10 @@ void OccurrenceCollector::frame(const Frame& frame) {
   if (frame.handover && frame.fiber) occurrence.fiber = frame.fiber;
   if (frame.handover && !frame.fiber) occurrence.handover = *frame.handover;
   occurrence.last_thread = frame.last_thread.serial;
+  if (const auto wait = gpu_waits_.find({frame.origin.recording, frame.name, frame.begin}); wait != gpu_waits_.end()) {
+    occurrence.is_held_by_gpu = true;
+    occurrence.idle -= std::min(wait->second, occurrence.idle);
+  }
   add(occurrence, frame.args);
 }
 

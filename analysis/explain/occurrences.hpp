@@ -23,7 +23,8 @@ struct Occurrence {
 
   const Site* site = nullptr;
   NameId name = 0;
-  bool open = false;  // the trace ends inside it
+  bool open = false;            // the trace ends inside it
+  bool is_held_by_gpu = false;  // some time in its idle scopes was a wait for a track, and is not in `idle`
   Nanos begin = 0;
   Nanos duration = 0;
   Nanos idle = 0;
@@ -130,6 +131,10 @@ class OccurrenceCollector final : public ScopeVisitor {
   // Whether it has met this name, and kept its occurrences.
   [[nodiscard]] bool has(NameId name) const { return name < sample_sizes_.size() && sample_sizes_[name] != 0; }
 
+  // How much of some frames' idle time does not count as idle, by their names and begins. Call it before the pass.
+  using GpuWaits = std::map<std::tuple<const Recording*, NameId, Nanos>, Nanos>;
+  void set_gpu_waits(GpuWaits waits) { gpu_waits_ = std::move(waits); }
+
   std::map<Key, OccurrenceSeries> finish();
 
   Nanos takes_runs_until(Nanos now) override;
@@ -164,6 +169,7 @@ class OccurrenceCollector final : public ScopeVisitor {
   bool keeps_scopes_ = false;
   std::vector<std::size_t> sample_sizes_;  // by NameId; 0 if it is not kept. It changes only while no run is queued.
   std::size_t pinned_ = 0;
+  GpuWaits gpu_waits_;
   Part own_;
   std::vector<Part> parts_;
   RunQueue runs_;

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <functional>
 
-#include "analysis/explain/tolerances.hpp"
 #include "analysis/model/name_pattern.hpp"
+#include "analysis/model/tolerances.hpp"
 #include "analysis/wording/text.hpp"
 
 namespace tacho {

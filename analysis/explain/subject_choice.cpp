@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "analysis/explain/tolerances.hpp"
+#include "analysis/model/tolerances.hpp"
 
 namespace tacho {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "analysis/explain/tolerances.hpp"
+#include "analysis/model/tolerances.hpp"
 
 namespace tacho {
 

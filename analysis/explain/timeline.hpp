@@ -27,6 +27,15 @@ enum class TimeKind : std::uint8_t {
 constexpr std::array<std::string_view, 11> kTimeKindNames = {
     "running", "preempted", "blocked", "lock", "suspended", "throttled", "tracer", "unknown", "off_cpu", "gpu", "idle"};
 
+struct TimelineLane;
+
+// Where the CPU gave a span to its queue.
+struct Submission {
+  const TimelineLane* lane = nullptr;
+  Nanos time = 0;
+  std::optional<NameId> scope = {};
+};
+
 // One run of a scope, or one span on a track.
 struct ScopeCall {
   const Site* site = nullptr;
@@ -35,9 +44,8 @@ struct ScopeCall {
   Nanos end = kNever;
   const ScopeCall* parent = nullptr;
   HeldArguments arguments = {};
+  const Submission* submission = nullptr;
 };
-
-struct TimelineLane;
 
 // A thread, or the fiber that it is running.
 struct Actor {
@@ -98,6 +106,7 @@ struct TimelineLane {
   std::uint32_t tid = 0;  // 0 for a track
   std::string name = {};
   bool is_track = false;
+  Nanos clock_error = 0;               // of a track
   std::vector<TimeSlice> slices = {};  // in the order of time, like the rest
   std::vector<Evidence> evidence = {};
   std::vector<Stall> stalls = {};
@@ -196,6 +205,7 @@ struct WindowTimeline {
   std::deque<ScopeCall> calls;
   std::deque<WaitDetails> wait_details;
   std::map<TurnKey, std::vector<Turn>> turns;
+  std::map<std::pair<const Recording*, std::uint64_t>, Submission> submissions;  // by id
   std::vector<SeenSpan> spans;
   std::vector<SeenLockWait> lock_waits;
   std::deque<Job> jobs;

@@ -8,13 +8,11 @@
 #include "analysis/explain/link_recorder.hpp"
 #include "analysis/explain/track_lanes.hpp"
 #include "analysis/kernel/kernel_decoder.hpp"
+#include "analysis/model/tolerances.hpp"
 #include "formats/site.hpp"
 
 namespace tacho {
 namespace {
-
-// A GPU's times reach the trace some frames after its work.
-constexpr Nanos kLateSpans = 250 * kMillisecond;
 
 constexpr std::size_t kMostProgramEvents = 100'000;
 constexpr std::size_t kMostEvidence = 500'000;
@@ -25,22 +23,26 @@ std::vector<TimeRange> ranges_of(std::span<const Occurrence* const> occurrences)
   return ranges;
 }
 
-Nanos time_to_read_after(const Trace& trace) {
-  for (NameId name = 0; name < trace.names().size(); ++name) {
-    if (trace.names().kind(name) == NameKind::span) return kLateSpans;
-  }
-  return 0;
+// A pass may have been submitted, and have run, some frames before the window that it delays.
+Nanos time_to_read_before(const TrackFigures& tracks) {
+  constexpr Nanos kLeast = 100 * kMillisecond;
+  constexpr Nanos kMost = 2 * kSecond;
+  return tracks.lateness ? std::clamp(std::min(*tracks.lateness, kMost) * tolerance::kFramesInFlight, kLeast, kMost)
+                         : 0;
 }
 
 class TimelineLoader final : public ScopeVisitor {
  public:
-  TimelineLoader(Trace& trace, std::span<const Occurrence* const> occurrences, WindowTimeline& timeline)
+  TimelineLoader(Trace& trace, std::span<const Occurrence* const> occurrences, const TrackFigures& tracks,
+                 WindowTimeline& timeline)
       : timeline_(timeline),
+        tracks_(tracks),
         windows_(ranges_of(occurrences)),
-        walker_(trace, {{windows_.ranges(time_to_read_after(trace))}}) {
+        walker_(trace, {{windows_.ranges(time_to_read_before(tracks), tracks.lateness.value_or(0))}}) {
     for (const Occurrence* occurrence : occurrences) {
       by_begin_.emplace(occurrence->begin, occurrence);
       timeline.details[occurrence];
+      shortest_ = std::min(shortest_, occurrence->duration);
       const Recording& recording = *occurrence->thread.recording;
       if (occurrence->is_async()) followed_.insert(TurnKey::of_link(recording, occurrence->name, occurrence->id));
       if (occurrence->fiber) followed_.insert(TurnKey::of_fiber(recording, *occurrence->fiber));
@@ -49,7 +51,7 @@ class TimelineLoader final : public ScopeVisitor {
 
   void load() {
     walker_.walk(*this);
-    add_track_lanes(std::move(given_spans_), timeline_);
+    add_track_lanes(std::move(given_spans_), tracks_, timeline_);
   }
 
   // In a window, a run holds only scopes that are too short to be kept one by one.
@@ -103,15 +105,10 @@ class TimelineLoader final : public ScopeVisitor {
   void loose(const LooseScope& scope) override {
     const Recording& recording = *scope.origin.recording;
     const TimeRange range{scope.begin, scope.finished ? scope.begin + scope.duration : watched_until(recording)};
+    if (scope.site->type == EventType::span) return note_given_span(scope, range);
     if (!windows_.touches(range.from, range.to)) return;
     OccurrenceDetails* details = note_occurrence(scope, scope.origin);
-    if (scope.site->type == EventType::span) {
-      if (!timeline_.has_room(given_spans_.size(), kMostEvidence)) return;
-      given_spans_.push_back({&recording,
-                              walker_.reader().trace().names()[scope.name].variant,
-                              {scope.site, scope.name, range.from, range.to}});
-      given_spans_.back().call.arguments.merge(scope.args.subspan(kSpanFields));
-    } else if (scope.site->type == EventType::begin) {
+    if (scope.site->type == EventType::begin) {
       links_.fiber_done(scope.origin, scope.id.low, range.to);
     } else if (scope.finished &&
                (details != nullptr || timeline_.has_room(timeline_.spans.size(), kMostProgramEvents))) {
@@ -269,12 +266,38 @@ class TimelineLoader final : public ScopeVisitor {
       if (occurrence.is_async() && occurrence.id != static_cast<const LooseScope&>(scope).id) continue;
       details = &timeline_.details[&occurrence];
       details->lane = details->last_lane = lane_of(thread);
-      details->arguments.merge(occurrence.is_on_track() ? scope.args.subspan(kSpanFields) : scope.args);
+      details->arguments.merge(occurrence.is_on_track() ? given_arguments(scope.args) : scope.args);
     }
     return details;
   }
 
+  // The spans of a few frames before each window are kept too, since they may have left a backlog.
+  void note_given_span(const LooseScope& scope, TimeRange range) {
+    const Nanos before = std::min(shortest_, kSecond) * 2 * tolerance::kFramesInFlight;
+    if (!windows_.touches(range.from, range.to + before)) return;
+    note_occurrence(scope, scope.origin);
+    if (!timeline_.has_room(given_spans_.size(), kMostEvidence)) return;
+    const Recording* recording = scope.origin.recording;
+    const std::string_view track = walker_.reader().trace().names()[scope.name].variant;
+    ScopeCall& call =
+        given_spans_.emplace_back(GivenSpan{recording, track, {scope.site, scope.name, range.from, range.to}}).call;
+    call.arguments.merge(given_arguments(scope.args));
+    const Argument* id = submission_of(scope.args);
+    const auto submission =
+        id != nullptr ? timeline_.submissions.find({recording, id->bits}) : timeline_.submissions.end();
+    if (submission != timeline_.submissions.end()) call.submission = &submission->second;
+  }
+
+  void note_submission(const Event& event, const LaneState& state) {
+    if (event.args.empty() || timeline_.submissions.size() >= kMostEvidence ||
+        !windows_.touches(event.time, event.time + time_to_read_before(tracks_)))
+      return;
+    timeline_.submissions[{event.recording, event.args.front().bits}] = {state.builder.lane, event.time,
+                                                                         innermost(state)};
+  }
+
   void follow_program(const Event& event, LaneState& state) {
+    if (event.type == EventType::queue_submit) note_submission(event, state);
     if (event.type == EventType::fiber_enter || event.type == EventType::fiber_leave) return follow_fiber(event, state);
     if (event.type == EventType::async_begin) note_queue(event);
     if (const auto [span, details] = std::exchange(ended_span_, {}); span != nullptr) {
@@ -412,7 +435,9 @@ class TimelineLoader final : public ScopeVisitor {
   }
 
   WindowTimeline& timeline_;
+  const TrackFigures& tracks_;
   Windows windows_;
+  Nanos shortest_ = kNever;  // of the occurrences, and so no longer than a typical one
   ScopeWalker walker_;
   LinkRecorder links_{walker_.reader(), timeline_, windows_, [this](const Origin& thread) { return lane_of(thread); }};
   KernelDecoder kernel_{walker_.reader()};
@@ -431,9 +456,10 @@ class TimelineLoader final : public ScopeVisitor {
 
 }  // namespace
 
-std::unique_ptr<WindowTimeline> load_timeline(Trace& trace, std::span<const Occurrence* const> occurrences) {
+std::unique_ptr<WindowTimeline> load_timeline(Trace& trace, std::span<const Occurrence* const> occurrences,
+                                              const TrackFigures& tracks) {
   auto timeline = std::make_unique<WindowTimeline>();
-  if (!occurrences.empty()) TimelineLoader(trace, occurrences, *timeline).load();
+  if (!occurrences.empty()) TimelineLoader(trace, occurrences, tracks, *timeline).load();
   return timeline;
 }
 

@@ -5,10 +5,12 @@
 #include <span>
 
 #include "analysis/explain/timeline.hpp"
+#include "analysis/summary/tracks.hpp"
 
 namespace tacho {
 
 // The occurrences must outlive the timeline.
-std::unique_ptr<WindowTimeline> load_timeline(Trace& trace, std::span<const Occurrence* const> occurrences);
+std::unique_ptr<WindowTimeline> load_timeline(Trace& trace, std::span<const Occurrence* const> occurrences,
+                                              const TrackFigures& tracks);
 
 }  // namespace tacho

@@ -4,7 +4,7 @@
 
 namespace tacho {
 
-void add_track_lanes(std::vector<GivenSpan> spans, WindowTimeline& timeline) {
+void add_track_lanes(std::vector<GivenSpan> spans, const TrackFigures& tracks, WindowTimeline& timeline) {
   std::ranges::stable_sort(spans, {}, [](const GivenSpan& span) {
     return std::tuple(span.recording->number, span.track, span.call.begin, -span.call.end);
   });
@@ -33,6 +33,12 @@ void add_track_lanes(std::vector<GivenSpan> spans, WindowTimeline& timeline) {
     if (lane == nullptr || lane->recording != span.recording || lane->name != span.track) {
       advance(kNever);
       lane = &timeline.lanes.emplace_back(TimelineLane{span.recording, 0, std::string(span.track), true});
+      const auto order = [](const TrackRow& row) {
+        return std::pair(row.recording->number, std::string_view(row.name));
+      };
+      const std::pair key(span.recording->number, span.track);
+      const auto row = std::ranges::lower_bound(tracks.rows, key, {}, order);
+      if (row != tracks.rows.end() && order(*row) == key) lane->clock_error = row->clock_error.value_or(0);
     }
     advance(span.call.begin);
     if (!open.empty() && open.back()->end >= span.call.end) span.call.parent = open.back();

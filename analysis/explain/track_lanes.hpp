@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "analysis/explain/timeline.hpp"
+#include "analysis/summary/tracks.hpp"
 
 namespace tacho {
 
@@ -14,6 +15,6 @@ struct GivenSpan {
 };
 
 // Each moment of a track goes to the span that began last of those that cover it.
-void add_track_lanes(std::vector<GivenSpan> spans, WindowTimeline& timeline);
+void add_track_lanes(std::vector<GivenSpan> spans, const TrackFigures& tracks, WindowTimeline& timeline);
 
 }  // namespace tacho

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "analysis/explain/tolerances.hpp"
+#include "analysis/explain/track_work.hpp"
+#include "analysis/model/tolerances.hpp"
 
 namespace tacho {
 namespace {
@@ -84,29 +85,6 @@ bool may_yield_or_spin(const Wait& wait, UsualWork& usual) {
 
 }  // namespace
 
-Nanos UsualWork::excess_of(const Activity& activity) {
-  for (const Occurrence* occurrence : times_.empty() ? typical_ : std::span<const Occurrence* const>()) {
-    auto& most = times_.emplace_back();
-    const TimeRange range{occurrence->begin, occurrence->end()};
-    for (const TimelineLane& lane : timeline_.lanes) {
-      std::map<std::pair<std::optional<NameId>, TimeKind>, Nanos> own;
-      for (const TimeSlice& slice : lane.slices_in(range)) own[{slice.scope, slice.kind}] += slice.time_in(range);
-      for (const auto& [key, time] : own) most[key] = std::max(most[key], time);
-    }
-  }
-  std::vector<Nanos> times;
-  for (auto& of_one : times_) times.push_back(of_one[{activity.scope, activity.kind}]);
-  std::ranges::sort(times);
-  return activity.time - (times.empty() ? 0 : times[(times.size() - 1) / 2]);
-}
-
-void UsualWork::put_unusual_first(std::vector<Activity>& activities) {
-  constexpr std::size_t kMostCompared = 16;
-  activities.resize(std::min(activities.size(), kMostCompared));
-  std::ranges::stable_sort(activities, std::greater(),
-                           [this](const Activity& activity) { return excess_of(activity); });
-}
-
 Wait::Wait(const Activity& activity, Nanos excess)
     : activity(activity),
       excess(std::min(excess, activity.time)),
@@ -131,20 +109,23 @@ Wait::Wait(const Activity& activity, Nanos excess)
       if (slice.kind == TimeKind::preempted && slice.from == range.to && slice.gap) resumed = slice.to;
     }
   }
-  const Nanos length = range.to - range.from;
-  const Nanos usual = sleeps ? tolerance::kWakeDelay + share_of(length, tolerance::kWakeDelayShare)
-                             : tolerance::kSpinDelay + share_of(length, tolerance::kSpinDelayShare);
-  delay = std::min(usual + slack, share_of(length, tolerance::kMostDelayShare));
+  delay = wait_end_delay(range.to - range.from, sleeps, slack);
 }
 
 bool Wait::ends_with(const TimelineLane& lane, Nanos end) const {
   const TimeRange between = end > resumed ? TimeRange{resumed, end} : TimeRange{std::min(end, range.to), range.to};
   const Nanos distance = between.to - between.from - lane.time_of(TimeKind::preempted, between);
+  // A track's times may be a little late.
+  if (end > resumed &&
+      end <= resumed + std::min(lane.clock_error, share_of(range.to - range.from, tolerance::kMostDelayShare)))
+    return true;
   // A thread may signal just before its scope ends. But if the waiter never slept, it may as well be the other that
   // waited.
   if (end > resumed + kClockSlack)
     return is_asleep(activity.kind) && lane.time_of(TimeKind::blocked, between) == 0 && distance <= delay / 2;
-  return distance - activity.longest.actor.lane->time_of(TimeKind::preempted, between) <= delay;
+  return distance - activity.longest.actor.lane->time_of(TimeKind::preempted, between) <=
+         std::min(delay + lane.clock_error,
+                  std::max(delay, share_of(range.to - range.from, tolerance::kMostDelayShare)));
 }
 
 void drop_rest(std::vector<Activity>& activities) {
@@ -162,6 +143,10 @@ std::optional<AwaitedWork> infer_awaited_work(const WindowTimeline& timeline, co
 
   std::optional<AwaitedWork> best;
   std::pair<bool, Nanos> best_rank;
+  const auto offer = [&](AwaitedWork work, Nanos excess, std::pair<bool, Nanos> rank) {
+    if (excess > share_of(wait.excess, tolerance::kUnusualShare) && (!best || rank > best_rank))
+      std::tie(best, best_rank) = std::pair(work, rank);
+  };
   waiters.push_back(waiter);
   for (const TimelineLane& lane : timeline.lanes) {
     const bool can_be_awaited =
@@ -175,6 +160,11 @@ std::optional<AwaitedWork> infer_awaited_work(const WindowTimeline& timeline, co
     if (!end) continue;
 
     const TimeRange range{wait.range.from, std::min(*end, wait.range.to)};
+    if (lane.is_track) {
+      if (const std::optional<TrackWork> work = unusual_work_on(timeline, lane, range, usual))
+        offer({&lane, work->range}, work->excess, {true, work->excess});
+      continue;
+    }
     std::vector<Activity> activities = break_down(timeline, Actor{&lane}, range).activities;
     drop_rest(activities);
     usual.put_unusual_first(activities);
@@ -199,14 +189,10 @@ std::optional<AwaitedWork> infer_awaited_work(const WindowTimeline& timeline, co
     Nanos excess = 0;
     for (const Activity& activity : activities)
       excess += activity.scope == work.scope ? std::max<Nanos>(usual.excess_of(activity), 0) : 0;
-    if (excess <= share_of(wait.excess, tolerance::kUnusualShare)) continue;
 
     // A sleeper may be only another waiter, so work comes before it, and so does a sleeper that woke sooner.
     const bool sleeps = is_asleep(work.kind) || work.kind == TimeKind::lock;
-    const std::pair rank(!sleeps, sleeps ? -*end : excess);
-    if (best && rank <= best_rank) continue;
-    best_rank = rank;
-    best = {&lane, range};
+    offer({&lane, range}, excess, {!sleeps, sleeps ? -*end : excess});
   }
   return best;
 }

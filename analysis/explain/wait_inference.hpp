@@ -2,30 +2,12 @@
 // track, that lasted through the wait and ended just before the wait did.
 #pragma once
 
-#include <map>
 #include <optional>
-#include <span>
 #include <vector>
 
-#include "analysis/explain/breakdown.hpp"
+#include "analysis/explain/usual_work.hpp"
 
 namespace tacho {
-
-// How long any one thread or track spends in each scope during a typical occurrence.
-class UsualWork {
- public:
-  UsualWork(const WindowTimeline& timeline, std::span<const Occurrence* const> typical)
-      : timeline_(timeline), typical_(typical) {}
-
-  // Orders the activities by how much more time they have than is usual.
-  void put_unusual_first(std::vector<Activity>& activities);
-  Nanos excess_of(const Activity& activity);
-
- private:
-  const WindowTimeline& timeline_;
-  std::span<const Occurrence* const> typical_;
-  std::vector<std::map<std::pair<std::optional<NameId>, TimeKind>, Nanos>> times_;  // by typical occurrence
-};
 
 // The time in which an activity may have been a wait for one thing, and how near to its end that thing must have ended.
 struct Wait {

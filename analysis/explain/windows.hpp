@@ -51,13 +51,13 @@ class Windows {
     return last_ > 0 && from < sections_[last_].range.from;  // sections outside all windows are never neighbours
   }
 
-  // The times that must be read, each with `more` after it.
-  [[nodiscard]] std::vector<TimeRange> ranges(Nanos more) const {
+  // The times that must be read, each with more time before and after it.
+  [[nodiscard]] std::vector<TimeRange> ranges(Nanos before, Nanos after) const {
     std::vector<TimeRange> ranges;
     for (const auto& [range, grain] : sections_) {
       if (grain == 0) continue;
-      if (ranges.empty() || ranges.back().to < range.from) ranges.push_back(range);
-      ranges.back().to = range.to + more;
+      if (ranges.empty() || ranges.back().to < range.from - before) ranges.push_back({range.from - before});
+      ranges.back().to = range.to + std::min(after, kNever - range.to);
     }
     return ranges;
   }

@@ -166,17 +166,22 @@ void AsyncSpans::each_unfinished(const std::function<void(const LooseScope&)>& v
   }
 }
 
-std::optional<LooseScope> given_span(const Event& event) {
+std::optional<TimeRange> given_times(const Event& event) {
   if (event.args.size() < kSpanFields) return std::nullopt;
   const std::optional<Nanos> begin = time_in(event.args[1]);
   const std::optional<Nanos> end = time_in(event.args[2]);
-  if (!begin || !end || *end < *begin) return std::nullopt;
+  return begin && end && *begin <= *end ? std::optional(TimeRange{*begin, *end}) : std::nullopt;
+}
+
+std::optional<LooseScope> given_span(const Event& event) {
+  const std::optional<TimeRange> times = given_times(event);
+  if (!times) return std::nullopt;
   LooseScope scope{
-      {.site = event.site, .name = event.name, .begin = *begin, .restored = event.restored, .args = event.args},
+      {.site = event.site, .name = event.name, .begin = times->from, .restored = event.restored, .args = event.args},
       Origin(*event.thread),
       {},
       true};
-  scope.off.unknown = scope.self = scope.duration = *end - *begin;
+  scope.off.unknown = scope.self = scope.duration = times->to - times->from;
   return scope;
 }
 

@@ -81,6 +81,7 @@ class AsyncSpans {
 };
 
 // Of a `span` event. Nothing if its times are no times, or run backwards.
+std::optional<TimeRange> given_times(const Event& event);
 std::optional<LooseScope> given_span(const Event& event);
 
 }  // namespace tacho

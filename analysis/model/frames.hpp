@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "analysis/model/long_gaps.hpp"
 #include "analysis/model/scope.hpp"
 
 namespace tacho {
@@ -20,6 +21,7 @@ struct Frame : LooseScope {
   std::optional<std::uint64_t> fiber = {};  // that made both of its marks
   Origin last_thread = {};                  // that ended it
   std::optional<Nanos> handover = {};       // when it moved from the thread of its `origin` to the thread that ended it
+  std::vector<LongGap> gaps = {};           // of the thread that ended it
 };
 
 class Frames {

@@ -22,7 +22,8 @@ Nanos last_event_by(std::span<const Node> nodes, Nanos time) {
 ScopeWalker::ScopeWalker(Trace& trace, const WalkOptions& options)
     : options_(options),
       reader_(trace, options.read),
-      spans_([this](const Thread& thread, std::size_t depth, Nanos time) { return progress_of(thread, depth, time); }) {
+      spans_([this](const Thread& thread, std::size_t depth, Nanos time) { return progress_of(thread, depth, time); }),
+      nesting_(trace.names(), options.read.scope_arguments, [this](const LooseScope& span) { visitor_->loose(span); }) {
   constexpr std::string_view kPrefix = "count:";
   for (const Recording& recording : trace.recordings()) {
     for (const Source& source : recording.sources) {
@@ -43,6 +44,8 @@ void ScopeWalker::walk(ScopeVisitor& visitor) {
       continue;
     }
     ThreadState& state = state_of(*event);
+    if (state.gaps && is_program_event(event->type))
+      state.gaps->add_event(event->time, !state.slots.empty() && innermost(state).scope.site->is_idle);
     if (event->type == EventType::begin) {
       begin(*event, state);
     } else if (event->type == EventType::end) {
@@ -53,6 +56,7 @@ void ScopeWalker::walk(ScopeVisitor& visitor) {
     if (is_program_event(event->type) && reader_.at_plain_scope()) take_run(*event, state);
   }
   now_ = kNever;
+  nesting_.finish();
   for (const Stall& stall : stalls_.ongoing()) visitor.stalled(stall);
   threads_.each([&](const Thread& thread, ThreadState& state) {
     catch_up(state, kNever);
@@ -109,6 +113,7 @@ void ScopeWalker::take_run(const Event& after, ThreadState& state) {
   const PlainRun run{reader_.next_run(until), is_unknown, parent_tag(state), state.slots.size()};
   if (run.empty()) return;
   state.ahead = run.scopes;
+  if (state.gaps) state.gaps->add_plain_scopes(run.scopes.first, run.scopes.after);
   if (run.may_recurse && state.slots.size() > state.fiber_base && options_.counted.holds(after.time)) {
     for (const Node& node : run.nodes()) {
       const NameId name = run.meaning_of(node).name;
@@ -238,9 +243,17 @@ void ScopeWalker::other(const Event& event, ThreadState& state) {
     default:
       follow_span(event);
   }
-  if (const std::optional<Frame> frame = frames_.add(event, state.clock)) visitor_->frame(*frame);
+  follow_frames(event, state);
   visitor_->other(event, &state.clock);
   if (event.type == EventType::thread_exit) retire(*event.thread, state, event.time, true);
+}
+
+TACHO_ALWAYS_INLINE void ScopeWalker::follow_frames(const Event& event, ThreadState& state) {
+  if (event.type == EventType::frame && !state.gaps) state.gaps = std::make_unique<LongGaps>(event.time);
+  std::optional<Frame> frame = frames_.add(event, state.clock);
+  if (!frame) return;
+  frame->gaps = state.gaps->since(frame->begin);
+  visitor_->frame(*frame);
 }
 
 // Only a scope that is renamed long after its begin has had another name so far.
@@ -285,7 +298,8 @@ void ScopeWalker::follow_clock(const Event& event, ThreadState& state) {
 
 void ScopeWalker::follow_span(const Event& event) {
   if (event.type == EventType::span) {
-    if (const std::optional<LooseScope> span = given_span(event)) visitor_->loose(*span);
+    if (const std::optional<LooseScope> span = given_span(event))
+      options_.nests_spans ? nesting_.add(*span) : visitor_->loose(*span);
   } else if (event.id && (event.type == EventType::async_begin || event.type == EventType::async_end)) {
     const auto follow = event.type == EventType::async_begin ? &AsyncSpans::begin : &AsyncSpans::end;
     const std::span<const Argument> arguments =

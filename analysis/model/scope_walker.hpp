@@ -1,6 +1,7 @@
 // Turns a trace's events into scopes, spans and frames whose time is accounted for, and gives them to a visitor.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "analysis/model/frames.hpp"
 #include "analysis/model/recursion.hpp"
 #include "analysis/model/scope_arguments.hpp"
+#include "analysis/model/span_nesting.hpp"
 #include "analysis/model/stalls.hpp"
 #include "formats/read/trace_reader.hpp"
 
@@ -73,8 +75,9 @@ class ScopeVisitor {
 };
 
 struct WalkOptions {
-  ReadOptions read = {};   // with `scope_arguments`, scopes and spans come with their arguments
-  TimeRange counted = {};  // limits ThreadClock::totals(), and the recursive calls that count as reported
+  ReadOptions read = {};     // with `scope_arguments`, scopes and spans come with their arguments
+  TimeRange counted = {};    // limits ThreadClock::totals(), and the recursive calls that count as reported
+  bool nests_spans = false;  // gives the spans on tracks their depths and self times, and so delivers them later
 };
 
 class ScopeWalker {
@@ -119,6 +122,7 @@ class ScopeWalker {
     std::vector<AsyncSpans::Handle> work;  // the spans that those scopes work for
     std::size_t fiber_base = 0;            // a fiber's scopes are not the children of its thread's
     Siblings ahead;                        // the part of its last run that the clock and the accounts do not have yet
+    std::unique_ptr<LongGaps> gaps;        // once it has marked a frame
   };
 
   ThreadState& state_of(const Event& event);
@@ -140,6 +144,7 @@ class ScopeWalker {
   void rename(const Event& event, ThreadState& state);
   void follow_clock(const Event& event, ThreadState& state);
   void follow_span(const Event& event);
+  void follow_frames(const Event& event, ThreadState& state);
   void note_switches_known(const Event& event);
 
   void park(const Event& event, ThreadState& state);
@@ -159,6 +164,7 @@ class ScopeWalker {
   std::vector<Account> accounts_;  // by slot
   ScopeArguments arguments_;
   AsyncSpans spans_;
+  SpanNesting nesting_;
   Frames frames_;
   StallTracker stalls_{reader_};
   RunRecursion run_recursion_;

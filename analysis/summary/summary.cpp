@@ -32,7 +32,7 @@ constexpr std::size_t kMostNamesInParallel = 64 << 10;
 WalkOptions walk_options(const SummaryOptions& options) {
   const bool needs_arguments =
       !options.selection.empty() || !std::ranges::all_of(options.measures.names, is_time_measure);
-  WalkOptions walk{{.scope_arguments = needs_arguments}, options.range};
+  WalkOptions walk{{.scope_arguments = needs_arguments}, options.range, !options.durations_only};
   // A scope that begins in the range may end at any time after it.
   // The gates must also know the names that occur only before it.
   walk.read.all_allocations = !options.durations_only;
@@ -64,6 +64,7 @@ class Summariser final : public ScopeVisitor {
     runs_.finish();
     for (ScopeTable& part : parts_) summary_.scopes.merge(std::move(part));
     summary_.kernel = kernel_.finish();
+    summary_.tracks = tracks_.finish();
     if (selector_) {
       summary_.groups = selector_->take_groups();
       // The kernel's figures go by the scopes' names alone, so they would be wrong for a selection.
@@ -139,17 +140,22 @@ class Summariser final : public ScopeVisitor {
 
   void loose(const LooseScope& scope) override {
     if (options_.listener != nullptr) options_.listener->loose(scope);
-    in_its_row(scope, &Summariser::add_span);
+    if (const std::optional<NameId> row = row_of(scope))
+      *row == scope.name ? add_span(scope) : add_span(renamed(scope, *row));
   }
 
   void frame(const Frame& frame) override {
     if (options_.listener != nullptr) options_.listener->frame(frame);
-    in_its_row(frame, &Summariser::add_frame);
+    const std::optional<NameId> row = row_of(frame);
+    if (!row) return;
+    add_frame(renamed(frame, *row));
+    if (frame.finished && !options_.measures.for_gates) tracks_.add(frame, *row);
   }
 
   void other(const Event& event, const ThreadClock* /*clock*/) override {
     if (event.id || event.site->form == EventForm::free_all) return add_linked(event);
     if (KernelGatherer::needs(event)) add_kernel(event);
+    if (TrackGatherer::needs(event) && !options_.measures.for_gates) tracks_.add(event);
     const Argument* value =
         event.type == EventType::counter && !options_.durations_only ? event.find(Field::value) : nullptr;
     if (value != nullptr && event.time < options_.range.to)
@@ -201,14 +207,15 @@ class Summariser final : public ScopeVisitor {
     return options_.range.holds(event.time) && (event.thread == nullptr || wanted(*event.thread));
   }
 
-  void in_its_row(const LooseScope& scope, void (Summariser::*add_to_row)(const LooseScope&)) {
-    if (!options_.range.holds(scope.begin) || !wanted(scope.origin.serial)) return;
-    if (!selector_) return (this->*add_to_row)(scope);
-    const std::optional<NameId> row = selector_->row_of(scope.name, scope.args);
-    if (!row) return;
-    LooseScope selected = scope;
-    selected.name = *row;
-    (this->*add_to_row)(selected);
+  // Nothing if it is not counted.
+  std::optional<NameId> row_of(const LooseScope& scope) {
+    if (!options_.range.holds(scope.begin) || !wanted(scope.origin.serial)) return std::nullopt;
+    return selector_ ? selector_->row_of(scope.name, scope.args) : scope.name;
+  }
+
+  static LooseScope renamed(LooseScope scope, NameId name) {
+    scope.name = name;
+    return scope;
   }
 
   void add_span(const LooseScope& scope) {
@@ -360,6 +367,7 @@ class Summariser final : public ScopeVisitor {
       path_;  // the node after each scope around the present one, and its row
   RunRecursion recursion_;
   KernelGatherer kernel_{walker_.reader()};
+  TrackGatherer tracks_{trace_, options_.range};
   Locks locks_{walker_.reader()};
   Pools pools_;
   ByLink<Nanos> flows_;

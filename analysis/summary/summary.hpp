@@ -20,6 +20,7 @@
 #include "analysis/summary/scope_stats.hpp"
 #include "analysis/summary/scope_table.hpp"
 #include "analysis/summary/stall_rows.hpp"
+#include "analysis/summary/tracks.hpp"
 
 namespace tacho {
 
@@ -88,6 +89,7 @@ struct Summary {
   std::map<NameId, PoolStats> pools;
   std::map<NameId, ScopeStats> flows;  // from each begin to its end
   std::vector<ThreadRow> threads;      // in the order of their first events
+  TrackFigures tracks;
   StallRows stalls;
   KernelStats kernel;
   std::optional<Plots> plots;  // with SummaryOptions::plots

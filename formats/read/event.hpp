@@ -1,6 +1,7 @@
 // An event as the reader delivers it. All text is the recorded bytes, which need not be UTF-8.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -26,6 +27,9 @@ enum class EventType : std::uint8_t {
   counter,
   frame,
   span,
+  queue_submit,
+  queue_drop,
+  queue_clock,
   async_begin,
   async_end,
   flow_begin,
@@ -109,6 +113,17 @@ std::string_view type_name(EventType type, const Site& site);
 
 // The first arguments of a `span`: its track, its begin and its end.
 constexpr std::size_t kSpanFields = 3;
+
+// The id that a span shares with its `queue_submit`, if it came through a queue. It follows those arguments.
+inline const Argument* submission_of(std::span<const Argument> span_args) {
+  return span_args.size() > kSpanFields && span_args[kSpanFields].key == "#submission" ? &span_args[kSpanFields]
+                                                                                       : nullptr;
+}
+
+// The arguments of a span that the program gave.
+inline std::span<const Argument> given_arguments(std::span<const Argument> span_args) {
+  return span_args.subspan(std::min(span_args.size(), kSpanFields + (submission_of(span_args) != nullptr ? 1 : 0)));
+}
 
 struct OpenScope {
   const Site* site = nullptr;

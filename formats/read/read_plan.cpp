@@ -10,7 +10,8 @@ namespace {
 // Whether an event of a thread's stream says nothing about the time after the thread's next event.
 bool is_passing(EventType type) {
   using enum EventType;
-  constexpr std::array kPassing = {begin, end, args, instant, counter, frame, span, reading, thread_usage, other};
+  constexpr std::array kPassing = {begin,        end,        args,        instant, counter,      frame, span,
+                                   queue_submit, queue_drop, queue_clock, reading, thread_usage, other};
   return std::ranges::find(kPassing, type) != kPassing.end();
 }
 

@@ -25,6 +25,9 @@ constexpr auto kKnownTypes = std::to_array<KnownType>({
     {"frame_end", EventType::frame, NameKind::frame, false, EventForm::frame_end},
     {"async_scope", EventType::other, NameKind::async_span, true},  // a begin, by its flags
     {"span", EventType::span, NameKind::span},
+    {"queue_submit", EventType::queue_submit},
+    {"queue_drop", EventType::queue_drop},
+    {"queue_clock", EventType::queue_clock},
     {"async_begin", EventType::async_begin, NameKind::async_span, true},
     {"async_end", EventType::async_end, NameKind::async_span, true},
     {"flow_begin", EventType::flow_begin, NameKind::flow, true},

@@ -41,6 +41,8 @@ class ChromeTimeline : public Timeline {
     write(number ? 'C' : 'i', track, {time, track.name, {&shown, 1}});
   }
 
+  [[nodiscard]] bool has_plain_tracks() const override { return false; }
+
   // Arrows join only the slices of threads.
   void flow(const Track& /*track*/, const Track& thread, const Mark& mark, Flow flow) override {
     write(static_cast<char>(flow.step), thread, mark, flow.id);

@@ -66,7 +66,17 @@ class CsvRows : public ScopeVisitor {
   void loose(const LooseScope& scope) override {
     const Thread* thread = reader_.find_thread(*scope.origin.recording, scope.origin.tid);
     const bool is_alive = thread != nullptr && thread->serial == scope.origin.serial;
-    write_row(scope, scope.origin, is_alive ? std::string_view(thread->name) : "", scope.finished);
+    const auto ended = span_threads_.find(scope.origin.serial);
+    const std::string_view name = is_alive                       ? std::string_view(thread->name)
+                                  : ended != span_threads_.end() ? std::string_view(ended->second)
+                                                                 : "";
+    write_row(scope, scope.origin, name, scope.finished);
+  }
+
+  // A span on a track may be delivered after its thread has ended.
+  void other(const Event& event, const ThreadClock* /*clock*/) override {
+    if (event.type == EventType::span && event.thread != nullptr)
+      span_threads_[event.thread->serial] = event.thread->name;
   }
 
  private:
@@ -121,6 +131,7 @@ class CsvRows : public ScopeVisitor {
   const TraceReader& reader_;
   const ScopeWalker& walker_;
   Output& out_;
+  std::unordered_map<std::uint64_t, std::string> span_threads_;  // their names, by serial
   TextBuffer cell_;
   BySite<SiteCells> sites_;
 };
@@ -129,7 +140,7 @@ class CsvRows : public ScopeVisitor {
 
 void export_csv(Trace& trace, Output& out) {
   out.write(kHeader);
-  ScopeWalker walker(trace);
+  ScopeWalker walker(trace, {.nests_spans = true});
   CsvRows rows(walker, out);
   walker.walk(rows);
 }

@@ -82,7 +82,26 @@ Lanes::Lane* Lanes::take(const Recording& process, std::string_view name) {
 }
 
 const Track& Lanes::place(const Recording& process, std::string_view name, Nanos begin, Nanos end) {
+  return place(group_of(process, name), process, name, begin, end);
+}
+
+// Viewers keep the file's order at equal times, and an end closes the innermost slice. So a slice may share either edge
+// with the one around it.
+const Track& Lanes::nest(const Recording& process, std::string_view name, Nanos begin, Nanos end) {
   Group& group = group_of(process, name);
+  std::vector<TimeRange>& room = group.room;
+  while (!room.empty() && (begin < room.back().from || end > room.back().to || begin == room.back().to))
+    room.pop_back();
+  if (room.empty()) {
+    group.nesting_lane = &place(group, process, name, begin, end);
+  } else {
+    room.back().from = end;
+  }
+  room.push_back({begin, end});
+  return *group.nesting_lane;
+}
+
+const Track& Lanes::place(Group& group, const Recording& process, std::string_view name, Nanos begin, Nanos end) {
   const std::size_t number = group.packer.place(begin, end);
   if (number == group.packed.size())
     group.packed.push_back(&lanes_.emplace_back(Lane{add_track_(process, std::string(name))}));

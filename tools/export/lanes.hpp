@@ -54,14 +54,21 @@ class Lanes {
   // For whole slices, in any order.
   const Track& place(const Recording& process, std::string_view name, Nanos begin, Nanos end);
 
+  // The same, but a slice that comes right after those around it, and after its earlier siblings, shares their lane.
+  const Track& nest(const Recording& process, std::string_view name, Nanos begin, Nanos end);
+
  private:
   struct Group {
     std::vector<Lane*> free;
     IntervalPacker packer;
     std::vector<const Track*> packed;
+    const Track* nesting_lane = nullptr;
+    std::vector<TimeRange>
+        room;  // in each slice around the last on that lane, outermost first: the time after its children
   };
 
   Group& group_of(const Recording& process, std::string_view name);
+  const Track& place(Group& group, const Recording& process, std::string_view name, Nanos begin, Nanos end);
 
   AddTrack add_track_;
   std::deque<Lane> lanes_;

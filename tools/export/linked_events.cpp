@@ -12,6 +12,9 @@ namespace {
 // A fiber that has no open scope may never run again.
 constexpr std::size_t kMostFiberNames = 100'000;
 
+// A span that is submitted may never run.
+constexpr std::size_t kMostSubmissions = 1 << 20;
+
 LinkKey fiber_key(const Event& event) { return {event.recording, kEmptyName, event.id.value_or(Id())}; }
 
 Argument thread_argument(std::string_view key, std::uint32_t tid) {
@@ -43,6 +46,7 @@ void LinkedEvents::add(const Event& event, const Track& own) {
   if (event.type == EventType::fiber_enter) return enter_fiber(event, own);
   if (event.type == EventType::fiber_leave) return leave_fiber(event, own);
   if (event.type == EventType::span) return add_span(event, mark);
+  if (event.type == EventType::queue_submit) return add_submission(event, own, mark);
   if (event.type == EventType::async_begin || event.type == EventType::async_end) return add_async(event, mark);
   Locks::follows(event) ? add_lock(event, own) : add_flow(event, own, mark);
 }
@@ -97,15 +101,29 @@ void LinkedEvents::add_async(const Event& event, const Mark& mark) {
 }
 
 void LinkedEvents::add_span(const Event& event, Mark mark) {
-  const std::optional<LooseScope> span = given_span(event);
+  const std::optional<TimeRange> span = given_times(event);
   if (!span) return;
-  const Nanos end = span->begin + span->duration;
   const Argument& name = event.args.front();
-  const Track& track = lanes_.place(*event.recording, title(name.bytes, name.cut ? kCutMark : ""), span->begin, end);
-  mark.time = span->begin;
-  mark.args = mark.args.subspan(kSpanFields);
+  const std::string_view lane = title(name.bytes, name.cut ? kCutMark : "");
+  const Track& track = timeline_.has_plain_tracks() ? lanes_.nest(*event.recording, lane, span->from, span->to)
+                                                    : lanes_.place(*event.recording, lane, span->from, span->to);
+  mark.time = span->from;
+  mark.args = given_arguments(mark.args);
   timeline_.begin(track, mark);
-  timeline_.end(track, {end, mark.name});
+
+  // An arrow cannot point back in time, as it would if the queue's clock were a little off.
+  const Argument* id = submission_of(event.args);
+  const auto arrow = id != nullptr ? extract(submissions_, {event.recording, kEmptyName, Id{id->bits}}) : std::nullopt;
+  if (arrow && arrow->time <= span->from)
+    timeline_.flow(track, track, {span->from, mark.name}, {arrow->flow, Flow::Step::last});
+  timeline_.end(track, {span->to, mark.name});
+}
+
+void LinkedEvents::add_submission(const Event& event, const Track& own, const Mark& mark) {
+  if (event.args.empty() || !timeline_.has_plain_tracks()) return;
+  if (submissions_.size() == kMostSubmissions) submissions_.clear();
+  submissions_[{event.recording, kEmptyName, Id{event.args.front().bits}}] = {++flow_count_, event.time};
+  draw_flow_step(event, own, {mark.time, mark.name, {}, mark.site}, Flow{flow_count_, Flow::Step::first});
 }
 
 void LinkedEvents::add_flow(const Event& event, const Track& own, const Mark& mark) {
@@ -115,13 +133,16 @@ void LinkedEvents::add_flow(const Event& event, const Track& own, const Mark& ma
   if (starts) entry.value() = ++flow_count_;
   const Flow flow{entry->second, starts ? Flow::Step::first : ends ? Flow::Step::last : Flow::Step::middle};
   if (ends) flows_.erase(LinkKey(event));
+  draw_flow_step(event, own, mark, starts && ends ? std::nullopt : std::optional(flow));
+}
 
-  // An arrow needs a slice at each end.
+// An arrow needs a slice at each end.
+void LinkedEvents::draw_flow_step(const Event& event, const Track& own, const Mark& mark, std::optional<Flow> flow) {
   const Thread& thread = *event.thread;
   const Track& track = scope_track(thread, own);
   const bool in_scope = thread.open.size() > (thread.fiber ? thread.fiber->base : 0);
   if (!in_scope) timeline_.begin(track, with_id(event, mark));
-  if (!(starts && ends)) timeline_.flow(track, own, {event.time, mark.name}, flow);
+  if (flow) timeline_.flow(track, own, {event.time, mark.name}, *flow);
   if (!in_scope) timeline_.end(track, {event.time, mark.name});
   if (in_scope && !mark.args.empty()) timeline_.instant(track, with_id(event, mark));
 }

@@ -21,7 +21,7 @@ class LinkedEvents {
   // For a begin or an end.
   void note_step(const Event& event) { threads_[*event.thread].last_step = event.time; }
 
-  // For an event with an id, a `span` or a `fiber_leave`. `own` is the thread's track.
+  // For an event with an id, a `span`, a `queue_submit` or a `fiber_leave`. `own` is the thread's track.
   void add(const Event& event, const Track& own);
   void thread_done(const Thread& thread, const Track& own, Nanos time);
   // Shows the waits of the fibers that are still parked when their recording ends.
@@ -34,6 +34,10 @@ class LinkedEvents {
   struct FiberTrack {
     Lanes::Lane* lane = nullptr;
     std::size_t scopes = 0;  // that are open on it while it is parked
+  };
+  struct Arrow {
+    std::uint64_t flow = 0;
+    Nanos time = 0;
   };
   struct ThreadState {
     Lanes::Lane* fiber = nullptr;
@@ -49,6 +53,8 @@ class LinkedEvents {
   void add_async(const Event& event, const Mark& mark);
   void add_span(const Event& event, Mark mark);
   void add_flow(const Event& event, const Track& own, const Mark& mark);
+  void add_submission(const Event& event, const Track& own, const Mark& mark);
+  void draw_flow_step(const Event& event, const Track& own, const Mark& mark, std::optional<Flow> flow);
   void add_lock(const Event& event, const Track& own);
   const Track& track_for_wait(const Thread& thread, const Track& own, const LockWait& wait);
   const Track& lane_for_wait(const Recording& recording, const LockWait& wait);
@@ -63,6 +69,7 @@ class LinkedEvents {
   ByLink<NameId> fiber_names_;
   ByLink<Lanes::Lane*> spans_;
   ByLink<std::uint64_t> flows_;
+  ByLink<Arrow> submissions_;
   std::uint64_t flow_count_ = 0;
   std::string id_;
   TextBuffer title_;

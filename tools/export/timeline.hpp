@@ -60,6 +60,9 @@ class Timeline {
   // For the innermost open slice of `track`, which is `thread` unless that runs a fiber.
   virtual void flow(const Track& track, const Track& thread, const Mark& mark, Flow flow) = 0;
 
+  // Whether slices on a track that is not a thread's nest by their times alone, and can have arrows.
+  [[nodiscard]] virtual bool has_plain_tracks() const { return true; }
+
   // A thread's start, exit, switch, wake-up or reading of its totals, or a switches_known, whose track is the
   // process's. `other` is the thread that woke it, if that is one of the trace's.
   virtual void schedule(const Track& /*track*/, const Event& /*event*/, const Track* /*other*/) {}

@@ -70,6 +70,8 @@ class TimelineBuilder {
         return timeline_.end(scopes, {event.time, mark.name, late_.of(event.slot)});
       case EventType::instant:
         return event.is_call_stack() ? show_call_stack(event, scopes) : timeline_.instant(scopes, mark);
+      case EventType::queue_drop:
+        return timeline_.instant(scopes, {event.time, "tacho:span dropped", event.args});
       case EventType::samples_throttled:
       case EventType::other:
         return timeline_.instant(scopes, mark);
@@ -95,7 +97,8 @@ class TimelineBuilder {
         mark_gap(*event.recording, event.time, event.amount(Field::until));
         return timeline_.schedule(processes_[event.recording].track, event, nullptr);
       default:
-        if (event.id || event.type == EventType::span) return linked_.add(event, track);
+        if (event.id || event.type == EventType::span || event.type == EventType::queue_submit)
+          return linked_.add(event, track);
         if (event.thread != nullptr && !is_program_event(event.type)) follow_thread(event);
     }
   }

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "analysis/explain/tolerances.hpp"
+#include "analysis/model/tolerances.hpp"
 #include "analysis/wording/text.hpp"
 #include "analysis/wording/units.hpp"
 #include "tools/output/values.hpp"
@@ -70,6 +70,8 @@ class CauseSentences {
   std::vector<std::string> write() {
     const Activity& activity = cause_.activity;
     lines_ = {what_happened() + "."};
+    if (activity.kind == TimeKind::gpu && cause_.root_is_inferred)
+      lines_.emplace_back("The frame was in an idle scope, and seems to have waited there for that work (inferred).");
     add_stalls("It", activity);
     add_findings(activity, cause_.findings);
     if (repeats_root()) {
@@ -88,8 +90,9 @@ class CauseSentences {
     if (cause_.deadlock) lines_.emplace_back("That closes a circle of locks: a deadlock.");
     if (cause_.other_root) {
       const Activity& root = *cause_.other_root;
+      const bool is_on_thread = root.longest.actor.lane != nullptr && !root.longest.actor.lane->is_track;
       lines_.push_back(fmt::format("The root{} is {}{}.", cause_.root_is_inferred ? ", as inferred," : "", show_root(),
-                                   root.longest.actor.lane != nullptr ? ", on " + show_actor(root.longest.actor) : ""));
+                                   is_on_thread ? ", on " + show_actor(root.longest.actor) : ""));
       add_findings(root, cause_.root_findings);
     }
     return std::move(lines_);
@@ -164,6 +167,8 @@ class CauseSentences {
                            : activity.longest.only_ended_by               ? "was on no thread"
                                                                           : "was queued, on no thread,",
                            time, against);
+      case TimeKind::gpu:
+        return fmt::format("{} ran for {} on {}{}", who, time, show_actor(activity.longest.actor), against);
       case TimeKind::throttled:
         return fmt::format("{} was throttled by its cgroup's CPU quota for {}", who, time);
       case TimeKind::tracer:
@@ -282,6 +287,11 @@ class CauseSentences {
     for (const auto& [name, arguments] : findings.unusual_arguments)
       text += fmt::format("{} inside {} ({})", text.empty() ? " was" : ",", quoted(name), show_arguments(arguments));
     if (!text.empty()) lines_.push_back(quoted(call->name) + text + ".");
+    if (const Submission* submission = call->submission) {
+      lines_.push_back(fmt::format("It was submitted by {} {}, {} before it began.", show_actor({submission->lane}),
+                                   in_scope(submission->scope),
+                                   show_duration(std::max<Nanos>(call->begin - submission->time, 0))));
+    }
   }
 
   void add_findings(const Activity& activity, const ActivityFindings& findings) {

@@ -139,6 +139,13 @@ class ExplanationWriter {
     write_args(call != nullptr ? call->arguments.view() : std::span<const Argument>());
     json_.member("file", has_place ? std::optional(call->site->file) : std::nullopt);
     json_.member("line", has_place ? std::optional(call->site->line) : std::nullopt);
+    if (call != nullptr && call->submission != nullptr) {
+      json_.object("submitted", [&] {
+        write_name("scope", call->submission->scope);
+        write_actor({call->submission->lane});
+        write_time(*call->submission->lane->recording, call->submission->time);
+      });
+    }
     write_list("inside", findings.unusual_arguments, [&](const auto& outer) {
       write_name("scope", outer.first);
       write_args(outer.second);

@@ -16,6 +16,13 @@ struct ReportView {
   std::size_t most_rows;       // of each table
   std::string selection = {};  // a sentence that says what --where chose
 
+  // For a row of scopes. Absent unless it is of the spans on a track.
+  [[nodiscard]] std::optional<std::string_view> track_of(NameId row) const {
+    const RowGroup* group = find_group(report.groups, row);
+    const Name name = input.trace().names()[group != nullptr ? group->name : row];
+    return name.kind == NameKind::span ? std::optional(name.variant) : std::nullopt;
+  }
+
   // What the user should know about the result of --where and --by.
   [[nodiscard]] std::vector<std::string> notes_on_selection() const {
     if (options.selection.empty()) return {};

@@ -7,6 +7,7 @@
 #include "tools/text/resources.hpp"
 #include "tools/text/row_json.hpp"
 #include "tools/text/stalls.hpp"
+#include "tools/text/track_report.hpp"
 
 namespace tacho {
 namespace {
@@ -32,6 +33,7 @@ class ReportWriter {
       write_scopes("scopes", report_.scopes, false);
       if (view_.options.tree && !view_.options.by_thread) write_scopes("tree", report_.tree, true);
       write_scopes("frames", report_.frames, false);
+      write_tracks(json_, view_);
       write_list("counters", report_.counters, [&](const CounterRow& row) { write_counter(row); });
       write_list("instants", report_.instants, [&](const auto& entry) {
         write_name(json_, trace.names()[entry.first], trace.label(entry.first));
@@ -65,8 +67,8 @@ class ReportWriter {
       const Name name = view_.input.trace().names()[group != nullptr ? group->name : row.name];
       write_name(json_, name, row.label());
       if (!view_.options.selection.by.empty()) write_group(json_, group, view_.options.selection.by);
-      if (name.kind != NameKind::frame)
-        json_.member("track", name.kind == NameKind::span ? std::optional(name.variant) : std::nullopt);
+      name.kind == NameKind::frame ? write_frame_bounds(json_, view_, row.name)
+                                   : json_.member("track", view_.track_of(row.name));
       if (nested) json_.member("depth", row.depth);
       const void* const table = &tree;
       const bool has_kernel_figures = table == &report_.scopes && view_.options.selection.empty();

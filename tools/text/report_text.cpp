@@ -10,6 +10,7 @@
 #include "tools/text/report.hpp"
 #include "tools/text/resources.hpp"
 #include "tools/text/stalls.hpp"
+#include "tools/text/track_report.hpp"
 
 namespace tacho {
 namespace {
@@ -43,6 +44,7 @@ class ReportPrinter {
       view_.options.tree ? print_scopes("Scope", report_.tree, true) : print_scopes("Scope", report_.scopes, true);
     }
     print_scopes("Frame", report_.frames, false);
+    print_tracks(out_, view_);
     print_argument_figures();
     print_stall_rows(out_, trace_, report_.stalls, view_.most_rows);
     print_resources(out_, view_);
@@ -106,7 +108,9 @@ class ReportPrinter {
     const auto clock = std::ranges::find(counters, true, &ScopeCounters::Counter::is_time);
     const bool shows_clock = scopes && !report_.known.any() && clock != counters.end();
     if (shows_clock) headings.push_back(fmt::format("Running ({})", label(clock->name)));
-    const std::vector<OrderedRow> rows = view_.ordering.rows(tree);
+    std::vector<OrderedRow> rows = view_.ordering.rows(tree);
+    if (!report_.tracks.rows.empty())
+      std::erase_if(rows, [&](const OrderedRow& row) { return view_.track_of(row.name).has_value(); });
     print_table(headings, rows, [&](const OrderedRow& row) {
       const ScopeStats& stats = *row.stats;
       restored_ |= stats.details().restored > 0;
@@ -189,6 +193,7 @@ class ReportPrinter {
     std::vector<std::string> notes = view_.notes_on_selection();
     if (estimated_)
       notes.emplace_back("~ includes an estimate: how much of the threads' measured waiting fell in these scopes.");
+    std::ranges::move(notes_on_tracks(view_), std::back_inserter(notes));
     notes.insert(notes.end(), counters_.notes().begin(), counters_.notes().end());
     if (restored_) notes.emplace_back("< includes inner scopes that are no longer in the trace.");
     for (const std::string& damage : trace_.damage()) notes.push_back("The file is damaged: " + damage);

@@ -1,6 +1,8 @@
-// Every number by which `explain` judges. docs/explain.md has the same table.
+// Every number by which `explain` judges, and by which `report` says what frames were bound by. docs/explain.md and
+// docs/gpu.md have the same tables.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 
 #include "formats/time.hpp"
@@ -68,10 +70,34 @@ constexpr double kCommonCallerShare = 0.7;
 // A figure, such as a counter, stands out if it differs from the typical one by this share.
 constexpr double kUnusualFigureShare = 0.5;
 
+// A pass can delay a wait that begins this many usual frames after it, unless its track has paused for this share of a
+// frame since.
+constexpr Nanos kFramesInFlight = 4;
+constexpr double kBacklogPauseShare = 0.1;
+
+// A track that is busy for this share of a frame is saturated.
+constexpr double kSaturatedShare = 0.9;
+
+// A frame is paced if this share of it is idle. A wait for a saturated track must have the same share.
+constexpr double kPacingShare = 0.1;
+
+// A frame that takes this many times the usual pace has missed it.
+constexpr double kMissedPaceFactor = 1.4;
+
+// A sleep is a limiter's if the frames' durations scatter by less than this share of what their work does.
+constexpr double kLimiterScatter = 0.33;
+
 }  // namespace tacho::tolerance
 
 namespace tacho {
 
 constexpr Nanos share_of(Nanos time, double share) { return static_cast<Nanos>(static_cast<double>(time) * share); }
+
+// How long after some work has ended a wait for it may end. `slack` is how much sooner the wait may really have ended.
+constexpr Nanos wait_end_delay(Nanos length, bool sleeps, Nanos slack = 0) {
+  const Nanos usual = sleeps ? tolerance::kWakeDelay + share_of(length, tolerance::kWakeDelayShare)
+                             : tolerance::kSpinDelay + share_of(length, tolerance::kSpinDelayShare);
+  return std::min(usual + slack, share_of(length, tolerance::kMostDelayShare));
+}
 
 }  // namespace tacho
