@@ -14,3 +14,13 @@ endforeach()
 # Debug information gives the post-mortem and the samples their files, lines and inlined functions.
 target_compile_options(tacho_example_crash PRIVATE -g)
 target_compile_options(tacho_example_cache PRIVATE -g -fno-omit-frame-pointer)
+
+if(NOT WIN32)
+  find_package(OpenGL QUIET COMPONENTS OpenGL EGL)
+endif()
+if(TARGET OpenGL::EGL)
+  add_executable(tacho_example_render render.cpp)
+  tacho_target(tacho_example_render)
+  set_target_properties(tacho_example_render PROPERTIES OUTPUT_NAME render)
+  target_link_libraries(tacho_example_render PRIVATE tacho::tacho OpenGL::OpenGL OpenGL::EGL)
+endif()

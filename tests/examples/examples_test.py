@@ -1,11 +1,12 @@
 #!/usr/bin/python3
 """Runs an example and reads its trace: examples_test.py NAME PROGRAM."""
 import signal
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from tests.support.script import ask, by_name, dump, run
+from tests.support.script import ask, by_name, dump, run, skip
 
 
 def game(program: str, trace: Path) -> None:
@@ -46,7 +47,25 @@ def word_count(program: str, trace: Path) -> None:
     assert [event["value"] for event in dump(trace) if event["type"] == "counter"] == [3, 6]
 
 
+def render(program: str, trace: Path) -> None:
+    done = subprocess.run([program], env={"TACHO_TRACE": str(trace)}, capture_output=True, text=True, check=False)
+    if done.stderr.startswith("There is no OpenGL"):
+        skip(done.stderr)
+    assert (done.returncode, done.stdout[:20]) == (0, "Rendered 120 frames."), done
+    report = ask("report", trace)
+    assert (report["tracks"][0]["spans"], report["tracks"][0]["dropped"]) == (360, 0)
+    bound_by = by_name(report["frames"])["main"]["bound_by"]
+    assert min(bound_by["cpu"], bound_by["gpu"], bound_by["pacing"]) >= 1, bound_by
+    hitches = ask("explain", trace, "--top", "20")["slowest"]
+    on_cpu = next(frame for frame in hitches if frame["number"] == 40)["causes"]
+    assert on_cpu[0]["root"]["scope"] == "find paths" and "gpu" not in [cause["root"]["kind"] for cause in on_cpu]
+    on_gpu = next(frame for frame in hitches if 80 <= frame["number"] <= 82)["causes"][0]["root"]
+    assert (on_gpu["scope"], on_gpu["kind"], on_gpu["submitted"]["scope"]) == ("shadows", "gpu", "render"), on_gpu
+
+
 if __name__ == "__main__":
+    if len(sys.argv) < 3:
+        skip("the build lacks what this example needs")
     with tempfile.TemporaryDirectory() as folder:
-        cases = {"game": game, "server": server, "crash": crash, "word_count": word_count}
+        cases = {"game": game, "server": server, "crash": crash, "word_count": word_count, "render": render}
         cases[sys.argv[1]](sys.argv[2], Path(folder, "t.tacho"))

@@ -1,0 +1,58 @@
+# Queues and their helpers. A test whose program could not be built, for want of an API's headers, is skipped.
+
+function(tacho_add_gpu_program name)
+  cmake_parse_arguments(PARSE_ARGV 1 program "" "" LINK)
+  add_executable(tacho_gpu_${name} ${name}.cpp ${program_UNPARSED_ARGUMENTS})
+  tacho_target(tacho_gpu_${name})
+  target_compile_options(tacho_gpu_${name} PRIVATE -O0 -U_FORTIFY_SOURCE)
+  target_link_libraries(tacho_gpu_${name} PRIVATE tacho::tacho Threads::Threads ${program_LINK})
+  set(${name} $<TARGET_FILE:tacho_gpu_${name}> PARENT_SCOPE)
+endfunction()
+
+tacho_add_gpu_program(simulated simulated_c.c)
+
+# The drivers are not built for ThreadSanitizer.
+if(NOT TACHO_SANITIZE MATCHES thread)
+  find_package(OpenGL QUIET COMPONENTS OpenGL EGL)
+  find_package(Vulkan QUIET)
+  find_package(CUDAToolkit QUIET)
+endif()
+if(TARGET OpenGL::EGL)
+  tacho_add_gpu_program(opengl LINK OpenGL::OpenGL OpenGL::EGL)
+endif()
+if(Vulkan_FOUND)
+  tacho_add_gpu_program(vulkan LINK Vulkan::Vulkan)
+endif()
+if(TARGET OpenGL::EGL AND Vulkan_FOUND AND TARGET tacho_tracy)
+  tacho_add_gpu_program(tracy_zones LINK tacho::tracy OpenGL::OpenGL OpenGL::EGL Vulkan::Vulkan)
+  target_compile_definitions(tacho_gpu_tracy_zones PRIVATE TRACY_ENABLE)
+endif()
+if(CUDAToolkit_FOUND)
+  tacho_add_gpu_program(cuda_stand_in)
+  target_include_directories(tacho_gpu_cuda_stand_in SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+endif()
+
+tacho_add_script_test("A queue's spans stay within 20 us through an hour of drift and wrap-arounds" gpu_test.py drift ${simulated})
+tacho_add_script_test("A span from before a jump of its queue's clock is dropped" gpu_test.py jump ${simulated})
+tacho_add_script_test("A queue without calibration is placed by inference, within its stated error" gpu_test.py uncalibrated ${simulated})
+tacho_add_script_test("A queue counts each span that it drops, with any number of threads" gpu_test.py slots ${simulated})
+tacho_add_script_test("A queue keeps its own copy of names, sites and arguments, in C and C++" gpu_test.py arguments ${simulated})
+tacho_add_script_test("OpenGL: scopes nest, collecting never waits, and nothing is called while nothing records" gpu_test.py opengl ${opengl})
+tacho_add_script_test("OpenGL: a full queue, no timer, a disjoint timer, a lost context, and drift" gpu_test.py opengl_faults ${opengl})
+tacho_add_script_test("Vulkan: threads, two queues, and resubmitted or abandoned commands are valid" gpu_test.py vulkan ${vulkan})
+tacho_add_script_test("Vulkan: no timer, a lost device, and a drifting clock of 32 bits" gpu_test.py vulkan_faults ${vulkan})
+tacho_add_script_test("Perfetto nests a queue's spans, with arrows from their submissions" gpu_test.py perfetto ${vulkan})
+tacho_add_script_test("Tracy's OpenGL and Vulkan zones become spans" gpu_test.py tracy ${tracy_zones})
+tacho_add_script_test("CUDA, on a stand-in: drift, captures and faults" gpu_test.py cuda_stand_in ${cuda_stand_in})
+
+# nvcc builds this one by hand, so that the project need not enable CUDA as a language.
+if(CUDAToolkit_NVCC_EXECUTABLE AND NOT TACHO_SANITIZE)
+  add_custom_command(OUTPUT kernels.o DEPENDS kernels.cu DEPFILE kernels.d
+    COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -std=c++17 -Werror all-warnings -Xcompiler -fPIE -I ${PROJECT_SOURCE_DIR}/include
+      -MD -MF kernels.d -c ${CMAKE_CURRENT_SOURCE_DIR}/kernels.cu -o ${CMAKE_CURRENT_BINARY_DIR}/kernels.o)
+  add_executable(tacho_gpu_kernels kernels.o)
+  set_target_properties(tacho_gpu_kernels PROPERTIES LINKER_LANGUAGE CXX)
+  target_link_libraries(tacho_gpu_kernels PRIVATE tacho::tacho CUDA::cudart_static)
+  set(kernels $<TARGET_FILE:tacho_gpu_kernels>)
+endif()
+tacho_add_script_test("CUDA, on a real GPU: a spinning wait is followed to the long kernel" gpu_test.py cuda ${kernels})
