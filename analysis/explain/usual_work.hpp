@@ -20,8 +20,10 @@ class UsualWork {
   void put_unusual_first(std::vector<Activity>& activities);
   Nanos excess_of(const Activity& activity);
 
-  // Of a typical occurrence; 0 if there is none.
-  [[nodiscard]] Nanos duration() const { return typical_.empty() ? 0 : typical_.front()->duration; }
+  // Of a typical occurrence; 0 if there is none. It is small enough to be multiplied.
+  [[nodiscard]] Nanos duration() const {
+    return typical_.empty() ? 0 : std::min(typical_.front()->duration, kNever / 64);
+  }
 
  private:
   const WindowTimeline& timeline_;

@@ -75,14 +75,16 @@ constexpr double kUnusualFigureShare = 0.5;
 constexpr Nanos kFramesInFlight = 4;
 constexpr double kBacklogPauseShare = 0.1;
 
-// A track that is busy for this share of a frame is saturated.
+// A track that is busy for this share of a frame is saturated. A thread that was running may as well have been working
+// when a span ended, so for it the track must be busier still.
 constexpr double kSaturatedShare = 0.9;
+constexpr double kSaturatedShareForSpinner = 0.97;
 
 // A frame is paced if this share of it is idle. A wait for a saturated track must have the same share.
 constexpr double kPacingShare = 0.1;
 
-// A frame that takes this many times the usual pace has missed it.
-constexpr double kMissedPaceFactor = 1.4;
+// A frame that has missed the display lasts a whole number of its periods, give or take this share of one.
+constexpr double kPaceErrorShare = 0.25;
 
 // A sleep is a limiter's if the frames' durations scatter by less than this share of what their work does.
 constexpr double kLimiterScatter = 0.33;

@@ -5,7 +5,6 @@
 namespace tacho {
 
 void BusyTimes::add(TimeRange span) {
-  // A long span that began before the forgotten ones adds its earlier part only if they left gaps.
   is_partial_ |= span.from < forgotten_until_ && span.from < span.to;
   ends_.push_back(span.to);
   span.from = std::max(span.from, forgotten_until_);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "analysis/model/tolerances.hpp"
 
@@ -27,13 +28,14 @@ TrackHold hold_of(const FrameTimes& frame, const TrackTimes& track) {
   TrackHold hold{times.busy_in(frame.range)};
   if (hold.busy == 0 || !times.has_end_in(frame.range)) return {};
   hold.is_saturated = hold.busy >= share_of(frame.duration(), tolerance::kSaturatedShare);
+  const bool has_no_pause = hold.busy >= share_of(frame.duration(), tolerance::kSaturatedShareForSpinner);
   for (const LongGap& gap : frame.gaps) {
     const Nanos busy = times.busy_in(gap.range);
     const Nanos error = std::min(track.clock_error, share_of(gap.length(), tolerance::kMostDelayShare));
     const bool sleeps = 2 * frame.asleep >= gap.length();
     const Nanos delay = wait_end_delay(gap.length(), sleeps) + std::min(frame.preempted, gap.length() / 4);
     const TimeRange near{gap.range.to - delay - error, gap.range.to + error};
-    const bool waited = hold.is_saturated ? times.has_end_in(near) : times.drains_in(near);
+    const bool waited = (sleeps ? hold.is_saturated : has_no_pause) ? times.has_end_in(near) : times.drains_in(near);
     hold.waited += waited ? busy : 0;
     hold.waited_in_idle += waited && gap.is_idle ? busy : 0;
     hold.busy_in_idle += gap.is_idle ? busy : 0;
@@ -74,13 +76,15 @@ bool FrameJudge::has_limiter() const {
 }
 
 // A frame that has missed a vertical blank waits for the next, and is still bound by the work that made it late.
+// It lasts a whole number of periods, and its work did not fit into one period less.
 bool FrameJudge::has_missed_pace(const Recent& frame) const {
   if (paced_.size() < kFewestRecent) return false;
   const Nanos pace = recent_median(paced_, [](const Recent& any) { return any.duration; });
-  if (frame.duration <= share_of(pace, tolerance::kMissedPaceFactor)) return false;
+  const double periods = static_cast<double>(frame.duration) / static_cast<double>(std::max<Nanos>(pace, 1));
+  if (periods < 1.5 || std::abs(periods - std::round(periods)) > tolerance::kPaceErrorShare) return false;
   const Nanos usual_work = recent_median(paced_, [](const Recent& any) { return any.cpu + any.gpu; });
-  return frame.cpu + frame.gpu >
-         std::max(share_of(pace, 1 - tolerance::kPacingShare), share_of(usual_work, 1 + tolerance::kPacingShare));
+  return frame.cpu + frame.gpu > std::max(frame.duration - share_of(pace, 1 + tolerance::kPacingShare),
+                                          share_of(usual_work, 1 + tolerance::kPacingShare));
 }
 
 Nanos FrameJudge::add(const FrameTimes& frame, std::span<const TrackTimes> tracks, bool lacks_spans) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/model/async_spans.hpp"
+#include "analysis/model/tolerances.hpp"
 
 namespace tacho {
 namespace {
@@ -80,22 +81,36 @@ void TrackGatherer::add(const Frame& frame, NameId row) {
   if (held_ >= kMostTrackItems) make_room();
 }
 
-void TrackGatherer::make_room() {
+std::vector<Nanos> TrackGatherer::held_times() const {
   std::vector<Nanos> times;
-  for (auto& [number, process] : processes_) {
+  for (const auto& [number, process] : processes_) {
     for (const auto& [name, track] : process.tracks)
       times.insert(times.end(), track.times.ends().begin(), track.times.ends().end());
     for (const WaitingFrame& frame : process.frames)
       times.insert(times.end(), kItemsOfFrame + frame.times.gaps.size(), frame.times.range.to);
     times.insert(times.end(), process.drops.begin(), process.drops.end());
   }
-  const auto middle = times.begin() + static_cast<std::ptrdiff_t>(times.size() / 2);
-  std::nth_element(times.begin(), middle, times.end());
-  for (auto& [number, process] : processes_) judge_until(process, *middle);
-  held_ = times.size() / 2;
+  return times;
 }
 
-// Judges the frames that have ended by then. The spans of the next frame are kept, unless it is very long.
+// The spans of the first frame that is not judged are kept for it, unless they alone would fill the room.
+void TrackGatherer::make_room() {
+  std::vector<Nanos> times = held_times();
+  const auto quantile = [&times](std::size_t quarters) {
+    const auto at = times.begin() + static_cast<std::ptrdiff_t>(times.size() * quarters / 4);
+    std::nth_element(times.begin(), at, times.end());
+    return *at;
+  };
+  const Nanos least = quantile(1);
+  const Nanos middle = quantile(2);
+  for (auto& [number, process] : processes_) {
+    judge_until(process, middle);
+    const Nanos needed = process.frames.empty() ? middle : process.frames.front().times.range.from;
+    forget_until(process, std::clamp(needed, least, middle));
+  }
+  held_ = std::min(held_times().size(), kMostTrackItems / 4 * 3);
+}
+
 void TrackGatherer::judge_until(ProcessState& process, Nanos time) {
   std::vector<TrackTimes> tracks;
   for (auto& [name, track] : process.tracks) {
@@ -104,14 +119,18 @@ void TrackGatherer::judge_until(ProcessState& process, Nanos time) {
   }
   for (; !process.frames.empty() && process.frames.front().times.range.to <= time; process.frames.pop_front()) {
     const auto& [row, frame] = process.frames.front();
+    // A drop is recorded as late as its span would have been.
     const auto drop = std::ranges::lower_bound(process.drops, frame.range.from);
+    const bool has_drop =
+        drop != process.drops.end() && (*drop - frame.range.to) / tolerance::kFramesInFlight < frame.duration();
     const bool is_never_collected = frame.range.to > process.last_end && process.last_submission > process.last_end;
-    const bool lacks_spans = is_never_collected || (drop != process.drops.end() && *drop < frame.range.to);
-    const Nanos held = process.judges[row].add(frame, tracks, lacks_spans);
+    const Nanos held = process.judges[row].add(frame, tracks, has_drop || is_never_collected);
     if (held > 0 && figures_.held_frames.size() < kMostHeldFrames)
       figures_.held_frames.push_back({process.recording, row, frame.range.from, frame.duration(), held});
   }
-  if (!process.frames.empty()) time = std::clamp(process.frames.front().times.range.from, time - kSecond, time);
+}
+
+void TrackGatherer::forget_until(ProcessState& process, Nanos time) {
   for (auto& [name, track] : process.tracks) track.times.forget_before(time, range_);
   process.drops.erase(process.drops.begin(), std::ranges::upper_bound(process.drops, time));
 }
@@ -120,6 +139,7 @@ TrackFigures TrackGatherer::finish() {
   for (auto& [number, process] : processes_) {
     if (process.tracks.empty()) continue;
     judge_until(process, kNever);
+    forget_until(process, kNever);
     for (auto& [name, track] : process.tracks) {
       track.row.busy = track.times.total();
       track.row.is_partial = track.times.is_partial();

@@ -77,8 +77,10 @@ class TrackGatherer {
   ProcessState& process_of(const Recording& recording);
   TrackState& track_of(const Event& event, std::string_view name);
   void add_span(const Event& event);
+  [[nodiscard]] std::vector<Nanos> held_times() const;
   void make_room();
   void judge_until(ProcessState& process, Nanos time);
+  void forget_until(ProcessState& process, Nanos time);
 
   const Trace& trace_;
   TimeRange range_;

@@ -57,11 +57,14 @@ class CudaClock {
   // call takes it up.
   bool read(uint64_t& tick) {
     constexpr int64_t kLongestLook = 50'000;
-    if (is_recorded_ && !take_anchor()) return false;
+    constexpr int64_t kRestAfterMisses = 100'000'000;
+    if ((is_recorded_ && !take_anchor()) || tacho_now() < rest_until_) return false;
     is_recorded_ = cudaEventRecord(next_, stream_) == cudaSuccess;
     if (!is_recorded_) return false;
     for (const int64_t deadline = tacho_now() + kLongestLook; !take_anchor();) {
-      if (tacho_now() > deadline) return false;
+      if (tacho_now() <= deadline) continue;
+      if (++misses_ % 2 == 0) rest_until_ = deadline + kRestAfterMisses;
+      return false;
     }
     tick = anchor_tick_;
     return true;
@@ -93,6 +96,8 @@ class CudaClock {
   cudaEvent_t anchor_ = nullptr;
   cudaEvent_t next_ = nullptr;
   uint64_t anchor_tick_ = 0;
+  int64_t rest_until_ = 0;  // after every second anchor that was not found in time
+  unsigned misses_ = 0;
   bool has_anchor_ = false;
   bool is_recorded_ = false;  // `next_` has been, and is not the anchor yet
 };

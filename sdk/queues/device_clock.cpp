@@ -139,7 +139,9 @@ void DeviceClock::infer_offset(Point submitted, Point read) {
     if (static_cast<double>(submitted.tick - known.busy_until) * rate_ > kIdleGap) known.last_idle = read.time;
     const Nanos latest = bound(known.latest, submitted.tick, 1);
     const Nanos earliest = std::min(bound(known.earliest, submitted.tick, -1), latest);
-    known.applied = {submitted.tick, read.time - known.last_idle < kIdleMemory ? earliest : latest};
+    // Commands that run again and again give no new time of submission.
+    const bool is_earliest_fresh = read.time - std::min(known.last_idle, known.earliest.time) < kIdleMemory;
+    known.applied = {submitted.tick, is_earliest_fresh ? earliest : latest};
     error_ = latest - earliest;
   }
   known.busy_until = std::max(known.busy_until, read.tick);

@@ -21,8 +21,10 @@ constexpr Nanos kCalibrationInterval = 100 * kMillisecond;
 // The clock's error is recorded when it has grown, and this often, so that a ring or a cut has it too.
 constexpr Nanos kClockReportInterval = kSecond;
 
-// After a jump of the clock, a span must lie between its submission and the present, give or take this much.
-constexpr Nanos kPlausibleError = kMillisecond;
+// A span must lie between its submission and the present, give or take one of these. The first is for a clock that is
+// known to have jumped since. The second catches a jump that no calibration has shown yet.
+constexpr Nanos kErrorAfterJump = kMillisecond;
+constexpr Nanos kGrossError = 100 * kMillisecond;
 
 // A submission's id is its queue's number and then a count of this many bits.
 constexpr int kSubmissionBits = 40;
@@ -61,6 +63,7 @@ struct tacho_queue {
 
   // The caller holds clock_mutex.
   void publish_clock();
+  std::optional<TimeRange> place(QueueSlot& slot, std::uint64_t begin, std::uint64_t end);
   void record_own(tacho_detail_site& site, std::span<const tacho_arg> args) const;
   void report_clock(SpanSites& sites, Nanos time);
 
@@ -128,6 +131,22 @@ void tacho_queue::free_slot(std::uint32_t slot) {
 void tacho_queue::publish_clock() {
   needs_times.store(clock.needs_times(), std::memory_order_relaxed);
   generation.store(clock.generation(), std::memory_order_relaxed);
+}
+
+std::optional<TimeRange> tacho_queue::place(QueueSlot& slot, std::uint64_t begin, std::uint64_t end) {
+  const bool has_jumped = std::exchange(slot.generation, clock.generation()) != clock.generation();
+  const Nanos calibration = calibrated_at.load(std::memory_order_relaxed);
+  Nanos now = has_jumped || clock.needs_times() ? monotonic_now() : calibration;
+  const std::optional<TimeRange> time = clock.place(begin, end, slot.submitted, now);
+  if (time && time->to > now + kGrossError) now = std::max(monotonic_now(), calibration);
+
+  // A clock that is seldom calibrated may be off by a part of the time since.
+  const Nanos slack =
+      has_jumped ? kErrorAfterJump + clock.error() : kGrossError + std::max<Nanos>(now - calibration, 0) / 10;
+  const bool is_possible = time && time->from >= std::max<Nanos>(slot.submitted - slack, 0) && time->to <= now + slack;
+  // If its commands run again, that will be after this run.
+  slot.submitted = is_possible ? std::max(slot.submitted, time->from - kErrorAfterJump - clock.error()) : now;
+  return is_possible ? time : std::nullopt;
 }
 
 void tacho_queue::record_own(tacho_detail_site& site, std::span<const tacho_arg> args) const {
@@ -256,16 +275,7 @@ void tacho_queue_resolve(tacho_queue* queue, std::uint32_t slot, std::uint64_t b
   resolved->is_resolved = true;
   std::optional<TimeRange> time;
   if (const ShortLock held(queue->clock_mutex); held) {
-    DeviceClock& clock = queue->clock;
-    const bool has_jumped = std::exchange(resolved->generation, clock.generation()) != clock.generation();
-    const Nanos now = has_jumped || clock.needs_times() ? monotonic_now() : 0;
-    time = clock.place(begin, end, resolved->submitted, now);
-    const Nanos slack = kPlausibleError + clock.error();
-    if (time &&
-        (time->from < 0 || (has_jumped && (time->from < resolved->submitted - slack || time->to > now + slack))))
-      time.reset();
-    // If its commands run again, that will be after this run.
-    resolved->submitted = time ? std::max(resolved->submitted, time->from - slack) : now;
+    time = queue->place(*resolved, begin, end);
     if (time && tacho_detail_on()) {
       queue->report_clock(resolved->span.sites(), time->to);
       resolved->span.record(queue->name, *time);

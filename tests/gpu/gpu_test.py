@@ -88,6 +88,7 @@ def drift() -> None:
 
 def jump() -> None:
     assert Recording("jumps").expect({"pass": 39}, {"bad_times": 1}).errors()[-1] <= MOST_ERROR
+    Recording("jumps_unseen").expect({"pass": 1}, {"bad_times": 2})
 
 
 def uncalibrated() -> None:
@@ -96,6 +97,8 @@ def uncalibrated() -> None:
     assert track["estimated"] and recording.errors()[-1] <= track["clock_error_ns"], track
     assert recording.errors()[100] < 500_000, "they are placed by their submissions, and not by their collection"
     assert "was not calibrated" in run(os.environ["TACHO"], "report", TRACE)
+    replayed = Recording("replayed").expect({"pass": 150})
+    assert abs(replayed.spans[-1]["end"] - replayed.instants("true time")[-1]["ns"]) < 1_000_000
 
 
 def slots() -> None:
@@ -143,7 +146,7 @@ def opengl_faults() -> None:
 def vulkan() -> None:
     for reset in ("host", "commands"):
         assert untraced("plain", reset) == untraced("replay", reset) == [0]
-        for scene in ("plain", "replay", "never_submitted", "uncalibrated"):
+        for scene in ("plain", "replay", "unwaited", "never_submitted", "uncalibrated"):
             recording = Recording(scene, reset).expect(scenes(20))
             recording.check_nesting()
             assert recording.tracks["gpu"]["estimated"] == (scene == "uncalibrated")

@@ -86,6 +86,31 @@ void play(Device device, int frames, bool calibrates, const std::function<void(i
   }
 }
 
+// The device's clock ran on through a suspend, and no calibration has come since.
+void jump_unseen() {
+  Device device;
+  const tacho::Queue queue(device.info());
+  queue.calibrate(device.tick_at(device.start), device.start, device.start);
+  for (const std::int64_t jump : {0, 3600, -7200}) {
+    device.offset += static_cast<std::uint64_t>(jump * 1000 * kMillisecond);
+    finish(queue, device, submit(queue, device.start, device.start + 10));
+  }
+}
+
+// One slot runs again and again, on a clock without calibration.
+void replay() {
+  const Device device;
+  const tacho::Queue queue(device.info());
+  const Submitted span = submit(queue, 0, 0);
+  for (int run = 0; run < 150; ++run) {
+    std::this_thread::sleep_for(10ms);
+    const std::int64_t now = tacho::now();
+    TRACE_INSTANT("true time", "ns", now - 1000);
+    TRACE_INSTANT("true time", "ns", now);
+    queue.resolve(span.slot, device.tick_at(now - 1000), device.tick_at(now));
+  }
+}
+
 void full() {
   const Device device;
   const tacho::Queue queue(device.info(4));
@@ -161,6 +186,8 @@ int main(int argc, char** argv) {
       {"wraps_often", [&] { play({.ns_per_tick = 0.25, .bits = 32}, 250, true, steady); }},
       {"jumps",
        [] { play({}, 40, true, [](int frame, Device& device) { device.offset += frame == 20 ? 1 << 30 : 0; }); }},
+      {"jumps_unseen", jump_unseen},
+      {"replayed", replay},
       {"uncalibrated", [&] { play({.drift = 100e-6}, 100, false, steady); }},
       {"full", full},
       {"threads", threads},

@@ -13,6 +13,7 @@
 namespace {
 
 std::string_view scene;
+bool resets_in_commands = false;
 std::atomic<int> frame = 0;
 std::atomic<int> requests = 0;
 
@@ -47,6 +48,7 @@ void write_timestamp(VkCommandBuffer commands, VkPipelineStageFlagBits stage, Vk
 VkResult get_results(VkDevice device, VkQueryPool pool, std::uint32_t first, std::uint32_t count, std::size_t size,
                      void* data, VkDeviceSize stride, VkQueryResultFlags flags) {
   if ((flags & VK_QUERY_RESULT_WAIT_BIT) != 0) std::abort();
+  if (scene == "unwaited" && frame == 0 && resets_in_commands) std::abort();  // no reset has run yet
   if (scene == "lost" && frame >= kBadFrame) return VK_ERROR_DEVICE_LOST;
   const VkResult status = vkGetQueryPoolResults(device, pool, first, count, size, data, stride, flags);
   auto* result = static_cast<std::uint64_t*>(data);
@@ -93,7 +95,7 @@ class Renderer {
     const tacho::VulkanDevice device{of_instance, vk_.instance, vk_.physical, vk_.device, 0, has_host_reset, 1, 48};
     gpu_.emplace("gpu", device);
     copy_.emplace("copy", device);
-    if (scene == "unprepared") return;
+    if (scene == "unprepared" || scene == "unwaited") return;
     run(upkeep_, [&] {
       gpu_->prepare(upkeep_);
       copy_->prepare(upkeep_);
@@ -141,7 +143,11 @@ class Renderer {
       vk_.record(others_[0], [&] { TRACE_VK_SCOPE(*gpu_, others_[0], "discarded"); });
       gpu_->discard(others_[0]);
     }
-    run(commands_, [&] { draw(*gpu_, commands_); });
+    run(commands_, [&] {
+      if (scene == "unwaited") gpu_->prepare(commands_);
+      draw(*gpu_, commands_);
+      if (scene == "unwaited") gpu_->collect(commands_);
+    });
     if (scene == "queues") run(others_[0], [&] { draw(*copy_, others_[0]); });
   }
 
@@ -170,7 +176,8 @@ class Renderer {
 int main(int argc, char** argv) {
   if (argc != 3) return 2;
   scene = argv[1];
-  Renderer(argv[2] == std::string_view("host")).play();
+  resets_in_commands = argv[2] != std::string_view("host");
+  Renderer(!resets_in_commands).play();
   std::printf("%d\n", requests.load());
   std::fflush(stdout);
   tacho::stop();

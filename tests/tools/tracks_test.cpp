@@ -128,6 +128,19 @@ TEST_CASE_METHOD(MadePipeline, "report: a frame that misses the display is bound
   check_members(bounds({"--where", "n<50"}), R"({"cpu": 1, "gpu": 0, "pacing": 49})");
 }
 
+TEST_CASE_METHOD(MadePipeline, "report: a new pace is no missed one") {
+  play(100, [&](int frame) {
+    period = frame < 30 ? 6944 : 16'667;
+    return frame < 30 ? Work{1000, 200, 200} : Work{8000, 2000, 1000};
+  });
+  CHECK(bounds()["pacing"] >= 98);
+}
+
+TEST_CASE_METHOD(MadePipeline, "report: a thread that never waits is not bound by a GPU that is nearly as busy") {
+  play(100, [](int frame) { return Work{20'000 + 7 * frame, 100, 100, 186}; });
+  CHECK(bounds()["gpu"] == 0);
+}
+
 TEST_CASE_METHOD(MadePipeline, "report: a sleep that evens out the frames is pacing, and any other is not") {
   present_category = "";
   period = GENERATE(16'000, 0);
@@ -151,7 +164,7 @@ TEST_CASE_METHOD(MadePipeline, "report: without the GPU's times a frame has no v
       if (frame == 5) add({"queue_drop", "gpu", {string_value("reason", "no_slot")}});
       return Work{10'000, 1000, 1000};
     });
-    check_members(bounds(), R"({"cpu": 17, "unknown": 3})");
+    check_members(bounds(), R"({"cpu": 13, "unknown": 7})");
     check_members(report()["tracks"].at(0), R"({"dropped": 1, "dropped_by_reason": {"no_slot": 1}})");
     CHECK(contains(tacho("report").out, "its queue was full"));
   }

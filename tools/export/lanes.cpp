@@ -11,6 +11,9 @@ constexpr std::size_t kLanesSearchedForGaps = 64;
 constexpr std::size_t kIntervalsKeptInAll = 1 << 17;
 constexpr std::size_t kIntervalsKeptInLane = 1 << 13;
 
+// Threads that record commands at once mix their spans, so the children of this many slices are looked out for.
+constexpr std::size_t kNestsKept = 8;
+
 }  // namespace
 
 std::vector<TimeRange>::const_iterator IntervalPacker::Lane::first_after(Nanos time) const {
@@ -89,16 +92,24 @@ const Track& Lanes::place(const Recording& process, std::string_view name, Nanos
 // with the one around it.
 const Track& Lanes::nest(const Recording& process, std::string_view name, Nanos begin, Nanos end) {
   Group& group = group_of(process, name);
-  std::vector<TimeRange>& room = group.room;
-  while (!room.empty() && (begin < room.back().from || end > room.back().to || begin == room.back().to))
-    room.pop_back();
-  if (room.empty()) {
-    group.nesting_lane = &place(group, process, name, begin, end);
-  } else {
-    room.back().from = end;
+  const auto has_room = [=](const TimeRange& room) { return room.from <= begin && end <= room.to && begin < room.to; };
+  for (auto nest = group.nests.rbegin(); nest != group.nests.rend(); ++nest) {
+    if (begin < nest->whole.from || end > nest->whole.to) continue;
+    const auto parent = std::find_if(nest->room.rbegin(), nest->room.rend(), has_room);
+    if (parent == nest->room.rend()) continue;
+    parent->from = end;
+    nest->room.erase(parent.base(), nest->room.end());
+    nest->room.push_back({begin, end});
+    return *nest->lane;
   }
-  room.push_back({begin, end});
-  return *group.nesting_lane;
+  if (group.nests.size() < kNestsKept)
+    group.nests.emplace_back();
+  else
+    std::rotate(group.nests.begin(), group.nests.begin() + 1, group.nests.end());
+  Nest& nest = group.nests.back();
+  nest.lane = &place(group, process, name, begin, end);
+  nest.room.assign(1, nest.whole = {begin, end});
+  return *nest.lane;
 }
 
 const Track& Lanes::place(Group& group, const Recording& process, std::string_view name, Nanos begin, Nanos end) {

@@ -54,17 +54,21 @@ class Lanes {
   // For whole slices, in any order.
   const Track& place(const Recording& process, std::string_view name, Nanos begin, Nanos end);
 
-  // The same, but a slice that comes right after those around it, and after its earlier siblings, shares their lane.
+  // The same, but a slice that comes soon after those around it, and after its earlier siblings, shares their lane.
   const Track& nest(const Recording& process, std::string_view name, Nanos begin, Nanos end);
 
  private:
+  // An outermost slice, with those inside it.
+  struct Nest {
+    const Track* lane = nullptr;
+    TimeRange whole;
+    std::vector<TimeRange> room;  // after the children of the last slice, and of each one around it; outermost first
+  };
   struct Group {
     std::vector<Lane*> free;
     IntervalPacker packer;
     std::vector<const Track*> packed;
-    const Track* nesting_lane = nullptr;
-    std::vector<TimeRange>
-        room;  // in each slice around the last on that lane, outermost first: the time after its children
+    std::vector<Nest> nests;  // the latest, oldest first
   };
 
   Group& group_of(const Recording& process, std::string_view name);

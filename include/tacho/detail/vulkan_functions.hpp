@@ -70,20 +70,22 @@ inline VulkanFunctions load_vulkan_functions(const VulkanDevice& from, PFN_vkGet
   return vk;
 }
 
-// 0 if the queue has no timestamps. Without a family, the fewest bits of any that draws or computes.
-inline uint32_t timestamp_bits(const VulkanFunctions& vk, const VulkanDevice& of) {
+inline bool draws_or_computes(const VkQueueFamilyProperties& family) {
+  return (family.queueFlags & (VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT)) != 0;
+}
+
+// The queue's family; or if that is not known, all that draw or compute.
+inline std::vector<VkQueueFamilyProperties> possible_families(const VulkanFunctions& vk, const VulkanDevice& of) {
   uint32_t count = 0;
   vk.vkGetPhysicalDeviceQueueFamilyProperties(of.physical_device, &count, nullptr);
-  std::vector<VkQueueFamilyProperties> families(count);
-  vk.vkGetPhysicalDeviceQueueFamilyProperties(of.physical_device, &count, families.data());
-  if (of.queue_family != VK_QUEUE_FAMILY_IGNORED)
-    return of.queue_family < count ? families[of.queue_family].timestampValidBits : 0;
-  uint32_t bits = 64;
-  for (const VkQueueFamilyProperties& family : families) {
-    if ((family.queueFlags & (VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT)) != 0 && family.timestampValidBits < bits)
-      bits = family.timestampValidBits;
+  std::vector<VkQueueFamilyProperties> all(count);
+  vk.vkGetPhysicalDeviceQueueFamilyProperties(of.physical_device, &count, all.data());
+  std::vector<VkQueueFamilyProperties> possible;
+  for (uint32_t family = 0; family < count; ++family) {
+    if (of.queue_family == VK_QUEUE_FAMILY_IGNORED ? draws_or_computes(all[family]) : family == of.queue_family)
+      possible.push_back(all[family]);
   }
-  return bits;
+  return possible;
 }
 
 inline bool can_read_device_clock(const VulkanFunctions& vk, VkPhysicalDevice physical_device) {

@@ -30,17 +30,19 @@ class VulkanQueue {
   void collect(VkCommandBuffer commands = {}) {
     if (!is_prepared_) return;
     const std::lock_guard<std::mutex> held(mutex_);
+    finish_resets();
     const Queue::Slots pending = queue_.pending();
     if (!pending.empty()) calibrate();
     read_results(pending);
-    if (has_pool_ && !is_lost_ && !pool_.resets_on_host()) reset_queries(commands);
+    if (has_pool_ && !is_lost_ && !pool_.resets_on_host() && commands != VkCommandBuffer{}) record_resets(commands);
   }
 
   // Without hostQueryReset, call this once with a command buffer that will be submitted before any that has a scope.
   // Otherwise scopes are dropped until the command buffer of a collect() has run.
   void prepare(VkCommandBuffer commands) {
     if (!detail::is_recording() || !set_up() || !has_pool_ || is_ready_) return;
-    pool_.record_reset(commands, 0, queue_.slots());
+    const std::lock_guard<std::mutex> held(mutex_);
+    record_resets(commands);
     is_ready_ = true;
   }
 
@@ -48,6 +50,8 @@ class VulkanQueue {
   // recording of the same command buffer has run.
   void discard(VkCommandBuffer commands) {
     finish_if([commands](const Use& use) { return use.commands == commands && !use.runs_again; });
+    const std::lock_guard<std::mutex> held(mutex_);
+    if (resetting_in_ == commands) resetting_in_ = VkCommandBuffer{};
   }
 
   Queue& queue() { return queue_; }
@@ -80,14 +84,19 @@ class VulkanQueue {
   }
 
   void create_pool() {
-    const uint32_t bits = detail::timestamp_bits(vk_, device_);
-    if (bits == 0) return;
+    const std::vector<VkQueueFamilyProperties> families = detail::possible_families(vk_, device_);
+    if (families.empty()) return;
+    uint32_t bits = 64;
+    for (const VkQueueFamilyProperties& family : families)
+      bits = family.timestampValidBits < bits ? family.timestampValidBits : bits;
+    can_record_resets_ = detail::draws_or_computes(families.front());
+    if (bits == 0 || !(can_record_resets_ || pool_.resets_on_host())) return;
     VkPhysicalDeviceProperties properties = {};
     vk_.vkGetPhysicalDeviceProperties(device_.physical_device, &properties);
     queue_.reset_clock(static_cast<double>(properties.limits.timestampPeriod), bits);
     uses_.resize(queue_.slots());
     has_pool_ = pool_.create(queue_.slots());
-    is_ready_ = has_pool_ && pool_.resets_on_host();
+    is_ready_ = has_been_reset_ = has_pool_ && pool_.resets_on_host();
     has_clock_ = detail::can_read_device_clock(vk_, device_.physical_device);
     calibrate();
   }
@@ -122,7 +131,7 @@ class VulkanQueue {
     uint64_t begin = 0;
     uint64_t end = 0;
     // A query that has never been reset may not be read.
-    const bool is_readable = !use.runs_again || use.pool->is_signalled();
+    const bool is_readable = use.runs_again ? use.pool->is_signalled() : has_been_reset_;
     use.progress = is_lost_ ? Progress::lost : is_readable ? use.pool->read(use.span, begin, end) : Progress::not_begun;
     if (use.progress == Progress::lost) {
       is_lost_ = true;
@@ -176,27 +185,28 @@ class VulkanQueue {
     }
   }
 
-  // One batch of resets is under way at a time. If its command buffer seems not to run, it is recorded again.
-  void reset_queries(VkCommandBuffer commands) {
-    const unsigned kMostCollectsForReset = 256;
-    const bool has_run = resetting_in_ != VkCommandBuffer{} && pool_.is_signalled();
-    if (has_run) {
-      pool_.clear_signal();
-      resetting_in_ = VkCommandBuffer{};
-      is_ready_ = true;
+  // Frees the slots whose queries have been reset by now.
+  void finish_resets() {
+    if (resetting_in_ == VkCommandBuffer{} || is_lost_ || !pool_.is_signalled()) return;
+    pool_.clear_signal();
+    resetting_in_ = VkCommandBuffer{};
+    is_ready_ = has_been_reset_ = true;
+    for (const uint32_t slot : queue_.pending()) {
+      if (uses_[slot].reset == Use::kResetRecorded) queue_.release(slot);
     }
-    const bool records = commands != VkCommandBuffer{} &&
-                         (resetting_in_ == VkCommandBuffer{} || ++collects_in_reset_ > kMostCollectsForReset);
-    bool has_resets = records && !is_ready_;
+  }
+
+  // One batch of resets is under way at a time. If its command buffer seems not to run, it is recorded again.
+  void record_resets(VkCommandBuffer commands) {
+    const unsigned kMostCollectsForReset = 256;
+    if (resetting_in_ != VkCommandBuffer{} && ++collects_in_reset_ < kMostCollectsForReset) return;
+    bool has_resets = !has_been_reset_;
     if (has_resets) pool_.record_reset(commands, 0, queue_.slots());
     for (const uint32_t slot : queue_.pending()) {
-      if (has_run && uses_[slot].reset == Use::kResetRecorded) {
-        queue_.release(slot);
-      } else if (records && uses_[slot].reset != Use::kNoReset) {
-        pool_.record_reset(commands, slot, 1);
-        uses_[slot].reset = Use::kResetRecorded;
-        has_resets = true;
-      }
+      if (uses_[slot].reset == Use::kNoReset) continue;
+      pool_.record_reset(commands, slot, 1);
+      uses_[slot].reset = Use::kResetRecorded;
+      has_resets = true;
     }
     if (!has_resets) return;
     pool_.record_signal(commands);
@@ -209,6 +219,7 @@ class VulkanQueue {
   void finish_if(Test test) {
     if (!is_prepared_) return;
     const std::lock_guard<std::mutex> held(mutex_);
+    finish_resets();
     const Queue::Slots pending = queue_.pending();
     if (!pending.empty()) calibrate();
     for (const uint32_t slot : pending) {
@@ -223,16 +234,18 @@ class VulkanQueue {
   const VulkanDevice device_;
   const detail::VulkanFunctions vk_;
   detail::VulkanTimestamps pool_;
-  std::atomic<bool> is_prepared_{false};  // publishes the pool, the size of uses_ and the two flags after it
+  std::atomic<bool> is_prepared_{false};  // publishes the pool, the size of uses_ and the three flags after it
   std::vector<Use> uses_ = {};            // by slot; each belongs to its scope until that ends
   bool has_pool_ = false;
   bool has_clock_ = false;
-  std::atomic<bool> is_ready_{false};  // the free slots' queries have been reset
+  bool can_record_resets_ = false;     // a queue that only transfers cannot
+  std::atomic<bool> is_ready_{false};  // the free slots' queries will have been reset when they are used
   std::atomic<bool> is_lost_{false};
 
   std::mutex mutex_ = {};  // for the rest, and for the uses whose scopes have ended
   std::vector<VkCommandBuffer> running_ = {};
   std::vector<uint32_t> unstarted_ = {};
+  bool has_been_reset_ = false;  // the whole pool, so that it may be read
   VkCommandBuffer resetting_in_ = {};
   unsigned collects_in_reset_ = 0;
 };
@@ -247,7 +260,7 @@ class VulkanReplay {
   // submission.
   VulkanReplay(VulkanQueue& owner, VkCommandBuffer commands, uint32_t most_scopes = 64)
       : owner_(owner), pool_(owner.vk_, owner.device_) {
-    if (!detail::is_recording() || !owner.set_up() || !pool_.create(most_scopes)) return;
+    if (!detail::is_recording() || !owner.set_up() || !owner.can_record_resets_ || !pool_.create(most_scopes)) return;
     pool_.record_reset(commands, 0, most_scopes);
     pool_.record_signal(commands);
     most_scopes_ = most_scopes;
