@@ -2,10 +2,12 @@
 // shapes. The number of events is approximate.
 #include <unistd.h>
 
+#include <tacho/queue.h>
 #include <array>
 #include <barrier>
 #include <cstdio>
 #include <cstdlib>
+#include <deque>
 #include <mutex>
 #include <random>
 #include <string>
@@ -128,6 +130,31 @@ void counters(long events) {
   }
 }
 
+// Frames of 50 passes in one outer span, whose times come back two frames later.
+void gpu_frames(long events) {
+  constexpr long kPasses = 50;
+  tacho::Queue queue({"gpu", 0, 1, 64, false});
+  std::deque<std::array<std::uint64_t, 3>> in_flight;  // a slot and its ticks
+  for (long frame = 0; frame < events / (4 * kPasses); ++frame) {
+    TRACE_FRAME("main");
+    queue.keep_calibrated([](std::uint64_t& tick) { return (tick = static_cast<std::uint64_t>(tacho::now())) != 0; });
+    const auto start = static_cast<std::uint64_t>(tacho::now());
+    std::uint32_t slot = 0;
+    TRACE_QUEUE_BEGIN(slot, queue, "scene");
+    in_flight.push_back({slot, start, start + 100 * kPasses});
+    for (std::uint64_t pass = 0; pass < kPasses; ++pass) {
+      TRACE_SCOPE("draw");
+      TRACE_QUEUE_BEGIN(slot, queue, "pass", "index", pass);
+      in_flight.push_back({slot, start + 100 * pass, start + 100 * pass + 90});
+    }
+    for (; in_flight.size() > 2 * (kPasses + 1); in_flight.pop_front()) {
+      const auto [finished, begin, end] = in_flight.front();
+      queue.resolve(static_cast<std::uint32_t>(finished), begin, end);
+      queue.release(static_cast<std::uint32_t>(finished));
+    }
+  }
+}
+
 void given_spans(long events) {
   for (long i = 0; i < events; ++i) {
     const auto now = tacho::now();
@@ -198,6 +225,7 @@ constexpr auto kShapes = std::to_array<Shape>({
     {"fibers", fibers},
     {"counters", counters},
     {"given-spans", given_spans},
+    {"gpu", gpu_frames},
     {"short-threads", short_threads},
     {"live-threads", live_threads},
     {"deep", deep},

@@ -297,9 +297,10 @@ void ScopeWalker::follow_clock(const Event& event, ThreadState& state) {
 }
 
 void ScopeWalker::follow_span(const Event& event) {
-  if (event.type == EventType::span) {
-    if (const std::optional<LooseScope> span = given_span(event))
-      options_.nests_spans ? nesting_.add(*span) : visitor_->loose(*span);
+  if (event.type == EventType::span && options_.nests_spans) {
+    if (const std::optional<TimeRange> range = given_times(event)) nesting_.add(event, *range);
+  } else if (event.type == EventType::span) {
+    if (const std::optional<LooseScope> span = given_span(event)) visitor_->loose(*span);
   } else if (event.id && (event.type == EventType::async_begin || event.type == EventType::async_end)) {
     const auto follow = event.type == EventType::async_begin ? &AsyncSpans::begin : &AsyncSpans::end;
     const std::span<const Argument> arguments =

@@ -5,12 +5,12 @@
 
 namespace tacho {
 
-void SpanNesting::add(const LooseScope& span) {
-  spans_.push_back({span.site, span.name, span.restored, span.origin, {span.begin, span.begin + span.duration}});
+void SpanNesting::add(const Event& event, TimeRange range) {
+  spans_.push_back({event.site, event.name, event.restored, Origin(*event.thread), range});
   if (keeps_arguments_) {
     HeldArguments& held = added_ < kMostHeld ? arguments_.emplace_back() : arguments_[added_ % kMostHeld];
     held.clear();
-    held.merge(span.args);
+    held.merge(event.args);
   }
   ++added_;
   if (spans_.size() == kMostHeld) deliver_all_but(kReach);
@@ -54,16 +54,16 @@ void SpanNesting::nest() {
 void SpanNesting::deliver_all_but(std::size_t kept) {
   nest();
   const std::uint64_t first_number = added_ - spans_.size();
+  LooseScope span;  // one for all, since clearing it takes longer than the rest
+  span.finished = true;
   for (; delivered_ + kept < spans_.size(); ++delivered_) {
     const HeldSpan& held = spans_[delivered_];
-    LooseScope span{{.site = held.site,
-                     .name = held.name,
-                     .depth = held.depth,
-                     .begin = held.range.from,
-                     .restored = held.restored},
-                    held.origin,
-                    {},
-                    true};
+    span.site = held.site;
+    span.name = held.name;
+    span.restored = held.restored;
+    span.origin = held.origin;
+    span.depth = held.depth;
+    span.begin = held.range.from;
     span.off.unknown = span.duration = held.range.to - held.range.from;
     span.self = held.self;
     if (keeps_arguments_) span.args = arguments_[(first_number + delivered_) % kMostHeld].view();

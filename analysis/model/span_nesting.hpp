@@ -22,7 +22,8 @@ class SpanNesting {
   SpanNesting(const NameTable& names, bool keeps_arguments, Deliver deliver)
       : names_(names), keeps_arguments_(keeps_arguments), deliver_(std::move(deliver)) {}
 
-  void add(const LooseScope& span);
+  // For a `span` event, and the times that it gives.
+  void add(const Event& event, TimeRange range);
   void finish() { deliver_all_but(0); }
 
  private:
