@@ -95,21 +95,58 @@ class EventNameCodes {
  public:
   explicit EventNameCodes(DecodedChunk& chunk) : chunk_(chunk), known_(0, Hash{&chunk}, Equal{&chunk}) {}
 
-  std::uint32_t code_of(std::uint32_t site_code, std::string_view text, bool cut) {
-    std::vector<DecodedChunk::EventName>& names = chunk_.event_names;
-    // A site mostly has the same name as the last time, as a lock's does.
-    std::uint32_t& index = last_by_site_[site_code % last_by_site_.size()];
-    if (index >= names.size() || names[index].site_code != site_code || names[index].text != text ||
-        names[index].cut != cut) {
-      names.push_back({site_code, Interner::hash_of(text), text, cut});
-      const auto [found, is_new] = known_.insert(static_cast<std::uint32_t>(names.size() - 1));
-      if (!is_new) names.pop_back();
-      index = *found;
-    }
-    return static_cast<std::uint32_t>(chunk_.directory.sites.size()) + index;
+  TACHO_ALWAYS_INLINE std::uint32_t code_of(std::uint32_t site_code, std::string_view text, bool cut) {
+    if (recent_.empty()) [[unlikely]]
+      recent_.resize(kRecentNames);
+    const Digest digest = digest_of(site_code, text, cut);
+    const std::uint64_t mixed = (digest[0] * kOddMultiplier ^ digest[1] ^ digest[2]) * kOddMultiplier;
+    RecentName& recent = recent_[mixed >> std::countl_zero(kRecentNames - 1)];
+    const bool is_same =
+        ((recent.digest[0] ^ digest[0]) | (recent.digest[1] ^ digest[1]) | (recent.digest[2] ^ digest[2])) == 0;
+    if (!is_same || (text.size() > kDigestedBytes && chunk_.event_names[recent.index].text != text)) [[unlikely]]
+      recent = {digest, find_or_add(site_code, text, cut)};
+    return static_cast<std::uint32_t>(chunk_.directory.sites.size()) + recent.index;
   }
 
  private:
+  // A name's first and last bytes, and then its site, size and flag. For a short name that is all of it.
+  using Digest = std::array<std::uint64_t, 3>;
+  static constexpr std::size_t kDigestedBytes = 16;
+  static constexpr std::uint64_t kOddMultiplier = 0x9e3779b97f4a7c15;
+
+  // A cache in front of the set, which most events find their name in without a call.
+  static constexpr std::uint64_t kRecentNames = 16 << 10;
+  struct RecentName {
+    Digest digest;
+    std::uint32_t index;
+  };
+
+  template <class Word>
+  static Digest ends_of(std::string_view text) {
+    std::array<Word, 2> ends{};
+    std::memcpy(ends.data(), text.data(), sizeof(Word));
+    std::memcpy(&ends[1], text.data() + text.size() - sizeof(Word), sizeof(Word));
+    return {ends[0], ends[1]};
+  }
+
+  TACHO_ALWAYS_INLINE static Digest digest_of(std::uint32_t site_code, std::string_view text, bool cut) {
+    Digest digest = text.size() >= 8   ? ends_of<std::uint64_t>(text)
+                    : text.size() >= 4 ? ends_of<std::uint32_t>(text)
+                    : text.size() >= 2 ? ends_of<std::uint16_t>(text)
+                    : !text.empty()    ? ends_of<std::uint8_t>(text)
+                                       : Digest();
+    digest[2] = std::uint64_t{site_code} << 32 | text.size() << 2 | (cut ? 3U : 1U);  // never 0, as an empty entry is
+    return digest;
+  }
+
+  TACHO_NEVER_INLINE std::uint32_t find_or_add(std::uint32_t site_code, std::string_view text, bool cut) {
+    std::vector<DecodedChunk::EventName>& names = chunk_.event_names;
+    names.push_back({site_code, Interner::hash_of(text), text, cut});
+    const auto [found, is_new] = known_.insert(static_cast<std::uint32_t>(names.size() - 1));
+    if (!is_new) names.pop_back();
+    return *found;
+  }
+
   // Both take indices into event_names.
   struct Hash {
     std::size_t operator()(std::uint32_t index) const {
@@ -128,7 +165,7 @@ class EventNameCodes {
 
   DecodedChunk& chunk_;
   tsl::robin_set<std::uint32_t, Hash, Equal> known_;
-  std::array<std::uint32_t, 64> last_by_site_ = {};
+  std::vector<RecentName> recent_;
 };
 
 class SegmentDecoder {
