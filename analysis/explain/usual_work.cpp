@@ -20,6 +20,13 @@ Nanos UsualWork::excess_of(const Activity& activity) {
   return activity.time - (times.empty() ? 0 : times[(times.size() - 1) / 2]);
 }
 
+bool UsualWork::is_busy(const TimelineLane& track) const {
+  const auto has_work = [&](const Occurrence* any) {
+    return track.time_of(TimeKind::gpu, {any->begin, any->end()}) > 0;
+  };
+  return 2 * static_cast<std::size_t>(std::ranges::count_if(typical_, has_work)) >= typical_.size();
+}
+
 void UsualWork::put_unusual_first(std::vector<Activity>& activities) {
   constexpr std::size_t kMostCompared = 16;
   activities.resize(std::min(activities.size(), kMostCompared));

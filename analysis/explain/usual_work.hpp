@@ -20,6 +20,9 @@ class UsualWork {
   void put_unusual_first(std::vector<Activity>& activities);
   Nanos excess_of(const Activity& activity);
 
+  // Whether the track has work in most typical occurrences.
+  [[nodiscard]] bool is_busy(const TimelineLane& track) const;
+
   // Of a typical occurrence; 0 if there is none. It is small enough to be multiplied.
   [[nodiscard]] Nanos duration() const {
     return typical_.empty() ? 0 : std::min(typical_.front()->duration, kNever / 64);

@@ -83,6 +83,25 @@ bool may_yield_or_spin(const Wait& wait, UsualWork& usual) {
              share_of(running, tolerance::kSpinningShare);
 }
 
+// `end` is that of a span that ended with the wait, if one did. A sleep that every frame has is for the display or for
+// another queue too, and so may end up to a frame after the work that delayed it.
+std::optional<TrackWork> awaited_on_track(const WindowTimeline& timeline, const TimelineLane& track, const Wait& wait,
+                                          std::optional<Nanos> end, UsualWork& usual) {
+  const Activity& own = wait.activity;
+  if (!wait.sleeps && wait.excess < share_of(own.time, tolerance::kHitchShare)) return std::nullopt;
+  if (end) return unusual_work_on(timeline, track, {wait.range.from, std::min(*end, wait.range.to)}, usual);
+
+  const bool is_usual_sleep =
+      wait.sleeps && own.time - usual.excess_of(own) >= share_of(usual.duration(), tolerance::kPacingShare);
+  const std::span<const TimeSlice> slices = track.slices_in(wait.range);
+  if (!is_usual_sleep || slices.empty() || !usual.is_busy(track)) return std::nullopt;
+  const Nanos last = std::min(slices.back().to, wait.range.to);
+  std::optional<TrackWork> work = unusual_work_on(timeline, track, {wait.range.from, last}, usual);
+  const bool fits = work && work->excess >= share_of(wait.excess, tolerance::kCoveredShare) &&
+                    wait.range.to - work->range.to <= 2 * usual.duration();
+  return fits ? work : std::nullopt;
+}
+
 }  // namespace
 
 Wait::Wait(const Activity& activity, Nanos excess)
@@ -149,22 +168,24 @@ std::optional<AwaitedWork> infer_awaited_work(const WindowTimeline& timeline, co
   };
   waiters.push_back(waiter);
   for (const TimelineLane& lane : timeline.lanes) {
+    // A driver's wait for its GPU may look like any sleep, but then that GPU works in every frame.
+    const bool is_usual_track = lane.is_track && usual.is_busy(lane);
     const bool can_be_awaited =
-        (lane.recording == waiter->recording || wait.sleeps) && (lane.is_track || !waits_for_no_thread(own));
+        (lane.recording == waiter->recording || wait.sleeps) && (is_usual_track || !waits_for_no_thread(own));
     if (!can_be_awaited || std::ranges::find(waiters, &lane) != waiters.end()) continue;
     std::optional<Nanos> end;
     each_end_of_work(lane, wait.range, share_of(wait.excess, tolerance::kCoveredShare), [&](Nanos time) {
       if ((!end || std::abs(time - wait.range.to) < std::abs(*end - wait.range.to)) && wait.ends_with(lane, time))
         end = time;
     });
+    if (lane.is_track) {
+      if (const std::optional<TrackWork> work = awaited_on_track(timeline, lane, wait, end, usual))
+        offer({&lane, work->range}, work->excess, {end.has_value(), end ? work->excess : work->excess - kNever});
+      continue;
+    }
     if (!end) continue;
 
     const TimeRange range{wait.range.from, std::min(*end, wait.range.to)};
-    if (lane.is_track) {
-      if (const std::optional<TrackWork> work = unusual_work_on(timeline, lane, range, usual))
-        offer({&lane, work->range}, work->excess, {true, work->excess});
-      continue;
-    }
     std::vector<Activity> activities = break_down(timeline, Actor{&lane}, range).activities;
     drop_rest(activities);
     usual.put_unusual_first(activities);

@@ -86,8 +86,10 @@ constexpr double kPacingShare = 0.1;
 // A frame that has missed the display lasts a whole number of its periods, give or take this share of one.
 constexpr double kPaceErrorShare = 0.25;
 
-// A sleep is a limiter's if the frames' durations scatter by less than this share of what their work does.
+// A sleep is a limiter's if the frames' durations scatter by less than this share of what their work does. Frames
+// that keep to a clock scatter by less than the second share of their duration.
 constexpr double kLimiterScatter = 0.33;
+constexpr double kClockedScatter = 0.03;
 
 }  // namespace tacho::tolerance
 

@@ -53,27 +53,43 @@ Nanos recent_median(const Frames& frames, Figure figure) {
   return *middle;
 }
 
-// The median distance from the median.
-template <class Frames, class Member>
-Nanos recent_scatter(const Frames& frames, Member member) {
-  const Nanos median = recent_median(frames, [member](const auto& any) { return any.*member; });
-  return recent_median(frames, [&](const auto& any) { return std::abs(any.*member - median); });
+Nanos middle_of(std::vector<Nanos> values) {
+  const auto middle = values.begin() + static_cast<std::ptrdiff_t>(values.size() / 2);
+  std::nth_element(values.begin(), middle, values.end());
+  return *middle;
 }
 
-template <class Frames>
-void remember(Frames& frames, const typename Frames::value_type& frame) {
-  frames.push_back(frame);
-  if (frames.size() > kRecentFrames) frames.pop_front();
+// The median distance from the median.
+Nanos scatter_of(std::vector<Nanos> values) {
+  const Nanos median = middle_of(values);
+  for (Nanos& value : values) value = std::abs(value - median);
+  return middle_of(std::move(values));
+}
+
+// The period to which a sleep holds these frames, or 0. A limiter sleeps for whatever the work leaves over, so the
+// frames are much steadier than their work. And frames that keep to a clock do not stray from it: the time that several
+// take scatters no more than that of one, where it would otherwise grow with the root of their number.
+Nanos period_of_sleeps(std::span<const FrameTimes* const> frames) {
+  constexpr std::size_t kSeveral = 16;
+  if (frames.size() < kSeveral / 2) return 0;
+  std::vector<Nanos> durations;
+  std::vector<Nanos> work;
+  std::vector<Nanos> several;
+  for (std::size_t at = 0; at < frames.size(); ++at) {
+    durations.push_back(frames[at]->duration());
+    work.push_back(frames[at]->duration() - frames[at]->asleep);
+    if (at >= kSeveral) several.push_back(frames[at]->range.to - frames[at - kSeveral]->range.to);
+  }
+  const Nanos period = middle_of(durations);
+  const Nanos scatter = scatter_of(durations);
+  const bool is_evened_out = scatter < share_of(scatter_of(work), tolerance::kLimiterScatter);
+  const bool keeps_to_clock = several.size() >= 2 * kSeveral &&
+                              scatter < share_of(period, tolerance::kClockedScatter) &&
+                              scatter_of(several) / 2 < scatter;
+  return is_evened_out || keeps_to_clock ? period : 0;
 }
 
 }  // namespace
-
-// A limiter or the display sleeps for whatever the work leaves over, so the frames are much steadier than their work.
-bool FrameJudge::has_limiter() const {
-  return recent_.size() > 2 * kFewestRecent &&
-         recent_scatter(recent_, &Recent::duration) <
-             share_of(recent_scatter(recent_, &Recent::cpu), tolerance::kLimiterScatter);
-}
 
 // A frame that has missed a vertical blank waits for the next, and is still bound by the work that made it late.
 // It lasts a whole number of periods, and its work did not fit into one period less.
@@ -87,7 +103,18 @@ bool FrameJudge::has_missed_pace(const Recent& frame) const {
                                           share_of(usual_work, 1 + tolerance::kPacingShare));
 }
 
-Nanos FrameJudge::add(const FrameTimes& frame, std::span<const TrackTimes> tracks, bool lacks_spans) {
+void FrameJudge::add(std::span<const FrameTimes* const> frames, std::span<const TrackTimes> tracks, const Held& held) {
+  constexpr std::size_t kBlock = 128;
+  for (std::size_t first = 0; first < frames.size(); first += kBlock) {
+    const std::size_t after = std::min(first + kBlock, frames.size());
+    const Nanos period = period_of_sleeps(frames.first(after).last(std::min(after, kBlock)));
+    for (const FrameTimes* frame : frames.subspan(first, after - first)) {
+      if (const Nanos time = judge(*frame, tracks, period); time > 0) held(*frame, time);
+    }
+  }
+}
+
+Nanos FrameJudge::judge(const FrameTimes& frame, std::span<const TrackTimes> tracks, Nanos sleep_period) {
   TrackHold hold;
   for (const TrackTimes& track : tracks) {
     const TrackHold other = hold_of(frame, track);
@@ -96,10 +123,9 @@ Nanos FrameJudge::add(const FrameTimes& frame, std::span<const TrackTimes> track
   const Nanos duration = frame.duration();
   const Nanos least_wait = std::max<Nanos>(share_of(duration, tolerance::kPacingShare), 1);
   const Nanos other_sleep = std::max<Nanos>(frame.asleep - hold.waited, 0);
-  remember(recent_, {duration, duration - hold.waited - other_sleep, hold.busy});
   Nanos paced = frame.idle - hold.waited_in_idle;
-  const bool is_unmarked = frame.idle == 0 && other_sleep >= least_wait && has_limiter();
-  if (is_unmarked) paced = other_sleep;
+  const bool is_unmarked = frame.idle == 0 && other_sleep >= least_wait && sleep_period > 0;
+  if (is_unmarked) paced = std::min(other_sleep, sleep_period + hold.busy);
   const Recent parts{duration, duration - hold.waited - paced, hold.busy};
 
   const bool has_missed = paced >= least_wait && has_missed_pace(parts);
@@ -111,10 +137,11 @@ Nanos FrameJudge::add(const FrameTimes& frame, std::span<const TrackTimes> track
     const Nanos usual = paced_.empty() ? 0 : recent_median(paced_, [](const Recent& any) { return any.gpu; });
     return std::clamp<Nanos>(hold.busy - usual, 0, hold.busy_in_idle);
   }
-  if (lacks_spans) {
+  if (frame.lacks_spans) {
     ++bounds_.unknown;
   } else if (paced >= least_wait && !has_missed) {
-    remember(paced_, parts);
+    paced_.push_back(parts);
+    if (paced_.size() > kRecentFrames) paced_.pop_front();
     ++bounds_.pacing;
     bounds_.pacing_unmarked += is_unmarked ? 1 : 0;
   } else {

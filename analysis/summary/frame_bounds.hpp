@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -26,6 +27,7 @@ struct FrameTimes {
   Nanos asleep = 0;  // blocked, or off the CPU for an unknown reason
   Nanos preempted = 0;
   std::vector<LongGap> gaps;
+  bool lacks_spans = false;
 
   [[nodiscard]] Nanos duration() const { return range.to - range.from; }
 };
@@ -37,8 +39,11 @@ struct TrackTimes {
 
 class FrameJudge {
  public:
-  // For the series' frames in order. Returns how much of the frame's idle time was really a wait for the GPU.
-  Nanos add(const FrameTimes& frame, std::span<const TrackTimes> tracks, bool lacks_spans);
+  // Hears of each frame whose idle time was partly a wait for the GPU, and of that part.
+  using Held = std::function<void(const FrameTimes& frame, Nanos time)>;
+
+  // For the series' next frames, in order.
+  void add(std::span<const FrameTimes* const> frames, std::span<const TrackTimes> tracks, const Held& held);
 
   [[nodiscard]] const FrameBounds& bounds() const { return bounds_; }
 
@@ -49,11 +54,10 @@ class FrameJudge {
     Nanos gpu;
   };
 
-  [[nodiscard]] bool has_limiter() const;
+  Nanos judge(const FrameTimes& frame, std::span<const TrackTimes> tracks, Nanos sleep_period);
   [[nodiscard]] bool has_missed_pace(const Recent& frame) const;
 
   FrameBounds bounds_;
-  std::deque<Recent> recent_;  // their `cpu` leaves out all sleep
   std::deque<Recent> paced_;
 };
 

@@ -117,17 +117,24 @@ void TrackGatherer::judge_until(ProcessState& process, Nanos time) {
     track.times.settle();
     if (tracks.size() < kMostJudgedTracks) tracks.push_back({&track.times, track.clock_error});
   }
-  for (; !process.frames.empty() && process.frames.front().times.range.to <= time; process.frames.pop_front()) {
-    const auto& [row, frame] = process.frames.front();
+  std::map<NameId, std::vector<const FrameTimes*>> by_row;
+  auto next = process.frames.begin();
+  for (; next != process.frames.end() && next->times.range.to <= time; ++next) {
+    FrameTimes& frame = next->times;
     // A drop is recorded as late as its span would have been.
     const auto drop = std::ranges::lower_bound(process.drops, frame.range.from);
     const bool has_drop =
         drop != process.drops.end() && (*drop - frame.range.to) / tolerance::kFramesInFlight < frame.duration();
-    const bool is_never_collected = frame.range.to > process.last_end && process.last_submission > process.last_end;
-    const Nanos held = process.judges[row].add(frame, tracks, has_drop || is_never_collected);
-    if (held > 0 && figures_.held_frames.size() < kMostHeldFrames)
-      figures_.held_frames.push_back({process.recording, row, frame.range.from, frame.duration(), held});
+    frame.lacks_spans = has_drop || (frame.range.to > process.last_end && process.last_submission > process.last_end);
+    by_row[next->row].push_back(&frame);
   }
+  for (const auto& [row, frames] : by_row) {
+    process.judges[row].add(frames, tracks, [&, name = row](const FrameTimes& frame, Nanos held) {
+      if (figures_.held_frames.size() < kMostHeldFrames)
+        figures_.held_frames.push_back({process.recording, name, frame.range.from, frame.duration(), held});
+    });
+  }
+  process.frames.erase(process.frames.begin(), next);
 }
 
 void TrackGatherer::forget_until(ProcessState& process, Nanos time) {

@@ -219,6 +219,29 @@ TEST_CASE_METHOD(MadePipeline, "explain finds a pass that ended before the wait 
   check_members(worst_root(), R"({"scope": "shadows", "kind": "gpu"})");
 }
 
+TEST_CASE_METHOD(MadePipeline, "explain follows a wait for the display that is in no idle scope to the late pass") {
+  waiting = Waiting::in_present;
+  present_category = "";
+  period = 16'000;
+  frames_ahead = 0;
+  play(100, [](int frame) { return Work{4000, frame == 60 ? 45'000 : 2000, 3000}; });
+  check_members(worst_root(), R"({"scope": "shadows", "kind": "gpu"})");
+}
+
+TEST_CASE_METHOD(MadePipeline, "explain finds the pass on a second queue that the awaited one stood still for") {
+  for (int frame = 0; frame <= 100; ++frame) {
+    add({"frame", "main"});
+    const Nanos culled = now + (frame == 60 ? 40'000 : 2000);
+    const Nanos begin = now;
+    sleeps(100, begin + 1);
+    runs(100, culled + 8009);
+    scope(main, begin, now = culled + 8010, "wait");
+    add_span("compute", "culling", {begin + 10, culled});
+    add_span("graphics", "forward", {culled, culled + 8000});
+  }
+  check_members(worst_root(), R"({"scope": "culling", "thread_name": "compute"})");
+}
+
 TEST_CASE_METHOD(MadePipeline, "explain blames a pass that ran more often") {
   play(100, [](int frame) { return Work{4000, 2000, 5000, frame == 60 ? 400 : 8}; });
   check_members(worst_root(), R"({"scope": "post", "kind": "gpu"})");
