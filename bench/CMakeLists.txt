@@ -23,6 +23,11 @@ add_executable(tacho_bench_long_run long_run.cpp)
 tacho_target(tacho_bench_long_run)
 target_link_libraries(tacho_bench_long_run PRIVATE tacho::tacho)
 
+# The workload of `tacho top` in bench/fleet.
+add_executable(tacho_bench_paced paced.cpp)
+tacho_target(tacho_bench_paced)
+target_link_libraries(tacho_bench_paced PRIVATE tacho::tacho)
+
 # The workloads of bench/reading.
 add_executable(tacho_bench_shapes shapes.cpp)
 tacho_target(tacho_bench_shapes)

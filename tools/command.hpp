@@ -47,6 +47,9 @@ std::unique_ptr<Command> make_command() {
 }
 
 inline Option trace_option(std::string& path) { return {"FILE", &path, "The trace; - is standard input", "", true}; }
+inline Option traces_option(std::vector<std::string>& paths) {
+  return {"FILE", &paths, "One or more traces, or folders of them; - is standard input", "", true};
+}
 inline Option process_option(std::size_t& pid) { return {"PID", &pid, "The process", "", true}; }
 inline Option json_option(bool& json) { return {"--json", &json, "Print JSON"}; }
 inline Option output_option(std::string& path) {
@@ -68,7 +71,7 @@ std::vector<std::string> names_of(const Rows& rows) {
 
 // Each is defined in commands/.
 extern const CommandEntry kRecordCommand, kInfoCommand, kReportCommand, kExplainCommand, kDumpCommand, kExportCommand,
-    kViewCommand, kDiffCommand, kCheckCommand, kCutCommand, kMergeCommand, kSymbolizeCommand, kRecoverCommand,
-    kSnapshotCommand, kPauseCommand, kResumeCommand, kConfigCommand, kListCommand, kDoctorCommand;
+    kViewCommand, kTopCommand, kDiffCommand, kCheckCommand, kCutCommand, kMergeCommand, kSymbolizeCommand,
+    kRecoverCommand, kSnapshotCommand, kPauseCommand, kResumeCommand, kConfigCommand, kListCommand, kDoctorCommand;
 
 }  // namespace tacho

@@ -1,37 +1,38 @@
 #include "tools/excerpt.hpp"
 
-#include <algorithm>
 #include <random>
 
 #include "analysis/edit/cut.hpp"
-#include "analysis/wording/text.hpp"
-#include "tools/output/output.hpp"
+#include "analysis/edit/merge.hpp"
 
 namespace tacho {
 
-Excerpt::Excerpt(const std::string& path, const RangeOptions& options) : source_(path) {
-  if (!options.given()) return;
-  Input source(path);
-  const TimeRange range = options.within(source.trace());
-  source_start_ = range.to;
-  for (const Recording& each : source.trace().recordings()) source_start_ = std::min(source_start_, start_of(each));
-
+Excerpt::Excerpt(const std::vector<std::string>& paths, const RangeOptions& range, const OpenOptions& options)
+    : source_(paths, options) {
+  if (options.grouping == Grouping::one_group && source().has_several_files()) {
+    if (const std::string problem = clock_problem(source()); !problem.empty()) throw std::runtime_error(problem);
+  }
+  if (!range.given()) return;
+  const GroupRanges ranges = range.within(source());
   std::random_device random;
-  cut_ = std::filesystem::temp_directory_path() / fmt::format("tacho-{:08x}{:08x}.tacho", random(), random());
-  cut_trace(source.trace(), path, range, cut_.string());
-  damage_ = source.trace().damage();
+  cut_path_ = std::filesystem::temp_directory_path() / fmt::format("tacho-{:08x}{:08x}.tacho", random(), random());
+  cut_trace(source(), ranges, cut_path_.string());
+  source_.hide_progress();
+  cut_.emplace(cut_path_.string());
+  remove_file();  // now, so that an interrupt leaves none behind
 }
 
-// Windows may refuse while the file is open, and the destructor then tries again.
-void Excerpt::release() {
+// Windows may have refused to remove the file while it was open.
+Excerpt::~Excerpt() {
+  cut_.reset();
+  remove_file();
+}
+
+void Excerpt::remove_file() {
   std::error_code refused;
-  if (!cut_.empty()) std::filesystem::remove(cut_, refused);
+  if (!cut_path_.empty()) std::filesystem::remove(cut_path_, refused);
 }
 
-int Excerpt::finish(Input& input) const {
-  const int status = input.finish();
-  for (const std::string& damage : damage_) tell(source_ + " is damaged: " + damage);
-  return damage_.empty() ? status : kExitDamaged;
-}
+int Excerpt::finish() { return std::max(cut_ ? cut_->finish() : kExitDone, source_.finish()); }
 
 }  // namespace tacho

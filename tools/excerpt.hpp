@@ -1,7 +1,8 @@
-// The part of a trace that --from and --to choose, as a trace that any command can read.
+// The part of some traces that --from and --to choose, as a trace that any command can read.
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,28 +13,27 @@ namespace tacho {
 
 class Excerpt {
  public:
-  // If the options give a range, cuts that range into a temporary file.
-  Excerpt(const std::string& path, const RangeOptions& options);
+  // If the options give a range, cuts that range into a temporary file. Traces of different machines are refused
+  // if they are to be one group.
+  Excerpt(const std::vector<std::string>& paths, const RangeOptions& range, const OpenOptions& options = {});
   Excerpt(const Excerpt&) = delete;
   Excerpt& operator=(const Excerpt&) = delete;
-  ~Excerpt() { release(); }
+  ~Excerpt();
 
-  [[nodiscard]] std::string path() const { return cut_.empty() ? source_ : cut_.string(); }
+  Input& input() { return cut_ ? *cut_ : source_; }
 
-  // Call once path() has been opened for the last time, so that an interrupt leaves no file behind.
-  void release();
-
-  // The start of the whole trace, from which the user's times count. Valid only with a range.
-  [[nodiscard]] Nanos source_start() const { return source_start_; }
+  // All of the traces, from whose start the user's times count.
+  Trace& source() { return source_.trace(); }
 
   // Input::finish(), with the damage that the cut met.
-  int finish(Input& input) const;
+  int finish();
 
  private:
-  std::string source_;
-  std::filesystem::path cut_;
-  Nanos source_start_ = 0;
-  std::vector<std::string> damage_;
+  void remove_file();
+
+  Input source_;
+  std::filesystem::path cut_path_;
+  std::optional<Input> cut_;
 };
 
 }  // namespace tacho

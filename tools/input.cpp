@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <filesystem>
 #include <map>
+#include <set>
 
+#include "analysis/edit/open_traces.hpp"
 #include "analysis/summary/largest.hpp"
 #include "analysis/symbols/symbols.hpp"
 #include "analysis/wording/text.hpp"
@@ -61,19 +63,32 @@ std::size_t jobs_setting() {
 
 }  // namespace
 
-std::unique_ptr<Trace> open_trace(const std::string& path, Progress progress) {
-  try {
-    return std::make_unique<Trace>(seekable_path(path), std::move(progress), jobs_setting());
-  } catch (const UnreadableTrace& error) {
-    throw UnreadableTrace(path + ": " + error.what());
-  }
+Input::Input(const std::string& path, OpenOptions options) : name_(path) {
+  open({seekable_path(path)}, std::move(options));
 }
 
-Input::Input(const std::string& path) : path_(path) {
+Input::Input(const std::vector<std::string>& files_or_folders, OpenOptions options) : name_(files_or_folders.at(0)) {
+  std::vector<std::string> paths;
+  std::ranges::transform(files_or_folders, std::back_inserter(paths), seekable_path);
+  const std::vector<std::string> files = find_traces(paths);
+  if (paths.size() > 1) name_ += fmt::format(" and {} more", show_count(paths.size() - 1));
+  if (files.size() == 1 && files != paths) name_ = files.front();
+  open(files, std::move(options));
+}
+
+void Input::open(const std::vector<std::string>& files, OpenOptions options) {
   if (const auto& folder = Symbols::folder(); folder && !std::filesystem::is_directory(*folder)) {
     throw std::runtime_error("--symbols: " + *folder + " is not a folder");
   }
-  trace_ = open_trace(path, [this](double share) { progress_.show(share); });
+  options.progress = [this](double share) { progress_.show(share); };
+  options.threads = jobs_setting();
+  try {
+    trace_ = open_traces(files, std::move(options));
+  } catch (const UnreadableTrace& error) {
+    // What came through a pipe has another path than the user gave.
+    if (files.size() > 1) throw;
+    throw UnreadableTrace(name_ + (error.what() + files.front().size()));
+  }
 }
 
 std::uint64_t Input::lost() const {
@@ -91,19 +106,25 @@ std::vector<std::string> Input::caveats() const {
         fmt::format("The recording lost {}{}.", knows_losses() ? "" : "at least ", show_count(lost(), "event")));
   }
   const std::deque<Recording>& recordings = trace_->recordings();
-  std::vector<std::vector<std::string>> own;
-  std::map<std::string, std::size_t> sharers;
+  // What many processes share is said once.
+  constexpr std::size_t kMostNamed = 3;
+  std::vector<std::string> in_order;
+  std::map<std::string, std::vector<const Recording*>> sharers;
   for (const Recording& recording : recordings) {
-    for (const std::string& caveat : own.emplace_back(caveats_of(recording))) ++sharers[caveat];
+    for (const std::string& caveat : caveats_of(recording)) {
+      if (!sharers.contains(caveat)) in_order.push_back(caveat);
+      sharers[caveat].push_back(&recording);
+    }
   }
-  // What all processes share is said once.
-  for (std::size_t number = 0; number < recordings.size(); ++number) {
-    for (const std::string& caveat : own[number]) {
-      if (sharers[caveat] < recordings.size()) {
-        caveats.push_back(fmt::format("{}: {}", process_label(recordings[number]), caveat));
-      } else if (number == 0) {
-        caveats.push_back(caveat);
-      }
+  for (const std::string& caveat : in_order) {
+    const std::vector<const Recording*>& some = sharers[caveat];
+    if (some.size() >= recordings.size()) {
+      caveats.push_back(caveat);
+    } else if (some.size() > kMostNamed) {
+      caveats.push_back(fmt::format("{} and {} more: {}", process_label(*trace_, *some.front()),
+                                    show_count(some.size() - 1), caveat));
+    } else {
+      for (const Recording* one : some) caveats.push_back(fmt::format("{}: {}", process_label(*trace_, *one), caveat));
     }
   }
   if (trace_->unpaired_scopes().has_strayed) {
@@ -121,8 +142,12 @@ void Input::write_caveats(JsonWriter& json) const {
   json.member("lost", knows_losses() ? std::optional(lost()) : std::nullopt);
   json.values("damage", trace_->damage());
   json.array("sources", [&] {
+    std::set<std::tuple<std::string_view, bool, std::string_view>> written;
     for (const Recording& recording : trace_->recordings()) {
-      for (const Source& source : recording.sources) write_source(json, source);
+      for (const Source& source : recording.sources) {
+        if (written.emplace(source.name, source.available, source.reason).second || !trace_->has_several_files())
+          write_source(json, source);
+      }
     }
   });
   json.values("notes", caveats());
@@ -133,9 +158,18 @@ void Input::tell_caveats() {
   for (const std::string& caveat : caveats()) tell(caveat);
 }
 
+std::vector<std::string> Input::damage() const {
+  std::vector<std::string> sentences;
+  for (const std::shared_ptr<OpenedFile>& file : trace_->index().files) {
+    for (const std::string& sentence : file->damage.sentences())
+      sentences.push_back((trace_->has_several_files() ? file->path : name_) + " is damaged: " + sentence);
+  }
+  return sentences;
+}
+
 int Input::finish() {
   hide_progress();
-  for (const std::string& damage : trace_->damage()) tell(path_ + " is damaged: " + damage);
+  for (const std::string& sentence : damage()) tell(sentence);
   return trace_->damage().empty() ? kExitDone : kExitDamaged;
 }
 
@@ -147,6 +181,10 @@ std::string process_label(const Recording& recording) {
   const std::string real =
       recording.pid != recording.os_pid ? fmt::format(", {} in its own view", recording.os_pid) : "";
   return fmt::format("{} (pid {}{})", recording.program, recording.pid, real);
+}
+
+std::string process_label(const Trace& trace, const Recording& recording) {
+  return process_label(recording) + (trace.has_several_files() ? " in " + recording.files.front()->path : "");
 }
 
 void write_source(JsonWriter& json, const Source& source) {

@@ -1,4 +1,4 @@
-// The trace that a command reads, and what the user must be told about it.
+// The traces that a command reads, and what the user must be told about them.
 #pragma once
 
 #include <deque>
@@ -14,13 +14,14 @@
 
 namespace tacho {
 
-// Opens a trace with the threads that TACHO_JOBS allows. Throws, naming the file, if nothing can be read.
-std::unique_ptr<Trace> open_trace(const std::string& path, Progress progress = {});
-
 class Input {
  public:
-  // Throws, naming the file, if nothing can be read.
-  explicit Input(const std::string& path);
+  // Both use the threads that TACHO_JOBS allows, and throw, naming the file, if nothing can be read.
+  explicit Input(const std::string& path, OpenOptions options = {});
+  explicit Input(const std::vector<std::string>& files_or_folders, OpenOptions options = {});
+
+  // The file's path, or a few words for several.
+  [[nodiscard]] const std::string& name() const { return name_; }
 
   Trace& trace() { return *trace_; }
 
@@ -41,11 +42,16 @@ class Input {
 
   void tell_caveats();
 
+  // A sentence for each thing that is damaged, which names its file.
+  [[nodiscard]] std::vector<std::string> damage() const;
+
   // Reports any damage, and returns the exit status.
   int finish();
 
  private:
-  std::string path_;
+  void open(const std::vector<std::string>& files, OpenOptions options);
+
+  std::string name_;
   ProgressBar progress_;
   std::unique_ptr<Trace> trace_;
 };
@@ -55,6 +61,9 @@ Option symbols_option();
 
 // "game (pid 12)", not yet printable.
 std::string process_label(const Recording& recording);
+
+// With its file, where there are several.
+std::string process_label(const Trace& trace, const Recording& recording);
 
 void write_source(JsonWriter& json, const Source& source);
 

@@ -13,10 +13,10 @@
 namespace tacho {
 namespace {
 
-const std::array kCommands = {&kRecordCommand, &kInfoCommand,      &kReportCommand,  &kExplainCommand,  &kDumpCommand,
-                              &kExportCommand, &kViewCommand,      &kDiffCommand,    &kCheckCommand,    &kCutCommand,
-                              &kMergeCommand,  &kSymbolizeCommand, &kRecoverCommand, &kSnapshotCommand, &kPauseCommand,
-                              &kResumeCommand, &kConfigCommand,    &kListCommand,    &kDoctorCommand};
+const std::array kCommands = {&kRecordCommand, &kInfoCommand,   &kReportCommand,    &kExplainCommand, &kDumpCommand,
+                              &kExportCommand, &kViewCommand,   &kTopCommand,       &kDiffCommand,    &kCheckCommand,
+                              &kCutCommand,    &kMergeCommand,  &kSymbolizeCommand, &kRecoverCommand, &kSnapshotCommand,
+                              &kPauseCommand,  &kResumeCommand, &kConfigCommand,    &kListCommand,    &kDoctorCommand};
 
 void declare(CLI::App& parser, const Option& option) {
   std::visit(

@@ -20,10 +20,14 @@ class RangeOptions {
 
   [[nodiscard]] bool given() const { return from_ || to_; }
 
-  // The range on the trace's clock. Throws if a time is malformed, or the range is empty or lies outside the trace.
-  [[nodiscard]] TimeRange within(const Trace& trace) const;
+  // The range on the clock of each group of recordings, which is empty for one that lies outside it. Throws if a time
+  // is malformed, or that is so for them all.
+  [[nodiscard]] GroupRanges within(const Trace& trace) const;
 
  private:
+  // Sets `problem` if the range has nothing of the group.
+  TimeRange in_group(const Trace& trace, std::size_t group, std::string& problem) const;
+
   std::optional<std::string> from_;
   std::optional<std::string> to_;
 };

@@ -15,7 +15,9 @@ class SelectionOptions {
     return {"--where", &where_, "Only frames, spans and scopes with this argument; also !=, <, >, and * in a value",
             "KEY=VALUE"};
   }
-  Option by_option() { return {"--by", &by_, "A row for each value of this argument", "KEY"}; }
+  Option by_option() {
+    return {"--by", &by_, "A row for each value of this argument, or of metadata such as build or host", "KEY"};
+  }
 
   // Throws if a condition is malformed.
   [[nodiscard]] ScopeSelection selection() const {

@@ -45,8 +45,8 @@ std::uint64_t lost_after(Trace& trace, ChunkList chunks, Nanos to) {
   return lost;
 }
 
-Recording describe_cut(const Trace& trace, const Recording& whole, TimeRange range, std::uint64_t lost_outside) {
-  Recording cut = standalone(whole, trace.damage());
+Recording describe_cut(const Recording& whole, TimeRange range, std::uint64_t lost_outside) {
+  Recording cut = standalone(whole);
   cut.uncut_start = cut.uncut_start.value_or(cut.start);
   cut.lost -= std::min(cut.lost, lost_outside);
   set_start(cut, std::max(cut.start, range.from));
@@ -80,35 +80,38 @@ void copy_range(Trace& trace, ChunkList chunks, TimeRange range,
                                         : SegmentPart{first->second, range.from, {0, range.to}};
   };
   std::unordered_set<std::uint64_t> past_end;
-  visit_chunks(trace, chunks, [&](const ChunkPlace& place, const DecodedChunk& chunk) {
-    const auto is_whole = [&](const DecodedSegment& decoded) {
-      const Segment& segment = *decoded.segment;
-      return range.holds(segment.start) && segment.first_index >= part_of(segment).first_index &&
-             !past_end.contains(segment.stream) && !claims_switches_after(chunk, decoded, range.to);
-    };
-    if (place.header.first >= range.from && place.header.last < range.to &&
-        std::ranges::all_of(chunk.segments, is_whole))
-      return writer.copy_chunk(trace, place);
+  const auto is_whole = [&](const Segment& segment) {
+    return range.holds(segment.start) && segment.first_index >= part_of(segment).first_index &&
+           !past_end.contains(segment.stream);
+  };
+  const auto copy_parts = [&](const DecodedChunk& chunk) {
     for (const DecodedSegment& decoded : chunk.segments) {
       const Segment& segment = *decoded.segment;
-      if (segment.events == 0 ? !is_whole(decoded) : past_end.contains(segment.stream)) continue;
+      if (segment.events == 0 ? !is_whole(segment) : past_end.contains(segment.stream)) continue;
       if (writer.copy_part(chunk, decoded, part_of(segment)) && !segment.of_collector())
         past_end.insert(segment.stream);
     }
     writer.flush();
-  });
+  };
+  const auto copy = [&](const ChunkPlace& place, const DecodedChunk& chunk) {
+    const auto claims_too_much = [&](const DecodedSegment& any) { return claims_switches_after(chunk, any, range.to); };
+    const bool is_inside = !trace.vocabulary().redaction() && place.header.first >= range.from &&
+                           place.header.last < range.to && std::ranges::all_of(chunk.directory.segments, is_whole) &&
+                           std::ranges::none_of(chunk.segments, claims_too_much);
+    is_inside ? writer.copy_chunk(place) : visit_whole_chunk(trace, place, copy_parts);
+  };
+  visit_chunks(trace, chunks, copy, DecodedStreams::collectors);
 }
 
 }  // namespace
 
-std::vector<std::string> cut_trace(Trace& trace, const std::string& source_path, TimeRange range,
-                                   const std::string& path) {
-  NewTrace out(path, {source_path});
+std::vector<std::string> cut_trace(Trace& trace, const GroupRanges& ranges, const std::string& path) {
+  NewTrace out(path, trace);
   // What an earlier cut has carried is carried again, and is never part of the range.
   std::vector<Nanos> times;
   for (const Recording& each : trace.recordings())
-    times.push_back(std::max(range.from, each.uncut_start ? each.start : 0));
-  const auto is_early = [&](const ChunkPlace& place) { return place.header.first < range.from; };
+    times.push_back(std::max(ranges[each.group].from, each.uncut_start ? each.start : 0));
+  const auto is_early = [&](const ChunkPlace& place) { return place.header.first < times[place.recording]; };
   const double search_share =
       static_cast<double>(std::ranges::count_if(trace.chunks(), is_early)) / (trace.chunks().size() + 1.0);
   trace.set_progress_part(0, search_share);
@@ -117,6 +120,7 @@ std::vector<std::string> cut_trace(Trace& trace, const std::string& source_path,
   std::vector<std::string> notes;
   const std::vector<ChunkList> chunks = chunks_by_recording(trace);
   for (const Recording& whole : trace.recordings()) {
+    const TimeRange range = ranges[whole.group];
     if (kept_from(whole) >= range.to || end_of(whole) < range.from) continue;
     const auto progress_at = [&](double done) { return search_share + (1 - search_share) * done / times.size(); };
     trace.set_progress_part(progress_at(whole.number), progress_at(whole.number));
@@ -124,12 +128,12 @@ std::vector<std::string> cut_trace(Trace& trace, const std::string& source_path,
     const TimeRange own_range{start.time, range.to};
     const std::uint64_t lost_outside = start.lost_before + lost_after(trace, chunks[whole.number], range.to);
     const std::uint64_t left_out = start.links_left_out;
-    RecordingWriter writer(out, describe_cut(trace, whole, own_range, lost_outside));
+    RecordingWriter writer(out, describe_cut(whole, own_range, lost_outside));
     const auto first_indices = write_carried(trace, chunks[whole.number], std::move(start), range.to, writer);
     trace.set_progress_part(progress_at(whole.number), progress_at(whole.number + 1));
     copy_range(trace, chunks[whole.number], own_range, first_indices, writer);
 
-    Recording cut = describe_cut(trace, whole, own_range, lost_outside);  // with the damage that has been found since
+    Recording cut = describe_cut(whole, own_range, lost_outside);  // with the damage that has been found since
     if (left_out > 0) {
       cut.notes.push_back(notes.emplace_back(
           fmt::format("The cut leaves out the async spans, flows and locks that were open at an earlier pause or loss "
@@ -138,7 +142,7 @@ std::vector<std::string> cut_trace(Trace& trace, const std::string& source_path,
     }
     writer.finish(cut);
   }
-  if (out.empty()) throw std::runtime_error(source_path + " holds nothing of that range");
+  if (out.empty()) throw std::runtime_error(trace.index().files.front()->path + " holds nothing of that range");
   out.finish();
   return notes;
 }

@@ -8,10 +8,9 @@
 
 namespace tacho {
 
-// Writes the events in `range` to a new file at `path`. `source_path` is the trace's own. Throws if no recording
-// reaches into the range, or the file cannot be written. Returns a sentence for each thing that had to be left out,
-// which is also a note in the new trace.
-std::vector<std::string> cut_trace(Trace& trace, const std::string& source_path, TimeRange range,
-                                   const std::string& path);
+// Writes the events in `ranges` to a new file at `path`, without what the trace's redaction withholds. Throws if no
+// recording reaches into its range, or the file cannot be written. Returns a sentence for each thing that had to be
+// left out, which is also a note in the new trace.
+std::vector<std::string> cut_trace(Trace& trace, const GroupRanges& ranges, const std::string& path);
 
 }  // namespace tacho

@@ -67,8 +67,9 @@ Item& at_slot(std::vector<Item>& items, std::uint32_t slot) {
 class StartFinder {
  public:
   StartFinder(Trace& trace, std::span<const Nanos> times, const ReadOptions& options)
-      : trace_(trace), reader_(trace, options), recordings_(times.size()) {
-    for (std::size_t number = 0; number < times.size(); ++number) recordings_[number].start.time = times[number];
+      : trace_(trace), reader_(trace, options) {
+    for (const Recording& each : trace.recordings_of(reader_.group()))
+      recordings_[each.number].start.time = times[each.number];
   }
 
   // Reads up to this time, and completes the start of each recording that is cut there.
@@ -81,7 +82,7 @@ class StartFinder {
       if (!run.empty()) at_slot(threads_, event->thread->slot).last_ran = run.scopes.end;
     }
 
-    for (const Recording& each : trace_.recordings()) {
+    for (const Recording& each : trace_.recordings_of(reader_.group())) {
       if (recordings_[each.number].start.time == time) carry_links_and_claim(each, recordings_[each.number]);
     }
     for (const auto& [key, fiber] : reader_.parked_fibers()) {
@@ -275,20 +276,24 @@ class StartFinder {
 
   const Trace& trace_;
   TraceReader reader_;
-  std::vector<RecordingMarks> recordings_;
-  std::vector<ThreadMarks> threads_;  // by slot
-  std::vector<ScopeMarks> scopes_;    // by slot
+  std::map<std::size_t, RecordingMarks> recordings_;  // by number
+  std::vector<ThreadMarks> threads_;                  // by slot
+  std::vector<ScopeMarks> scopes_;                    // by slot
 };
 
 }  // namespace
 
 std::vector<CutStart> find_cut_starts(Trace& trace, std::span<const Nanos> times) {
-  ReadOptions options{.all_allocations = false};
-  for (const Nanos time : std::set(times.begin(), times.end())) options.ranges.push_back({time, time});
-  StartFinder finder(trace, times, options);
-  for (const TimeRange& range : options.ranges) finder.advance_to(range.from);
   std::vector<CutStart> starts;
-  for (std::size_t number = 0; number < times.size(); ++number) starts.push_back(finder.take(number));
+  for (std::size_t group = 0; group < trace.groups().size(); ++group) {
+    std::set<Nanos> own_times;
+    for (const Recording& each : trace.recordings_of(group)) own_times.insert(times[each.number]);
+    ReadOptions options{.all_allocations = false, .group = group};
+    for (const Nanos time : own_times) options.ranges.push_back({time, time});
+    StartFinder finder(trace, times, options);
+    for (const Nanos time : own_times) finder.advance_to(time);
+    for (const Recording& each : trace.recordings_of(group)) starts.push_back(finder.take(each.number));
+  }
   return starts;
 }
 

@@ -8,12 +8,13 @@
 
 #include "formats/bytes.hpp"
 #include "formats/chunk.hpp"
+#include "formats/read/trace.hpp"
 
 namespace tacho {
 namespace {
 
-constexpr std::array<std::string_view, 9> kRewritten = {"start", "cut",    "chunks", "lost",   "note",
-                                                        "gap",   "ending", "buffer", "symbols"};
+constexpr std::array<std::string_view, 10> kRewritten = {"metadata", "start", "cut",    "chunks", "lost",
+                                                         "note",     "gap",   "ending", "buffer", "symbols"};
 
 void add_strings(std::string& out, const std::vector<std::string>& strings) {
   std::size_t most = kMaxVarint;
@@ -70,6 +71,7 @@ std::string describe(const Recording& recording) {
   if (recording.uncut_start) add_record(out, "cut", *recording.uncut_start);
   add_record(out, "chunks", recording.first_sequence, recording.next_sequence);
   add_record(out, "lost", recording.lost);
+  for (const auto& [key, value] : recording.metadata) add_record(out, "metadata", key, value);
   for (const std::string& note : recording.notes) add_record(out, "note", note);
   for (const std::string& gap : recording.gaps) add_record(out, "gap", gap);
   for (const auto& [module, symbols] : recording.symbols) add_symbols(out, module, *symbols);
@@ -83,8 +85,8 @@ std::string describe(const Recording& recording) {
   return out;
 }
 
-Recording standalone(Recording recording, const std::vector<std::string>& damage) {
-  for (const std::string& sentence : damage) {
+Recording standalone(Recording recording) {
+  for (const std::string& sentence : damage_of(recording)) {
     std::string gap = "This was made from a damaged trace: " + sentence + ".";
     if (std::ranges::find(recording.gaps, gap) == recording.gaps.end()) recording.gaps.push_back(std::move(gap));
   }

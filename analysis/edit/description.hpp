@@ -9,12 +9,12 @@
 namespace tacho {
 
 // Makes the payload. It keeps the recording's records, unknown ones included, but writes these anew from its members:
-// the start, the chunks, the losses, notes, gaps, symbols and the ending. It drops the buffer's path, and the crash if
-// that member is empty.
+// the start, the chunks, the losses, metadata, notes, gaps, symbols and the ending. It drops the buffer's path, and the
+// crash if that member is empty.
 std::string describe(const Recording& recording);
 
 // Describes the recording as it is in a new file: it has an ending, and the old file's damage has become gaps.
-Recording standalone(Recording recording, const std::vector<std::string>& damage);
+Recording standalone(Recording recording);
 
 // Moves the start, on both clocks.
 void set_start(Recording& recording, Nanos start);

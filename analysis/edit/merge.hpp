@@ -1,8 +1,6 @@
 // Several traces as one.
 #pragma once
 
-#include <functional>
-#include <memory>
 #include <string>
 #include <vector>
 
@@ -10,17 +8,10 @@
 
 namespace tacho {
 
-// Opens the trace at a path, or throws.
-using TraceOpener = std::function<std::unique_ptr<Trace>(const std::string&)>;
+// Empty if all the recordings are of one boot of one machine. Otherwise it says which are not.
+std::string clock_problem(const Trace& trace);
 
-struct Merged {
-  std::vector<std::string> remarks;
-  std::vector<std::string> damage;  // a sentence each, which names its file
-};
-
-// Writes a new file. Throws if an input cannot be read, the file cannot be written or, unless `any_clocks`, the inputs
-// are not of one boot of one machine.
-Merged merge_traces(const std::vector<std::string>& paths, const TraceOpener& open, const std::string& path,
-                    bool any_clocks, const Progress& progress);
+// Writes all the recordings to a new file, and returns remarks on them. Throws if the file cannot be written.
+std::vector<std::string> merge_traces(Trace& trace, const std::string& path);
 
 }  // namespace tacho

@@ -7,9 +7,9 @@
 
 namespace tacho {
 
-NewTrace::NewTrace(const std::string& path, const std::vector<std::string>& inputs) : path_(Path::of(path)) {
-  for (const std::string& input : inputs) {
-    if (std::error_code absent; std::filesystem::equivalent(path, input, absent)) {
+NewTrace::NewTrace(const std::string& path, const Trace& source) : path_(Path::of(path)) {
+  for (const std::shared_ptr<OpenedFile>& input : source.index().files) {
+    if (std::error_code absent; std::filesystem::equivalent(path, input->path, absent)) {
       throw std::runtime_error(path + " is an input, and will not be overwritten; choose another output");
     }
   }
@@ -34,6 +34,14 @@ void NewTrace::fail() const {
 void NewTrace::add(const Chunk& chunk) {
   if (!first_recording_) first_recording_ = chunk.header.recording;
   if (!sink_.append(chunk.header.encode()) || !sink_.append(chunk.payload)) fail();
+}
+
+void NewTrace::add_copy(const ChunkPlace& place, std::uint64_t sequence) {
+  Chunk chunk{place.header, place.payload(room_)};
+  if (chunk.payload.size() != place.header.payload_size)
+    throw std::runtime_error(place.file->path + " has changed while it was being read");
+  chunk.header.sequence = sequence;
+  add(chunk);
 }
 
 void NewTrace::finish() {

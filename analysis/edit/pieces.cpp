@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <tuple>
 #include <unordered_map>
 
@@ -14,6 +15,34 @@ namespace tacho {
 namespace {
 
 constexpr std::string_view kHole = "Events are missing between the pieces from which this was merged.";
+
+struct Piece {
+  Recording recording;
+  ChunkList chunks;
+};
+
+// Lists chunks as those of the index's last recording.
+class IndexedChunks final : public ChunkDestination {
+ public:
+  explicit IndexedChunks(ChunkIndex& index) : index_(index) {}
+
+  void add(const Chunk& chunk) override {
+    if (chunk.header.kind != ChunkKind::events) return;
+    std::vector<std::uint8_t> bytes(ChunkHeader::kSize);
+    bytes.insert(bytes.end(), chunk.payload.begin(), chunk.payload.end());
+    OpenedFile& file = *index_.files.emplace_back(std::make_shared<OpenedFile>());
+    file.path = index_.recordings.back().files.back()->path;
+    file.bytes.emplace(std::move(bytes));
+    add_copy({&file, 0, chunk.header, 0}, chunk.header.sequence);
+  }
+
+  void add_copy(const ChunkPlace& place, std::uint64_t /*sequence*/) override {
+    index_.chunks.emplace_back(place).recording = index_.recordings.back().number;
+  }
+
+ private:
+  ChunkIndex& index_;
+};
 
 bool is_carried(const Segment& segment) { return (segment.flags & kCarriedSegment) != 0; }
 
@@ -51,8 +80,12 @@ Recording describe_whole(std::span<const Piece> pieces) {
   };
   Recording whole = std::ranges::max_element(pieces, {}, reach)->recording;
   whole.gaps.clear();
+  whole.files.clear();
   for (const Piece& piece : pieces) {
     const Recording& each = piece.recording;
+    whole.files.push_back(each.files.front());
+    if (each.first_event) whole.first_event = std::min(whole.first_event.value_or(kNever), *each.first_event);
+    whole.last_event = std::max(whole.last_event, each.last_event);
     if (!each.described) continue;
     for (const auto& [module, symbols] : each.symbols) {
       ModuleSymbols all = *symbols;
@@ -72,10 +105,8 @@ Recording describe_whole(std::span<const Piece> pieces) {
 
 class Joiner {
  public:
-  Joiner(std::span<Piece> pieces, NewTrace& out, const Progress& progress)
-      : pieces_(pieces), progress_(progress), whole_(describe_whole(pieces)), writer_(out, whole_) {
-    for (const Piece& piece : pieces_) visits_expected_ += 2.0 * static_cast<double>(piece.chunks().size());
-  }
+  Joiner(Trace& trace, std::span<const Piece> pieces, Recording& whole, ChunkDestination& out)
+      : trace_(trace), pieces_(pieces), whole_(whole), writer_(out, whole) {}
 
   void join() {
     visit_pieces(&Joiner::survey);
@@ -84,9 +115,8 @@ class Joiner {
       has_postponed_ = has_written_ = false;
       visit_pieces(&Joiner::take);
     } while (has_postponed_ && has_written_);
-    for (const Piece& piece : pieces_) whole_ = standalone(std::move(whole_), piece.trace().damage());
     whole_.lost = std::max(whole_.lost, lost_);
-    writer_.finish(whole_);
+    writer_.flush();
   }
 
  private:
@@ -98,12 +128,12 @@ class Joiner {
     const Piece* owner = nullptr;  // for a stream in which a cut repeats the scheduler's state
   };
 
-  void visit_pieces(void (Joiner::*visit)(const Piece&, const ChunkPlace&, const DecodedChunk&)) {
+  void visit_pieces(void (Joiner::*visit)(const Piece&, const ChunkPlace&, const ChunkDirectory&)) {
     for (const Piece& piece : pieces_) {
-      visit_chunks(piece.trace(), piece.chunks(), [&](const ChunkPlace& place, const DecodedChunk& chunk) {
-        (this->*visit)(piece, place, chunk);
-        progress_(std::min(++visits_ / visits_expected_, 1.0));
-      });
+      const auto visit_directory = [&](const ChunkPlace& place, const DecodedChunk& chunk) {
+        (this->*visit)(piece, place, chunk.directory);
+      };
+      visit_chunks(trace_, piece.chunks, visit_directory, DecodedStreams::none);
     }
   }
 
@@ -118,8 +148,8 @@ class Joiner {
            });
   }
 
-  void survey(const Piece& piece, const ChunkPlace& /*place*/, const DecodedChunk& chunk) {
-    for (const Segment& segment : chunk.directory.segments) {
+  void survey(const Piece& piece, const ChunkPlace& /*place*/, const ChunkDirectory& directory) {
+    for (const Segment& segment : directory.segments) {
       if (segment.events > 0 && (!is_carried(segment) || segment.of_collector()) && !is_superseded(piece, segment))
         streams_[segment.stream].unwritten.add(segment.first_index, segment.first_index + segment.events);
     }
@@ -160,31 +190,39 @@ class Joiner {
     return part;
   }
 
-  void take(const Piece& piece, const ChunkPlace& place, const DecodedChunk& chunk) {
-    std::vector<std::pair<const DecodedSegment*, SegmentPart>> parts;
+  void take(const Piece& piece, const ChunkPlace& place, const ChunkDirectory& directory) {
+    std::vector<std::pair<std::size_t, SegmentPart>> parts;  // by the segment's place in the directory
     bool is_whole = true;
-    for (const DecodedSegment& decoded : chunk.segments) {
-      const Segment& segment = *decoded.segment;
+    for (const Segment& segment : directory.segments) {
       const std::optional<SegmentPart> part = claim(piece, segment);
       is_whole = is_whole && part && part->first_index <= segment.first_index && part->earliest <= segment.start;
-      if (!part) continue;
-      parts.emplace_back(&decoded, *part);
-      // Each cut counts only its own losses, so they are added up again.
-      for (StoredEvents events(chunk, decoded); whole_.lost > 0 && !events.done(); events.advance()) {
-        if (events.is(EventType::lost) && events.index() >= part->first_index)
-          lost_ += events.read().number(Field::count);
-      }
+      if (part) parts.emplace_back(&segment - directory.segments.data(), *part);
     }
-    if (is_whole) return writer_.copy_chunk(piece.trace(), place);
-    for (const auto& [decoded, part] : parts) writer_.copy_part(chunk, *decoded, part);
-    writer_.flush();
+    if (is_whole) writer_.copy_chunk(place);
+    const bool has_losses =
+        std::ranges::find(directory.sites, EventType::lost, &ChunkSite::type) != directory.sites.end();
+    if (parts.empty() || (is_whole && !has_losses)) return;
+    visit_whole_chunk(trace_, place, [&](const DecodedChunk& chunk) {
+      // The file may have changed since its directory was read.
+      if (chunk.segments.size() != directory.segments.size()) return;
+      for (const auto& [number, part] : parts) {
+        if (has_losses) count_losses(chunk, chunk.segments[number], part);
+        if (!is_whole) writer_.copy_part(chunk, chunk.segments[number], part);
+      }
+      writer_.flush();
+    });
   }
 
-  std::span<Piece> pieces_;
-  const Progress& progress_;
-  double visits_ = 0;
-  double visits_expected_ = 0;
-  Recording whole_;
+  // Each cut counts only its own losses, so they are added up again.
+  void count_losses(const DecodedChunk& chunk, const DecodedSegment& decoded, const SegmentPart& part) {
+    for (StoredEvents events(chunk, decoded); whole_.lost > 0 && !events.done(); events.advance()) {
+      if (events.is(EventType::lost) && events.index() >= part.first_index) lost_ += events.read().number(Field::count);
+    }
+  }
+
+  Trace& trace_;
+  std::span<const Piece> pieces_;
+  Recording& whole_;
   RecordingWriter writer_;
   std::unordered_map<std::uint64_t, Stream> streams_;
   std::uint64_t lost_ = 0;
@@ -192,23 +230,41 @@ class Joiner {
   bool has_written_ = false;
 };
 
+// By the recording's id, and in the order of time.
+std::map<std::uint64_t, std::vector<Piece>> pieces_of(const Trace& trace) {
+  std::map<std::uint64_t, std::vector<Piece>> all;
+  std::vector<ChunkList> chunks = chunks_by_recording(trace);
+  for (const Recording& each : trace.recordings()) all[each.id].push_back({each, std::move(chunks[each.number])});
+  for (auto& [id, pieces] : all) {
+    std::ranges::stable_sort(pieces, {}, [](const Piece& piece) {
+      const Recording& each = piece.recording;
+      return std::tuple(!each.described, start_of(each), each.first_sequence, -end_of(each));
+    });
+  }
+  return all;
+}
+
 }  // namespace
 
-void write_joined(std::span<Piece> pieces, NewTrace& out, const Progress& progress) {
-  std::ranges::stable_sort(pieces, {}, [](const Piece& piece) {
-    const Recording& each = piece.recording;
-    return std::tuple(!each.described, start_of(each), each.first_sequence, -end_of(each));
-  });
-  if (pieces.size() > 1) return Joiner(pieces, out, progress).join();
+ChunkIndex join_pieces(ChunkIndex pieces, std::size_t threads) {
+  std::set<std::uint64_t> ids;
+  for (const Recording& each : pieces.recordings) ids.insert(each.id);
+  if (ids.size() == pieces.recordings.size()) return pieces;
 
-  const Piece& only = pieces.front();
-  RecordingWriter writer(out, only.recording);
-  double copied = 0;
-  visit_chunks(only.trace(), only.chunks(), [&](const ChunkPlace& place, const DecodedChunk& /*chunk*/) {
-    writer.copy_chunk(only.trace(), place);
-    progress(++copied / static_cast<double>(only.chunks().size()));
-  });
-  writer.finish(standalone(only.recording, only.trace().damage()));
+  ChunkIndex joined{pieces.files, {}, {}, pieces.has_gaps};
+  Trace trace([&](ThreadPool& /*pool*/, const Progress& /*progress*/) { return std::move(pieces); },
+              {.threads = threads, .grouping = Grouping::one_group});
+  IndexedChunks out(joined);
+  for (const auto& [id, own] : pieces_of(trace)) {
+    Recording& whole = joined.recordings.emplace_back(own.size() > 1 ? describe_whole(own) : own.front().recording);
+    whole.number = static_cast<std::uint32_t>(joined.recordings.size() - 1);
+    if (own.size() > 1) {
+      Joiner(trace, own, whole, out).join();
+    } else {
+      for (const std::size_t number : own.front().chunks) out.add_copy(trace.chunks()[number], 0);
+    }
+  }
+  return joined;
 }
 
 }  // namespace tacho

@@ -1,28 +1,12 @@
 // Joins the pieces of one recording that several files hold, such as snapshots, rotated files and cuts.
 #pragma once
 
-#include <functional>
-#include <span>
-
-#include "analysis/edit/new_trace.hpp"
-#include "analysis/edit/stored_events.hpp"
+#include "formats/read/chunk_index.hpp"
 
 namespace tacho {
 
-struct MergeInput {
-  std::unique_ptr<Trace> trace;
-  std::vector<ChunkList> chunks;  // by recording
-};
-
-struct Piece {
-  std::function<MergeInput&()> open;  // gives its file, which is valid until another piece's is opened
-  Recording recording;
-
-  [[nodiscard]] Trace& trace() const { return *open().trace; }
-  [[nodiscard]] const ChunkList& chunks() const { return open().chunks.at(recording.number); }
-};
-
-// Writes each event once, however many of the pieces have it.
-void write_joined(std::span<Piece> pieces, NewTrace& out, const Progress& progress);
+// The result lists each recording, and each of its events, once. Most of its chunks are those of the files. A chunk
+// that overlaps another in part is replaced by a new one, which is in memory.
+ChunkIndex join_pieces(ChunkIndex pieces, std::size_t threads);
 
 }  // namespace tacho

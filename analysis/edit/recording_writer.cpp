@@ -34,7 +34,7 @@ std::uint64_t text_flags(const Argument& value) { return (value.cut ? kBytesCut 
 
 }  // namespace
 
-RecordingWriter::RecordingWriter(NewTrace& out, const Recording& recording)
+RecordingWriter::RecordingWriter(ChunkDestination& out, const Recording& recording)
     : out_(out),
       id_(recording.id),
       first_sequence_(recording.first_sequence),
@@ -60,11 +60,9 @@ void RecordingWriter::add_about(const Recording& recording) {
   out_.add(about);
 }
 
-void RecordingWriter::copy_chunk(const Trace& source, const ChunkPlace& place) {
+void RecordingWriter::copy_chunk(const ChunkPlace& place) {
   flush();
-  Chunk chunk{place.header, source.payload(place, room_)};
-  chunk.header.sequence = sequence_++;
-  out_.add(chunk);
+  out_.add_copy(place, sequence_++);
 }
 
 bool RecordingWriter::copy_part(const DecodedChunk& chunk, const DecodedSegment& decoded, const SegmentPart& part) {

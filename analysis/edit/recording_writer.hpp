@@ -20,9 +20,9 @@ struct SegmentPart {
 class RecordingWriter {
  public:
   // Writes the first about chunk. Every failure throws.
-  RecordingWriter(NewTrace& out, const Recording& recording);
+  RecordingWriter(ChunkDestination& out, const Recording& recording);
 
-  void copy_chunk(const Trace& source, const ChunkPlace& place);
+  void copy_chunk(const ChunkPlace& place);
 
   // An empty segment is always copied. Returns whether the segment has events after the range.
   bool copy_part(const DecodedChunk& chunk, const DecodedSegment& decoded, const SegmentPart& part);
@@ -44,12 +44,11 @@ class RecordingWriter {
   void add_values(const StoredEvent& event, std::size_t site);
   void add_about(const Recording& recording);
 
-  NewTrace& out_;
+  ChunkDestination& out_;
   std::uint64_t id_;
   std::uint64_t first_sequence_;
   std::uint64_t sequence_;
   std::uint64_t wall_offset_;  // nanoseconds since 1970, minus the trace's time
-  std::vector<std::uint8_t> room_;
 
   // The new chunk, whose ticks are nanoseconds.
   Mapping memory_;

@@ -13,13 +13,22 @@ std::vector<ChunkList> chunks_by_recording(const Trace& trace) {
 }
 
 void visit_chunks(Trace& trace, std::span<const std::size_t> chunks,
-                  const std::function<void(const ChunkPlace&, const DecodedChunk&)>& visit) {
+                  const std::function<void(const ChunkPlace&, const DecodedChunk&)>& visit, DecodedStreams streams) {
   std::vector<PlannedChunk> plan;
-  for (const std::size_t number : chunks) plan.push_back({&trace.chunks()[number], 0, {}});
+  for (const std::size_t number : chunks) {
+    DecodeRequest& request = plan.emplace_back(PlannedChunk{&trace.chunks()[number], 0, {}}).request;
+    if (streams == DecodedStreams::all) continue;
+    for (const ChunkOutline::SegmentOutline& segment : trace.outlines()[number].segments)
+      request.skipped_segments.push_back(streams == DecodedStreams::none || !segment.of_collector);
+  }
   ChunkLoader loader(trace, std::move(plan));
   for (const std::size_t number : chunks) {
     if (const std::shared_ptr<const DecodedChunk> chunk = loader.take()) visit(trace.chunks()[number], *chunk);
   }
+}
+
+void visit_whole_chunk(Trace& trace, const ChunkPlace& place, const std::function<void(const DecodedChunk&)>& visit) {
+  if (const std::shared_ptr<const DecodedChunk> chunk = ChunkLoader(trace, {{&place, 0, {}}}).take()) visit(*chunk);
 }
 
 std::uint64_t StoredEvent::number(Field field) const {

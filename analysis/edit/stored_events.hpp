@@ -16,9 +16,16 @@ using ChunkList = std::vector<std::size_t>;
 // A list for each of the trace's recordings.
 std::vector<ChunkList> chunks_by_recording(const Trace& trace);
 
+// Which segments of a chunk are decoded. Its directory always is, and is all that is needed to copy it whole.
+enum class DecodedStreams { all, collectors, none };
+
 // Decodes the chunks in parallel and visits them in order. A malformed one is left out, and counts as damage.
 void visit_chunks(Trace& trace, std::span<const std::size_t> chunks,
-                  const std::function<void(const ChunkPlace&, const DecodedChunk&)>& visit);
+                  const std::function<void(const ChunkPlace&, const DecodedChunk&)>& visit,
+                  DecodedStreams streams = DecodedStreams::all);
+
+// Visits one chunk with all of its segments decoded.
+void visit_whole_chunk(Trace& trace, const ChunkPlace& place, const std::function<void(const DecodedChunk&)>& visit);
 
 struct StoredEvent {
   const Site* site = nullptr;  // null for the end of a scope

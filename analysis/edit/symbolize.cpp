@@ -25,8 +25,8 @@ bool uses_module(const Recording& recording, const ModuleKey& key) {
 
 }  // namespace
 
-std::vector<std::string> symbolize_trace(Trace& trace, const std::string& source_path, const std::string& path) {
-  NewTrace out(path, {source_path});
+std::vector<std::string> symbolize_trace(Trace& trace, const std::string& path) {
+  NewTrace out(path, trace);
   trace.set_progress_part(0, kSearchShare);
   TraceReader reader(trace, {.scope_arguments = false});
   CallStacks stacks;
@@ -37,7 +37,7 @@ std::vector<std::string> symbolize_trace(Trace& trace, const std::string& source
 
   const std::vector<ChunkList> chunks = chunks_by_recording(trace);
   for (const Recording& original : trace.recordings()) {
-    Recording recording = standalone(original, trace.damage());
+    Recording recording = standalone(original);
     for (std::size_t depth = 0; recording.crash && depth < recording.crash->stack.size(); ++depth) {
       stacks.symbols().find(recording.crash->stack[depth], depth > 0);
     }
@@ -47,7 +47,7 @@ std::vector<std::string> symbolize_trace(Trace& trace, const std::string& source
       }
     }
     RecordingWriter writer(out, recording);
-    for (const std::size_t number : chunks[original.number]) writer.copy_chunk(trace, trace.chunks()[number]);
+    for (const std::size_t number : chunks[original.number]) writer.copy_chunk(trace.chunks()[number]);
     writer.finish(recording);
   }
   out.finish();

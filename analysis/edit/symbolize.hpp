@@ -10,6 +10,6 @@ namespace tacho {
 
 // `trace` is the one at `source_path`. Returns a sentence for each module that could not be named.
 // Throws if the new file cannot be written.
-std::vector<std::string> symbolize_trace(Trace& trace, const std::string& source_path, const std::string& path);
+std::vector<std::string> symbolize_trace(Trace& trace, const std::string& path);
 
 }  // namespace tacho

@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "analysis/explain/causes.hpp"
 #include "analysis/explain/findings.hpp"
 #include "analysis/explain/series_choice.hpp"
+#include "analysis/explain/series_collection.hpp"
 #include "analysis/explain/subject_choice.hpp"
 #include "analysis/explain/timeline_loader.hpp"
 #include "analysis/explain/track_work.hpp"
@@ -19,71 +21,13 @@
 namespace tacho {
 namespace {
 
-// So many hitches are followed to their roots for the summary, and so many occurrences make a tail.
-constexpr std::size_t kMostExamined = 50;
+// So many occurrences make a tail, and so many say what is usual in a group of recordings.
 constexpr std::size_t kTailMembers = 31;
+constexpr std::size_t kMediansOfGroup = 7;
 constexpr std::size_t kMostTails = 8;
 constexpr std::size_t kMostPhases = 3;
 
-// A range is widened by this much for the neighbours of what is in it, and by ever more until there are enough.
-constexpr Nanos kFirstMargin = 20 * kMillisecond;
-constexpr Nanos kMarginGrowth = 16;
-
 using Occurrences = std::vector<const Occurrence*>;
-
-// A wait for the GPU in an idle scope counts only as far as it made the frame longer than the quicker ones of its
-// series.
-OccurrenceCollector::GpuWaits gpu_waits_of(const Summary& summary) {
-  constexpr double kQuickPercentile = 20;
-  OccurrenceCollector::GpuWaits waits;
-  std::map<NameId, Nanos> quick;
-  for (const HeldFrame& frame : summary.tracks.held_frames) {
-    const auto [usual, is_new] = quick.try_emplace(frame.name);
-    if (is_new) usual->second = summary.frames.find(frame.name)->percentile(kQuickPercentile).value_or(0);
-    const Nanos wait = std::min(frame.held, frame.duration - usual->second);
-    if (wait > tolerance::kLeastFrameHitch) waits[{frame.recording, frame.name, frame.begin}] = wait;
-  }
-  return waits;
-}
-
-// Finds the series and their occurrences in `range`.
-void collect(Trace& trace, TimeRange range, SummaryOptions summary_options, SummaryAndExplanations& result) {
-  Explanations& all = result.explanations;
-  const ExplainOptions& options = all.options;
-  OccurrenceCollector first_names(trace, range, options);
-  summary_options.range = range;
-  const bool can_listen = !options.needs_arguments() && summary_options.selection.empty();
-  summary_options.listener = can_listen ? &first_names : nullptr;
-  result.summary = summarise(trace, summary_options);
-  all.names = choose_series(trace, result.summary, options);
-  OccurrenceCollector::GpuWaits gpu_waits = gpu_waits_of(result.summary);
-  if (gpu_waits.empty() && std::ranges::all_of(all.names, [&](NameId name) { return first_names.has(name); })) {
-    all.series = first_names.finish();
-    std::erase_if(all.series, [&](const auto& entry) {
-      return std::ranges::find(all.names, entry.first.first) == all.names.end();
-    });
-    return;
-  }
-  OccurrenceCollector collector(trace, range, options, all.names);
-  collector.set_gpu_waits(std::move(gpu_waits));
-  ReadOptions read{.scope_arguments = options.needs_arguments()};
-  if (range.from != TimeRange().from) read.ranges = {{range.from, kNever}};
-  ScopeWalker(trace, {read}).walk(collector);
-  all.series = collector.finish();
-}
-
-void collect_with_neighbours(Trace& trace, const SummaryOptions& summary_options, SummaryAndExplanations& result) {
-  const TimeRange asked = result.explanations.options.range;
-  const TimeRange span = trace.span();
-  for (Nanos margin = kFirstMargin;; margin = std::min(margin, kNever / 2 / kMarginGrowth) * kMarginGrowth) {
-    TimeRange range;
-    if (asked.from > span.from + margin) range.from = asked.from - margin;
-    if (asked.to < span.to - margin) range.to = asked.to + margin;
-    collect(trace, range, summary_options, result);
-    const auto has_enough = [](const auto& entry) { return entry.second.count() > 2 * tolerance::kNeighbours; };
-    if (range == TimeRange() || std::ranges::any_of(result.explanations.series, has_enough)) return;
-  }
-}
 
 // Something whose time is compared with that of typical occurrences.
 struct Question {
@@ -91,25 +35,36 @@ struct Question {
   Occurrences members;  // one, or all of a tail
   Occurrences typical;
   bool is_shown;
+  const OccurrenceCollector::Key* pooled_key = nullptr;  // if those are of several groups
 };
 
 class Explainer {
  public:
-  Explainer(Trace& trace, const Summary& summary, Explanations& all)
-      : trace_(trace), summary_(summary), all_(all), options_(all.options) {}
+  Explainer(Trace& trace, Explanations& all) : trace_(trace), all_(all), options_(all.options) {}
+
+  // Keeps only what may be explained in the end.
+  void add_group(std::size_t group, CollectedSeries& found) {
+    for (const NameId name : found.names) {
+      if (std::ranges::find(all_.names, name) == all_.names.end()) all_.names.push_back(name);
+    }
+    all_.has_all_hitches &= found.names.size() < kMostSeries;
+    all_.has_further_values |= options_.by && found.series.size() > OccurrenceCollector::kMostSeries;
+    for (const auto& [key, series] : found.series) {
+      all_.occurrences += series.asked_count();
+      all_.has_all_hitches &= series.is_complete();
+      all_.has_values |= key.second.has_value();
+    }
+    GroupEvidence& evidence = all_.groups[group];
+    evidence.tracks = {found.summary.tracks.rows, {}, {}, found.summary.tracks.lateness};
+    if (options_.percentile) return pool(group, std::move(found.series));
+    evidence.series = std::move(found.series);
+    rank(group);
+  }
 
   void explain() {
     options_.percentile ? ask_for_tails(*options_.percentile) : ask_for_hitches();
-    Occurrences needed;
-    for (const Question& question : questions_) {
-      needed.insert(needed.end(), question.members.begin(), question.members.end());
-      needed.insert(needed.end(), question.typical.begin(), question.typical.end());
-    }
-    std::ranges::sort(needed);
-    needed.erase(std::unique(needed.begin(), needed.end()), needed.end());
-    all_.timeline = load_timeline(trace_, needed, summary_.tracks);
-
-    FindingsGatherer findings(trace_, *all_.timeline);
+    load_timelines();
+    FindingsGatherer findings(all_);
     for (const Question& question : questions_) answer(question, findings);
     gather_roots();
     all_.unknowns = unknowns_of(all_);
@@ -139,41 +94,73 @@ class Explainer {
     all_.shown += is_shown ? 1 : 0;
   }
 
-  void ask_for_hitches() {
+  // Each occurrence is compared with its neighbours in its own group. The worst of all groups so far are kept.
+  void rank(std::size_t group) {
     std::vector<RankedOccurrence> ranked;
     std::vector<SlowPhase> phases;
-    for (const auto& [key, series] : all_.series) {
-      SeriesRanking ranking = rank_series(series, options_.range, options_.id);
+    const bool has_enough_others = !options_.id && !options_.follows_all && subjects_.size() >= options_.most;
+    for (const auto& [key, series] : all_.groups[group].series) {
+      SeriesRanking ranking = rank_series(series, options_.range[group], options_.id, has_enough_others);
       std::ranges::copy_if(ranking.ranked, std::back_inserter(ranked),
                            [&](const RankedOccurrence& any) { return is_wanted(*any.occurrence); });
       std::ranges::copy_if(ranking.phases, std::back_inserter(phases),
                            [&](const SlowPhase& any) { return !options_.id && is_wanted(*any.typical); });
     }
-    if (options_.id && ranked.empty())
-      throw std::runtime_error(fmt::format("no async span has the id {}", hex(*options_.id)));
-
-    std::vector<RankedOccurrence> subjects = choose_subjects(std::move(ranked));
-    const auto triggering =
-        std::ranges::find_if(subjects, [&](const RankedOccurrence& any) { return has_triggered(*any.occurrence); });
-    if (triggering != subjects.end()) std::rotate(subjects.begin(), triggering, triggering + 1);
-    all_.hitches = static_cast<std::uint64_t>(std::ranges::count(subjects, true, &RankedOccurrence::is_hitch));
-    const std::size_t examined = std::max(options_.most, std::min<std::size_t>(all_.hitches, kMostExamined));
-    for (const RankedOccurrence& subject : std::span(subjects).first(std::min(examined, subjects.size())))
-      ask_about(subject, baseline_of(*subject.series, *subject.occurrence), all_.shown < options_.most);
+    const std::vector<RankedOccurrence> chosen = choose_subjects(std::move(ranked));
+    all_.hitches += static_cast<std::uint64_t>(std::ranges::count(chosen, true, &RankedOccurrence::is_hitch));
+    const auto earlier = std::ssize(subjects_);
+    subjects_.insert(subjects_.end(), chosen.begin(), chosen.end());
+    std::inplace_merge(subjects_.begin(), subjects_.begin() + earlier, subjects_.end(), is_worse);
+    // A snapshot that is read alone leads with what triggered it.
+    const auto triggering = std::ranges::find_if(subjects_, [&](const RankedOccurrence& any) {
+      return trace_.groups().size() == 1 && has_triggered(*any.occurrence);
+    });
+    if (triggering != subjects_.end()) std::rotate(subjects_.begin(), triggering, triggering + 1);
+    subjects_.resize(std::min(subjects_.size(), std::max(options_.most, options_.most_followed)));
 
     // A slowdown shows in a scope and in all those around it.
+    std::ranges::move(std::exchange(phases_, {}), std::back_inserter(phases));
     std::ranges::stable_sort(phases, std::greater(), &SlowPhase::excess);
-    all_.phases.reserve(kMostPhases);
     for (const SlowPhase& phase : phases) {
-      const auto overlaps = [&](const ExplainedPhase& any) {
-        return any.phase.range.from < phase.range.to && phase.range.from < any.phase.range.to;
+      const auto overlaps = [&](const SlowPhase& any) {
+        return any.typical->group() == phase.typical->group() && any.range.from < phase.range.to &&
+               phase.range.from < any.range.to;
       };
-      if (all_.phases.size() == kMostPhases || std::ranges::any_of(all_.phases, overlaps)) continue;
+      if (phases_.size() < kMostPhases && std::ranges::none_of(phases_, overlaps)) phases_.push_back(phase);
+    }
+
+    std::set<std::size_t> needed;
+    for (const RankedOccurrence& subject : subjects_) needed.insert(subject.occurrence->group());
+    for (const SlowPhase& phase : phases_) needed.insert(phase.typical->group());
+    std::erase_if(all_.groups, [&](const auto& entry) { return !needed.contains(entry.first); });
+  }
+
+  void ask_for_hitches() {
+    if (options_.id && subjects_.empty())
+      throw std::runtime_error(fmt::format("no async span has the id {}", hex(*options_.id)));
+    const std::size_t examined =
+        options_.follows_all ? subjects_.size()
+                             : std::max(options_.most, std::min<std::size_t>(all_.hitches, options_.most_followed));
+    for (const RankedOccurrence& subject : std::span(subjects_).first(std::min(examined, subjects_.size())))
+      ask_about(subject, baseline_of(*subject.series, *subject.occurrence), all_.shown < options_.most);
+
+    all_.phases.reserve(kMostPhases);
+    for (const SlowPhase& phase : phases_) {
       const Nanos excess = phase.excess / static_cast<Nanos>(phase.count);
       Explanation& change =
           all_.phases.emplace_back(ExplainedPhase{phase, {phase.typical, nullptr, phase.usual.duration, excess}})
               .change;
       questions_.push_back({&change, {phase.typical}, phase.usual.typical, true});
+    }
+  }
+
+  // A tail is that of all groups together.
+  void pool(std::size_t group, SeriesByKey found) {
+    for (auto& [key, series] : found) {
+      for (const Occurrence* median : near_percentile(series, options_.range, 50, kMediansOfGroup))
+        medians_[{group, key}].push_back(&all_.medians.emplace_back(*median));
+      const auto earlier = all_.pooled.find(key);
+      earlier != all_.pooled.end() ? earlier->second.merge(series) : void(all_.pooled.emplace(key, std::move(series)));
     }
   }
 
@@ -185,7 +172,9 @@ class Explainer {
       Nanos excess;
     };
     std::vector<SeriesTail> tails;
-    for (const auto& [key, series] : all_.series) {
+    for (auto& [key, series] : all_.pooled) {
+      series.finish();
+      all_.has_all_hitches &= series.is_complete();
       const Occurrences members = near_percentile(series, options_.range, percent, kTailMembers);
       const Occurrences typical = near_percentile(series, options_.range, 50, kTailMembers);
       if (!members.empty())
@@ -195,7 +184,7 @@ class Explainer {
     const bool takes_longest =
         !options_.name && !tails.empty() && tails.front().members.front()->kind() == OccurrenceKind::scope;
     const auto total_of = [&](const SeriesTail& tail) {
-      return static_cast<double>(tail.typical.front()->busy()) * static_cast<double>(all_.series.at(*tail.key).count());
+      return static_cast<double>(tail.typical.front()->busy()) * static_cast<double>(all_.pooled.at(*tail.key).count());
     };
     if (takes_longest) {
       const NameId name = std::ranges::max_element(tails, {}, total_of)->key->first;
@@ -213,12 +202,36 @@ class Explainer {
                                  tail.members.front()->idle + tail.typical.front()->idle > 0,
                                  {tail.members.front(), nullptr, tail.typical.front()->busy(), tail.excess}})
               .mean;
+      const std::size_t first_question = questions_.size();
       questions_.push_back({&mean, tail.members, tail.typical, true});
       for (const Occurrence* member : tail.members) {
         if (all_.shown < options_.most)
           ask_about({member, nullptr, member->busy() - tail.typical.front()->busy(), true}, {typical, tail.typical},
                     true);
       }
+      for (Question& question : std::span(questions_).subspan(first_question))
+        question.pooled_key = trace_.groups().size() > 1 ? tail.key : nullptr;
+    }
+  }
+
+  // The occurrences by which work in a group is called unusual.
+  const Occurrences& typical_in(std::size_t group, const Question& question) {
+    return question.pooled_key != nullptr ? medians_[{group, *question.pooled_key}] : question.typical;
+  }
+
+  void load_timelines() {
+    std::map<std::size_t, std::set<const Occurrence*>> needed;
+    for (const Question& question : questions_) {
+      for (const Occurrence* typical : question.typical) needed[typical->group()].insert(typical);
+      for (const Occurrence* member : question.members) {
+        const Occurrences& typical = typical_in(member->group(), question);
+        needed[member->group()].insert(typical.begin(), typical.end());
+        needed[member->group()].insert(member);
+      }
+    }
+    for (const auto& [group, occurrences] : needed) {
+      GroupEvidence& evidence = all_.groups[group];
+      evidence.timeline = load_timeline(trace_, Occurrences(occurrences.begin(), occurrences.end()), evidence.tracks);
     }
   }
 
@@ -226,7 +239,7 @@ class Explainer {
     std::vector<const Breakdown*> breakdowns;
     for (const Occurrence* occurrence : occurrences) {
       const auto [entry, is_new] = breakdowns_.try_emplace(occurrence);
-      if (is_new) entry->second = break_down(*all_.timeline, *occurrence);
+      if (is_new) entry->second = break_down(all_.timeline_of(*occurrence->thread.recording), *occurrence);
       breakdowns.push_back(&entry->second);
     }
     return breakdowns;
@@ -236,9 +249,10 @@ class Explainer {
   void add_gpu_cause(Explanation& slow, UsualWork& usual) const {
     if (!slow.causes.empty() && slow.causes.front().root().kind == TimeKind::gpu) return;
     std::optional<TrackWork> worst;
-    for (const TimelineLane& lane : all_.timeline->lanes) {
+    const WindowTimeline& timeline = all_.timeline_of(*slow.subject->thread.recording);
+    for (const TimelineLane& lane : timeline.lanes) {
       if (!lane.is_track || lane.recording != slow.subject->thread.recording) continue;
-      const auto work = unusual_work_on(*all_.timeline, lane, {slow.subject->begin, slow.subject->end()}, usual);
+      const auto work = unusual_work_on(timeline, lane, {slow.subject->begin, slow.subject->end()}, usual);
       if (work && (!worst || work->excess > worst->excess)) worst = work;
     }
     if (!worst || worst->excess <= share_of(slow.excess, tolerance::kUnusualShare)) return;
@@ -253,17 +267,24 @@ class Explainer {
 
   void answer(const Question& question, FindingsGatherer& findings) {
     Explanation& slow = *question.answer;
-    slow.details = &all_.timeline->details.at(slow.subject);
+    slow.details = &all_.timeline_of(*slow.subject->thread.recording).details.at(slow.subject);
     const std::vector<const Breakdown*> members = breakdowns_of(question.members);
     const std::vector<const Breakdown*> typical = breakdowns_of(question.typical);
     const Breakdown breakdown = mean_of(members);
     slow.causes = causes_of(breakdown, typical, options_.ignores_preemption);
-    UsualWork usual(*all_.timeline, question.typical);
+    std::map<std::size_t, UsualWork> usual;
+    const auto usual_in = [&](const Recording& recording) -> UsualWork& {
+      return usual.try_emplace(recording.group, all_.timeline_of(recording), typical_in(recording.group, question))
+          .first->second;
+    };
     for (Cause& cause :
          std::span(slow.causes)
-             .first(question.is_shown ? slow.causes.size() : std::min<std::size_t>(slow.causes.size(), 1)))
-      follow_waits(trace_, *all_.timeline, usual, cause);
-    if (slow.subject->is_held_by_gpu) add_gpu_cause(slow, usual);
+             .first(question.is_shown ? slow.causes.size() : std::min<std::size_t>(slow.causes.size(), 1))) {
+      const TimelineLane* lane = cause.activity.longest.actor.lane;
+      const Recording& recording = lane != nullptr ? *lane->recording : *slow.subject->thread.recording;
+      follow_waits(trace_, all_.timeline_of(recording), usual_in(recording), cause);
+    }
+    if (slow.subject->is_held_by_gpu) add_gpu_cause(slow, usual_in(*slow.subject->thread.recording));
     if (!slow.causes.empty()) findings.name_root_code(slow.causes.front(), breakdown);
     if (question.is_shown)
       findings.complete(slow, breakdown, typical, question.typical, static_cast<double>(members.size()));
@@ -288,9 +309,11 @@ class Explainer {
   }
 
   Trace& trace_;
-  const Summary& summary_;
   Explanations& all_;
   const ExplainOptions& options_;
+  std::vector<RankedOccurrence> subjects_;
+  std::vector<SlowPhase> phases_;
+  std::map<std::pair<std::size_t, OccurrenceCollector::Key>, Occurrences> medians_;  // by group and series
   std::vector<Question> questions_;
   std::map<const Occurrence*, Breakdown> breakdowns_;
 };
@@ -306,16 +329,22 @@ std::string_view trigger_of(const Recording& recording) {
 
 SummaryAndExplanations explain(Trace& trace, const ExplainOptions& options, const SummaryOptions& summary_options) {
   SummaryAndExplanations result{{}, {&trace, options}};
-  collect_with_neighbours(trace, summary_options, result);
   Explanations& all = result.explanations;
+  Explainer explainer(trace, all);
+  const std::size_t first = options.group.value_or(0);
+  const std::size_t groups = options.group ? 1 : trace.groups().size();
+  for (std::size_t group = first; group < first + groups; ++group) {
+    if (groups > 1) trace.set_progress_part(static_cast<double>(group) / groups, (group + 1.0) / groups);
+    if (groups > 1 && options.range[group].from >= options.range[group].to) continue;
+    CollectedSeries found = collect_series(trace, group, all.options, summary_options);
+    explainer.add_group(group, found);
+    if (groups == 1) result.summary = std::move(found.summary);
+  }
+  if (all.names.empty() && groups > 1)
+    result.summary = summarise(trace, {.range = options.range, .durations_only = true});
   if (all.names.empty() && options.name)
     throw std::runtime_error(unknown_name_message(trace, result.summary, *options.name));
-  all.has_all_hitches = all.names.size() < kMostSeries;
-  for (const auto& [key, series] : all.series) {
-    all.occurrences += series.asked_count();
-    all.has_all_hitches &= series.is_complete();
-  }
-  Explainer(trace, result.summary, all).explain();
+  explainer.explain();
   return result;
 }
 

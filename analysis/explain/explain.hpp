@@ -11,9 +11,9 @@ struct SummaryAndExplanations {
   Explanations explanations;
 };
 
-// Reads the range once, or twice if it has many names, and then only around what it explains. The summary is made on
-// the way, and so with `summary_options` where their range is the one that `explain` needs. Throws if nothing has the
-// name or id.
+// Reads the range, and then only around what it explains. For a single group of recordings the summary is made on the
+// way, and so with `summary_options` where their range is the one that `explain` needs. For several it is made only if
+// there is nothing to explain. Throws if nothing has the name or id.
 SummaryAndExplanations explain(Trace& trace, const ExplainOptions& options,
                                const SummaryOptions& summary_options = {.durations_only = true});
 

@@ -9,6 +9,7 @@
 
 #include "analysis/explain/breakdown.hpp"
 #include "analysis/explain/hitches.hpp"
+#include "analysis/summary/tracks.hpp"
 
 namespace tacho {
 
@@ -86,6 +87,11 @@ struct Cause {
   std::string root_code = {};
 
   [[nodiscard]] const Activity& root() const { return other_root ? *other_root : activity; }
+
+  // Time outside any inner scope belongs to the subject itself. Absent for another thread's time outside any scope.
+  [[nodiscard]] std::optional<NameId> root_scope(NameId subject) const {
+    return other_root ? other_root->scope : activity.scope.value_or(subject);
+  }
 };
 
 struct Explanation {
@@ -126,12 +132,28 @@ struct Tail {
   Explanation mean;
 };
 
+// What is explained where no name is given. Each falls back on the scopes that repeat.
+enum class Subjects : std::uint8_t { frames_or_spans, frames_and_spans, spans_or_scopes };
+
 struct ExplainOptions : OccurrenceOptions {
   static constexpr std::size_t kMost = 100;
 
-  std::size_t most = 5;
+  std::size_t most = 5;            // that are shown
+  std::size_t most_followed = 50;  // hitches whose roots are found
+  bool follows_all = false;        // also those of the slowest others, up to that number
+  Subjects subjects = Subjects::frames_or_spans;
   std::optional<double> percentile = {};
   std::optional<std::unordered_set<std::uint64_t>> threads = {};  // by serial
+  std::optional<std::size_t> group = {};                          // the only group of recordings to look at
+};
+
+using SeriesByKey = std::map<OccurrenceCollector::Key, OccurrenceSeries>;
+
+// What has been read of one group of recordings.
+struct GroupEvidence {
+  SeriesByKey series = {};
+  TrackFigures tracks = {};
+  std::unique_ptr<WindowTimeline> timeline = {};
 };
 
 struct Explanations {
@@ -153,9 +175,18 @@ struct Explanations {
 
   std::vector<std::string> unknowns = {};  // what the trace cannot tell, and which setting would
 
-  // What the rest points into.
-  std::map<OccurrenceCollector::Key, OccurrenceSeries> series = {};
-  std::unique_ptr<WindowTimeline> timeline = {};
+  // Of ExplainOptions::by: whether any occurrence has a value, and whether there were too many to keep them all apart.
+  bool has_values = false;
+  bool has_further_values = false;
+
+  // What the rest points into. For tails, the series of all groups are pooled.
+  std::map<std::size_t, GroupEvidence> groups = {};
+  SeriesByKey pooled = {};
+  std::deque<Occurrence> medians = {};
+
+  [[nodiscard]] const WindowTimeline& timeline_of(const Recording& recording) const {
+    return *groups.at(recording.group).timeline;
+  }
 };
 
 }  // namespace tacho

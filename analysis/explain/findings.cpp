@@ -70,7 +70,7 @@ void FindingsGatherer::complete(Explanation& slow, const Breakdown& breakdown,
     if (cause.inner_scopes == 0) cause.findings = findings_of(cause.activity, breakdown, typical, cause.excess, scale);
     if (!cause.other_root) continue;
     name_stalls(*cause.other_root);
-    const Breakdown there = break_down(timeline_, cause.other_root->longest.actor, cause.other_root->range);
+    const Breakdown there = breakdown_around(*cause.other_root);
     cause.root_findings = findings_of(*cause.other_root, there, {}, cause.other_root->time, 1);
   }
   if (scale != 1) return;
@@ -83,7 +83,7 @@ void FindingsGatherer::name_root_code(Cause& cause, const Breakdown& breakdown) 
   if (root.kind != TimeKind::running || (root.scope && (root.call() == nullptr || !root.call()->site->file.empty())))
     return;
   ActivityFindings findings;
-  add_samples(findings, root, cause.other_root ? break_down(timeline_, root.longest.actor, root.range) : breakdown);
+  add_samples(findings, root, cause.other_root ? breakdown_around(root) : breakdown);
   if (findings.samples == 0) return;
   const auto& [module, samples] = findings.modules.front();
   if (!findings.common_callers.empty()) {
@@ -91,6 +91,11 @@ void FindingsGatherer::name_root_code(Cause& cause, const Breakdown& breakdown) 
   } else if (samples >= tolerance::kCommonCallerShare * static_cast<double>(findings.samples)) {
     cause.root_code = module;
   }
+}
+
+Breakdown FindingsGatherer::breakdown_around(const Activity& root) const {
+  const Actor& actor = root.longest.actor;
+  return actor.lane != nullptr ? break_down(all_.timeline_of(*actor.lane->recording), actor, root.range) : Breakdown();
 }
 
 void FindingsGatherer::name_stalls(Activity& activity) {
@@ -180,9 +185,12 @@ void FindingsGatherer::add_samples(ActivityFindings& findings, const Activity& a
 // An argument is unusual if most other calls of its scope have another value.
 void FindingsGatherer::add_unusual_arguments(ActivityFindings& findings, const ScopeCall* call) {
   if (calls_by_name_.empty()) {
-    for (const ScopeCall& any : timeline_.calls) {
-      if (std::vector<const ScopeCall*>& calls = calls_by_name_[any.name]; calls.size() < kMostCallsCompared)
-        calls.push_back(&any);
+    for (const auto& [number, group] : all_.groups) {
+      if (!group.timeline) continue;
+      for (const ScopeCall& any : group.timeline->calls) {
+        if (std::vector<const ScopeCall*>& calls = calls_by_name_[any.name]; calls.size() < kMostCallsCompared)
+          calls.push_back(&any);
+      }
     }
   }
   for (std::size_t steps = 0; call != nullptr && call->parent != nullptr && steps < kMostEnclosingScopes; ++steps) {
@@ -207,7 +215,7 @@ std::vector<ComparedFigure> FindingsGatherer::unusual_levels(const Occurrence& s
                                                              std::span<const Occurrence* const> typical) const {
   const auto greatest_in = [&](const Occurrence& occurrence) {
     std::map<NameId, double> greatest;
-    for (const ProgramEvent* level : events_during(timeline_.levels, occurrence)) {
+    for (const ProgramEvent* level : events_during(all_.timeline_of(*occurrence.thread.recording).levels, occurrence)) {
       double& value = greatest.try_emplace(level->name, level->value).first->second;
       value = std::max(value, level->value);
     }
@@ -234,11 +242,12 @@ std::vector<const ProgramEvent*> FindingsGatherer::unusual_instants(const Occurr
                                                                     std::span<const Occurrence* const> typical) const {
   std::map<NameId, std::vector<const ProgramEvent*>> usual;
   for (const Occurrence* sample : typical) {
-    for (const ProgramEvent* instant : events_during(timeline_.instants, *sample)) {
+    for (const ProgramEvent* instant : events_during(all_.timeline_of(*sample->thread.recording).instants, *sample)) {
       if (usual[instant->name].size() < kMostCallsCompared) usual[instant->name].push_back(instant);
     }
   }
-  std::vector<const ProgramEvent*> instants = events_during(timeline_.instants, subject);
+  std::vector<const ProgramEvent*> instants =
+      events_during(all_.timeline_of(*subject.thread.recording).instants, subject);
   std::erase_if(instants, [&](const ProgramEvent* instant) {
     return std::ranges::any_of(usual[instant->name], [&](const ProgramEvent* other) {
       return std::ranges::equal(instant->arguments.view(), other->arguments.view(), is_same);

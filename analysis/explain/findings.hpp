@@ -9,8 +9,7 @@ namespace tacho {
 
 class FindingsGatherer {
  public:
-  FindingsGatherer(const Trace& trace, const WindowTimeline& timeline)
-      : trace_(trace), timeline_(timeline), stall_stacks_(trace) {}
+  explicit FindingsGatherer(const Explanations& all) : trace_(*all.trace), all_(all), stall_stacks_(trace_) {}
 
   // Reading symbols is slow, so this is only for what is shown. `breakdown` is the mean of `scale` occurrences.
   void complete(Explanation& slow, const Breakdown& breakdown, std::span<const Breakdown* const> typical,
@@ -27,6 +26,7 @@ class FindingsGatherer {
                                std::span<const Breakdown* const> typical, Nanos excess, double scale);
   void add_samples(ActivityFindings& findings, const Activity& activity, const Breakdown& breakdown);
   void add_unusual_arguments(ActivityFindings& findings, const ScopeCall* call);
+  [[nodiscard]] Breakdown breakdown_around(const Activity& root) const;
   void name_stalls(Activity& activity);
   [[nodiscard]] std::vector<ComparedFigure> unusual_levels(const Occurrence& subject,
                                                            std::span<const Occurrence* const> typical) const;
@@ -34,7 +34,7 @@ class FindingsGatherer {
                                                                   std::span<const Occurrence* const> typical) const;
 
   const Trace& trace_;
-  const WindowTimeline& timeline_;
+  const Explanations& all_;
   CallStacks stacks_;
   StallStacks stall_stacks_;
   std::map<NameId, std::vector<const ScopeCall*>> calls_by_name_;

@@ -43,14 +43,19 @@ Occurrences spread_over(std::span<const Occurrence> all, std::size_t most) {
   return some;
 }
 
+// How far before and after it the neighbours are taken from, at least.
+Nanos reach_of(const Occurrence& occurrence) {
+  return std::min(occurrence.duration, kNever / 4 / tolerance::kNeighbourhoodDurations) *
+         tolerance::kNeighbourhoodDurations;
+}
+
 // The baseline is the slower of the earlier and the later neighbours, so that a step or a steady rise is not taken for
 // a hitch.
 Occurrences neighbours_of(std::span<const Occurrence> sample, const Occurrence& occurrence) {
   const auto count_before = [&](Nanos time) {
     return static_cast<std::size_t>(std::ranges::lower_bound(sample, time, {}, &Occurrence::begin) - sample.begin());
   };
-  const Nanos reach = std::min(occurrence.duration, kNever / 4 / tolerance::kNeighbourhoodDurations) *
-                      tolerance::kNeighbourhoodDurations;
+  const Nanos reach = reach_of(occurrence);
   const std::size_t before = count_before(occurrence.begin);
   const std::size_t after = count_before(std::max(occurrence.end(), occurrence.begin + 1));
   const std::size_t first =
@@ -180,7 +185,7 @@ class Blocks {
 
 }  // namespace
 
-SeriesRanking rank_series(const OccurrenceSeries& series, TimeRange range, std::optional<Id> id) {
+SeriesRanking rank_series(const OccurrenceSeries& series, TimeRange range, std::optional<Id> id, bool only_hitches) {
   const Blocks blocks(series.sample());
   SeriesRanking ranking;
   ranking.phases = blocks.phases(static_cast<double>(series.count()) /
@@ -196,6 +201,7 @@ SeriesRanking rank_series(const OccurrenceSeries& series, TimeRange range, std::
     always_from = by_time[kAlwaysCompared]->busy() + 1;
   }
   for (const Occurrence* candidate : candidates) {
+    if (only_hitches && candidate->busy() <= least_hitch(*candidate)) continue;
     const Nanos excess = candidate->busy() - blocks.level_at(candidate->begin);
     const bool may_stand_out = candidate->busy() >= always_from || excess > least_hitch(*candidate);
     RankedOccurrence ranked =
@@ -210,17 +216,30 @@ SeriesRanking rank_series(const OccurrenceSeries& series, TimeRange range, std::
   return ranking;
 }
 
+bool has_all_neighbours(const OccurrenceSeries& series, TimeRange asked, TimeRange read) {
+  const std::vector<Occurrence>& sample = series.sample();
+  const TimeRange all;
+  return std::ranges::all_of(series.candidates(), [&](const Occurrence* any) {
+    if (!asked.holds(any->begin)) return true;
+    const auto before = std::ranges::lower_bound(sample, any->begin, {}, &Occurrence::begin) - sample.begin();
+    const auto after = sample.end() - std::ranges::upper_bound(sample, any->end(), {}, &Occurrence::begin);
+    const auto enough = static_cast<std::ptrdiff_t>(tolerance::kNeighbours);
+    return (read.from == all.from || (before >= enough && read.from <= any->begin - reach_of(*any))) &&
+           (read.to == all.to || (after >= enough && read.to >= any->end() + reach_of(*any)));
+  });
+}
+
 Baseline baseline_of(const OccurrenceSeries& series, const Occurrence& occurrence) {
   return baseline_from(neighbours_of(series.sample(), occurrence));
 }
 
-std::vector<const Occurrence*> near_percentile(const OccurrenceSeries& series, TimeRange range, double percent,
-                                               std::size_t most) {
+std::vector<const Occurrence*> near_percentile(const OccurrenceSeries& series, const GroupRanges& ranges,
+                                               double percent, std::size_t most) {
   // For the p99, the band is from the p98.75 to the p99.25. It is at most this many percent wide on each side.
   constexpr double kWidestBand = 2.5;
   Occurrences all;
   for (const Occurrence& any : series.sample()) {
-    if (range.holds(any.begin)) all.push_back(&any);
+    if (ranges[any.group()].holds(any.begin)) all.push_back(&any);
   }
   if (all.empty()) return all;
   std::ranges::stable_sort(all, {}, &Occurrence::busy);

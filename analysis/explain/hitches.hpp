@@ -21,7 +21,7 @@ struct Baseline {
   std::vector<const Occurrence*> typical;  // those that are nearest to that, whose time is divided like its own
 };
 
-// A interval of occurrences that are all slower than the usual ones.
+// An interval of occurrences that are all slower than the usual ones.
 struct SlowPhase {
   TimeRange range;
   std::uint64_t count = 0;
@@ -35,13 +35,17 @@ struct SeriesRanking {
   std::vector<SlowPhase> phases;
 };
 
-// With an id, it ranks only the spans that have it.
-SeriesRanking rank_series(const OccurrenceSeries& series, TimeRange range, std::optional<Id> id);
+// With an id, it ranks only the spans that have it. With `only_hitches`, those that are too short to be one are left
+// out.
+SeriesRanking rank_series(const OccurrenceSeries& series, TimeRange range, std::optional<Id> id, bool only_hitches);
+
+// Whether a series that was collected in the range `read` has all the neighbours of its occurrences in `asked`.
+bool has_all_neighbours(const OccurrenceSeries& series, TimeRange asked, TimeRange read);
 
 Baseline baseline_of(const OccurrenceSeries& series, const Occurrence& occurrence);
 
 // Up to `most` occurrences whose rank by busy time is near this percentile, the nearest first.
-std::vector<const Occurrence*> near_percentile(const OccurrenceSeries& series, TimeRange range, double percent,
-                                               std::size_t most);
+std::vector<const Occurrence*> near_percentile(const OccurrenceSeries& series, const GroupRanges& ranges,
+                                               double percent, std::size_t most);
 
 }  // namespace tacho

@@ -30,13 +30,13 @@ bool is_slower(const Occurrence& a, const Occurrence& b) {
 }  // namespace
 
 OccurrenceSeries::OccurrenceSeries(TimeRange span, TimeRange asked, std::size_t sample_size)
-    : start_(span.from), asked_(asked), sample_size_(sample_size), slowest_floor_(kParts), slowest_(kParts) {
+    : start_(span.from), asked_(asked), sample_size_(sample_size), slowest_floor_(kParts) {
   while ((span.to - span.from) >> part_shift_ >= kParts) ++part_shift_;
 }
 
 void OccurrenceSeries::add(const Occurrence& occurrence) {
+  if (!has_all()) add_to_slowest(occurrence);
   add_to_sample(occurrence);
-  add_to_slowest(occurrence);
 }
 
 void OccurrenceSeries::add_to_sample(const Occurrence& occurrence) {
@@ -45,9 +45,17 @@ void OccurrenceSeries::add_to_sample(const Occurrence& occurrence) {
   if (sample_.size() == 2 * sample_size_) trim_sample();
 }
 
+// Until now the sample has had every occurrence, and so the slowest too.
+void OccurrenceSeries::start_sampling() {
+  if (!has_all()) return;
+  slowest_.resize(kParts);
+  for (const Occurrence& occurrence : sample_) add_to_slowest(occurrence);
+}
+
 // The sample is the occurrences with the least hashes.
 void OccurrenceSeries::trim_sample() {
   if (sample_.size() <= sample_size_) return;
+  start_sampling();
   const auto last = sample_.begin() + static_cast<std::ptrdiff_t>(sample_size_ - 1);
   std::nth_element(sample_.begin(), last, sample_.end(), [](const Occurrence& a, const Occurrence& b) {
     return a.begin != b.begin ? hash_of(a.begin) < hash_of(b.begin) : a.key() < b.key();
@@ -68,7 +76,12 @@ void OccurrenceSeries::add_to_slowest(const Occurrence& occurrence) {
 void OccurrenceSeries::merge(const OccurrenceSeries& other) {
   count_ += other.count_;
   asked_count_ += other.asked_count_;
-  for (const Occurrence& occurrence : other.sample_) add_to_sample(occurrence);
+  if (other.sample_limit_ < sample_limit_) {
+    start_sampling();
+    sample_limit_ = other.sample_limit_;
+    std::erase_if(sample_, [this](const Occurrence& any) { return hash_of(any.begin) > sample_limit_; });
+  }
+  for (const Occurrence& occurrence : other.sample_) other.has_all() ? add(occurrence) : add_to_sample(occurrence);
   for (const std::vector<Occurrence>& part : other.slowest_) {
     for (const Occurrence& occurrence : part) add_to_slowest(occurrence);
   }
@@ -86,6 +99,7 @@ std::vector<const Occurrence*> OccurrenceSeries::candidates() const {
     for (const Occurrence& occurrence : some) all.push_back(&occurrence);
   };
   add_all(sample_);
+  if (has_all() && pinned_.empty()) return all;
   add_all(pinned_);
   std::ranges::for_each(slowest_, add_all);
   std::ranges::stable_sort(all, [](const Occurrence* a, const Occurrence* b) { return is_earlier(*a, *b); });
@@ -95,11 +109,12 @@ std::vector<const Occurrence*> OccurrenceSeries::candidates() const {
   return all;
 }
 
-OccurrenceCollector::OccurrenceCollector(Trace& trace, TimeRange range, const OccurrenceOptions& options,
-                                         const std::vector<NameId>& names)
+OccurrenceCollector::OccurrenceCollector(Trace& trace, std::size_t group, TimeRange range,
+                                         const OccurrenceOptions& options, const std::vector<NameId>& names)
     : trace_(trace),
       range_(range),
-      span_{std::max(range.from, trace.span().from), std::min(range.to, trace.span().to)},
+      span_{std::max(range.from, trace.span(group).from), std::min(range.to, trace.span(group).to)},
+      asked_(options.range[group]),
       options_(options),
       takes_first_names_(names.empty()),
       parts_(trace.pool().size()),
@@ -145,8 +160,7 @@ OccurrenceSeries& OccurrenceCollector::series_of(Part& part, NameId name, std::o
   if (value && part.series.size() >= kMostSeries && !part.series.contains({name, value})) value.reset();
   const bool is_further_value = value && part.series.size() > kSeriesWithLargeSample;
   OccurrenceSeries& series =
-      part.series
-          .try_emplace({name, value}, span_, options_.range, is_further_value ? kSmallSample : sample_sizes_[name])
+      part.series.try_emplace({name, value}, span_, asked_, is_further_value ? kSmallSample : sample_sizes_[name])
           .first->second;
   if (value) return series;
   if (name >= part.by_name.size()) part.by_name.resize(name + std::size_t{1});
@@ -160,6 +174,7 @@ Occurrence OccurrenceCollector::occurrence_of(const Scope& scope, Origin thread)
 }
 
 void OccurrenceCollector::add(const Occurrence& occurrence, std::span<const Argument> arguments) {
+  if (options_.needs_arguments()) arguments = labels_.before(*occurrence.thread.recording, arguments);
   if (!options_.where.empty() && !options_.where.accepts(arguments)) return;
   OccurrenceSeries& series =
       series_of(own_, occurrence.name, options_.by ? argument_text(arguments, *options_.by) : std::nullopt);
@@ -184,12 +199,13 @@ void OccurrenceCollector::run(const Thread& thread, const PlainRun& run) {
 
 void OccurrenceCollector::add_run(Part& part, const KeptRun& run) const {
   std::vector<Argument> arguments;
+  RecordingLabels labels(options_.keys());
   for (const Node& node : run.nodes) {
     const DecodedChunk::Meaning& meaning = run.chunk->meanings[node.code];
     if (!has(meaning.name)) continue;
     if (!options_.where.empty()) {
       run.chunk->read_arguments(node, arguments);
-      if (!options_.where.accepts(arguments)) continue;
+      if (!options_.where.accepts(labels.before(*run.thread.recording, arguments))) continue;
     }
     OccurrenceSeries* known = meaning.name < part.by_name.size() ? part.by_name[meaning.name] : nullptr;
     OccurrenceSeries& series = known != nullptr ? *known : series_of(part, meaning.name);

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "analysis/model/argument_filter.hpp"
+#include "analysis/model/recording_labels.hpp"
 #include "analysis/model/scope_walker.hpp"
 #include "analysis/summary/run_queue.hpp"
 
@@ -46,6 +47,7 @@ struct Occurrence {
   [[nodiscard]] bool is_async() const { return site->type == EventType::async_begin; }
   [[nodiscard]] bool is_on_track() const { return site->type == EventType::span; }
   [[nodiscard]] Nanos end() const { return begin + duration; }
+  [[nodiscard]] std::size_t group() const { return thread.recording->group; }
 
   // The time by which it is ranked.
   [[nodiscard]] Nanos busy() const { return std::max<Nanos>(duration - idle - ignored, 0); }
@@ -89,6 +91,8 @@ class OccurrenceSeries {
     return std::min(static_cast<std::size_t>(std::max<Nanos>(begin - start_, 0) >> part_shift_),
                     slowest_floor_.size() - 1);
   }
+  [[nodiscard]] bool has_all() const { return slowest_.empty(); }
+  void start_sampling();
   void add_to_sample(const Occurrence& occurrence);
   void add_to_slowest(const Occurrence& occurrence);
   void trim_sample();
@@ -108,13 +112,18 @@ class OccurrenceSeries {
 
 struct OccurrenceOptions {
   std::optional<std::string> name = {};
-  TimeRange range = {};  // in which those to explain begin; their neighbours may lie outside it
+  GroupRanges range = {};  // in which those to explain begin; their neighbours may lie outside it
   ArgumentFilter where = {};
   std::optional<std::string> by = {};  // the key of an argument
   std::optional<Id> id = {};           // the async spans that have it are kept whatever they took
   bool ignores_preemption = false;
 
   [[nodiscard]] bool needs_arguments() const { return !where.empty() || by; }
+  [[nodiscard]] std::vector<std::string> keys() const {
+    std::vector<std::string> all = where.keys();
+    if (by) all.push_back(*by);
+    return all;
+  }
 };
 
 class OccurrenceCollector final : public ScopeVisitor {
@@ -125,7 +134,7 @@ class OccurrenceCollector final : public ScopeVisitor {
   static constexpr std::size_t kMostSeries = 256;
 
   // Without `names`, it is another pass's listener and takes the first names that it meets and that may be chosen.
-  OccurrenceCollector(Trace& trace, TimeRange range, const OccurrenceOptions& options,
+  OccurrenceCollector(Trace& trace, std::size_t group, TimeRange range, const OccurrenceOptions& options,
                       const std::vector<NameId>& names = {});
 
   // Whether it has met this name, and kept its occurrences.
@@ -161,7 +170,9 @@ class OccurrenceCollector final : public ScopeVisitor {
   const Trace& trace_;
   TimeRange range_;
   TimeRange span_;
+  TimeRange asked_;
   const OccurrenceOptions& options_;
+  RecordingLabels labels_{options_.keys()};
   bool takes_first_names_;
   NameId met_ = 0;  // how many of the trace's names have been looked at
   bool has_frames_or_spans_ = false;

@@ -49,6 +49,9 @@ std::vector<NameId> choose_series(const Trace& trace, const Summary& summary, co
     return name.kind == NameKind::frame && stats.count() > 0;
   };
   const auto is_async = [](const Name& name, const ScopeStats& /*stats*/) { return name.kind == NameKind::async_span; };
+  const auto has_spans = [&](const Name& name, const ScopeStats& stats) {
+    return is_async(name, stats) && stats.count() + stats.details().open > 0;
+  };
   const std::vector<SeriesTest> by_name = {
       [&](const Name& name, const ScopeStats& stats) {
         return has_frames(name, stats) && !options.id && is_named_exactly(typed, name);
@@ -56,10 +59,11 @@ std::vector<NameId> choose_series(const Trace& trace, const Summary& summary, co
       [&](const Name& name, const ScopeStats& /*stats*/) { return is_named_exactly(typed, name); },
       [&](const Name& name, const ScopeStats& /*stats*/) { return matches_name(trim(typed), name); }};
   const std::vector<SeriesTest> by_kind = {
-      has_frames,
       [&](const Name& name, const ScopeStats& stats) {
-        return is_async(name, stats) && stats.count() + stats.details().open > 0;
+        return (options.subjects != Subjects::spans_or_scopes && has_frames(name, stats)) ||
+               (options.subjects != Subjects::frames_or_spans && has_spans(name, stats));
       },
+      has_spans,
       [&](const Name& name, const ScopeStats& stats) { return is_programs(name) && stats.count() >= kRepeats; },
       [&](const Name& name, const ScopeStats& /*stats*/) { return is_programs(name); }};
   for (const SeriesTest& test : options.name ? by_name : options.id ? std::vector<SeriesTest>{is_async} : by_kind) {

@@ -23,12 +23,12 @@ void drop_work_of_known_spans(std::vector<RankedOccurrence>& all) {
   });
 }
 
-bool comes_first(const RankedOccurrence& a, const RankedOccurrence& b) {
+}  // namespace
+
+bool is_worse(const RankedOccurrence& a, const RankedOccurrence& b) {
   if (a.is_hitch != b.is_hitch) return a.is_hitch;
   return a.excess != b.excess ? a.excess > b.excess : a.occurrence->key() < b.occurrence->key();
 }
-
-}  // namespace
 
 std::vector<RankedOccurrence> choose_subjects(std::vector<RankedOccurrence> ranked) {
   drop_work_of_known_spans(ranked);
@@ -40,9 +40,9 @@ std::vector<RankedOccurrence> choose_subjects(std::vector<RankedOccurrence> rank
   // Of those that are no hitches, only the slowest can ever be shown.
   const auto hitches = std::ranges::count(ranked, true, &RankedOccurrence::is_hitch);
   const auto kept = std::min<std::ptrdiff_t>(hitches + 8 * ExplainOptions::kMost, std::ssize(ranked));
-  std::nth_element(ranked.begin(), ranked.begin() + kept, ranked.end(), comes_first);
+  std::nth_element(ranked.begin(), ranked.begin() + kept, ranked.end(), is_worse);
   ranked.resize(static_cast<std::size_t>(kept));
-  std::ranges::sort(ranked, comes_first);
+  std::ranges::sort(ranked, is_worse);
 
   // A delay shows in a scope and in all those around it, of which the outermost tells the most.
   using Place =
@@ -71,7 +71,7 @@ std::vector<RankedOccurrence> choose_subjects(std::vector<RankedOccurrence> rank
       scopes.emplace(place_at(occurrence.begin), index);
     }
   }
-  std::ranges::sort(chosen, comes_first);
+  std::ranges::sort(chosen, is_worse);
   return chosen;
 }
 

@@ -7,6 +7,9 @@
 
 namespace tacho {
 
+// Hitches come first, and then those with the most excess.
+bool is_worse(const RankedOccurrence& a, const RankedOccurrence& b);
+
 // The hitches, the worst first, and then the slowest others. One delay that shows in several scopes is there once.
 std::vector<RankedOccurrence> choose_subjects(std::vector<RankedOccurrence> ranked);
 

@@ -38,7 +38,8 @@ class TimelineLoader final : public ScopeVisitor {
       : timeline_(timeline),
         tracks_(tracks),
         windows_(ranges_of(occurrences)),
-        walker_(trace, {{windows_.ranges(time_to_read_before(tracks), tracks.lateness.value_or(0))}}) {
+        walker_(trace, {{.ranges = windows_.ranges(time_to_read_before(tracks), tracks.lateness.value_or(0)),
+                         .group = occurrences.front()->group()}}) {
     for (const Occurrence* occurrence : occurrences) {
       by_begin_.emplace(occurrence->begin, occurrence);
       timeline.details[occurrence];

@@ -9,7 +9,7 @@
 
 namespace tacho {
 
-// The occurrences must outlive the timeline.
+// The occurrences are of one group of recordings, and must outlive the timeline.
 std::unique_ptr<WindowTimeline> load_timeline(Trace& trace, std::span<const Occurrence* const> occurrences,
                                               const TrackFigures& tracks);
 

@@ -108,10 +108,9 @@ std::vector<std::string> unknowns_of(const Explanations& all) {
         std::ranges::any_of(slowest, applies))
       sentences.emplace_back(sentence);
   }
-  const auto has_value = [](const auto& entry) { return entry.first.second.has_value(); };
-  if (all.options.by && !all.series.empty() && std::ranges::none_of(all.series, has_value))
+  if (all.options.by && all.occurrences > 0 && !all.has_values)
     sentences.push_back(fmt::format("--by: none of them has an argument '{}'.", *all.options.by));
-  if (all.options.by && all.series.size() > OccurrenceCollector::kMostSeries) {
+  if (all.has_further_values) {
     sentences.push_back(
         fmt::format("--by keeps the first {} values apart, and the rest together. --where can choose among them.",
                     OccurrenceCollector::kMostSeries));
@@ -119,7 +118,8 @@ std::vector<std::string> unknowns_of(const Explanations& all) {
   if (all.tails_left_out > 0)
     sentences.push_back(
         fmt::format("Tails with less excess are left out ({}). NAME or --where can choose them.", all.tails_left_out));
-  if (all.timeline->is_partial)
+  const auto is_partial = [](const auto& entry) { return entry.second.timeline && entry.second.timeline->is_partial; };
+  if (std::ranges::any_of(all.groups, is_partial))
     sentences.emplace_back("Too much happened in that time to keep it all, so a cause may lack some details.");
   return sentences;
 }

@@ -12,8 +12,8 @@
 namespace tacho {
 namespace {
 
-Nanos end_of_frames(Trace& trace, const std::string& path, std::uint64_t frames) {
-  TraceReader pass(trace, {.scope_arguments = false});
+std::optional<Nanos> end_of_frames(Trace& trace, std::size_t group, std::uint64_t frames) {
+  TraceReader pass(trace, {.scope_arguments = false, .group = group});
   std::optional<std::pair<const Recording*, NameId>> series;
   for (std::uint64_t marks = 0; const Event* event = pass.next();) {
     if (event->type == EventType::frame && event->site->form != EventForm::frame_end) {
@@ -22,15 +22,30 @@ Nanos end_of_frames(Trace& trace, const std::string& path, std::uint64_t frames)
     }
     if (event->thread != nullptr && is_program_event(event->type)) pass.next_run();
   }
-  throw std::runtime_error(fmt::format("--warmup: {} has fewer than {}", path, show_count(frames, "frame")));
+  return std::nullopt;
 }
 
-Nanos end_of_warmup(Trace& trace, const std::string& path, const Warmup& warmup) {
-  if (warmup.frames > 0) return end_of_frames(trace, path, warmup.frames);
+// Nothing if the group ends first.
+std::optional<Nanos> end_of_warmup(Trace& trace, std::size_t group, const Warmup& warmup) {
+  if (warmup.frames > 0) return end_of_frames(trace, group, warmup.frames);
   if (warmup.time == 0) return TimeRange().from;
-  const TimeRange span = trace.span();
-  if (warmup.time < span.to - span.from) return span.from + warmup.time;
-  throw std::runtime_error(fmt::format("--warmup: {} lasts only {}", path, show_duration(span.to - span.from)));
+  const TimeRange span = trace.span(group);
+  return warmup.time < span.to - span.from ? std::optional(span.from + warmup.time) : std::nullopt;
+}
+
+GroupRanges after_warmup(Trace& trace, const std::string& path, const Warmup& warmup) {
+  std::vector<TimeRange> ranges;
+  bool has_any = false;
+  for (std::size_t group = 0; group < trace.groups().size(); ++group) {
+    const std::optional<Nanos> end = end_of_warmup(trace, group, warmup);
+    ranges.push_back({.from = end.value_or(trace.span(group).to + 1)});
+    has_any |= end.has_value();
+  }
+  if (has_any) return GroupRanges(std::move(ranges));
+  throw std::runtime_error(
+      warmup.frames > 0
+          ? fmt::format("--warmup: {} has fewer than {}", path, show_count(warmup.frames, "frame"))
+          : fmt::format("--warmup: {} lasts only {}", path, show_duration(trace.span().to - trace.span().from)));
 }
 
 }  // namespace
@@ -93,9 +108,10 @@ Run::Run(Trace& trace, std::string trace_path, const RunOptions& options, Subjec
     : path(std::move(trace_path)),
       names_(&names),
       has_selection_(!options.selection.empty()),
+      has_several_files_(trace.has_several_files()),
       skipped_values_(options.warmup.values) {
   SummaryOptions wanted;
-  wanted.range.from = end_of_warmup(trace, path, options.warmup);
+  wanted.range = after_warmup(trace, path, options.warmup);
   wanted.skipped_values = options.warmup.values;
   wanted.measures = {.names = options.measures, .for_gates = true, .limits = options.limits};
   wanted.selection = options.selection;
@@ -133,7 +149,7 @@ Run::Run(Trace& trace, std::string trace_path, const RunOptions& options, Subjec
   if (has_estimated_counts_) notes.emplace_back("Some counts are estimates: their counters took turns on the PMU.");
   damage = trace.damage();
   for (const Recording& recording : trace.recordings())
-    note_recording(recording, options.warmup.time > 0 ? wanted.range.from : 0);
+    note_recording(recording, options.warmup.time > 0 ? wanted.range[recording.group].from : 0);
 }
 
 Subject& Run::add_subject(const Trace& trace, NameId row) {
@@ -173,17 +189,20 @@ void Run::add_rows(const Trace& trace, ScopeTable& table) {
 }
 
 void Run::note_recording(const Recording& recording, Nanos warm) {
+  const std::string& file = recording.files.back()->path;
+  const std::string where = has_several_files_ ? " (" + file + ")" : "";
+  const auto lacks = [&](const std::string& part) { absent_parts.push_back(part + where); };
   has_os_clock |= recording.clock != "tsc";
   if (recording.first_sequence > 0 && kept_from(recording) > warm) {
-    absent_parts.push_back(fmt::format("its first {}, which a ring or TACHO_MAX_SIZE has replaced with newer events",
-                                       show_duration(kept_from(recording) - start_of(recording))));
+    lacks(fmt::format("its first {}, which a ring or TACHO_MAX_SIZE has replaced with newer events",
+                      show_duration(kept_from(recording) - start_of(recording))));
   }
   if (recording.ending == EndingKind::snapshot && recording.ending_detail == "rotated")
-    absent_parts.emplace_back("its later events, which TACHO_MAX_SIZE has put in other files");
-  if (recording.ending == EndingKind::running) absent_parts.emplace_back("its end, since the program is still running");
+    lacks("its later events, which TACHO_MAX_SIZE has put in other files");
+  if (recording.ending == EndingKind::running) lacks("its end, since the program is still running");
   if (recording.ending == EndingKind::signal || recording.ending == EndingKind::killed)
     notes.push_back(
-        fmt::format("The program did not exit normally: its trace ends as `{}`.", name_of(recording.ending)));
+        fmt::format("The program did not exit normally: its trace{} ends as `{}`.", where, name_of(recording.ending)));
 }
 
 std::optional<Measure> Run::measure(SubjectId id, std::string_view name) const {

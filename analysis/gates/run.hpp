@@ -151,6 +151,7 @@ class Run {
   Measures measures_;
   RowGroups groups_;
   bool has_selection_;
+  bool has_several_files_;
   std::map<NameId, MeasuredValues> unpreempted_;  // by row, where it differs from the time and is not in `measures_`
   std::map<NameId, Number> weighted_means_;       // by row
   KernelStats kernel_;

@@ -153,7 +153,7 @@ std::size_t AsyncSpans::waiting(NameId name) const {
   }));
 }
 
-void AsyncSpans::each_unfinished(const std::function<void(const LooseScope&)>& visit) {
+void AsyncSpans::finish(const std::function<void(const LooseScope&)>& visit) {
   std::vector<Span*> open;
   for (Span& span : spans_) {
     if (span.site != nullptr) open.push_back(&span);
@@ -164,6 +164,9 @@ void AsyncSpans::each_unfinished(const std::function<void(const LooseScope&)>& v
     close(*span).at_end = true;
     visit(closed_);
   }
+  handles_.clear();
+  free_handles_ = {};
+  spans_.clear();
 }
 
 std::optional<TimeRange> given_times(const Event& event) {

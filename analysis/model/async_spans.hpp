@@ -42,8 +42,8 @@ class AsyncSpans {
   // How many spans of this name have begun, and have no thread working for them.
   [[nodiscard]] std::size_t waiting(NameId name) const;
 
-  // In the order in which they began.
-  void each_unfinished(const std::function<void(const LooseScope&)>& visit);
+  // Visits the unfinished spans in the order in which they began, and forgets them.
+  void finish(const std::function<void(const LooseScope&)>& visit);
 
  private:
   struct Worker {

@@ -24,64 +24,85 @@ ScopeWalker::ScopeWalker(Trace& trace, const WalkOptions& options)
       reader_(trace, options.read),
       spans_([this](const Thread& thread, std::size_t depth, Nanos time) { return progress_of(thread, depth, time); }),
       nesting_(trace.names(), options.read.scope_arguments, [this](const LooseScope& span) { visitor_->loose(span); }) {
+}
+
+bool ScopeWalker::walk(ScopeVisitor& visitor, Nanos until) {
+  if (std::exchange(visitor_, &visitor) == nullptr) begin_group();
+  while (!std::exchange(is_paused_, false)) {
+    if (const Event* event = until == kNever ? reader_.next() : reader_.next_before(until)) {
+      take(*event);
+      continue;
+    }
+    if (until != kNever) return false;
+    end_group();
+    if (!reader_.next_group()) return true;
+    begin_group();
+  }
+  return false;
+}
+
+void ScopeWalker::begin_group() {
   constexpr std::string_view kPrefix = "count:";
-  for (const Recording& recording : trace.recordings()) {
+  for (const Recording& recording : reader_.trace().recordings_of(reader_.group())) {
+    known_.readings |= known_states(recording).readings;
+    known_.page_faults |= known_states(recording).page_faults;
     for (const Source& source : recording.sources) {
       if (source.name.starts_with(kPrefix)) counter_named(std::string_view(source.name).substr(kPrefix.size()));
     }
   }
+  now_ = 0;
+  counted_ = options_.counted[reader_.group()];
+  visitor_->begin_group(reader_.group());
 }
 
-void ScopeWalker::walk(ScopeVisitor& visitor) {
-  visitor_ = &visitor;
-  while (const Event* event = reader_.next()) {
-    give_up_parked(reader_.abandoned());
-    now_ = event->time;
-    if (const Stall* stall = stalls_.add(*event)) visitor.stalled(*stall);
-    if (event->thread == nullptr) {
-      if (event->type == EventType::switches_known) note_switches_known(*event);
-      visitor.other(*event, nullptr);
-      continue;
-    }
-    ThreadState& state = state_of(*event);
-    if (state.gaps && is_program_event(event->type))
-      state.gaps->add_event(event->time, !state.slots.empty() && innermost(state).scope.site->is_idle);
-    if (event->type == EventType::begin) {
-      begin(*event, state);
-    } else if (event->type == EventType::end) {
-      end(*event, state);
-    } else {
-      other(*event, state);
-    }
-    if (is_program_event(event->type) && reader_.at_plain_scope()) take_run(*event, state);
-  }
+void ScopeWalker::end_group() {
   now_ = kNever;
   nesting_.finish();
-  for (const Stall& stall : stalls_.ongoing()) visitor.stalled(stall);
+  for (const Stall& stall : stalls_.finish()) visitor_->stalled(stall);
   threads_.each([&](const Thread& thread, ThreadState& state) {
     catch_up(state, kNever);
     state.clock.stop(end_of(*thread.recording));
     retire(thread, state, end_of(*thread.recording), false);
   });
-  spans_.each_unfinished([&](const LooseScope& span) { visitor.loose(span); });
+  spans_.finish([&](const LooseScope& span) { visitor_->loose(span); });
   give_up_parked(reader_.abandoned());
-  for (const Frame& frame : frames_.unfinished()) visitor.frame(frame);
+  for (const Frame& frame : frames_.unfinished()) visitor_->frame(frame);
+  visitor_->end_group();
+  frames_ = {};
+  switches_until_.clear();
 }
 
-KnownStates ScopeWalker::known_states() const {
-  KnownStates known{.switches = !switches_until_.empty()};
-  for (const Recording& recording : reader_.trace().recordings()) {
-    known.readings |= recording.thread_times.has_value();
-    known.page_faults |= recording.thread_times.value_or(ThreadTimes()).splits;
+TACHO_ALWAYS_INLINE void ScopeWalker::take(const Event& event) {
+  give_up_parked(reader_.abandoned());
+  now_ = event.time;
+  if (const Stall* stall = stalls_.add(event)) visitor_->stalled(*stall);
+  if (event.thread == nullptr) {
+    if (event.type == EventType::switches_known) note_switches_known(event);
+    return visitor_->other(event, nullptr);
   }
-  return known;
+  ThreadState& state = state_of(event);
+  if (state.gaps && is_program_event(event.type))
+    state.gaps->add_event(event.time, !state.slots.empty() && innermost(state).scope.site->is_idle);
+  if (event.type == EventType::begin) {
+    begin(event, state);
+  } else if (event.type == EventType::end) {
+    end(event, state);
+  } else {
+    other(event, state);
+  }
+  if (is_program_event(event.type) && reader_.at_plain_scope()) take_run(event, state);
+}
+
+KnownStates ScopeWalker::known_states(const Recording& recording) const {
+  return {switches_until_.contains(&recording), recording.thread_times.has_value(),
+          recording.thread_times.value_or(ThreadTimes()).splits};
 }
 
 TACHO_ALWAYS_INLINE ScopeWalker::ThreadState& ScopeWalker::state_of(const Event& event) {
   ThreadState& state = threads_[*event.thread];
   if (!std::exchange(state.started, true)) [[unlikely]] {
     const auto known = switches_until_.find(event.recording);
-    state.clock = ThreadClock(event.time, known == switches_until_.end() ? -1 : known->second, options_.counted,
+    state.clock = ThreadClock(event.time, known == switches_until_.end() ? -1 : known->second, counted_,
                               event.recording->thread_times);
   }
   if (state.ahead.first != state.ahead.after) catch_up(state, kNever);
@@ -114,7 +135,7 @@ void ScopeWalker::take_run(const Event& after, ThreadState& state) {
   if (run.empty()) return;
   state.ahead = run.scopes;
   if (state.gaps) state.gaps->add_plain_scopes(run.scopes.first, run.scopes.after);
-  if (run.may_recurse && state.slots.size() > state.fiber_base && options_.counted.holds(after.time)) {
+  if (run.may_recurse && state.slots.size() > state.fiber_base && counted_.holds(after.time)) {
     for (const Node& node : run.nodes()) {
       const NameId name = run.meaning_of(node).name;
       Account* outer = run_recursion_.is_repeat(node, name) ? nullptr : recursing(state, name);
@@ -196,7 +217,7 @@ TACHO_ALWAYS_INLINE void ScopeWalker::end(const Event& event, ThreadState& state
   scope.self = scope.duration - account.in_children;
   scope.off = state.clock.off() - scope.off;
   if (!state.slots.empty()) innermost(state).in_children += scope.duration;
-  Account* outer = options_.counted.holds(scope.begin) ? recursing(state, scope.name) : nullptr;
+  Account* outer = counted_.holds(scope.begin) ? recursing(state, scope.name) : nullptr;
   if (outer != nullptr) outer->scope.repeated.duration += scope.duration;
   if (outer != nullptr && !scope.off.is_zero()) outer->scope.repeated.off += scope.off;
   if (!account.gains.empty()) give_gains(account, outer);
@@ -314,6 +335,7 @@ void ScopeWalker::note_switches_known(const Event& event) {
   const Nanos until = event.amount(Field::until);
   Nanos& known_until = switches_until_[event.recording];
   known_until = std::max(known_until, until);
+  known_.switches = true;
   threads_.each([&](const Thread& thread, ThreadState& state) {
     if (thread.recording != event.recording) return;
     catch_up(state, kNever);

@@ -42,6 +42,10 @@ class ScopeVisitor {
 
   virtual ~ScopeVisitor() = default;
 
+  // These enclose each group of recordings, whose times have nothing to do with those of the group before.
+  virtual void begin_group(std::size_t /*group*/) {}
+  virtual void end_group() {}
+
   // From `now` until the time that this returns, plain scopes are delivered in runs and not one by one. That is many
   // times faster, but a run may come ahead of other threads' events.
   virtual Nanos takes_runs_until(Nanos /*now*/) { return 0; }
@@ -76,7 +80,7 @@ class ScopeVisitor {
 
 struct WalkOptions {
   ReadOptions read = {};     // with `scope_arguments`, scopes and spans come with their arguments
-  TimeRange counted = {};    // limits ThreadClock::totals(), and the recursive calls that count as reported
+  GroupRanges counted = {};  // limits ThreadClock::totals(), and the recursive calls that count as reported
   bool nests_spans = false;  // gives the spans on tracks their depths and self times, and so delivers them later
 };
 
@@ -84,8 +88,12 @@ class ScopeWalker {
  public:
   explicit ScopeWalker(Trace& trace, const WalkOptions& options = {});
 
-  // Call it once.
-  void walk(ScopeVisitor& visitor);
+  // Goes on to the end, and then returns true. It returns false sooner if the visitor calls pause(), or when all before
+  // `until` has been visited, and can then be called again with the same visitor.
+  bool walk(ScopeVisitor& visitor, Nanos until = kNever);
+  void pause() { is_paused_ = true; }
+
+  void add_chunk(PlannedChunk chunk) { reader_.add_chunk(std::move(chunk)); }
 
   [[nodiscard]] const TraceReader& reader() const { return reader_; }
 
@@ -93,7 +101,10 @@ class ScopeWalker {
   [[nodiscard]] const std::vector<std::string>& counters() const { return counters_; }
   [[nodiscard]] const ThreadClock& clock_of(const Thread& thread) { return threads_[thread].clock; }
   [[nodiscard]] const AsyncSpans& spans() const { return spans_; }
-  [[nodiscard]] KnownStates known_states() const;
+
+  // What any of the recordings so far has, and what this one has.
+  [[nodiscard]] KnownStates known_states() const { return known_; }
+  [[nodiscard]] KnownStates known_states(const Recording& recording) const;
 
  private:
   // An open scope.
@@ -125,6 +136,9 @@ class ScopeWalker {
     std::unique_ptr<LongGaps> gaps;        // once it has marked a frame
   };
 
+  void begin_group();
+  void end_group();
+  void take(const Event& event);
   ThreadState& state_of(const Event& event);
   void catch_up(ThreadState& state, Nanos time);
   void take_run(const Event& after, ThreadState& state);
@@ -159,6 +173,9 @@ class ScopeWalker {
   WalkOptions options_;
   TraceReader reader_;
   ScopeVisitor* visitor_ = nullptr;
+  bool is_paused_ = false;
+  TimeRange counted_;
+  KnownStates known_;
   Nanos now_ = 0;
   ByThread<ThreadState> threads_;
   std::vector<Account> accounts_;  // by slot

@@ -24,7 +24,13 @@ class SpanNesting {
 
   // For a `span` event, and the times that it gives.
   void add(const Event& event, TimeRange range);
-  void finish() { deliver_all_but(0); }
+
+  // Delivers the rest. Later spans nest only among themselves.
+  void finish() {
+    deliver_all_but(0);
+    spans_.clear();
+    delivered_ = 0;
+  }
 
  private:
   static constexpr std::size_t kMostHeld = 8 * kReach;

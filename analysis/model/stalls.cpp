@@ -138,7 +138,7 @@ const Stall* StallTracker::finish(State& state, Nanos time, bool by_switch) {
   return &ended_;
 }
 
-std::vector<Stall> StallTracker::ongoing() {
+std::vector<Stall> StallTracker::finish() {
   std::vector<Stall> stalls;
   threads_.each([&](const Thread& thread, const State& state) {
     if (!state.stall) return;
@@ -151,6 +151,8 @@ std::vector<Stall> StallTracker::ongoing() {
       if (const Thread* holder = reader_.find_thread(*thread.recording, hold.tid)) hold.thread_name = holder->name;
     }
   });
+  threads_ = {};
+  open_stalls_ = 0;
   std::ranges::sort(stalls, {}, &Stall::thread);
   return stalls;
 }

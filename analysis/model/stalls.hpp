@@ -63,8 +63,8 @@ class StallTracker {
     return follow(event);
   }
 
-  // After the last event: the stalls that the trace ends in.
-  std::vector<Stall> ongoing();
+  // After a group's last event: the stalls that it ends in.
+  std::vector<Stall> finish();
 
  private:
   struct State {

@@ -40,7 +40,7 @@ class InventoryTaker {
   }
 
   Inventory finish() {
-    inventory_.stalls = stalls_.ongoing();
+    inventory_.stalls = stalls_.finish();
     live_.each([&](const Thread& thread, Live& live) { retire(thread, live, false); });
     std::sort(inventory_.threads.begin(), inventory_.threads.end(),
               [](const ThreadInventory& a, const ThreadInventory& b) { return a.serial < b.serial; });

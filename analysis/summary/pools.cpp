@@ -44,19 +44,20 @@ std::uint64_t Pools::add(const Event& event, bool counted) {
     use->bytes += count * size;
     use->live_bytes += size;
   }
-  if (pool.live_bytes > pool.peak_bytes) {
-    pool.peak_bytes = pool.live_bytes;
+  if (pool.live_bytes - pool.left_by_earlier_groups > pool.peak_bytes) {
+    pool.peak_bytes = pool.live_bytes - pool.left_by_earlier_groups;
     pool.peak_time = event.time;
   }
   return in_process += size;
 }
 
-std::map<NameId, PoolStats> Pools::finish(const TraceReader& reader) {
+void Pools::end_group(const TraceReader& reader) {
   for (const auto& [key, live] : in_process_) {
     const Recording& recording = *key.recording;
     if (recording.lacks_start() || reader.interruptions(recording) > 0) pools_[key.name].live_is_known = false;
+    pools_[key.name].left_by_earlier_groups += live.bytes;
   }
-  return std::move(pools_);
+  in_process_.clear();
 }
 
 }  // namespace tacho

@@ -20,6 +20,7 @@ struct PoolStats : PoolUse {
   std::uint64_t unmatched_frees = 0;  // of what was not seen to be allocated
   std::uint64_t live_allocations = 0;
   std::uint64_t peak_bytes = 0;
+  std::uint64_t left_by_earlier_groups = 0;
   Nanos peak_time = 0;
   bool live_is_known = true;                        // not where allocations or frees may be missing from the trace
   std::map<std::optional<NameId>, PoolUse> scopes;  // by the innermost
@@ -31,7 +32,10 @@ class Pools {
   // changes only what is live.
   std::uint64_t add(const Event& event, bool counted);
 
-  std::map<NameId, PoolStats> finish(const TraceReader& reader);
+  // After the last event of each group of recordings. What a group leaves live does not add to later peaks.
+  void end_group(const TraceReader& reader);
+
+  std::map<NameId, PoolStats> finish() { return std::move(pools_); }
 
  private:
   struct Allocation {

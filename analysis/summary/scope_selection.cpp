@@ -14,7 +14,8 @@ std::vector<std::string> selection_notes(const ScopeSelection& selection, const 
   for (const std::string& key : selection.by) {
     const auto has_key = [&](const auto& entry) { return find_argument(entry.second.values.view(), key) != nullptr; };
     if (has_rows && std::ranges::none_of(groups, has_key))
-      notes.push_back(fmt::format("--by: no frame, span or scope here has an argument '{}'.", key));
+      notes.push_back(fmt::format(
+          "--by: no frame, span or scope here has an argument '{}', and it is no key of the metadata.", key));
   }
   if (groups.size() >= kMostGroups ||
       std::ranges::any_of(groups, [](const auto& entry) { return entry.second.is_folded; })) {
@@ -26,9 +27,23 @@ std::vector<std::string> selection_notes(const ScopeSelection& selection, const 
   return notes;
 }
 
-std::optional<NameId> ScopeSelector::row_of(NameId name, std::span<const Argument> arguments) {
+std::optional<NameId> ScopeSelector::row_of(const Recording& recording, NameId name,
+                                            std::span<const Argument> arguments) {
+  arguments = labels_.before(recording, arguments);
   if (!selection_.where.accepts(arguments)) return std::nullopt;
   return selection_.by.empty() ? name : group_of(name, arguments);
+}
+
+std::optional<NameId> ScopeSelector::row_of(const Recording& recording, const PlainRun& run, const Node& node) {
+  const DecodedChunk::Meaning& meaning = run.meaning_of(node);
+  if (!meaning.site->fields.empty()) {
+    (*run.chunk)->read_arguments(node, node_arguments_);
+    return row_of(recording, meaning.name, node_arguments_);
+  }
+  if (meaning.name >= without_arguments_.size()) without_arguments_.resize(meaning.name + std::size_t{1});
+  auto& [of_recording, row] = without_arguments_[meaning.name];
+  if (std::exchange(of_recording, &recording) != &recording) row = row_of(recording, meaning.name, {});
+  return row;
 }
 
 NameId ScopeSelector::group_of(NameId name, std::span<const Argument> arguments) {
@@ -63,11 +78,11 @@ void ScopeSelector::find_late_arguments(const WalkOptions& options) {
 
     std::uint32_t begin(const Event& event, std::uint32_t /*parent*/) override {
       if (event.slot >= at_begin_.size()) at_begin_.resize(event.slot + std::size_t{1});
-      at_begin_[event.slot] = {begun_++, selector_.row_of(event.name, event.args)};
+      at_begin_[event.slot] = {begun_++, selector_.row_of(*event.recording, event.name, event.args)};
       return event.slot;
     }
-    void finished(const Thread& /*thread*/, const Scope& scope) override {
-      const std::optional<NameId> row = selector_.row_of(scope.name, scope.args);
+    void finished(const Thread& thread, const Scope& scope) override {
+      const std::optional<NameId> row = selector_.row_of(*thread.recording, scope.name, scope.args);
       if (row != at_begin_[scope.tag].row) selector_.late_rows_.push_back({at_begin_[scope.tag].scope, row});
     }
     void unfinished(const Thread& thread, const Scope& scope, Nanos /*last_seen*/) override { finished(thread, scope); }
@@ -89,16 +104,16 @@ std::optional<NameId> ScopeSelector::begin(const Event& event, std::uint32_t par
   ++open_counts_[event.name];
   const std::uint64_t number = begun_++;
   if (!is_for_tree_) return std::nullopt;
-  if (late_rows_.empty() || late_rows_.front().scope != number) return row_of(event.name, event.args);
+  if (late_rows_.empty() || late_rows_.front().scope != number) return row_of(*event.recording, event.name, event.args);
   const std::optional<NameId> row = late_rows_.front().row;
   late_rows_.pop_front();
   return row;
 }
 
-const Scope* ScopeSelector::end(const Scope& scope, bool is_finished, bool is_in_range) {
+const Scope* ScopeSelector::end(const Recording& recording, const Scope& scope, bool is_finished, bool is_in_range) {
   OpenRecord& record = open_[scope.tag];
   const bool may_be_recursive = --open_counts_[record.first_name] > 0 || scope.name != record.first_name;
-  const std::optional<NameId> row = is_in_range ? row_of(scope.name, scope.args) : std::nullopt;
+  const std::optional<NameId> row = is_in_range ? row_of(recording, scope.name, scope.args) : std::nullopt;
   if (row) {
     selected_ = scope;
     selected_.name = *row;

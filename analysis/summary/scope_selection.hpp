@@ -9,6 +9,7 @@
 #include <unordered_map>
 
 #include "analysis/model/argument_filter.hpp"
+#include "analysis/model/recording_labels.hpp"
 #include "analysis/model/scope_walker.hpp"
 
 namespace tacho {
@@ -18,6 +19,11 @@ struct ScopeSelection {
   std::vector<std::string> by = {};  // keys
 
   [[nodiscard]] bool empty() const { return where.empty() && by.empty(); }
+  [[nodiscard]] std::vector<std::string> keys() const {
+    std::vector<std::string> all = where.keys();
+    all.insert(all.end(), by.begin(), by.end());
+    return all;
+  }
 };
 
 // Bounds on the rows of `--by`, and so on its memory. The further values of each name share one row.
@@ -45,7 +51,7 @@ class ScopeSelector {
   ScopeSelector(Trace& trace, const ScopeSelection& selection) : trace_(trace), selection_(selection) {}
 
   // Nothing if `--where` rejects the arguments. What has none of the keys of `--by` stays in the row of its name.
-  std::optional<NameId> row_of(NameId name, std::span<const Argument> arguments);
+  std::optional<NameId> row_of(const Recording& recording, NameId name, std::span<const Argument> arguments);
 
   // A tree must know a scope's row when it begins, but arguments may come later. This reads the trace to find them.
   void find_late_arguments(const WalkOptions& options);
@@ -58,7 +64,10 @@ class ScopeSelector {
 
   // Returns the scope with its row as its name, valid until the next call, or null if it does not count. Only the
   // recursive calls in that same row count as repeated.
-  const Scope* end(const Scope& scope, bool is_finished, bool is_in_range);
+  const Scope* end(const Recording& recording, const Scope& scope, bool is_finished, bool is_in_range);
+
+  // For a scope of a run, in which none is inside another of its name.
+  std::optional<NameId> row_of(const Recording& recording, const PlainRun& run, const Node& node);
 
   RowGroups take_groups() { return std::move(groups_); }
 
@@ -82,9 +91,12 @@ class ScopeSelector {
 
   Trace& trace_;
   const ScopeSelection& selection_;
+  RecordingLabels labels_{selection_.keys()};
   RowGroups groups_;
   std::unordered_map<NameId, std::unordered_map<std::string, NameId>> rows_;  // by name and by the text of the values
   std::string values_text_;
+  std::vector<std::pair<const Recording*, std::optional<NameId>>> without_arguments_;  // the last row of each name
+  std::vector<Argument> node_arguments_;
 
   std::vector<OpenRecord> open_;            // by slot
   std::vector<std::uint32_t> open_counts_;  // by name, on all threads

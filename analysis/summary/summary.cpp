@@ -29,15 +29,18 @@ void fold(ThreadRow& sum, const ThreadRow& row) {
 // With more names than this, a second table of them would cost too much memory.
 constexpr std::size_t kMostNamesInParallel = 64 << 10;
 
-WalkOptions walk_options(const SummaryOptions& options) {
+WalkOptions walk_options(const Trace& trace, const SummaryOptions& options) {
   const bool needs_arguments =
       !options.selection.empty() || !std::ranges::all_of(options.measures.names, is_time_measure);
-  WalkOptions walk{{.scope_arguments = needs_arguments}, options.range, !options.durations_only};
+  WalkOptions walk{
+      {.scope_arguments = needs_arguments, .group = options.group}, options.range, !options.durations_only};
   // A scope that begins in the range may end at any time after it.
   // The gates must also know the names that occur only before it.
   walk.read.all_allocations = !options.durations_only;
-  if (options.range.from != TimeRange().from && !options.scope_by_scope && !options.measures.for_gates)
-    walk.read.ranges = {{options.range.from, kNever}};
+  const Nanos from = options.range[options.group.value_or(0)].from;
+  const bool reads_one_group = options.group || trace.groups().size() == 1;
+  if (from != TimeRange().from && reads_one_group && !options.scope_by_scope && !options.measures.for_gates)
+    walk.read.ranges = {{from, kNever}};
   return walk;
 }
 
@@ -53,13 +56,13 @@ class Summariser final : public ScopeVisitor {
       : trace_(trace),
         options_(options),
         detailed_(options.tree || options.by_thread),
-        walker_(trace, walk_options(options)) {
+        walker_(trace, walk_options(trace, options)) {
     if (options.plots) summary_.plots.emplace();
     if (!options.selection.empty()) selector_.emplace(trace, options.selection);
   }
 
   Summary summarise() {
-    if (selector_ && options_.tree) selector_->find_late_arguments(walk_options(options_));
+    if (selector_ && options_.tree) selector_->find_late_arguments(walk_options(trace_, options_));
     walker_.walk(*this);
     runs_.finish();
     for (ScopeTable& part : parts_) summary_.scopes.merge(std::move(part));
@@ -71,7 +74,7 @@ class Summariser final : public ScopeVisitor {
       summary_.kernel.scopes.clear();
     }
     finish_counters();
-    summary_.pools = pools_.finish(walker_.reader());
+    summary_.pools = pools_.finish();
     std::ranges::sort(summary_.threads, {}, &ThreadRow::serial);
     if (folded_.folded > 0) summary_.threads.push_back(std::move(folded_));
     summary_.scope_counters = ScopeCounters(trace_, walker_.counters());
@@ -80,16 +83,27 @@ class Summariser final : public ScopeVisitor {
     return std::move(summary_);
   }
 
+  void begin_group(std::size_t group) override { range_ = options_.range[group]; }
+
+  void end_group() override {
+    for (auto& [name, stats] : counters_) stats.finish(range_.to);
+    pools_.end_group(walker_.reader());
+    tracks_.end_group();
+    flows_.clear();
+    skipped_.clear();
+  }
+
   // No run lies on both sides of an edge of the range.
   Nanos takes_runs_until(Nanos now) override {
-    const TimeRange& range = options_.range;
-    if (options_.scope_by_scope || options_.skipped_values > 0 || selector_) return 0;
-    return now < range.from ? range.from : now < range.to ? range.to : kNever;
+    if (options_.scope_by_scope || options_.skipped_values > 0) return 0;
+    if (selector_ && (detailed_ || !options_.measures.names.empty() || walker_.reader().may_recurse())) return 0;
+    return now < range_.from ? range_.from : now < range_.to ? range_.to : kNever;
   }
 
   void run(const Thread& thread, const PlainRun& run) override {
-    if (!options_.range.holds(run.scopes.end) || !wanted(thread)) return;
+    if (!range_.holds(run.scopes.end) || !wanted(thread)) return;
     if (options_.listener != nullptr) options_.listener->run(thread, run);
+    if (selector_) return add_selected(thread, run);
     live_[thread].scope_count += run.nodes().size();
     if (detailed_) add_to_detail(thread, run);
     measures_.add(run);
@@ -118,8 +132,8 @@ class Summariser final : public ScopeVisitor {
 
   void finished(const Thread& thread, const Scope& original) override {
     if (options_.listener != nullptr) options_.listener->finished(thread, original);
-    const bool in_range = options_.range.holds(original.begin) && wanted(thread);
-    const Scope* scope = selector_ ? selector_->end(original, true, in_range) : &original;
+    const bool in_range = range_.holds(original.begin) && wanted(thread);
+    const Scope* scope = selector_ ? selector_->end(*thread.recording, original, true, in_range) : &original;
     if (!in_range) return;
     if (ScopeStats* row = detailed_ ? detail_row(thread, original, scope) : nullptr)
       options_.tree ? row->add(original, ScopeStats::Layout::tree) : row->add(*scope);
@@ -130,8 +144,8 @@ class Summariser final : public ScopeVisitor {
 
   void unfinished(const Thread& thread, const Scope& original, Nanos last_seen) override {
     if (options_.listener != nullptr) options_.listener->unfinished(thread, original, last_seen);
-    const bool in_range = options_.range.holds(original.begin) && wanted(thread);
-    const Scope* scope = selector_ ? selector_->end(original, false, in_range) : &original;
+    const bool in_range = range_.holds(original.begin) && wanted(thread);
+    const Scope* scope = selector_ ? selector_->end(*thread.recording, original, false, in_range) : &original;
     if (!in_range) return;
     if (scope != nullptr) add_unfinished(*scope, last_seen);
     if (ScopeStats* row = detailed_ ? detail_row(thread, original, scope) : nullptr)
@@ -158,11 +172,12 @@ class Summariser final : public ScopeVisitor {
     if (TrackGatherer::needs(event) && !options_.measures.for_gates) tracks_.add(event);
     const Argument* value =
         event.type == EventType::counter && !options_.durations_only ? event.find(Field::value) : nullptr;
-    if (value != nullptr && event.time < options_.range.to)
+    if (value != nullptr && event.time < range_.to)
       add_value(event.name, event.site->detail == "delta", event, *value, counts(event));
     if (!counts(event)) return;
     if (event.type == EventType::frame && event.site->form != EventForm::frame_end && event.thread != nullptr) {
-      if (const std::optional<NameId> row = selector_ ? selector_->row_of(event.name, event.args) : event.name)
+      if (const std::optional<NameId> row =
+              selector_ ? selector_->row_of(*event.recording, event.name, event.args) : event.name)
         summary_.frames[*row].add_unfinished(0);
     }
     if (event.type == EventType::instant) ++summary_.instants[event.name];
@@ -175,7 +190,7 @@ class Summariser final : public ScopeVisitor {
   }
 
   void stalled(const Stall& stall) override {
-    if (options_.range.holds(stall.from) && wanted(stall.thread)) summary_.stalls.add(stall);
+    if (range_.holds(stall.from) && wanted(stall.thread)) summary_.stalls.add(stall);
   }
 
   void thread_done(const Thread& thread, const ThreadClock& clock, bool exited) override {
@@ -184,7 +199,7 @@ class Summariser final : public ScopeVisitor {
     kernel_.thread_done(thread);
     locks_.thread_done(thread);
     row.time = clock.totals();
-    const bool ranged = options_.range != TimeRange();
+    const bool ranged = range_ != TimeRange();
     const bool outside_range = ranged && row.time.time == 0 && row.scope_count == 0 && !row.has_os_totals;
     if (!wanted(thread) || outside_range) return;
     // The main thread ends last, and is the one that a user looks for first.
@@ -204,13 +219,13 @@ class Summariser final : public ScopeVisitor {
   }
   [[nodiscard]] bool wanted(const Thread& thread) const { return wanted(thread.serial); }
   [[nodiscard]] bool counts(const Event& event) const {
-    return options_.range.holds(event.time) && (event.thread == nullptr || wanted(*event.thread));
+    return range_.holds(event.time) && (event.thread == nullptr || wanted(*event.thread));
   }
 
   // Nothing if it is not counted.
   std::optional<NameId> row_of(const LooseScope& scope) {
-    if (!options_.range.holds(scope.begin) || !wanted(scope.origin.serial)) return std::nullopt;
-    return selector_ ? selector_->row_of(scope.name, scope.args) : scope.name;
+    if (!range_.holds(scope.begin) || !wanted(scope.origin.serial)) return std::nullopt;
+    return selector_ ? selector_->row_of(*scope.origin.recording, scope.name, scope.args) : scope.name;
   }
 
   static LooseScope renamed(LooseScope scope, NameId name) {
@@ -276,7 +291,6 @@ class Summariser final : public ScopeVisitor {
 
   void finish_counters() {
     for (auto& [name, stats] : counters_) {
-      stats.finish(options_.range.to);
       if (stats.count > 0)
         summary_.counters.push_back({name, trace_.names()[name], trace_.label(name), std::move(stats)});
     }
@@ -287,7 +301,7 @@ class Summariser final : public ScopeVisitor {
     // The gates judge no pools, flows or locks.
     if (options_.measures.for_gates || options_.durations_only) return;
     if (event.type == EventType::alloc || event.type == EventType::free) {
-      if (event.time >= options_.range.to) return;
+      if (event.time >= range_.to) return;
       const std::uint64_t live = pools_.add(event, counts(event));
       if (counts(event)) plot(&Plots::pools, event.name, event.time, live);
     } else if (event.type == EventType::flow_begin && counts(event)) {
@@ -307,7 +321,7 @@ class Summariser final : public ScopeVisitor {
 
   void add_kernel(const Event& event) {
     const Thread* thread = walker_.reader().thread_of(event);
-    const bool counted = options_.range.holds(event.time) && (thread == nullptr ? !options_.threads : wanted(*thread));
+    const bool counted = range_.holds(event.time) && (thread == nullptr ? !options_.threads : wanted(*thread));
     for (const DerivedValue& derived : kernel_.add(event, thread, counted)) {
       const DerivedCounter& counter = *derived.counter;
       const NameId name =
@@ -340,6 +354,17 @@ class Summariser final : public ScopeVisitor {
     return row != kNoRow ? &rows[row] : nullptr;
   }
 
+  void add_selected(const Thread& thread, const PlainRun& run) {
+    std::uint64_t& count = live_[thread].scope_count;
+    for (const Node& node : run.nodes()) {
+      const std::optional<NameId> row = selector_->row_of(*thread.recording, run, node);
+      if (!row) continue;
+      ++count;
+      summary_.scopes[*row].add_plain(node);
+      if (run.is_unknown) summary_.scopes[*row].correct_plain(node, false);
+    }
+  }
+
   void add_to_detail(const Thread& thread, const PlainRun& run) {
     CallTree<ScopeStats>& rows = detail(thread);
     path_.assign(1, {run.scopes.after, run.parent});
@@ -356,6 +381,7 @@ class Summariser final : public ScopeVisitor {
 
   Trace& trace_;
   const SummaryOptions& options_;
+  TimeRange range_;  // in the present group
   bool detailed_;
   ScopeWalker walker_;
   Summary summary_;
@@ -410,15 +436,14 @@ void LockStats::add(const Event& event, const Locks::Outcome& outcome) {
 std::unordered_set<std::uint64_t> find_threads(Trace& trace, const std::string& tid_or_name) {
   TraceReader reader(trace, {.scope_arguments = false});
   std::unordered_set<std::uint64_t> serials;
-  ByThread<bool> seen;
-  while (const Event* event = reader.next()) {
+  ByThread<std::optional<std::uint64_t>> seen;  // its serial
+  while (const Event* event = reader.next_of_any_group()) {
     const Thread* thread = event->thread;
     if (thread == nullptr) continue;
-    if ((!std::exchange(seen[*thread], true) || event->type == EventType::thread_name) &&
+    if ((std::exchange(seen[*thread], thread->serial) != thread->serial || event->type == EventType::thread_name) &&
         (thread->name == tid_or_name || std::to_string(thread->tid) == tid_or_name)) {
       serials.insert(thread->serial);
     }
-    if (event->type == EventType::thread_exit) seen.erase(*thread);
     if (is_program_event(event->type)) reader.next_run();
   }
   return serials;

@@ -28,7 +28,7 @@ namespace tacho {
 constexpr std::size_t kFinishedThreadRows = 2000;
 
 struct SummaryOptions {
-  TimeRange range = {};                                           // in which scopes and frames must begin
+  GroupRanges range = {};                                         // in which scopes and frames must begin
   std::optional<std::unordered_set<std::uint64_t>> threads = {};  // by serial
   bool tree = false;
   bool by_thread = false;
@@ -39,8 +39,9 @@ struct SummaryOptions {
   std::uint64_t skipped_values = 0;  // a warm-up: so many of each name's scopes, frames or values are left out
   MeasureOptions measures = {};
   ScopeSelection selection = {};
-  bool durations_only = false;       // leaves out pools, flows, locks and counters
-  ScopeVisitor* listener = nullptr;  // also hears of all frames, spans and scopes, and of runs in the range
+  bool durations_only = false;            // leaves out pools, flows, locks and counters
+  ScopeVisitor* listener = nullptr;       // also hears of all frames, spans and scopes, and of runs in the range
+  std::optional<std::size_t> group = {};  // the only group of recordings to read
 };
 
 struct ThreadRow {

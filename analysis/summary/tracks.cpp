@@ -21,6 +21,7 @@ constexpr std::size_t kMostDropReasons = 8;
 TrackGatherer::ProcessState& TrackGatherer::process_of(const Recording& recording) {
   ProcessState& process = processes_[recording.number];
   process.recording = &recording;
+  range_ = ranges_[recording.group];
   return process;
 }
 
@@ -142,7 +143,7 @@ void TrackGatherer::forget_until(ProcessState& process, Nanos time) {
   process.drops.erase(process.drops.begin(), std::ranges::upper_bound(process.drops, time));
 }
 
-TrackFigures TrackGatherer::finish() {
+void TrackGatherer::end_group() {
   for (auto& [number, process] : processes_) {
     if (process.tracks.empty()) continue;
     judge_until(process, kNever);
@@ -160,7 +161,8 @@ TrackFigures TrackGatherer::finish() {
         sum.*count += judge.bounds().*count;
     }
   }
-  return std::move(figures_);
+  processes_.clear();
+  held_ = 0;
 }
 
 }  // namespace tacho

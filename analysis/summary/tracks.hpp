@@ -43,7 +43,7 @@ struct TrackFigures {
 // Spans come later than the frames that they belong to, so frames are held back and judged in batches.
 class TrackGatherer {
  public:
-  TrackGatherer(const Trace& trace, TimeRange range) : trace_(trace), range_(range) {}
+  TrackGatherer(const Trace& trace, const GroupRanges& ranges) : trace_(trace), ranges_(ranges) {}
 
   static bool needs(const Event& event) {
     return event.type >= EventType::span && event.type <= EventType::queue_clock;
@@ -52,7 +52,9 @@ class TrackGatherer {
   // For a finished frame in the range.
   void add(const Frame& frame, NameId row);
 
-  TrackFigures finish();
+  // After the last event of each group of recordings.
+  void end_group();
+  TrackFigures finish() { return std::move(figures_); }
 
  private:
   struct TrackState {
@@ -83,7 +85,8 @@ class TrackGatherer {
   void forget_until(ProcessState& process, Nanos time);
 
   const Trace& trace_;
-  TimeRange range_;
+  const GroupRanges& ranges_;
+  TimeRange range_;  // in the present group
   std::map<std::uint32_t, ProcessState> processes_;
   std::size_t held_ = 0;  // spans, frames and their gaps
   TrackFigures figures_;

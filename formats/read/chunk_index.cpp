@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 #include <unordered_map>
-#include <unordered_set>
 
 #include "formats/bytes.hpp"
 #include "formats/crc32.hpp"
@@ -17,6 +16,9 @@ constexpr std::size_t kBatchBytes = 32 << 20;
 constexpr std::size_t kBatchChunks = 4096;
 constexpr std::size_t kMaxRecordings = kMaxListed;
 
+// With more files than this, each is open only while it is being read.
+constexpr std::size_t kFilesKeptOpen = 64;
+
 // How far into a file without a header to look for a chunk, before saying that it is no trace.
 constexpr std::uint64_t kSearchLimit = 2 * kMaxChunkBytes;
 
@@ -26,8 +28,10 @@ std::string bytes_text(std::uint64_t from, std::uint64_t to) {
 
 class ChunkScanner {
  public:
-  ChunkScanner(const TraceBytes& bytes, ThreadPool& pool, Damage& damage)
-      : bytes_(bytes), pool_(pool), damage_(damage) {}
+  ChunkScanner(std::shared_ptr<OpenedFile> file, const TraceBytes& bytes, ThreadPool& pool)
+      : bytes_(bytes), pool_(pool), damage_(file->damage) {
+    index_.files.push_back(std::move(file));
+  }
 
   ChunkIndex scan(const Progress& progress);
 
@@ -43,7 +47,6 @@ class ChunkScanner {
   void accept(std::uint64_t offset, const ChunkHeader& header);
   void note_missing(const Recording& recording, std::uint64_t from, std::uint64_t to);
   void check_ending(bool was_finished);
-  void keep_pids_apart();
 
   const TraceBytes& bytes_;
   ThreadPool& pool_;
@@ -124,8 +127,10 @@ ChunkIndex ChunkScanner::scan(const Progress& progress) {
     damage_.add(bytes_text(intact_until, bytes_.size()) + ", at the end of the file, are damaged or truncated");
   }
   check_ending(length != 0 || !bytes_.header());
-  keep_pids_apart();
-  for (const Recording& recording : recordings_) index_.has_gaps |= recording.uncut_start || !recording.gaps.empty();
+  for (Recording& recording : recordings_) {
+    index_.has_gaps |= recording.uncut_start || !recording.gaps.empty();
+    recording.files = {index_.files.front().get()};
+  }
   return std::move(index_);
 }
 
@@ -160,7 +165,7 @@ void ChunkScanner::accept(std::uint64_t offset, const ChunkHeader& header) {
   sequence = {sequence.first.value_or(header.sequence), header.sequence + 1};
   recording.first_event = std::min(recording.first_event.value_or(header.first), header.first);
   recording.last_event = std::max(recording.last_event.value_or(header.last), header.last);
-  index_.chunks.push_back({offset, header, number});
+  index_.chunks.push_back({index_.files.front().get(), offset, header, number});
 }
 
 void ChunkScanner::note_missing(const Recording& recording, std::uint64_t from, std::uint64_t to) {
@@ -198,22 +203,58 @@ void ChunkScanner::check_ending(bool was_finished) {
   }
 }
 
-void ChunkScanner::keep_pids_apart() {
-  std::unordered_set<std::uint32_t> taken;
-  std::uint32_t spare = kFirstSparePid;
-  for (Recording& recording : recordings_) {
-    while (!taken.insert(recording.pid).second) recording.pid = spare++;
-  }
+void append(ChunkIndex& all, ChunkIndex more) {
+  const auto first = static_cast<std::uint32_t>(all.recordings.size());
+  for (Recording& recording : more.recordings) all.recordings.emplace_back(std::move(recording)).number += first;
+  for (const ChunkPlace& place : more.chunks) all.chunks.emplace_back(place).recording += first;
+  all.has_gaps |= more.has_gaps;
 }
 
 }  // namespace
 
-ChunkIndex index_chunks(const TraceBytes& bytes, ThreadPool& pool, Damage& damage, const Progress& progress) {
-  return ChunkScanner(bytes, pool, damage).scan(progress);
+ChunkIndex index_chunks(std::shared_ptr<OpenedFile> file, ThreadPool& pool, const Progress& progress) {
+  if (!file->bytes) file->bytes.emplace(std::u8string(file->path.begin(), file->path.end()));
+  const TraceBytes& bytes = *file->bytes;
+  return ChunkScanner(std::move(file), bytes, pool).scan(progress);
+}
+
+ChunkIndex index_files(std::span<const std::string> paths, ThreadPool& pool, const Progress& progress) {
+  ChunkIndex all;
+  for (const std::string& path : paths) all.files.emplace_back(std::make_shared<OpenedFile>())->path = path;
+  std::vector<ChunkIndex> indexes(paths.size());
+  const std::thread::id caller = std::this_thread::get_id();
+  const bool has_few = paths.size() < 2 * pool.size();
+  const auto index_one = [&](std::size_t number) {
+    OpenedFile& file = *all.files[number];
+    const auto show = [&](double done) {
+      if (progress && std::this_thread::get_id() == caller) progress((number + done) / paths.size());
+    };
+    ThreadPool this_thread(1);
+    try {
+      indexes[number] = index_chunks(all.files[number], has_few ? pool : this_thread, show);
+    } catch (const UnreadableTrace& error) {
+      file.bytes.reset();
+      file.damage.add(error.what());
+    }
+    if (paths.size() > kFilesKeptOpen && file.bytes) file.bytes->close();
+  };
+  // The threads share either the files, or the chunks of each file.
+  ThreadPool this_thread(1);
+  (has_few ? this_thread : pool).for_each(paths.size(), index_one);
+  for (ChunkIndex& index : indexes) append(all, std::move(index));
+  if (all.recordings.empty())
+    throw UnreadableTrace(paths.front() + ": " + all.files.front()->damage.sentences().front());
+  return all;
+}
+
+std::vector<std::string> Damage::sentences() const {
+  const std::lock_guard lock(mutex_);
+  return sentences_;
 }
 
 void Damage::add(std::string sentence) {
   constexpr std::size_t kListed = 20;
+  const std::lock_guard lock(mutex_);
   if (++count_ > kListed) {
     sentences_.resize(kListed);
     sentence = "and " + std::to_string(count_ - kListed) + " more places are damaged";
@@ -222,6 +263,7 @@ void Damage::add(std::string sentence) {
 }
 
 void Damage::add_malformed(std::uint64_t chunk_offset, bool whole_chunk) {
+  const std::lock_guard lock(mutex_);
   if (!malformed_.insert(chunk_offset).second) return;
   const std::string chunk = "the chunk at byte " + std::to_string(chunk_offset);
   add(whole_chunk ? chunk + " is malformed or past a limit" : "a segment of " + chunk + " is malformed");

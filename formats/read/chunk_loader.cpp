@@ -20,7 +20,9 @@ struct ChunkLoader::Spares {
 };
 
 ChunkLoader::ChunkLoader(Trace& trace, std::vector<PlannedChunk> plan)
-    : trace_(trace), plan_(std::move(plan)), spares_(std::make_shared<Spares>()) {}
+    : trace_(trace),
+      plan_(std::move_iterator(plan.begin()), std::move_iterator(plan.end())),
+      spares_(std::make_shared<Spares>()) {}
 
 ChunkLoader::~ChunkLoader() {
   for (const Decoding& decoding : ahead_) trace_.pool().wait(decoding.done);
@@ -28,8 +30,8 @@ ChunkLoader::~ChunkLoader() {
 
 void ChunkLoader::decode_ahead() {
   const std::size_t most = kChunksPerThread * trace_.pool().size();
-  while (taken_ + ahead_.size() < plan_.size() && ahead_.size() < most && events_ahead_ < kMostEventsAhead) {
-    const PlannedChunk& planned = plan_[taken_ + ahead_.size()];
+  while (ahead_.size() < plan_.size() && ahead_.size() < most && events_ahead_ < kMostEventsAhead) {
+    const PlannedChunk& planned = plan_[ahead_.size()];
     events_ahead_ += planned.place->header.events;
     std::unique_ptr<DecodedChunk> chunk;
     if (const std::lock_guard lock(spares_->mutex); !spares_->chunks.empty()) {
@@ -46,7 +48,7 @@ void ChunkLoader::decode_ahead() {
     Decoding& decoding = ahead_.emplace_back(Decoding{{chunk.release(), keep_as_spare}});
     decoding.done = trace_.pool().start([this, &planned, &decoding] {
       Scratch<std::vector<std::uint8_t>> room;
-      decoding.is_sound = decoding.chunk->directory.read(trace_.payload(*planned.place, *room)) &&
+      decoding.is_sound = decoding.chunk->directory.read(planned.place->payload(*room)) &&
                           decode_segments(*decoding.chunk, planned.request);
     });
   }
@@ -57,17 +59,19 @@ std::shared_ptr<const DecodedChunk> ChunkLoader::take() {
   trace_.pool().wait(ahead_.front().done);
   Decoding decoding = std::move(ahead_.front());
   ahead_.pop_front();
-  const ChunkPlace& place = *plan_[taken_++].place;
+  last_taken_ = std::move(plan_.front());
+  plan_.pop_front();
+  const ChunkPlace& place = *last_taken_.place;
   events_ahead_ -= place.header.events;
   decoding.done.get();
   decode_ahead();
-  trace_.show_progress(static_cast<double>(taken_) / static_cast<double>(plan_.size()));
+  if (const auto total = static_cast<double>(++taken_ + plan_.size()); total > 1) trace_.show_progress(taken_ / total);
   if (!decoding.is_sound) {
-    trace_.found_damage().add_malformed(place.offset, true);
+    place.file->damage.add_malformed(place.offset, true);
     return nullptr;
   }
   for (const DecodedSegment& segment : decoding.chunk->segments) {
-    if (segment.malformed) trace_.found_damage().add_malformed(place.offset, false);
+    if (segment.malformed) place.file->damage.add_malformed(place.offset, false);
   }
   decoding.chunk->look_up_names(trace_.vocabulary());
   return std::move(decoding.chunk);

@@ -16,7 +16,12 @@ class ChunkLoader {
   ~ChunkLoader();
 
   // The chunk that take() gives next; null after the last.
-  [[nodiscard]] const PlannedChunk* peek() const { return taken_ < plan_.size() ? &plan_[taken_] : nullptr; }
+  [[nodiscard]] const PlannedChunk* peek() const { return plan_.empty() ? nullptr : &plan_.front(); }
+
+  // The one that it gave last.
+  [[nodiscard]] const PlannedChunk& last_taken() const { return last_taken_; }
+
+  void add(PlannedChunk chunk) { plan_.push_back(std::move(chunk)); }
 
   // Null for a malformed chunk, which then counts as damage. Any thread may read the chunk, and be the last to hold it.
   std::shared_ptr<const DecodedChunk> take();
@@ -33,7 +38,8 @@ class ChunkLoader {
   void decode_ahead();
 
   Trace& trace_;
-  std::vector<PlannedChunk> plan_;
+  std::deque<PlannedChunk> plan_;  // what is left of it
+  PlannedChunk last_taken_ = {};
   std::size_t taken_ = 0;
   std::deque<Decoding> ahead_;
   std::uint64_t events_ahead_ = 0;

@@ -19,6 +19,10 @@ void set_value(Argument& argument, FieldType type, std::uint64_t word, Bytes tex
   argument.null = (word & kBytesNull) != 0;
 }
 
+void withhold(Argument& argument) {
+  argument = {.key = argument.key, .type = FieldType::string, .null = true, .field = argument.field};
+}
+
 }  // namespace
 
 void DecodedChunk::look_up_names(Vocabulary& vocabulary) {
@@ -46,20 +50,26 @@ void DecodedChunk::read_arguments(const Node& node, std::vector<Argument>& into,
   into.clear();
   const Bytes text = directory.column(kText);
   const std::uint64_t* word = values.data() + node.values + (skips_id ? 1 : 0);
-  for (const SiteField& field : std::span(meanings[node.code].site->fields).subspan(skips_id ? 1 : 0)) {
+  const Site& site = *meanings[node.code].site;
+  std::size_t position = skips_id ? 1 : 0;
+  for (const SiteField& field : std::span(site.fields).subspan(position)) {
     if (storage_of(field.type) != FieldStorage::pairs) {
       Argument& argument = into.emplace_back();
       argument.key = field.name;
       argument.field = field.field;
       set_value(argument, field.type, *word++, text);
+      if (field.is_withheld) withhold(argument);
+      ++position;
       continue;
     }
     if (count_pairs) into.push_back({.key = field.name, .type = field.type, .bits = *word});
-    for (std::uint64_t left = *word++; left > 0; --left, word += 3) {
+    for (std::uint64_t left = *word++; left > 0; --left, word += 3, ++position) {
       Argument key;
       set_value(key, FieldType::string, word[0], text);
       into.push_back({.key = key.bytes, .field = field_named(key.bytes)});
       set_value(into.back(), static_cast<FieldType>(word[1]), word[2], text);
+      if (site.redaction != nullptr && site.redaction->hides(site, position, key.bytes, into.back().type))
+        withhold(into.back());
     }
   }
 }

@@ -82,10 +82,13 @@ enum class EventForm : std::uint8_t {
   free_all,   // a `free` of all that is in its pool; it has no id
 };
 
+class Redaction;
+
 struct SiteField {
   std::string name;
   FieldType type{};
   Field field = Field::none;
+  bool is_withheld = false;
 };
 
 // Equal sites are one object, which lives as long as the Trace.
@@ -105,7 +108,8 @@ struct Site {
   std::vector<SiteField> fields;
   std::string_view entry;  // as it is stored; empty for an event that the reader makes up
   EventForm form = EventForm::usual;
-  std::uint32_t number = 0;  // counts the trace's sites from 0
+  std::uint32_t number = 0;              // counts the trace's sites from 0
+  const Redaction* redaction = nullptr;  // if there is one; `entry` then has the types that the values read as
 };
 
 // What users see an event as, such as "begin" or "counter".
@@ -142,6 +146,14 @@ struct EventPosition {
   auto operator<=>(const EventPosition&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
+// A positive number that is the same for an event in every file that holds it. Those of a stream's events count up,
+// from a start that looks random. Two events of any recordings are therefore very unlikely to share one.
+inline std::int64_t id_of_event(const Recording& recording, EventPosition position) {
+  std::uint64_t start = (recording.id ^ position.stream * 0x9e3779b97f4a7c15) * 0xd6e8feb86659fd93;
+  start = (start ^ start >> 32) * 0xd6e8feb86659fd93;
+  return static_cast<std::int64_t>((start >> 2) + (position.index & ~std::uint64_t{0} >> 3) + 1);
+}
+
 struct Fiber {
   std::uint64_t id = 0;
   NameId name = 0;       // may be the empty one
@@ -156,7 +168,7 @@ struct Fiber {
 struct Thread {
   const Recording* recording = nullptr;
   std::uint32_t tid = 0;
-  std::uint64_t serial = 0;     // counts the threads of the file from 0
+  std::uint64_t serial = 0;     // unique in the Trace; counts the threads of a single file from 0
   std::uint32_t slot = 0;       // small, unique among live threads, and used again after `thread_exit`
   std::string name;             // may be empty
   std::vector<OpenScope> open;  // outermost first, as it is after the current event

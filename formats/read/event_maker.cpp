@@ -13,6 +13,23 @@ constexpr std::uint64_t kPileOfScopes = 64;
 
 }  // namespace
 
+void EventMaker::begin_group() {
+  queue_.begin_group(group_);
+  first_recording_ = trace_.groups()[group_].first_recording;
+  progress_.assign(trace_.recordings_of(group_).size(), {});
+  threads_ = Threads(group_);
+  scope_slots_ = {};
+  event_ = {};
+  finished_ = unmatched_end_ = open_at_exit_ = false;
+}
+
+bool EventMaker::next_group() {
+  if (group_ + 1 == after_groups_) return false;
+  ++group_;
+  begin_group();
+  return true;
+}
+
 const Event* EventMaker::next() {
   fibers_.clear_abandoned();
   if (threads_.has_ended()) threads_.forget_ended();
@@ -32,6 +49,16 @@ const Event* EventMaker::next_before(Nanos until) {
   return nullptr;
 }
 
+EventPosition EventMaker::place_of_last() const {
+  const Cursor* cursor = queue_.current();
+  if (cursor == nullptr || cursor->segment == nullptr) return {};
+  const Segment& segment = *cursor->segment;
+  if (cursor->phase != Cursor::Phase::restoring) return {segment.stream, cursor->position.index() - 1};
+  // A scope that is too deep to be listed gets an index that no event has.
+  const std::size_t depth = cursor->kept_depth - 1;
+  return {segment.stream, depth < segment.open.size() ? segment.open[depth].index : ~std::uint64_t{depth}};
+}
+
 EventPosition EventMaker::next_position(const LiveThread& thread) const {
   const auto& stream = static_cast<const StreamQueue&>(*thread.stream);
   const bool has_begun = stream.active != nullptr && stream.active->phase >= Cursor::Phase::events;
@@ -49,7 +76,13 @@ ScopeRun EventMaker::next_run(Nanos until, std::size_t spared) {
     thread->undisturbed_until = queue_.next_mention(cursor->recording, thread->tid, event_.time);
   const Siblings scopes = cursor->position.take_run(std::min(until, thread->undisturbed_until), spared);
   cursor->time = cursor->position.time();
-  return {scopes, &cursor->chunk, cursor->decoded->may_recurse || thread->carried > 0};
+  return {scopes, &cursor->chunk, may_recurse()};
+}
+
+bool EventMaker::may_recurse() const {
+  const Cursor& cursor = *queue_.current();
+  return cursor.decoded->may_recurse || cursor.stream == nullptr || cursor.stream->thread == nullptr ||
+         cursor.stream->thread->carried > 0;
 }
 
 bool EventMaker::step(Cursor& cursor) {
@@ -81,14 +114,14 @@ bool EventMaker::bind(Cursor& cursor) {
   const Segment& segment = *cursor.segment;
   StreamQueue& stream = *cursor.stream;
   if (stream.thread != nullptr && stream.thread->differs_from_stream() &&
-      (cursor.resumption != nullptr || stream.thread->stored_depth() != segment.depth)) {
+      (cursor.resumption || stream.thread->stored_depth() != segment.depth)) {
     return forget_fiber(cursor, *stream.thread);
   }
-  if (stream.thread != nullptr && cursor.resumption != nullptr) {
+  if (stream.thread != nullptr && cursor.resumption) {
     ++stream.thread->holes;
   }
-  if (stream.thread != nullptr && cursor.resumption != nullptr && cursor.resumption->is_loss) {
-    ++progress_[cursor.recording].interruptions;
+  if (stream.thread != nullptr && cursor.resumption && cursor.resumption->is_loss) {
+    ++progress_of(cursor).interruptions;
     ++breaks_;
     fibers_.forget_parked();
   }
@@ -111,8 +144,7 @@ bool EventMaker::bind(Cursor& cursor) {
   LiveThread& thread = *stream.thread;
   cursor.phase = Cursor::Phase::restoring;
   cursor.kept_depth = std::min<std::size_t>(thread.open.size(), segment.depth);
-  for (std::size_t depth = 0; cursor.resumption != nullptr && depth < std::min(cursor.kept_depth, segment.open.size());
-       ++depth) {
+  for (std::size_t depth = 0; cursor.resumption && depth < std::min(cursor.kept_depth, segment.open.size()); ++depth) {
     if (segment.open[depth].index >= cursor.resumption->missing_from) cursor.kept_depth = depth;
   }
 
@@ -277,7 +309,7 @@ bool EventMaker::deliver_other(Cursor& cursor, const Site& site) {
   if (site.type == EventType::fiber_enter && thread != nullptr && thread->fiber) return forget_fiber(cursor, *thread);
   start_event(cursor, site, thread);
   read_payload(cursor, site);
-  RecordingProgress& progress = progress_[cursor.recording];
+  RecordingProgress& progress = progress_of(cursor);
   bool made = thread != nullptr;
   if (site.type == EventType::lost || site.type == EventType::resumed) ++breaks_;
   switch (site.type) {
@@ -351,7 +383,7 @@ bool EventMaker::deliver_about_thread(Cursor& cursor, const Site& site) {
   start_event(cursor, site, nullptr);
   read_payload(cursor, site);
   if (event_.args.empty() || site.type == EventType::begin) {
-    trace_.found_damage().add_malformed(cursor.order / kMaxListed, false);
+    cursor.place->file->damage.add_malformed(cursor.place->offset, false);
     cursor.position.skip_to_end();
     return false;
   }
@@ -382,7 +414,7 @@ bool EventMaker::deliver_final(Cursor& cursor) {
     start_event(cursor, *crash_site_, &thread_for(cursor, recording.crash->tid));
     return true;
   }
-  const std::uint64_t counted = progress_[cursor.recording].lost;
+  const std::uint64_t counted = progress_of(cursor).lost;
   if (recording.lost <= counted) return false;
   start_event(cursor, *lost_site_, nullptr);
   arguments_ = {Argument{.key = "count", .bits = recording.lost - counted, .field = Field::count}};
@@ -425,7 +457,7 @@ void EventMaker::finish() {
     }
   });
   std::erase_if(unpaired_.unended, [&](const auto& entry) { return names_.text(entry.first).starts_with("tacho:"); });
-  if (reads_to_end_) trace_.found(std::move(unpaired_));
+  if (reads_to_end_) trace_.found(unpaired_);
   fibers_.forget_parked();
 }
 

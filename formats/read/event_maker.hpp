@@ -14,9 +14,17 @@ class EventMaker {
   EventMaker(Trace& trace, const ReadOptions& options)
       : trace_(trace),
         scope_arguments_(options.scope_arguments),
-        reads_to_end_(options.ranges.empty() || options.ranges.back().to == kNever),
-        queue_(trace, trace.plan(options)),
-        progress_(trace.recordings().size()) {}
+        group_(options.group.value_or(0)),
+        after_groups_(options.group ? group_ + 1 : trace.groups().size()),
+        reads_to_end_(after_groups_ - group_ == trace.groups().size() &&
+                      (options.ranges.empty() || options.ranges.back().to == kNever)),
+        queue_(trace, trace.plan(options)) {
+    begin_group();
+  }
+
+  [[nodiscard]] std::size_t group() const { return group_; }
+  bool next_group();
+  void add_chunk(PlannedChunk chunk) { queue_.add(std::move(chunk)); }
 
   const Event* next();
   const Event* next_before(Nanos until);
@@ -29,6 +37,7 @@ class EventMaker {
     if (segment() == nullptr || queue_.current()->phase != Cursor::Phase::events) return std::nullopt;
     return EventPosition{segment()->stream, queue_.current()->position.index() - 1};
   }
+  [[nodiscard]] EventPosition place_of_last() const;
   [[nodiscard]] EventPosition next_position(const LiveThread& thread) const;
   [[nodiscard]] const Threads& threads() const { return threads_; }
   [[nodiscard]] const Fibers& fibers() const { return fibers_; }
@@ -36,11 +45,12 @@ class EventMaker {
   [[nodiscard]] bool at_plain_scope() const {
     return queue_.current() != nullptr && queue_.current()->position.at_plain_scope();
   }
+  [[nodiscard]] bool may_recurse() const;
   [[nodiscard]] const Thread* find_thread(const Recording& recording, std::uint32_t tid) const {
     return threads_.find(recording.number, tid);
   }
   [[nodiscard]] std::uint64_t interruptions(const Recording& recording) const {
-    return progress_[recording.number].interruptions;
+    return progress_[recording.number - first_recording_].interruptions;
   }
   [[nodiscard]] std::span<const OpenScope> abandoned() const { return fibers_.abandoned(); }
   [[nodiscard]] std::uint64_t breaks() const { return breaks_; }
@@ -74,16 +84,21 @@ class EventMaker {
   void start_event(const Cursor& cursor, const Site& site, const Thread* thread);
   void read_payload(const Cursor& cursor, const Site& site);
   LiveThread& thread_for(const Cursor& cursor, std::uint32_t tid);
+  RecordingProgress& progress_of(const Cursor& cursor) { return progress_[cursor.recording - first_recording_]; }
+  void begin_group();
   void finish();
 
   Trace& trace_;
   NameTable& names_ = trace_.vocabulary().names();
   bool scope_arguments_;
+  std::size_t group_;
+  std::size_t after_groups_;
   bool reads_to_end_;
   bool finished_ = false;
   std::uint64_t breaks_ = 0;
   SegmentQueue queue_;
-  std::vector<RecordingProgress> progress_;
+  std::uint32_t first_recording_ = 0;
+  std::vector<RecordingProgress> progress_;  // of the group's recordings
   Threads threads_;
   SlotNumbers scope_slots_;
   Fibers fibers_{scope_slots_};

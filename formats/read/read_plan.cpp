@@ -24,6 +24,7 @@ ChunkOutline outline_of(const ChunkDirectory& directory) {
     outline.has_lasting_events |= !of_collector && !is_allocation && !is_passing(site.type);
     outline.has_late_arguments |= site.type == EventType::args || site.type == EventType::reading;
     outline.has_fibers |= site.type == EventType::fiber_enter || site.type == EventType::fiber_leave;
+    outline.types.set(static_cast<std::size_t>(site.type));
     outline.has_losses |= site.type == EventType::lost;
   }
   for (const Segment& segment : directory.segments) {
@@ -104,32 +105,30 @@ void plan_stream(std::span<const StreamPiece> pieces) {
 
 }  // namespace
 
-std::vector<ChunkOutline> outline_chunks(const TraceBytes& bytes, const ChunkIndex& index, ThreadPool& pool) {
+std::vector<ChunkOutline> outline_chunks(const ChunkIndex& index, ThreadPool& pool) {
   std::vector<ChunkOutline> outlines(index.chunks.size());
   pool.for_each(outlines.size(), [&](std::size_t number) {
     Scratch<std::vector<std::uint8_t>> room;
     Scratch<ChunkDirectory> directory;
-    const ChunkPlace& place = index.chunks[number];
-    if (directory->read(bytes.read(place.offset + ChunkHeader::kSize, place.header.payload_size, *room)))
-      outlines[number] = outline_of(*directory);
+    if (directory->read(index.chunks[number].payload(*room))) outlines[number] = outline_of(*directory);
   });
   return outlines;
 }
 
-std::vector<PlannedChunk> plan_reading(const ChunkIndex& index, std::span<const ChunkOutline> outlines,
-                                       const ReadOptions& options) {
+std::vector<PlannedChunk> plan_reading(const ChunkIndex& index, const RecordingGroup& group,
+                                       std::span<const ChunkOutline> outlines, const ReadOptions& options) {
   const std::vector<TimeRange>& ranges = options.ranges;
   std::vector<PlannedChunk> plan;
-  for (const ChunkPlace& place : index.chunks)
-    plan.push_back({&place, place.header.first, {{}, options.scope_arguments}});
+  for (std::size_t number = group.first_chunk; number < group.after_chunks; ++number)
+    plan.push_back({&index.chunks[number], index.chunks[number].header.first, {{}, options.scope_arguments}, number});
 
   std::map<std::pair<std::uint32_t, std::uint64_t>, std::vector<StreamPiece>> streams;
-  for (std::size_t number = 0; number < outlines.size(); ++number) {
-    for (const ChunkOutline::SegmentOutline& segment : outlines[number].segments) {
-      plan[number].request.skipped_segments.push_back(!segment.of_collector);
+  for (PlannedChunk& chunk : outlines.empty() ? std::span<PlannedChunk>() : plan) {
+    const ChunkOutline& outline = outlines[chunk.order];
+    for (const ChunkOutline::SegmentOutline& segment : outline.segments) {
+      chunk.request.skipped_segments.push_back(!segment.of_collector);
       if (!segment.of_collector)
-        streams[{index.chunks[number].recording, segment.stream}].push_back(
-            {&outlines[number], &segment, &plan[number]});
+        streams[{chunk.place->recording, segment.stream}].push_back({&outline, &segment, &chunk});
     }
   }
 

@@ -83,14 +83,18 @@ std::string_view name_of(EndingKind ending);
 // Linux's PID_MAX_LIMIT.
 constexpr std::uint32_t kFirstSparePid = 1U << 22;
 
+struct OpenedFile;
+
 struct Recording {
   std::uint64_t id = 0;
-  std::uint32_t number = 0;  // its position in its file
+  std::uint32_t number = 0;  // its position in its Trace
+  std::uint32_t group = 0;   // that of its RecordingGroup
   bool described = false;    // false if damage took every about chunk: then only `id` and the event range are known
 
-  std::string about;  // the payload of the last about chunk
+  std::vector<OpenedFile*> files;  // that hold it, or pieces of it
+  std::string about;               // the payload of the last about chunk
 
-  std::uint32_t pid = 0;     // unique in the file: a pid's second user gets one from kFirstSparePid up
+  std::uint32_t pid = 0;     // unique on its machine: a pid's second user gets one from kFirstSparePid up
   std::uint32_t os_pid = 0;  // the one that the process had
   std::string program;
   std::string host;

@@ -14,9 +14,18 @@ std::size_t footprint_of(const Cursor& cursor) {
 
 }  // namespace
 
-SegmentQueue::SegmentQueue(Trace& trace, std::vector<PlannedChunk> plan)
-    : trace_(trace), loader_(trace, std::move(plan)) {
-  for (std::uint32_t number = 0; const Recording& recording : trace.recordings()) {
+void SegmentQueue::begin_group(std::size_t group) {
+  group_ = group;
+  while (loader_.peek() != nullptr && loader_.peek()->order < trace_.groups()[group].first_chunk) loader_.take();
+  heap_.clear();
+  current_.reset();
+  streams_.clear();
+  mentions_.clear();
+  others_from_ = 0;
+  loaded_bytes_ = 0;
+  given_up_ = false;
+  for (const Recording& recording : trace_.recordings_of(group)) {
+    const std::uint32_t number = recording.number;
     const auto add_final = [&](Cursor::Phase phase, Nanos time) {
       push(std::make_unique<Cursor>(Cursor{phase, time, ~0ULL, number}));
     };
@@ -26,8 +35,17 @@ SegmentQueue::SegmentQueue(Trace& trace, std::vector<PlannedChunk> plan)
     }
     add_final(Cursor::Phase::lost,
               std::max({recording.start, recording.end.value_or(0), recording.last_event.value_or(0)}));
-    ++number;
   }
+}
+
+void SegmentQueue::add(PlannedChunk chunk) {
+  others_from_ = std::min(others_from_, chunk.time);
+  loader_.add(std::move(chunk));
+}
+
+Nanos SegmentQueue::first_unloaded() const {
+  const PlannedChunk* next = loader_.peek();
+  return next != nullptr && next->place->recording < trace_.groups()[group_].after_recordings ? next->time : kNever;
 }
 
 void SegmentQueue::push(std::unique_ptr<Cursor> cursor) {
@@ -38,10 +56,9 @@ void SegmentQueue::push(std::unique_ptr<Cursor> cursor) {
 
 Cursor* SegmentQueue::pick_earliest() {
   const auto first_in_heap = [this] { return heap_.empty() ? kNever : heap_.front().time; };
-  const auto first_unloaded = [this] { return loader_.peek() != nullptr ? loader_.peek()->time : kNever; };
   while (!given_up_) {
     if (current_) push(std::move(current_));
-    while (loader_.peek() != nullptr && first_unloaded() <= first_in_heap() && !given_up_) load(*loader_.peek());
+    while (first_unloaded() <= std::min(first_in_heap(), kNever - 1) && !given_up_) load();
     if (heap_.empty() || given_up_) break;
     std::pop_heap(heap_.begin(), heap_.end(), std::greater());
     current_ = std::move(heap_.back().cursor);
@@ -58,19 +75,24 @@ Cursor* SegmentQueue::pick_earliest() {
   return nullptr;
 }
 
-void SegmentQueue::load(const PlannedChunk& planned) {
+void SegmentQueue::load() {
   const std::shared_ptr<const DecodedChunk> chunk = loader_.take();
   if (!chunk) return;
+  const PlannedChunk& planned = loader_.last_taken();
   const std::uint32_t recording = planned.place->recording;
   note_mentions(recording, chunk->mentions, std::min(planned.time, others_from_));
   for (const DecodedSegment& decoded : chunk->segments) {
     const auto position = static_cast<std::size_t>(decoded.segment - chunk->directory.segments.data());
     const auto resumption = planned.resumptions.find(position);
     auto cursor = std::make_unique<Cursor>(Cursor{Cursor::Phase::waiting, decoded.segment->start,
-                                                  planned.place->offset * kMaxListed + position, recording, chunk,
-                                                  &decoded, decoded.segment});
+                                                  planned.order * kMaxListed + position, recording, chunk, &decoded,
+                                                  decoded.segment, planned.place});
+    if (position < planned.live_segments.size()) {
+      cursor->first_new_event = planned.live_segments[position].first_new_event;
+      cursor->time = planned.live_segments[position].start;
+    }
     if (resumption != planned.resumptions.end()) {
-      cursor->resumption = &resumption->second;
+      cursor->resumption = resumption->second;
       cursor->time = resumption->second.time;
     }
     loaded_bytes_ += footprint_of(*cursor);
@@ -104,11 +126,11 @@ void SegmentQueue::activate() {
   }
   // A thread's time never falls, though the next chunk's anchors may put its next event a little earlier.
   cursor.position = SegmentCursor(*cursor.decoded, cursor.stream != nullptr ? cursor.stream->last_time : 0);
+  while (!cursor.position.done() && cursor.position.index() < cursor.first_new_event) cursor.position.advance();
   // After skipped segments, the thread's scopes are brought up to date by the start of this one.
-  const bool restores_scopes =
-      cursor.time < segment.start || (cursor.resumption != nullptr && !cursor.resumption->is_loss);
+  const bool restores_scopes = cursor.time < segment.start || (cursor.resumption && !cursor.resumption->is_loss);
   if (!restores_scopes && !cursor.position.done()) cursor.time = cursor.position.time();
-  cursor.phase = segment.of_collector() ? Cursor::Phase::events : Cursor::Phase::binding;
+  cursor.phase = segment.of_collector() || cursor.first_new_event > 0 ? Cursor::Phase::events : Cursor::Phase::binding;
 }
 
 void SegmentQueue::retire() {
@@ -135,7 +157,7 @@ SegmentQueue::Times& SegmentQueue::mentions_from(std::uint32_t recording, std::u
 }
 
 Nanos SegmentQueue::next_mention(std::uint32_t recording, std::uint32_t tid, Nanos now) {
-  Nanos first = loader_.peek() != nullptr ? loader_.peek()->time : kNever;
+  Nanos first = first_unloaded();
   for (const std::uint32_t mentioned : {tid, 0U}) {
     const Times& times = mentions_from(recording, mentioned, now);
     if (!times.empty()) first = std::min(first, times.back());
@@ -144,7 +166,8 @@ Nanos SegmentQueue::next_mention(std::uint32_t recording, std::uint32_t tid, Nan
 }
 
 void SegmentQueue::give_up(const std::string& limit) {
-  if (!std::exchange(given_up_, true)) trace_.found_damage().add("reading stopped at the limit of " + limit);
+  if (!std::exchange(given_up_, true))
+    trace_.recordings_of(group_).front().files.front()->damage.add("reading stopped at the limit of " + limit);
   others_from_ = std::numeric_limits<Nanos>::min();
 }
 

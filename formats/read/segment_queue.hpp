@@ -31,13 +31,15 @@ struct Cursor {
 
   Phase phase = Phase::waiting;
   Nanos time = 0;           // of its next step
-  std::uint64_t order = 0;  // in the file
+  std::uint64_t order = 0;  // in the files
   std::uint32_t recording = 0;
   std::shared_ptr<const DecodedChunk> chunk = {};
   const DecodedSegment* decoded = nullptr;
   const Segment* segment = nullptr;
-  const Resumption* resumption = nullptr;
-  StreamQueue* stream = nullptr;  // null for a collector's
+  const ChunkPlace* place = nullptr;
+  std::optional<Resumption> resumption = {};
+  std::uint64_t first_new_event = 0;  // see LiveSegment
+  StreamQueue* stream = nullptr;      // null for a collector's
   SegmentCursor position = {};
   std::size_t kept_depth = 0;    // the scopes that were open before the segment and still are
   std::size_t kept_brought = 0;  // of a fiber's scopes, those that a `fiber_end` leaves open
@@ -59,7 +61,13 @@ struct StreamQueue : LiveStream {
 
 class SegmentQueue {
  public:
-  SegmentQueue(Trace& trace, std::vector<PlannedChunk> plan);
+  SegmentQueue(Trace& trace, std::vector<PlannedChunk> plan) : trace_(trace), loader_(trace, std::move(plan)) {}
+
+  // Drops what is left of the group before. Only this group's segments are given from now on.
+  void begin_group(std::size_t group);
+
+  // For a recording that is still being made.
+  void add(PlannedChunk chunk);
 
   // The cursor whose next step is the earliest; null at the end. Ties go to the segment that is first in the file. The
   // cursor's chunk stays loaded until the next call, and for as long as any cursor is earlier than its last event.
@@ -92,7 +100,8 @@ class SegmentQueue {
 
   Cursor* pick_earliest();
   void push(std::unique_ptr<Cursor> cursor);
-  void load(const PlannedChunk& planned);
+  [[nodiscard]] Nanos first_unloaded() const;
+  void load();
   void note_mentions(std::uint32_t recording, std::span<const DecodedChunk::Mention> mentions, Nanos now);
   void activate();
   void retire();
@@ -100,6 +109,7 @@ class SegmentQueue {
 
   Trace& trace_;
   ChunkLoader loader_;
+  std::size_t group_ = 0;
   std::vector<HeapEntry> heap_;
   std::unique_ptr<Cursor> current_;
   Nanos others_from_ = 0;  // no other cursor or chunk has anything earlier

@@ -64,6 +64,9 @@ struct LiveStream {
 
 class Threads {
  public:
+  // A thread has the same serial whichever groups a pass reads.
+  explicit Threads(std::size_t group = 0) : serials_(std::uint64_t{group} << 32) {}
+
   // Null if no live thread has this tid.
   [[nodiscard]] LiveThread* find(std::uint32_t recording_number, std::uint32_t tid) const;
   LiveThread& add(const Recording& recording, std::uint32_t recording_number, std::uint32_t tid);
@@ -87,7 +90,7 @@ class Threads {
   std::unordered_map<std::uint64_t, std::unique_ptr<LiveThread>> live_;
   std::vector<std::unique_ptr<LiveThread>> ended_;
   SlotNumbers slots_;
-  std::uint64_t serials_ = 0;
+  std::uint64_t serials_;
 };
 
 }  // namespace tacho

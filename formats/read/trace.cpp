@@ -14,44 +14,97 @@ constexpr double kIndexShare = 0.1;
 }  // namespace
 
 Trace::Trace(const std::filesystem::path& path, Progress progress, std::size_t threads)
-    : progress_(std::move(progress)),
-      bytes_(path),
-      pool_(threads > 0 ? threads : std::max<std::size_t>(CpuSet::of_this_thread().count(), 1)),
-      index_(index_chunks(bytes_, pool_, damage_, [this](double done) {
-        if (progress_) progress_(done * kIndexShare);
-      })) {
-  if (!index_.has_gaps) return;
+    : Trace(
+          [&](ThreadPool& pool, const Progress& show) {
+            auto file = std::make_shared<OpenedFile>();
+            file->path = reinterpret_cast<const char*>(path.u8string().c_str());
+            return index_chunks(std::move(file), pool, show);
+          },
+          {std::move(progress), threads}) {}
+
+Trace::Trace(const std::function<ChunkIndex(ThreadPool&, const Progress&)>& make_index, OpenOptions options)
+    : progress_(std::move(options.progress)),
+      pool_(options.threads > 0 ? options.threads : std::max<std::size_t>(CpuSet::of_this_thread().count(), 1)),
+      vocabulary_(options.redaction) {
+  ChunkIndex& index = shared_->index = make_index(pool_, [this](double done) {
+    if (progress_) progress_(done * kIndexShare);
+  });
+  shared_->groups = group_recordings(index, options.grouping);
+  shared_->clocks = std::vector<GroupClocks>(groups().size());
+  for (Recording& recording : index.recordings) {
+    std::erase_if(recording.metadata, [&](const auto& entry) {
+      return options.redaction && options.redaction->hides_metadata(entry.first);
+    });
+  }
+  if (!index.has_gaps) return;
   // A scope that began in a missing piece is restored with its own time, which may be before any chunk's.
   for (const PlannedChunk& chunk : plan({.scope_arguments = false})) {
-    std::optional<Nanos>& first = index_.recordings[chunk.place->recording].first_event;
-    first = std::min(first.value_or(chunk.time), chunk.time);
+    Recording& recording = index.recordings[chunk.place->recording];
+    recording.first_event = std::min(recording.first_event.value_or(chunk.time), chunk.time);
+    TimeRange& span = shared_->groups[recording.group].span;
+    span.from = std::min(span.from, start_of(recording));
   }
 }
 
-TimeRange Trace::span() const {
-  TimeRange span{kNever, 0};
-  for (const Recording& each : recordings())
-    span = {std::min(span.from, start_of(each)), std::max(span.to, end_of(each))};
-  return span;
+std::vector<std::string> Trace::damage() const {
+  std::vector<std::string> all;
+  for (const std::shared_ptr<OpenedFile>& file : index().files) {
+    for (const std::string& sentence : file->damage.sentences())
+      all.push_back(has_several_files() ? file->path + ": " + sentence : sentence);
+  }
+  return all;
+}
+
+std::vector<std::string> damage_of(const Recording& recording) {
+  std::vector<std::string> all;
+  for (const OpenedFile* file : recording.files) std::ranges::copy(file->damage.sentences(), std::back_inserter(all));
+  return all;
+}
+
+const std::string& file_at(const Trace& trace, const Recording& recording, Nanos time) {
+  const RecordingGroup& group = trace.groups()[recording.group];
+  for (std::size_t at = group.first_chunk; at < group.after_chunks && recording.files.size() > 1; ++at) {
+    const ChunkPlace& place = trace.chunks()[at];
+    if (place.recording == recording.number && place.header.last >= time) return place.file->path;
+  }
+  return recording.files.back()->path;
+}
+
+std::uint32_t Trace::format_version() const {
+  const std::optional<TraceBytes>& bytes = recordings().front().files.front()->bytes;
+  return (bytes ? bytes->header() : std::nullopt).value_or(FileHeader{}).version;
+}
+
+std::uint64_t Trace::file_size() const {
+  const std::optional<TraceBytes>& bytes = recordings().front().files.front()->bytes;
+  return bytes ? bytes->file_size() : 0;
 }
 
 const WallClock& Trace::wall_clock(const Recording& recording) const {
-  std::call_once(wall_clocks_read_, [this] { wall_clocks_ = read_wall_clocks(bytes_, index_); });
-  return wall_clocks_.at(recording.number);
-}
-
-Bytes Trace::payload(const ChunkPlace& place, std::vector<std::uint8_t>& room) const {
-  return bytes_.read(place.offset + ChunkHeader::kSize, place.header.payload_size, room);
+  const RecordingGroup& group = groups().at(recording.group);
+  GroupClocks& clocks = shared_->clocks[recording.group];
+  std::call_once(clocks.read, [&] { clocks.by_recording = read_wall_clocks(index(), group); });
+  return clocks.by_recording.at(recording.number - group.first_recording);
 }
 
 const std::vector<ChunkOutline>& Trace::outlines() {
-  if (outlines_.empty()) outlines_ = outline_chunks(bytes_, index_, pool_);
-  return outlines_;
+  std::call_once(shared_->outlined, [this] { shared_->outlines = outline_chunks(index(), pool_); });
+  return shared_->outlines;
+}
+
+bool Trace::may_have(EventType type, std::size_t group) {
+  const std::span all = std::span(outlines()).first(groups()[group].after_chunks);
+  return std::ranges::any_of(all.subspan(groups()[group].first_chunk),
+                             [type](const ChunkOutline& any) { return any.types[static_cast<std::size_t>(type)]; });
 }
 
 std::vector<PlannedChunk> Trace::plan(const ReadOptions& options) {
-  const bool needs_outlines = index_.has_gaps || !options.ranges.empty();
-  return plan_reading(index_, needs_outlines ? outlines() : std::span<const ChunkOutline>(), options);
+  const bool needs_outlines = index().has_gaps || !options.ranges.empty();
+  const std::span known = needs_outlines ? outlines() : std::span<const ChunkOutline>();
+  std::vector<PlannedChunk> plan;
+  for (const RecordingGroup& group : options.group ? std::span(groups()).subspan(*options.group, 1) : groups())
+    std::ranges::move(plan_reading(index(), group, known, options), std::back_inserter(plan));
+  return plan;
 }
 
 void Trace::show_progress(double share) const {

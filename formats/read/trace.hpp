@@ -1,7 +1,7 @@
-// An open trace file: its recordings, its chunks, and the names that have been read from it so far.
+// One or several open trace files: their recordings, their chunks, and the names that have been read from them so far.
 //
-// Any number of TraceReaders can pass over it, one after another, and all see the same events however the file changes
-// meanwhile. If the recording process is alive or was killed, the events in its buffer file are included. Nothing is
+// Any number of TraceReaders can pass over it, one after another, and all see the same events however a file grows
+// meanwhile. If a recording process is alive or was killed, the events in its buffer file are included. Nothing is
 // written.
 #pragma once
 
@@ -9,6 +9,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <ranges>
 
 #include "formats/read/chunk_index.hpp"
 #include "formats/read/read_plan.hpp"
@@ -27,59 +28,106 @@ struct UnpairedScopes {
   std::map<NameId, std::uint64_t> unended;
 };
 
+struct OpenOptions {
+  Progress progress = {};
+  std::size_t threads = 0;  // 0 is as many as this process may use CPUs
+  Grouping grouping = Grouping::by_machine_and_time;
+  std::shared_ptr<const Redaction> redaction = {};
+};
+
 class Trace {
  public:
-  // Checks every chunk. With 0 `threads` it uses all the CPUs that this process may. Throws UnreadableTrace.
+  // Checks every chunk. Throws UnreadableTrace.
   explicit Trace(const std::filesystem::path& path, Progress progress = {}, std::size_t threads = 0);
 
-  // Never empty. A file has several only if it was merged.
-  [[nodiscard]] const std::deque<Recording>& recordings() const { return index_.recordings; }
+  // Takes what `make_index` lists.
+  Trace(const std::function<ChunkIndex(ThreadPool&, const Progress&)>& make_index, OpenOptions options);
 
-  // From the start of the first recording to the end of the last.
-  [[nodiscard]] TimeRange span() const;
+  // The same files with names and threads of their own, so that another thread can read them meanwhile.
+  [[nodiscard]] std::unique_ptr<Trace> share() const { return std::unique_ptr<Trace>(new Trace(*this)); }
+
+  // Never empty. A file has several only if it was merged.
+  [[nodiscard]] const std::deque<Recording>& recordings() const { return index().recordings; }
+
+  // Never empty. A single file has one.
+  [[nodiscard]] const std::vector<RecordingGroup>& groups() const { return shared_->groups; }
+  [[nodiscard]] auto recordings_of(std::size_t group) const {
+    return std::ranges::subrange(recordings().begin() + groups()[group].first_recording,
+                                 recordings().begin() + groups()[group].after_recordings);
+  }
+
+  // From the start of the first recording to the end of the last, in one group.
+  [[nodiscard]] TimeRange span(std::size_t group = 0) const { return groups()[group].span; }
 
   [[nodiscard]] const NameTable& names() const { return vocabulary_.names(); }
   [[nodiscard]] std::string_view name(NameId id) const { return names().text(id); }
   [[nodiscard]] std::string label(NameId id) const { return names().label(id); }
 
-  // A sentence for each thing that is gone; empty for an intact file. Reading may add to them.
-  [[nodiscard]] const std::vector<std::string>& damage() const { return damage_.sentences(); }
+  // A sentence for each thing that is gone; empty for intact files. Reading may add to them. Where there are several
+  // files, each sentence starts with the path of its own.
+  [[nodiscard]] std::vector<std::string> damage() const;
 
-  // What the last pass that read to the end of the trace found.
+  // What the last pass that read all of the trace found.
   [[nodiscard]] const UnpairedScopes& unpaired_scopes() const { return unpaired_; }
 
-  // The first call reads every chunk's anchors. Any thread may call this.
+  // The first call for a group reads the anchors of all its chunks. Any thread may call this.
   [[nodiscard]] const WallClock& wall_clock(const Recording& recording) const;
 
-  [[nodiscard]] std::uint32_t format_version() const { return bytes_.header().value_or(FileHeader{}).version; }
-  [[nodiscard]] std::uint64_t file_size() const { return bytes_.file_size(); }
+  [[nodiscard]] bool has_several_files() const { return index().files.size() > 1; }
+
+  // Of the first file that can be read.
+  [[nodiscard]] std::uint32_t format_version() const;
+  [[nodiscard]] std::uint64_t file_size() const;
 
   // The rest is for those who read its chunks.
-  [[nodiscard]] const std::vector<ChunkPlace>& chunks() const { return index_.chunks; }
-  Bytes payload(const ChunkPlace& place, std::vector<std::uint8_t>& room) const;
+  [[nodiscard]] const ChunkIndex& index() const { return shared_->index; }
+  [[nodiscard]] const std::vector<ChunkPlace>& chunks() const { return index().chunks; }
   const std::vector<ChunkOutline>& outlines();
+  [[nodiscard]] bool may_have(EventType type, std::size_t group);
   std::vector<PlannedChunk> plan(const ReadOptions& options);
   Vocabulary& vocabulary() { return vocabulary_; }
   ThreadPool& pool() { return pool_; }
-  Damage& found_damage() { return damage_; }
   void found(UnpairedScopes unpaired) { unpaired_ = std::move(unpaired); }
   void show_progress(double share) const;
   // For work of several passes: the passes from now on make up this part of the whole.
   void set_progress_part(double from, double to) { progress_part_ = {from, to}; }
 
  private:
+  struct GroupClocks {
+    std::once_flag read;
+    std::vector<WallClock> by_recording;
+  };
+
+  // Apart from what is made once when it is first needed, this does not change after the files have been opened.
+  struct Shared {
+    ChunkIndex index;
+    std::vector<RecordingGroup> groups;
+    std::once_flag outlined;
+    std::vector<ChunkOutline> outlines;
+    std::vector<GroupClocks> clocks;
+  };
+
+  Trace(const Trace& other)
+      : pool_(other.pool_.size()), shared_(other.shared_), vocabulary_(other.vocabulary_.redaction()) {}
+
   Progress progress_;
   std::pair<double, double> progress_part_{0, 1};
-  TraceBytes bytes_;
   ThreadPool pool_;
-  Damage damage_;
-  ChunkIndex index_;
-  std::vector<ChunkOutline> outlines_;  // made when they are first needed
+  std::shared_ptr<Shared> shared_ = std::make_shared<Shared>();
   Vocabulary vocabulary_;
   UnpairedScopes unpaired_;
-  mutable std::once_flag wall_clocks_read_;
-  mutable std::vector<WallClock> wall_clocks_;  // by recording
 };
+
+// The damage of the files that hold a recording.
+std::vector<std::string> damage_of(const Recording& recording);
+
+// The time from which outputs count: the start of the recording's own file.
+inline Nanos origin_of(const Trace& trace, const Recording& recording) {
+  return trace.has_several_files() ? start_of(recording) : trace.span().from;
+}
+
+// The path of the file that holds this time of a recording.
+const std::string& file_at(const Trace& trace, const Recording& recording, Nanos time);
 
 // Nanoseconds since 1970 at a time of the trace, and the reverse. See WallClock.
 inline Nanos wall_time_of(const Trace& trace, const Recording& recording, Nanos time) {

@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <string>
 
+#include "formats/read/vector_sink.hpp"
 #include "formats/write/recovery.hpp"
 
 namespace tacho {
@@ -35,25 +36,11 @@ void refuse_if_compressed(Bytes start) {
   }
 }
 
-class VectorSink final : public ByteSink {
- public:
-  explicit VectorSink(std::vector<std::uint8_t>& bytes) : bytes_(bytes) {}
-
-  bool append(Bytes bytes) override {
-    bytes_.insert(bytes_.end(), bytes.begin(), bytes.end());
-    return true;
-  }
-  void rewind(std::uint64_t size) override { bytes_.resize(size); }
-  [[nodiscard]] std::uint64_t size() const override { return bytes_.size(); }
-
- private:
-  std::vector<std::uint8_t>& bytes_;
-};
-
 }  // namespace
 
 TraceBytes::TraceBytes(const std::filesystem::path& path)
-    : file_(File::open(reinterpret_cast<const char*>(path.u8string().c_str()), File::Access::read)) {
+    : path_(reinterpret_cast<const char*>(path.u8string().c_str())),
+      file_(File::open(path_.c_str(), File::Access::read)) {
   // The lock before the size: what a process wrote before it let go is all there.
   running_ = file_ && file_.locked_by_another(File::Lock::owner);
   const std::optional<FileStatus> status = file_ ? file_.status() : std::nullopt;
@@ -61,6 +48,7 @@ TraceBytes::TraceBytes(const std::filesystem::path& path)
   if (status->kind == FileStatus::Kind::directory) throw UnreadableTrace("it is a directory, not a trace");
   if (status->kind == FileStatus::Kind::other) throw UnreadableTrace("it is a device, not a trace");
   if (status->size == 0) throw UnreadableTrace("it is empty, not a Tacho trace");
+  status_ = *status;
   from_file_ = file_size_ = status->size;
   check_version();
 
@@ -120,6 +108,11 @@ void TraceBytes::add_buffer(std::uint32_t owner) {
   }
 }
 
+File TraceBytes::reopen() const {
+  File file = File::open(path_.c_str(), File::Access::read);
+  return file && file.status().value_or(FileStatus{}).same_file(status_) ? std::move(file) : File();
+}
+
 Bytes TraceBytes::read(std::uint64_t offset, std::size_t size, std::vector<std::uint8_t>& room) const {
   if (offset >= this->size()) return {};
   size = std::min(size, this->size() - offset);
@@ -127,7 +120,8 @@ Bytes TraceBytes::read(std::uint64_t offset, std::size_t size, std::vector<std::
 
   if (room.size() < size) room.resize(size);
   const std::size_t in_file = std::min(size, from_file_ - offset);
-  const std::size_t got = file_.read_at(offset, std::span(room).first(in_file));
+  const std::span into = std::span(room).first(in_file);
+  const std::size_t got = file_ ? file_.read_at(offset, into) : reopen().read_at(offset, into);
   if (got < in_file) return Bytes(room).first(got);
   std::copy_n(from_buffer_.data(), size - in_file, room.data() + in_file);
   return Bytes(room).first(size);

@@ -1,4 +1,5 @@
-// One pass over a trace, as a stream of events in which time never falls and each thread's scopes nest.
+// One pass over a trace, as a stream of events for each group of recordings. In a group, time never falls and each
+// thread's scopes nest.
 //
 // Chunks are decoded in parallel, but the events do not depend on the number of threads. Memory follows the number of
 // names and of live threads, not the length of the trace.
@@ -17,8 +18,23 @@ class TraceReader {
 
   [[nodiscard]] const Trace& trace() const { return trace_; }
 
-  // The next event, valid until the next call; null at the end. Damage never throws.
+  // The group's next event, valid until the next call; null at the group's end. Damage never throws.
   const Event* next() { return maker_.next(); }
+
+  // Goes on to the next group, if there is one. All threads of the one before are gone, and their slots are used again.
+  bool next_group() { return maker_.next_group(); }
+  const Event* next_of_any_group() {
+    const Event* event = next();
+    while (event == nullptr && next_group()) event = next();
+    return event;
+  }
+  [[nodiscard]] std::size_t group() const { return maker_.group(); }
+
+  // Where the last event is stored, or was if it is a restored begin. After next_run(), that is the run's last end.
+  [[nodiscard]] EventPosition place_of_last() const { return maker_.place_of_last(); }
+
+  // Adds a chunk of a recording that is still being made. Use next_before() then, since next() would end the pass.
+  void add_chunk(PlannedChunk chunk) { maker_.add_chunk(std::move(chunk)); }
 
   // Passes the plain scopes that directly follow the last event on its thread and end before `until`, which next() then
   // does not give. A run may reach past other threads' events, but never past one that concerns its own thread, such as
@@ -27,6 +43,9 @@ class TraceReader {
 
   // A quick test of whether next_run() may have anything to give.
   [[nodiscard]] bool at_plain_scope() const { return maker_.at_plain_scope(); }
+
+  // After that test has passed: what ScopeRun::may_recurse would be.
+  [[nodiscard]] bool may_recurse() const { return maker_.may_recurse(); }
 
   // The scopes of parked fibers that the last call of next() has given up, because they may have ended unseen or the
   // trace has. Their slots may be taken again from that call's event on.

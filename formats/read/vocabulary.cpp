@@ -124,7 +124,21 @@ const Site& Vocabulary::add_site(std::string_view entry) {
                                         .number = static_cast<std::uint32_t>(sites_.size())});
   for (const FieldDescription& field : parsed->fields)
     site.fields.push_back({std::string(field.name), field.type, field_named(field.name)});
+  if (redaction_) redact(site, parsed);
   return site;
+}
+
+void Vocabulary::redact(Site& site, const ParsedSite& parsed) {
+  const auto types_at = static_cast<std::size_t>(parsed.field_types().data() - as_bytes(site.entry).data());
+  std::string& entry = redacted_entries_.emplace_back(site.entry);
+  for (std::size_t position = 0; SiteField & field : site.fields) {
+    field.is_withheld =
+        storage_of(field.type) != FieldStorage::pairs && redaction_->hides(site, position, field.name, field.type);
+    if (field.is_withheld) entry[types_at + position] = static_cast<char>(FieldType::string);
+    ++position;
+  }
+  site.entry = entry;
+  site.redaction = redaction_.get();
 }
 
 const Site* Vocabulary::made_site(EventType type, std::string_view type_name, std::string_view name) {

@@ -8,6 +8,7 @@
 #include "formats/read/event.hpp"
 #include "formats/read/interner.hpp"
 #include "formats/read/name_table.hpp"
+#include "formats/read/redaction.hpp"
 #include "formats/site.hpp"
 
 namespace tacho {
@@ -23,6 +24,10 @@ SiteKind kind_of(const ParsedSite& site);
 
 class Vocabulary {
  public:
+  // The redaction may be null.
+  explicit Vocabulary(std::shared_ptr<const Redaction> redaction = {}) : redaction_(std::move(redaction)) {}
+
+  [[nodiscard]] const std::shared_ptr<const Redaction>& redaction() const { return redaction_; }
   [[nodiscard]] NameTable& names() { return names_; }
   [[nodiscard]] const NameTable& names() const { return names_; }
 
@@ -35,7 +40,10 @@ class Vocabulary {
 
  private:
   const Site& add_site(std::string_view entry);
+  void redact(Site& site, const ParsedSite& parsed);
 
+  std::shared_ptr<const Redaction> redaction_;
+  std::deque<std::string> redacted_entries_;
   NameTable names_;
   Interner entries_;
   std::vector<std::pair<const Site*, NameId>> by_entry_;

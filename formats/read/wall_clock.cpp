@@ -14,26 +14,24 @@ namespace {
 constexpr Nanos kSlewDivisor = 1000;
 constexpr Nanos kPairingError = 10 * kMicrosecond;
 
-// Limiting all times to this (the year 2116) keeps their sums and differences from overflowing.
-constexpr Nanos kLimit = (Nanos{1} << 62) - 1;
-Nanos limited(Nanos time) { return std::clamp(time, -kLimit, kLimit); }
+constexpr Nanos kLimit = WallClock::Line::kLimit;
 
 }  // namespace
 
 WallClock::WallClock(std::vector<Anchor> anchors) : anchors_(std::move(anchors)) {
   for (Anchor& anchor : anchors_)
-    anchor = {anchor.tick, limited(anchor.time), std::clamp<Nanos>(anchor.wall, 0, kLimit)};
+    anchor = {anchor.tick, Line::limited(anchor.time), std::clamp<Nanos>(anchor.wall, 0, kLimit)};
 }
 
-Nanos WallClock::wall_time_of(Nanos time) const {
+WallClock::Line WallClock::line_at(Nanos time) const {
   const auto later = std::ranges::upper_bound(anchors_, time, {}, &Anchor::time);
-  const Anchor& earlier = later == anchors_.begin() ? *later : later[-1];
-  const Nanos elapsed = limited(limited(time) - earlier.time);
-  if (later == anchors_.begin() || later == anchors_.end()) return earlier.wall + elapsed;
+  if (later == anchors_.begin()) return {{.to = later->time}, *later};
+  const Anchor& earlier = later[-1];
+  if (later == anchors_.end()) return {{.from = earlier.time}, earlier};
   const Nanos length = later->time - earlier.time;
   const Nanos drift = later->wall - earlier.wall - length;
-  if (std::abs(drift) > std::min(length, length / kSlewDivisor + kPairingError)) return earlier.wall + elapsed;
-  return earlier.wall + elapsed + std::llround(static_cast<long double>(drift) * elapsed / length);
+  const bool was_set = std::abs(drift) > std::min(length, length / kSlewDivisor + kPairingError);
+  return {{earlier.time, later->time}, earlier, was_set ? 0 : static_cast<double>(drift) / static_cast<double>(length)};
 }
 
 Nanos WallClock::trace_time_of(Nanos wall_time) const {
@@ -56,22 +54,22 @@ Nanos WallClock::trace_time_of(Nanos wall_time) const {
     return low;
   }
   const Anchor& nearest = wall_time >= anchors_.back().wall ? anchors_.back() : anchors_.front();
-  return jumped_over.value_or(limited(nearest.time + (wall_time - nearest.wall)));
+  return jumped_over.value_or(Line::limited(nearest.time + (wall_time - nearest.wall)));
 }
 
-std::vector<WallClock> read_wall_clocks(const TraceBytes& bytes, const ChunkIndex& index) {
-  std::vector<std::map<Nanos, Anchor>> anchors(index.recordings.size());
+std::vector<WallClock> read_wall_clocks(const ChunkIndex& index, const RecordingGroup& group) {
+  std::vector<std::map<Nanos, Anchor>> anchors(group.after_recordings - group.first_recording);
   for (std::size_t number = 0; number < anchors.size(); ++number) {
-    const Recording& recording = index.recordings[number];
+    const Recording& recording = index.recordings[group.first_recording + number];
     if (recording.described) anchors[number][recording.start] = {{}, recording.start, recording.start_wall};
   }
   std::vector<std::uint8_t> room;
   ChunkDirectory directory;
-  for (const ChunkPlace& place : index.chunks) {
-    if (!directory.read_only_anchors(bytes.read(place.offset + ChunkHeader::kSize, place.header.payload_size, room)))
-      continue;
+  for (const ChunkPlace& place : std::span(index.chunks).first(group.after_chunks).subspan(group.first_chunk)) {
+    if (!directory.read_only_anchors(place.payload(room))) continue;
     // Chunks repeat anchors, and a chunk may also reach back before the one ahead of it.
-    for (const Anchor& anchor : directory.anchors) anchors[place.recording].try_emplace(anchor.time, anchor);
+    for (const Anchor& anchor : directory.anchors)
+      anchors[place.recording - group.first_recording].try_emplace(anchor.time, anchor);
   }
   std::vector<WallClock> clocks;
   clocks.reserve(anchors.size());

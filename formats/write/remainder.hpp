@@ -44,6 +44,9 @@ class Remainder {
   // capture. Another capture may succeed.
   [[nodiscard]] bool was_overtaken() const { return overtaken_; }
 
+  // The end of the history at the capture. The chunks from there on are not committed, and will be made anew.
+  [[nodiscard]] History::End committed() const { return end_; }
+
   // The program's events that finish() would add.
   [[nodiscard]] std::uint64_t events_after(const FileProgress& file) const;
 

@@ -116,6 +116,7 @@ void full() {
   const tacho::Queue queue(device.info(4));
   queue.calibrate(device.tick_at(device.start), device.start, device.start);
   std::vector<Submitted> spans;
+  spans.reserve(7);
   for (int i = 0; i < 7; ++i) spans.push_back(submit(queue, device.start + i, device.start + i + 1));
   finish(queue, device, spans[0]);
   queue.discard(spans[1].slot);
@@ -131,6 +132,7 @@ void threads() {
   queue.calibrate(device.tick_at(device.start), device.start, device.start);
   std::atomic<int> working = 4;
   std::vector<std::jthread> submitters;
+  submitters.reserve(4);
   for (int thread = 0; thread < 4; ++thread) {
     submitters.emplace_back([&] {
       for (int i = 0; i < 2000; ++i) {

@@ -65,7 +65,7 @@ void write_row(JsonWriter& json, const SubjectNames& names, const Checked& row) 
 class CheckCommand : public Command {
  public:
   std::vector<Option> options() override {
-    return gate_.with_options({trace_option(path_),
+    return gate_.with_options({traces_option(paths_),
                                {"-b,--budget", &lists_, "Such as main:p99=16.6ms; repeat it, or give a list", "BUDGET"},
                                {"--budgets,--budget-file", &files_, "A file with a budget a line", "PATH"}});
   }
@@ -78,8 +78,8 @@ class CheckCommand : public Command {
     if (budgets.empty())
       throw std::runtime_error("there is no budget to check; give one such as --budget main:p99=16.6ms");
 
-    Input input(path_);
-    BudgetCheck check(input.trace(), path_, budgets, options);
+    Input input(paths_);
+    BudgetCheck check(input.trace(), input.name(), budgets, options);
     note_losses(input, check.run());
     input.hide_progress();
     const SubjectNames& names = check.run().names();
@@ -89,7 +89,7 @@ class CheckCommand : public Command {
     GateResult result;
     result.passed = kept == matches.size();
     result.summary = fmt::format("{} of {} kept", show_count(kept), show_count(matches.size(), "budget"));
-    result.method = fmt::format("Budgets of {}.", path_);
+    result.method = fmt::format("Budgets of {}.", input.name());
     result.headings = {"Name", "Kind", "Statistic", "Count", "Value", "Budget", "To spare", "Result"};
     result.rows = gate_.shown_of(matches.size());
     if (result.rows < matches.size()) result.notes.push_back(more_rows(matches.size() - result.rows));
@@ -105,13 +105,13 @@ class CheckCommand : public Command {
     result.write_row = [&](JsonWriter& json, std::size_t row) {
       write_row(json, names, check.details_of(matches[row]));
     };
-    result.write_members = [&](JsonWriter& json) { json.member("file", path_); };
+    result.write_members = [&](JsonWriter& json) { json.member("file", input.name()); };
     return gate_.conclude("check", std::move(result), {&check.run(), 1});
   }
 
  private:
   Gate gate_;
-  std::string path_;
+  std::vector<std::string> paths_;
   std::vector<std::string> lists_;
   std::vector<std::string> files_;
 };

@@ -7,6 +7,7 @@
 #include "tools/output/output.hpp"
 #include "tools/output/trace_output.hpp"
 #include "tools/range_options.hpp"
+#include "tools/redact_option.hpp"
 
 namespace tacho {
 namespace {
@@ -15,22 +16,25 @@ class Cut : public Command {
  public:
   std::vector<Option> options() override {
     return {trace_option(path_), range_.from_option("Keep the events from this time on (default: the start)"),
-            range_.to_option("Keep the events before this time (default: the end)"), output_option(output_)};
+            range_.to_option("Keep the events before this time (default: the end)"), redact_.option(),
+            output_option(output_)};
   }
 
   int run() override {
     TraceOutput output(output_);
-    Input input(path_);
-    const std::vector<std::string> notes = cut_trace(input.trace(), path_, range_.within(input.trace()), output.path());
+    Input input(path_, {.redaction = redact_.redaction()});
+    const std::vector<std::string> notes = cut_trace(input.trace(), range_.within(input.trace()), output.path());
     input.hide_progress();
     output.deliver(output.path());
     for (const std::string& note : notes) tell(note);
+    redact_.tell_unused_keys();
     return input.finish();
   }
 
  private:
   std::string path_;
   RangeOptions range_;
+  RedactOption redact_;
   std::string output_;
 };
 
@@ -42,7 +46,7 @@ const CommandEntry kCutCommand = {
     "`ts` of the JSON outputs. What is open at the start of the range is kept with its true begin.\n\n"
     "Examples:\n"
     "  tacho cut game.tacho --from 61s --to 63s -o hitch.tacho\n"
-    "  tacho cut server.tacho --from=-5s -o last.tacho",
+    "  tacho cut server.tacho --from=-5s --redact token,user -o last.tacho",
     make_command<Cut>};
 
 }  // namespace tacho

@@ -1,10 +1,11 @@
 // tacho explain: why the slowest frames, spans or scopes were slow.
 #include "tools/text/explain.hpp"
 
+#include <charconv>
+#include <filesystem>
 #include <stdexcept>
 
-#include <charconv>
-
+#include "analysis/edit/open_traces.hpp"
 #include "analysis/wording/text.hpp"
 #include "platform/text.hpp"
 #include "tools/command.hpp"
@@ -47,12 +48,22 @@ Id parse_id(std::string_view typed) {
   return {std::stoull(text.substr(kWordDigits), nullptr, 16), std::stoull(text.substr(0, kWordDigits), nullptr, 16)};
 }
 
+// A scope may well have the name of a program or a folder, such as "server" or "physics". A bare word is therefore a
+// folder of traces only after another folder.
+bool names_traces(const std::string& last, const std::string& before) {
+  std::error_code absent;
+  if (!std::filesystem::is_directory(last, absent)) return looks_like_trace(last);
+  return last.find_first_of(kSeparators) != std::string::npos || std::filesystem::is_directory(before, absent);
+}
+
 class ExplainCommand : public Command {
  public:
   std::vector<Option> options() override {
     return {
-        trace_option(path_),
-        {"NAME", &options_.name, "A frame series, scope or span, in which * is any text"},
+        {"FILE", &paths_,
+         "One or more traces or folders, and then perhaps a NAME: a frame series, scope or span, in which * is any "
+         "text",
+         "[NAME]", true},
         json_option(json_),
         optional_output_option(output_),
         symbols_option(),
@@ -75,12 +86,16 @@ class ExplainCommand : public Command {
     if (percentile_) options_.percentile = parse_percentile(*percentile_);
     if (id_) options_.id = parse_id(*id_);
     if (id_ && percentile_) throw std::runtime_error("choose either --id or --percentile");
-    Input input(path_);
+    if (paths_.size() > 1 && !names_traces(paths_.back(), paths_[paths_.size() - 2])) {
+      options_.name = paths_.back();
+      paths_.pop_back();
+    }
+    Input input(paths_);
     options_.range = range_.within(input.trace());
     const SummaryAndExplanations result = explain(input.trace(), options_);
     input.hide_progress();
 
-    Output out(output_, path_);
+    Output out(output_, paths_.front());
     if (json_) {
       JsonWriter json(out);
       json.object([&] {
@@ -98,7 +113,7 @@ class ExplainCommand : public Command {
   }
 
  private:
-  std::string path_;
+  std::vector<std::string> paths_;
   bool json_ = false;
   std::string output_ = "-";
   RangeOptions range_;
@@ -118,6 +133,7 @@ const CommandEntry kExplainCommand = {"explain", "Say why the slowest frames, re
                                       "  tacho explain game.tacho\n"
                                       "  tacho explain game.tacho main --where state=play --top 10\n"
                                       "  tacho explain server.tacho request --percentile 99\n"
+                                      "  tacho explain traces/ --where build=1.4\n"
                                       "  tacho explain server.tacho --id 4bf92f3577b34da6a3ce929d0e0e4736",
                                       make_command<ExplainCommand>};
 

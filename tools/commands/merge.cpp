@@ -5,7 +5,6 @@
 #include "tools/command.hpp"
 #include "tools/input.hpp"
 #include "tools/output/output.hpp"
-#include "tools/output/progress_bar.hpp"
 #include "tools/output/trace_output.hpp"
 
 namespace tacho {
@@ -14,21 +13,25 @@ namespace {
 class Merge : public Command {
  public:
   std::vector<Option> options() override {
-    return {{"FILE", &paths_, "The traces", "", true},
+    return {traces_option(paths_),
             output_option(output_),
             {"--force", &force_, "Also merge traces of different machines or boots, whose times cannot be compared"}};
   }
 
   int run() override {
     TraceOutput output(output_);
-    ProgressBar progress;
-    const auto open = [](const std::string& path) { return open_trace(path); };
-    const Merged merged = merge_traces(paths_, open, output.path(), force_, [&](double done) { progress.show(done); });
-    progress.hide();
-    for (const std::string& remark : merged.remarks) tell(remark);
+    Input input(paths_, {.grouping = Grouping::one_group});
+    for (const std::shared_ptr<OpenedFile>& file : input.trace().index().files) {
+      if (!file->bytes) throw std::runtime_error(file->path + ": " + file->damage.sentences().front());
+    }
+    const std::string problem = clock_problem(input.trace());
+    if (!problem.empty() && !force_) throw std::runtime_error(problem + "; --force merges them all the same");
+    const std::vector<std::string> remarks = merge_traces(input.trace(), output.path());
+    input.hide_progress();
+    if (!problem.empty()) tell(problem);
+    for (const std::string& remark : remarks) tell(remark);
     output.deliver(output.path());
-    for (const std::string& damage : merged.damage) tell(damage);
-    return merged.damage.empty() ? kExitDone : kExitDamaged;
+    return input.finish();
   }
 
  private:

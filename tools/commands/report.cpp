@@ -22,7 +22,7 @@ class ReportCommand : public Command {
  public:
   std::vector<Option> options() override {
     return {
-        trace_option(path_),
+        traces_option(paths_),
         json_option(json_),
         optional_output_option(output_),
         {"--html", &html_, "Write one page, with plots, that works offline", "OUT"},
@@ -49,10 +49,10 @@ class ReportCommand : public Command {
       throw std::runtime_error("--html goes with neither --json nor --by-thread");
     if (html_ && output_ != "-") throw std::runtime_error("--html names its own output, so it does not go with -o");
     if (html_) check_html_report();
-    options_.plots = html_.has_value();
     options_.selection = selection_.selection();
     if (const std::optional<std::string> argument = argument_to_sort_by(sort_)) options_.measures.names = {*argument};
-    Input input(path_);
+    Input input(paths_);
+    options_.plots = html_ && input.trace().groups().size() == 1;
     if (thread_) {
       options_.threads = find_threads(input.trace(), *thread_);
       if (options_.threads->empty()) {
@@ -67,8 +67,8 @@ class ReportCommand : public Command {
     if (top_ == kUnset) top_ = json_ ? 0 : html_ ? kDefaultPageRows : kDefaultRows;
     const Ordering ordering(input.trace(), report, sort_);
     const ReportView view{input, report, options_, ordering, top_ == 0 ? SIZE_MAX : top_, selection_.description()};
-    Output out(html_.value_or(output_), path_);
-    html_ ? write_report_html(out, view, {path_, thread_, slowest})
+    Output out(html_.value_or(output_), paths_.front());
+    html_ ? write_report_html(out, view, {input.name(), thread_, slowest})
           : (json_ ? write_report_json : print_report)(out, view);
     out.finish();
     if (html_) input.tell_caveats();
@@ -76,7 +76,7 @@ class ReportCommand : public Command {
   }
 
  private:
-  std::string path_;
+  std::vector<std::string> paths_;
   bool json_ = false;
   std::string output_ = "-";
   std::optional<std::string> html_;
@@ -97,6 +97,7 @@ const CommandEntry kReportCommand = {
     "Examples:\n"
     "  tacho report game.tacho --sort p99\n"
     "  tacho report server.tacho --by route --where 'status>=500'\n"
+    "  tacho report traces/ --by build\n"
     "  tacho report game.tacho --html report.html\n"
     "  tacho report game.tacho --tree --thread render --from 2s --to 2.5s",
     make_command<ReportCommand>};

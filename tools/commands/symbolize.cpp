@@ -17,7 +17,7 @@ class Symbolize : public Command {
   int run() override {
     TraceOutput output(output_);
     Input input(path_);
-    const std::vector<std::string> problems = symbolize_trace(input.trace(), path_, output.path());
+    const std::vector<std::string> problems = symbolize_trace(input.trace(), output.path());
     input.hide_progress();
     for (const std::string& problem : problems) tell(problem);
     output.deliver(output.path());

@@ -67,20 +67,19 @@ class View : public Command {
 
   // Returns the exit status.
   int export_within(std::uint64_t most, Output& out, Offer& offer) const {
-    Excerpt excerpt(path_, range_);
-    Input input(excerpt.path());
-    excerpt.release();
+    Excerpt excerpt({path_}, range_, {.grouping = Grouping::one_group});
+    Input& input = excerpt.input();
 
     const TimeRange shown = input.trace().span();
     if (most > 0) {
       const ExportSize size(input.trace());
-      if (size.bytes() > most) refuse(input, size, most, range_.given() ? excerpt.source_start() : shown.from);
+      if (size.bytes() > most) refuse(input, size, most, excerpt.source().span().from);
     }
     // A scope that was open at the range's start keeps its true begin, and the UI would zoom out to show that.
     if (range_.given()) offer.ui_arguments = fmt::format("&visStart={}&visEnd={}", shown.from, shown.to);
     export_perfetto(input.trace(), out);
     input.tell_caveats();
-    return excerpt.finish(input);
+    return excerpt.finish();
   }
 
   [[noreturn]] void refuse(Input& input, const ExportSize& size, std::uint64_t most, Nanos start) const {

@@ -14,5 +14,9 @@ void export_chrome(Trace& trace, Output& out);
 void export_csv(Trace& trace, Output& out);
 void export_folded(Trace& trace, Output& out);
 void export_folded_scopes(Trace& trace, Output& out);
+void export_pprof(Trace& trace, Output& out);
+
+// Only the requests that took longer than `least`; all if that is negative.
+void export_otlp(Trace& trace, Output& out, Nanos least);
 
 }  // namespace tacho

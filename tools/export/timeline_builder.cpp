@@ -104,7 +104,7 @@ class TimelineBuilder {
   }
 
   void finish() {
-    for (const Stall& stall : stalls_.ongoing())
+    for (const Stall& stall : stalls_.finish())
       show_stall(*std::ranges::find(reader_.trace().recordings(), stall.recording, &Recording::id), stall);
     threads_.each([&](const Thread& thread, Track& track) { end_thread(thread, track, end_of(*thread.recording)); });
     for (const Recording& recording : reader_.trace().recordings()) {

@@ -64,6 +64,14 @@ class ExplanationWriter {
     json_.member("wall_time_ns", wall_time_of(trace_, recording, time));
   }
 
+  void write_origin(const Occurrence& occurrence) {
+    const Recording& recording = *occurrence.thread.recording;
+    if (!trace_.has_several_files()) return;
+    json_.member("file", file_at(trace_, recording, occurrence.begin));
+    json_.member("recording", id_text(recording));
+    json_.member("host", recording.host);
+  }
+
   void write_args(std::span<const Argument> arguments) {
     json_.object("args", [&] { write_arguments(json_, arguments); });
   }
@@ -196,6 +204,7 @@ class ExplanationWriter {
     if (all_.options.ignores_preemption) json_.member("ignored_ns", subject.ignored);
     json_.member("hitch", slow.is_hitch && !all_.options.percentile);
     json_.member("open", subject.open);
+    write_origin(subject);
     json_.member("pid", subject.thread.recording->pid);
     json_.member("tid", last != nullptr ? last->tid : subject.thread.tid);
     if (subject.is_async()) json_.member("id", hex(subject.id));
@@ -210,6 +219,7 @@ class ExplanationWriter {
   void write_phase(const ExplainedPhase& phase) {
     write_name("name", phase.phase.typical->name);
     write_time(*phase.phase.typical->thread.recording, phase.phase.range.from);
+    write_origin(*phase.phase.typical);
     json_.member("end_ts", phase.phase.range.to);
     json_.member("count", phase.phase.count);
     json_.member("duration_ns", phase.phase.typical->duration);
@@ -231,8 +241,7 @@ class ExplanationWriter {
     json_.member("sampled", !all_.has_all_hitches);
     write_list("roots", all_.roots, [&](const CommonRoot& root) {
       const Cause& cause = root.worst->causes.front();
-      write_name("scope",
-                 cause.other_root ? cause.other_root->scope : cause.activity.scope.value_or(root.worst->subject->name));
+      write_name("scope", cause.root_scope(root.worst->subject->name));
       json_.member("kind", name_in(kTimeKindNames, cause.root().kind));
       json_.member("code", cause.root_code.empty() ? std::nullopt : std::optional(cause.root_code));
       json_.member(

@@ -26,7 +26,16 @@ std::string show_occurrences(const Explanations& all, std::uint64_t count, const
   return is_one_name ? counted + " " + quoted_name(all, one.name) : counted;
 }
 
-std::string show_moment(const Explanations& all, Nanos time) { return show_time(time - all.trace->span().from); }
+std::string show_moment(const Explanations& all, const Occurrence& of, Nanos time) {
+  return show_time(time - origin_of(*all.trace, *of.thread.recording));
+}
+
+// Nothing unless there are several files.
+std::string show_file(const Explanations& all, const Occurrence& of) {
+  const Recording& recording = *of.thread.recording;
+  if (!all.trace->has_several_files()) return "";
+  return fmt::format(" in {} on {}", printable(file_at(*all.trace, recording, of.begin)), label(recording.host));
+}
 
 void print_explanation(Output& out, const Explanations& all, const std::string& title, const Explanation& slow) {
   out.print("\n{}\n", title);
@@ -66,7 +75,7 @@ std::string count_hitches(const Explanations& all) {
 std::vector<std::string> overview_sentences(const Explanations& all) {
   std::vector<std::string> lines;
   for (const Recording& recording : all.trace->recordings()) {
-    if (const std::string_view trigger = trigger_of(recording); !trigger.empty())
+    if (const std::string_view trigger = trigger_of(recording); !trigger.empty() && all.trace->groups().size() == 1)
       lines.push_back(fmt::format("This snapshot was triggered by: {}.", label(trigger)));
   }
   if (all.examined.empty() || all.options.percentile || all.options.id) return lines;
@@ -92,7 +101,7 @@ std::string headline(const Explanations& all, const Explanation& slow) {
   if (const std::string arguments = show_arguments(slow.details->arguments.view()); !arguments.empty())
     text += fmt::format(" ({})", arguments);
   text += fmt::format(
-      " at {} ({}) {} {}", show_moment(all, subject.begin),
+      "{} at {} ({}) {} {}", show_file(all, subject), show_moment(all, subject, subject.begin),
       show_date(wall_time_of(*all.trace, *subject.thread.recording, subject.begin), DatePrecision::nanoseconds),
       subject.open ? "had not ended after" : "took", show_duration(subject.duration));
   if (subject.idle > subject.duration / 100) text += fmt::format(", of which {} was idle", show_duration(subject.idle));
@@ -104,10 +113,11 @@ std::string headline(const Explanations& all, const Explanation& slow) {
 
 std::string headline(const Explanations& all, const ExplainedPhase& phase) {
   const Occurrence& typical = *phase.phase.typical;
-  return fmt::format("A slow phase from {} to {}: {}{} took {} each, where others take {}. What changed:",
-                     show_moment(all, phase.phase.range.from), show_moment(all, phase.phase.range.to),
-                     all.has_all_hitches ? "" : "about ", show_occurrences(all, phase.phase.count, typical, true),
-                     show_duration(typical.duration - typical.ignored), show_duration(phase.change.typical));
+  return fmt::format(
+      "A slow phase{} from {} to {}: {}{} took {} each, where others take {}. What changed:", show_file(all, typical),
+      show_moment(all, typical, phase.phase.range.from), show_moment(all, typical, phase.phase.range.to),
+      all.has_all_hitches ? "" : "about ", show_occurrences(all, phase.phase.count, typical, true),
+      show_duration(typical.duration - typical.ignored), show_duration(phase.change.typical));
 }
 
 std::string headline(const Explanations& all, const Tail& tail) {

@@ -26,8 +26,14 @@ class ReportWriter {
     const Trace& trace = view_.input.trace();
     json_.object([&] {
       json_.member("start_ts", trace.span().from);
-      json_.member("start_wall_time", wall_time(trace.span().from));
-      json_.member("duration_ns", trace.span().to - trace.span().from);
+      json_.member("start_wall_time",
+                   wall_time(trace.groups().size() > 1 ? &trace.recordings().front() : recording_at(trace.span().from),
+                             trace.span().from));
+      Nanos duration = 0;
+      for (const RecordingGroup& group : trace.groups())
+        duration = OffCpu::add_capped(duration, group.span.to - group.span.from);
+      json_.member("duration_ns", duration);
+      if (trace.has_several_files()) json_.member("recordings", trace.recordings().size());
       view_.input.write_caveats(json_);
       if (!view_.options.selection.empty()) json_.values("selection_notes", view_.notes_on_selection());
       write_scopes("scopes", report_.scopes, false);
@@ -77,14 +83,21 @@ class ReportWriter {
     });
   }
 
-  // By the clock of the recording that was running at that time, or else by the first one's.
-  [[nodiscard]] std::optional<std::string> wall_time(Nanos time) const {
+  // The recording that was running at that time, or else the first. Null if the time may be that of several machines.
+  [[nodiscard]] const Recording* recording_at(Nanos time) const {
     const Trace& trace = view_.input.trace();
-    const auto running = std::ranges::find_if(
-        trace.recordings(), [time](const Recording& each) { return start_of(each) <= time && time <= end_of(each); });
-    const Recording& recording = running != trace.recordings().end() ? *running : trace.recordings().front();
-    if (!recording.described && !recording.first_event) return std::nullopt;
-    return show_date(wall_time_of(trace, recording, time), DatePrecision::nanoseconds);
+    const Recording* found = nullptr;
+    for (const Recording& each : trace.recordings()) {
+      if (time < start_of(each) || time > end_of(each)) continue;
+      if (found != nullptr && found->group != each.group && found->boot != each.boot) return nullptr;
+      if (found == nullptr) found = &each;
+    }
+    return found == nullptr && trace.groups().size() == 1 ? &trace.recordings().front() : found;
+  }
+
+  [[nodiscard]] std::optional<std::string> wall_time(const Recording* recording, Nanos time) const {
+    if (recording == nullptr || (!recording->described && !recording->first_event)) return std::nullopt;
+    return show_date(wall_time_of(view_.input.trace(), *recording, time), DatePrecision::nanoseconds);
   }
 
   void write_argument_figures(NameId row) {
@@ -118,7 +131,8 @@ class ReportWriter {
     json_.member("p999_ns", stats.percentile(99.9));
     json_.member("max_ns", stats.percentile(100));
     json_.member("max_ts", stats.count() > 0 ? std::optional(stats.longest_begin) : std::nullopt);
-    json_.member("max_wall_time", stats.count() > 0 ? wall_time(stats.longest_begin) : std::nullopt);
+    json_.member("max_wall_time",
+                 stats.count() > 0 ? wall_time(recording_at(stats.longest_begin), stats.longest_begin) : std::nullopt);
     json_.member("idle_ns", stats.details().off.idle);
     write_parts(parts_of(stats.total, stats.details().off, report_.known));
     json_.member("suspended_ns", stats.details().off.suspended);

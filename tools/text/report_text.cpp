@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "analysis/gates/numbers.hpp"
 #include "analysis/wording/text.hpp"
@@ -61,10 +62,33 @@ class ReportPrinter {
     return thread.folded == 0 && trace_.recordings().size() > 1;
   }
 
-  void print_heading() {
+  void print_fleet() {
+    std::set<std::string_view> hosts;
+    std::map<EndingKind, std::uint64_t> endings;
+    Nanos total = 0;
     for (const Recording& recording : trace_.recordings()) {
-      out_.print("{}, {}, ending: {}\n", label(process_label(recording)),
-                 show_duration(end_of(recording) - start_of(recording)), std::string(name_of(recording.ending)));
+      hosts.insert(recording.host);
+      ++endings[recording.ending];
+      total = OffCpu::add_capped(total, end_of(recording) - start_of(recording));
+    }
+    out_.print("{} on {}, {} in all, endings:", show_count(trace_.recordings().size(), "recording"),
+               show_count(hosts.size(), "host"), show_duration(total));
+    for (const auto& [ending, count] : endings)
+      out_.print("{} {} {}", ending == endings.begin()->first ? "" : ",", show_count(count), name_of(ending));
+    out_.write('\n');
+  }
+
+  void print_heading() {
+    constexpr std::size_t kMostListedRecordings = 8;
+    if (trace_.has_several_files() && trace_.recordings().size() > kMostListedRecordings) {
+      print_fleet();
+    } else {
+      for (const Recording& recording : trace_.recordings()) {
+        out_.print(
+            "{}, {}, ending: {}\n",
+            trace_.has_several_files() ? printable(process_label(trace_, recording)) : label(process_label(recording)),
+            show_duration(end_of(recording) - start_of(recording)), std::string(name_of(recording.ending)));
+      }
     }
     if (!view_.selection.empty()) out_.print("{}\n", printable(view_.selection));
     if (report_.scopes.names().empty()) out_.write("\nNo scopes.\n");
@@ -196,7 +220,8 @@ class ReportPrinter {
     std::ranges::move(notes_on_tracks(view_), std::back_inserter(notes));
     notes.insert(notes.end(), counters_.notes().begin(), counters_.notes().end());
     if (restored_) notes.emplace_back("< includes inner scopes that are no longer in the trace.");
-    for (const std::string& damage : trace_.damage()) notes.push_back("The file is damaged: " + damage);
+    for (const std::string& damage : trace_.damage())
+      notes.push_back((trace_.has_several_files() ? "A" : "The") + (" file is damaged: " + damage));
     for (std::string& caveat : view_.input.caveats()) notes.push_back(std::move(caveat));
     notes.insert(notes.end(), report_.kernel.problems.begin(), report_.kernel.problems.end());
     if (!report_.known.any() && report_.scope_counters.counters().empty()) {

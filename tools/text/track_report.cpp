@@ -102,7 +102,7 @@ std::vector<std::string> notes_on_tracks(const ReportView& view) {
     unmarked += bounds.pacing_unmarked;
   }
   if (!view.report.tracks.bounds.empty())
-    notes.push_back(
+    notes.emplace_back(
         "What a frame was bound by is inferred from when its thread went on and when the tracks were busy.");
   if (blocked > 0) {
     notes.push_back(

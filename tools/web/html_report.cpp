@@ -93,10 +93,12 @@ class PageData {
     add_slowest(request.slowest, request.path);
     add_heading(request);
     add_caveats();
-    add_series("frames", report_.plots->frames, Series::kMostPoints);
-    add_series("scopes", report_.plots->spans, Series::kMostPoints);
-    add_series("pools", report_.plots->pools, kPointsOfASmallPlot);
-    add_counter_series();
+    if (report_.plots) {
+      add_series("frames", report_.plots->frames, Series::kMostPoints);
+      add_series("scopes", report_.plots->spans, Series::kMostPoints);
+      add_series("pools", report_.plots->pools, kPointsOfASmallPlot);
+      add_counter_series();
+    }
     add_histograms("frames", report_.frames);
     add_histograms("scopes", report_.scopes);
     shorten_tables();
@@ -106,9 +108,10 @@ class PageData {
 
  private:
   void add_heading(const PageRequest& request) {
-    data_["file"] = label(std::filesystem::path(request.path).filename().string());
+    data_["file"] =
+        label(trace_.has_several_files() ? request.path : std::filesystem::path(request.path).filename().string());
     if (request.thread) data_["thread"] = label(*request.thread);
-    const TimeRange range = view_.options.range;
+    const TimeRange range = view_.options.range[0];
     const Nanos end = trace_.span().to;
     // A ring may hold only the last seconds of a day-long run, so start the range at the first event that was kept.
     Nanos kept = std::clamp(range.to, start_, end);
@@ -126,9 +129,12 @@ class PageData {
     Json& slowest = data_["slowest"] = Json::array();
     for (std::size_t index = 0; index < all.shown; ++index) {
       const Explanation& slow = all.examined[index];
+      const Recording& recording = *slow.subject->thread.recording;
       const Nanos time = slow.subject->begin - start_;
+      const Nanos in_file = slow.subject->begin - origin_of(trace_, recording);
+      const std::string& file = trace_.has_several_files() ? file_at(trace_, recording, slow.subject->begin) : path;
       const Nanos duration = slow.subject->duration;
-      const TimeRange around{time - duration / 2, time + duration + duration / 2};
+      const TimeRange around{in_file - duration / 2, in_file + duration + duration / 2};
       slowest.push_back(
           {{"name", label(trace_.label(slow.subject->name))},
            {"frame", slow.subject->kind() == OccurrenceKind::frame},
@@ -138,7 +144,7 @@ class PageData {
            {"text", shortened({headline(all, slow)}).front()},
            {"causes", causes_of(all, slow)},
            {"levels", shortened(closing_sentences(all, slow))},
-           {"command", printable(view_command(std::filesystem::path(path).filename().string(), around))}});
+           {"command", printable(view_command(std::filesystem::path(file).filename().string(), around))}});
     }
     data_["unknowns"] = shortened(all.unknowns);
   }
@@ -146,6 +152,8 @@ class PageData {
   void add_caveats() {
     std::vector<std::string> notes = view_.input.caveats();
     notes.insert(notes.end(), report_.kernel.problems.begin(), report_.kernel.problems.end());
+    if (!report_.plots)
+      notes.emplace_back("The traces are of different times or machines, so nothing is plotted over time.");
     data_["notes"] = shortened(notes);
     data_["damage"] = shortened(trace_.damage());
     data_.erase("sources");

@@ -10,7 +10,8 @@ Explanations slowest_in(Trace& trace, const SummaryOptions& chosen, Summary& sum
   options.threads = chosen.threads;
 
   // The typical occurrence is judged from the whole trace, so one pass is enough only if the page shows all of it.
-  const bool shows_all = !chosen.threads && chosen.selection.empty() && chosen.range == TimeRange();
+  const bool shows_all =
+      !chosen.threads && chosen.selection.empty() && chosen.range.is_all() && trace.groups().size() == 1;
   SummaryAndExplanations result = explain(trace, options, shows_all ? chosen : SummaryOptions{.durations_only = true});
   summary = shows_all ? std::move(result.summary) : summarise(trace, chosen);
   Explanations& all = result.explanations;

@@ -50,7 +50,7 @@ ExportSize::ExportSize(Trace& trace) : trace_(trace), chunks_(trace.chunks().siz
     Scratch<ChunkDirectory> spare;
     ChunkDirectory& directory = *spare;
     const ChunkPlace& place = trace.chunks()[number];
-    if (!directory.read(trace.payload(place, *room))) return;
+    if (!directory.read(place.payload(*room))) return;
     const auto size_of = [&](Column column) { return static_cast<double>(directory.column(column).size()); };
     chunks_[number] = {{place.header.first, std::max(place.header.first, place.header.last) + 1},
                        kBytesPerEvent * place.header.events + kBytesPerValueByte * size_of(kValues) + size_of(kText)};

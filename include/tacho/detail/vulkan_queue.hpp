@@ -162,7 +162,7 @@ class VulkanQueue {
     unstarted_.clear();
     for (const uint32_t slot : pending) {
       Use& use = uses_[slot];
-      const VkCommandBuffer commands = use.commands;
+      VkCommandBuffer commands = use.commands;
       if (use.reset != Use::kNoReset || (!is_lost_ && has(running_, commands))) continue;
       if (!read_result(slot)) {
         note_abandoned(commands);
