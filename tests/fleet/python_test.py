@@ -265,7 +265,7 @@ def runs_the_recipes(folder: Path) -> None:
     """Each command of the page works, and prints the columns that the page shows."""
     need("duckdb", "pyarrow", "polars")
     record_fleet(folder)
-    blocks = re.findall(r"^```(\w*)\n(.*?)^```", (ROOT / "docs/fleet.md").read_text(), re.MULTILINE | re.DOTALL)
+    blocks = re.findall(r"^```(\w*)\n(.*?)^```", (ROOT / "docs/guides/fleet.md").read_text(), re.M | re.S)
     path = f"{Path(TACHO).parent}:{Path(sys.executable).parent}:{os.environ['PATH']}"
     printed = ""
     for (language, code), (next_language, shown) in zip(blocks, [*blocks[1:], ("sh", "")]):

@@ -41,12 +41,13 @@ class Snippet(NamedTuple):
     def errors(self, compiler: str, *flags: str) -> str:
         language = ["-xc", "-std=c11"] if self.is_c else ["-xc++", "-std=c++20" if self.awaits() else "-std=c++17"]
         done = subprocess.run([compiler, *language, "-fsyntax-only", "-Werror", f"-I{ROOT}", f"-I{ROOT}/include",
-                               *flags, "-"], input=self.source(), capture_output=True, text=True, check=False)
+                               f"-I{ROOT}/adapters/tracy/public", *flags, "-"],
+                              input=self.source(), capture_output=True, text=True, check=False)
         return "" if done.returncode == 0 else f"{self.page}:{self.line} does not compile:\n{done.stderr}"
 
 
 def snippets() -> Iterator[Snippet]:
-    for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]:
+    for page in [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]:
         text = page.read_text(encoding="utf-8")
         for block in BLOCK.finditer(text):
             yield Snippet(page, text.count("\n", 0, block.start(3)) + 1, block[2] == "c", block[3])
