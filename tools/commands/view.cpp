@@ -104,7 +104,7 @@ class View : public Command {
     } catch (const std::system_error& error) {
       tell(error.what());
     }
-    tell("waiting for a browser to open that address; the trace stays on this machine");
+    tell("waiting for a browser to open that address (Ctrl-C stops); the trace is not uploaded");
   }
 
   std::string path_;
@@ -120,8 +120,10 @@ class View : public Command {
 
 const CommandEntry kViewCommand = {
     "view", "Open a trace in the Perfetto UI",
-    "Prints an address and opens it, in the browser that BROWSER names or else the desktop's. The UI takes the trace\n"
-    "from a server on 127.0.0.1, which then stops. For a trace that is too large, a range is proposed.\n\n"
+    "Prints an address and opens it, in the browser that BROWSER names or else the desktop's. That page comes from a\n"
+    "server on 127.0.0.1, and hands the trace to the UI inside the browser. The server then stops. For a trace that "
+    "is\n"
+    "too large, a range is proposed.\n\n"
     "Examples:\n"
     "  tacho view game.tacho\n"
     "  tacho view game.tacho --from 61s --to 63s --ui http://localhost:10000",

@@ -32,7 +32,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr const char* kLoopback = "127.0.0.1";
-constexpr int kUiPort = 9001;
+constexpr int kDefaultPort = 9001;  // fixed, so that it can be forwarded before the command runs
+constexpr std::chrono::nanoseconds kReminderDelay = 10s;
 constexpr std::size_t kPiece = std::size_t{1} << 20;
 constexpr std::size_t kLongestName = 100;
 
@@ -41,12 +42,18 @@ std::string secret_folder() {
   return fmt::format("/{:08x}{:08x}{:08x}{:08x}/", random(), random(), random(), random());
 }
 
-// The UI shows the end of the address as it is.
+// The page saves the trace under this name, which also ends its address.
 std::string file_name_for(const std::string& title) {
   std::string name = title.substr(0, kLongestName);
   std::ranges::replace_if(
       name, [](unsigned char byte) { return std::isalnum(byte) == 0 && byte != '-' && byte != '.'; }, '_');
   return name + ".pftrace";
+}
+
+// Any port will do, since a forwarded one may have another number at the browser's end.
+bool is_loopback_host(std::string_view host) {
+  if (!host.ends_with(']')) host = host.substr(0, host.rfind(':'));
+  return host == kLoopback || host == "localhost" || host == "[::1]";
 }
 
 class TraceServer {
@@ -72,53 +79,70 @@ class TraceServer {
     listener_.join();
   }
 
-  [[nodiscard]] std::string address() const {
-    if (port_ != kUiPort) return own_origin(kLoopback) + folder_;
-    return offer_.ui.page + "#!/?url=" + own_origin(kLoopback) + trace_path_ + offer_.ui_arguments;
-  }
+  [[nodiscard]] std::string address() const { return fmt::format("http://{}:{}{}", kLoopback, port_, folder_); }
 
   void await_delivery() const {
     const auto start = std::chrono::steady_clock::now();
+    const auto delay = offer_.timeout == 0ns ? kReminderDelay : std::min(kReminderDelay, offer_.timeout / 2);
+    // There are two waits, for the page's request and then for the trace's. Each gets one reminder.
+    bool page_sent = false;
+    std::chrono::nanoseconds remind_at = delay;
     for (; !delivered_; std::this_thread::sleep_for(20ms)) {
-      if (offer_.timeout == 0ns || sending_ > 0 || std::chrono::steady_clock::now() - start < offer_.timeout) continue;
-      if (delivered_) return;
-      throw std::runtime_error(fmt::format("no browser took the trace within {} (--timeout sets that)",
-                                           show_duration(offer_.timeout.count())));
+      if (sending_ > 0 || delivered_) continue;
+      const auto waited = std::chrono::steady_clock::now() - start;
+      if (page_sent != page_sent_) {
+        page_sent = true;
+        remind_at = waited + delay;
+      }
+      const bool timed_out = offer_.timeout != 0ns && waited >= offer_.timeout;
+      if (waited >= remind_at || (timed_out && remind_at != std::chrono::nanoseconds::max())) {
+        remind(page_sent);
+        remind_at = std::chrono::nanoseconds::max();
+      }
+      if (timed_out) {
+        throw std::runtime_error(fmt::format("no browser took the trace within {} (--timeout sets that)",
+                                             show_duration(offer_.timeout.count())));
+      }
     }
   }
 
  private:
+  void remind(bool page_sent) const {
+    if (page_sent) {
+      tell(fmt::format("the Perfetto UI at {} has not loaded; see the page in the browser for what to do",
+                       offer_.ui.origin));
+      return;
+    }
+    tell("no browser has opened the address yet; paste it into one");
+    tell(fmt::format("if the browser is on another machine, first run there: ssh -L {0}:{1}:{0} THIS_MACHINE", port_,
+                     kLoopback));
+  }
+
   void bind() {
-    port_ = offer_.port.value_or(kUiPort);
+    port_ = offer_.port.value_or(kDefaultPort);
     if (port_ != 0 && server_.bind_to_port(kLoopback, port_)) return;
     if (offer_.port.value_or(0) != 0) throw std::runtime_error(fmt::format("--port: {} is taken or reserved", port_));
     port_ = server_.bind_to_any_port(kLoopback);
     if (port_ < 0) throw std::runtime_error("cannot listen on 127.0.0.1");
   }
 
-  [[nodiscard]] std::string own_origin(std::string_view host) const { return fmt::format("http://{}:{}", host, port_); }
-  [[nodiscard]] bool is_own(const std::string& origin) const {
-    return origin == own_origin(kLoopback) || origin == own_origin("localhost");
-  }
-
   // Returns the status.
   int answer(const httplib::Request& request, httplib::Response& response) {
-    // Guards against DNS rebinding: a site that resolves its own name to 127.0.0.1 could otherwise read the trace.
-    if (!is_own("http://" + request.get_header_value("Host"))) return 403;
-    const std::string origin = request.get_header_value("Origin");
-    if (origin == offer_.ui.origin) response.set_header("Access-Control-Allow-Origin", origin);
     if (request.path != trace_path_ && request.path != folder_) return 404;
-    if (request.has_header("Origin") && origin != offer_.ui.origin && !is_own(origin)) {
-      tell(fmt::format("refused {}, since the UI is at {} (--ui sets that)", label(origin), offer_.ui.origin));
+    // Guards against DNS rebinding: a site that resolves its own name to 127.0.0.1 could otherwise read the trace.
+    const std::string host = request.get_header_value("Host");
+    if (!is_loopback_host(host)) {
+      tell(fmt::format("refused a request for {}; the address must name {} or localhost", label(host), kLoopback));
+      return 403;
+    }
+    const std::string origin = request.get_header_value("Origin");
+    if (request.has_header("Origin") && origin != "http://" + host) {
+      tell(fmt::format("refused {}; only Tacho's own page may fetch the trace", label(origin)));
       return 403;
     }
     if (is_from_another_user(request.remote_port, port_)) {
       tell("refused another user of this machine; run `tacho view` as the browser's user");
       return 403;
-    }
-    if (request.method == "OPTIONS") {
-      response.set_header("Access-Control-Allow-Private-Network", "true");
-      return 204;
     }
     if (request.method != "GET" && request.method != "HEAD") return 405;
     if (!request.ranges.empty()) return 416;  // a partial answer would count as a delivery
@@ -126,7 +150,8 @@ class TraceServer {
     return 200;
   }
 
-  void send_page(httplib::Response& response) const {
+  void send_page(httplib::Response& response) {
+    if (!page_sent_.exchange(true)) tell("the browser is loading the Perfetto UI from " + offer_.ui.origin);
     TextBuffer data;
     JsonWriter json(data);
     json.object([&] {
@@ -154,6 +179,7 @@ class TraceServer {
   const std::string folder_ = secret_folder();
   const std::string trace_path_;
   int port_ = 0;
+  std::atomic<bool> page_sent_ = false;  // publishes nothing else
   std::atomic<int> sending_ = 0;         // answers that hold the trace and are under way
   std::atomic<bool> delivered_ = false;  // one of them was sent whole; set before it leaves `sending_`
   httplib::Server server_;

@@ -1,7 +1,8 @@
 // Hands one trace to the Perfetto UI, from 127.0.0.1.
 //
-// The UI's content security policy lets it fetch from one local port only. From any other, the browser is given a page
-// that shows the UI in a frame and posts the trace to it.
+// The browser is given a page that shows the UI in a frame, fetches the trace and posts it to that frame. The UI is not
+// asked to fetch the trace itself: browsers let a public site reach 127.0.0.1 only with the user's permission, and a
+// server cannot tell that this was refused.
 #pragma once
 
 #include <chrono>
@@ -19,12 +20,12 @@ struct Offer {
   std::string title;
   UiAddress ui;
   std::string ui_arguments;            // such as "&visStart=1&visEnd=2"
-  std::optional<int> port;             // 0 is any; by default, the UI's own if that is free
-  std::chrono::nanoseconds timeout{};  // for the browser to ask; 0 is none
+  std::optional<int> port;             // 0 is any; by default 9001, or any if that is taken
+  std::chrono::nanoseconds timeout{};  // for the browser to ask for the trace; 0 is none
 };
 
-// Calls `announce` with the address for a browser, and returns when the whole trace has been sent. Throws if the port
-// is taken or the time runs out.
+// Calls `announce` with the address for a browser, and returns when the whole trace has been sent. Meanwhile it tells
+// the user what it is waiting for. Throws if the port is taken or the time runs out.
 void serve_once(const Offer& offer, const std::function<void(const std::string&)>& announce);
 
 }  // namespace tacho

@@ -7,7 +7,7 @@
 namespace tacho {
 
 struct UiAddress {
-  std::string origin;  // as a browser spells it in a request
+  std::string origin;  // as a browser spells it in a message
   std::string page;    // without a fragment; holds no space or quotation mark
 };
 

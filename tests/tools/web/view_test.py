@@ -2,6 +2,7 @@
 """Tests of `tacho view`: view_test.py CASE SCENARIOS."""
 import functools
 import http.client
+import json
 import os
 import re
 import shlex
@@ -15,10 +16,10 @@ from http.server import SimpleHTTPRequestHandler
 from pathlib import Path
 from typing import Any
 
-from tests.support.script import ROOT, ask, by_name, dump, run, skip
+from tests.support.script import ROOT, Json, ask, by_name, dump, run, skip
 from tests.tools.web.browser import PATIENCE, Refuser, chromium, main, record, serving, tacho, wait_for
 
-UI_PORT = 9001  # the one from which the Perfetto UI may fetch
+DEFAULT_PORT = 9001
 UI = "https://ui.example.test"  # only ever compared, never visited
 
 
@@ -40,6 +41,15 @@ class View:
         connection.request(method, path, headers=headers)
         with connection.getresponse() as response:
             return response.status, dict(response.headers), response.read()
+
+    def offer(self) -> Json:
+        """What the page is told of the trace and the UI."""
+        return dict(json.loads(re.findall(r'application/json">(.*?)</script>', self.ask(self.folder)[2].decode())[0]))
+
+    def says(self, words: str) -> str:
+        """Waits for a line with these words on standard error."""
+        assert self.process.stderr
+        return str(next(line for line in self.process.stderr if words in line))
 
     def ends(self, status: int = 0) -> str:
         remarks = self.process.communicate(timeout=PATIENCE)[1]
@@ -66,11 +76,11 @@ def small_trace(folder: Path, name: str = "game.tacho") -> Path:
     return record(folder / name, "one_hitch", "30", "20", TACHO_COLLECT="-STALLS")
 
 
-def need_ui_port() -> None:
+def need_default_port() -> None:
     try:
-        socket.create_server(("127.0.0.1", UI_PORT)).close()
+        socket.create_server(("127.0.0.1", DEFAULT_PORT)).close()
     except OSError:
-        skip(f"another program has port {UI_PORT}")
+        skip(f"another program has port {DEFAULT_PORT}")
 
 
 def serves_once(folder: Path) -> None:
@@ -86,19 +96,21 @@ def serves_once(folder: Path) -> None:
                       server.folder + "../game.tacho", path + "/", str(trace)):
             assert server.ask(wrong)[0] == 404, wrong
         assert server.ask("/status", "POST", Origin=UI)[0] == 404  # the UI's search for a trace processor
-        assert server.ask(path, Host=f"site.example.test:{server.port}")[0] == 403
-        for origin in ("https://site.example.test", UI + ".example.test", UI + ":444", "null"):
+        for host in (f"site.example.test:{server.port}", "localhost.example.test", "127.0.0.1.example.test:80"):
+            assert server.ask(path, Host=host)[0] == 403
+        for forwarded in ("localhost:8000", "127.0.0.1", "[::1]:8000"):
+            assert server.ask(server.folder, Host=forwarded, Origin=f"http://{forwarded}")[0] == 200
+        for origin in ("https://site.example.test", UI, f"http://127.0.0.1:{other.port}", "null"):
             status, headers, body = server.ask(path, Origin=origin)
             assert (status, body) == (403, b"") and "Access-Control-Allow-Origin" not in headers
         assert server.ask(path, "PUT")[0] == 405
         assert server.ask(path, Range="bytes=0-9")[0] == 416
         assert server.ask(path, Range="bytes=99999999-999999999")[0] == 416
-        assert server.ask(path, "OPTIONS", Origin=UI)[0] == 204
         assert server.ask(path, "HEAD")[0] == 200
         assert server.ask(server.folder)[0] == 200
 
-        status, headers, body = server.ask(path, Origin=UI)
-        assert (status, headers["Access-Control-Allow-Origin"]) == (200, UI)
+        status, headers, body = server.ask(path)
+        assert status == 200 and "Access-Control-Allow-Origin" not in headers
         assert body == (folder / "expected").read_bytes()
         assert "refused https://site.example.test" in server.ends()
 
@@ -155,7 +167,6 @@ def starts_the_browser(folder: Path) -> None:
 
 
 def takes_addresses_as_typed(folder: Path) -> None:
-    need_ui_port()
     trace = small_trace(folder)
     for typed, page in ((None, "https://ui.perfetto.dev/"),
                         (" HTTPS://UI.Example.Test:443/#!/viewer ", "https://ui.example.test/"),
@@ -163,10 +174,18 @@ def takes_addresses_as_typed(folder: Path) -> None:
                         ("localhost:10000", "http://localhost:10000/"),
                         ("http://[::1]:8/index.html?a=b", "http://[::1]:8/index.html?a=b")):
         with view(trace, *(["--ui", typed] if typed else [])) as server:
-            path = server.folder + "game.pftrace"
-            assert server.address == f"{page}#!/?url=http://127.0.0.1:{UI_PORT}{path}"
-            assert server.ask(path, Origin="/".join(page.split("/")[:3]))[0] == 200
-            server.ends()
+            offer = server.offer()
+            assert (offer["ui"], offer["origin"]) == (page + "#!/?", "/".join(page.split("/")[:3]))
+
+
+def says_what_it_waits_for(folder: Path) -> None:
+    trace = small_trace(folder)
+    remarks = tacho("view", trace, "--no-open", "--timeout", "50ms", status=2)
+    assert remarks.count("no browser has opened") == 1 and "ssh -L" in remarks and "no browser took" in remarks
+    with view(trace, "--ui", UI, "--timeout", "6s") as server:
+        server.offer()
+        server.says(f"is loading the Perfetto UI from {UI}")
+        server.says(f"the Perfetto UI at {UI} has not loaded")
 
 
 def names_each_mistake(folder: Path) -> None:
@@ -177,7 +196,6 @@ def names_each_mistake(folder: Path) -> None:
                               ("--port", str(taken)), ("--timeout", "soon"), ("--max-size", "big"), ("--from", "9min")):
             assert option in tacho("view", trace, "--no-open", option, value, status=2)
     assert "absent.tacho" in tacho("view", folder / "absent.tacho", "--no-open", status=2)
-    assert "no browser took" in tacho("view", trace, "--no-open", "--port", "0", "--timeout", "50ms", status=2)
 
     trace.write_bytes(trace.read_bytes()[:-9] + b"x" * 9)
     for more in ("", "--to 10min"):
@@ -214,15 +232,10 @@ def exports_a_range(folder: Path) -> None:
 
 
 class UiFiles(SimpleHTTPRequestHandler, Refuser):
-    def do_GET(self) -> None:
-        if not self.path.endswith("/frontend_bundle.js"):
-            return super().do_GET()
-        # This copy of the UI lets itself fetch from any local port, which Perfetto's own does not.
-        script = Path(self.translate_path(self.path)).read_bytes().replace(b"'http://127.0.0.1:*',", b"")
-        self.send_response(200)
-        self.send_header("Content-Type", "text/javascript; charset=utf-8")
-        self.end_headers()
-        self.wfile.write(script)
+    def end_headers(self) -> None:
+        # Chromium then keeps the UI away from 127.0.0.1, as it does ui.perfetto.dev.
+        self.send_header("Content-Security-Policy", "treat-as-public-address")
+        super().end_headers()
 
 
 @contextmanager
@@ -247,23 +260,24 @@ def slices_in(browser: Any) -> dict[str, int]:
 
 
 def opens_in_perfetto(folder: Path) -> None:
-    need_ui_port()
+    need_default_port()
     with perfetto_ui() as ui, view(small_trace(folder), "--ui", f"127.0.0.1:{ui}") as server, \
             chromium(ui, server.port) as browser:
-        assert server.address.startswith(f"http://127.0.0.1:{ui}/")
+        assert server.address == f"http://127.0.0.1:{DEFAULT_PORT}{server.folder}"
         browser.get(server.address)
-        server.ends()
+        assert "refused" not in server.ends()
+        browser.switch_to.frame(0)
         assert slices_in(browser) == {"session": 1, "main": 31, "update": 30, "load level": 1}
 
 
 def opens_a_range_from_another_port(folder: Path) -> None:
-    need_ui_port()
+    need_default_port()
     trace = small_trace(folder, "<b>game.tacho")
     start = next(event["ts"] for event in dump(trace) if event.get("name") == "load level") + 1000
-    with perfetto_ui() as ui, serving(Refuser, UI_PORT), \
+    with perfetto_ui() as ui, serving(Refuser, DEFAULT_PORT), \
             view(trace, "--ui", f"127.0.0.1:{ui}", "--from", str(start)) as server, \
             chromium(ui, server.port) as browser:
-        assert server.port != UI_PORT
+        assert server.port != DEFAULT_PORT
         browser.get(server.address)
         server.ends()
         assert browser.title == "<b>game · Tacho"
@@ -274,6 +288,44 @@ def opens_a_range_from_another_port(folder: Path) -> None:
         wait_for(lambda: browser.execute_script(left_edge) == str(start))
 
 
+class UnframeableUi(Refuser):
+    """Takes a trace as the Perfetto UI does, and puts the trace's size in its title."""
+
+    def do_GET(self) -> None:
+        self.send_response(200)
+        self.send_header("Content-Type", "text/html")
+        self.send_header("X-Frame-Options", "DENY")
+        self.end_headers()
+        self.wfile.write(b"""<script>onmessage = ({ data, source }) => {
+          if (data === 'PING') source.postMessage('PONG', '*'); else document.title = data.perfetto.buffer.byteLength;
+        };</script>""")
+
+
+def helps_when_the_ui_does_not_load(folder: Path) -> None:
+    trace = small_trace(folder)
+    tacho("export", trace, "-f", "perfetto", "-o", folder / "expected")
+    expected = (folder / "expected").read_bytes()
+    with serving(UnframeableUi) as ui, view(trace, "--ui", f"127.0.0.1:{ui}") as server, \
+            chromium(ui, server.port) as browser:
+        browser.execute_cdp_cmd("Browser.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(folder)})
+        hurry = "{ const slow = setTimeout; window.setTimeout = (action, delay) => slow(action, delay / 100); }"
+        browser.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": hurry})
+        for _reload in range(2):
+            browser.get(server.address)
+            wait_for(lambda: f"127.0.0.1:{ui} has not loaded" in browser.find_element("id", "problem").text)
+
+        browser.find_element("id", "save").click()
+        server.ends()
+        wait_for(lambda: (folder / "game.pftrace").exists() and (folder / "game.pftrace").read_bytes() == expected)
+
+        page = browser.current_window_handle
+        browser.find_element("id", "open").click()
+        wait_for(lambda: not browser.find_element("id", "problem").is_displayed())
+        browser.switch_to.window(next(handle for handle in browser.window_handles if handle != page))
+        wait_for(lambda: browser.title == str(len(expected)))
+
+
 if __name__ == "__main__":
     main(serves_once, outlasts_a_broken_download, refuses_other_users, starts_the_browser, takes_addresses_as_typed,
-         names_each_mistake, proposes_a_range, exports_a_range, opens_in_perfetto, opens_a_range_from_another_port)
+         names_each_mistake, proposes_a_range, exports_a_range, opens_in_perfetto, opens_a_range_from_another_port,
+         says_what_it_waits_for, helps_when_the_ui_does_not_load)
