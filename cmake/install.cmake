@@ -8,6 +8,25 @@ install(FILES ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC)
 if(TACHO_BUILD_TOOLS)
   install(TARGETS tacho_command)
 endif()
+
+# The command itself prints its man page and its completion scripts, so it has to run on this machine.
+if(TACHO_BUILD_TOOLS AND NOT CMAKE_CROSSCOMPILING AND NOT WIN32)
+  set(printed ${PROJECT_BINARY_DIR}/package)
+  add_custom_command(OUTPUT ${printed}/tacho.1 ${printed}/tacho.bash ${printed}/_tacho ${printed}/tacho.fish
+    COMMAND tacho_command man -o ${printed}/tacho.1
+    COMMAND tacho_command completion bash -o ${printed}/tacho.bash
+    COMMAND tacho_command completion zsh -o ${printed}/_tacho
+    COMMAND tacho_command completion fish -o ${printed}/tacho.fish
+    DEPENDS tacho_command VERBATIM)
+  add_custom_target(tacho_help_files ALL DEPENDS ${printed}/tacho.1)
+  install(FILES ${printed}/tacho.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+  install(FILES ${printed}/tacho.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME tacho)
+  install(FILES ${printed}/tacho.fish DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)
+  # Under /usr, Debian's zsh looks only in the second of these.
+  install(FILES ${printed}/_tacho DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)
+  install(FILES ${printed}/_tacho DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions)
+endif()
+
 if(TARGET tacho_tables)
   install(TARGETS tacho_tables EXPORT tacho)
 endif()

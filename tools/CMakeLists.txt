@@ -2,7 +2,7 @@
 add_executable(tacho_command)
 tacho_add_folders(tacho_command export output)
 tacho_add_folders(tacho_command COLD text web)
-tacho_add_folders(tacho_command COLD . commands config system)
+tacho_add_folders(tacho_command COLD . commands config help system)
 target_sources(tacho_command PRIVATE main.cpp)
 tacho_target(tacho_command)
 set_target_properties(tacho_command PROPERTIES OUTPUT_NAME tacho RUNTIME_OUTPUT_DIRECTORY ${tacho_BINARY_DIR}/bin)

@@ -37,7 +37,7 @@ class Command {
 struct CommandEntry {
   const char* name;
   const char* summary;
-  const char* details;  // ends the command's --help
+  const char* details;  // ends the command's --help, and ends with examples; an indented line is never reflowed
   std::unique_ptr<Command> (*make)();
 };
 
@@ -72,6 +72,7 @@ std::vector<std::string> names_of(const Rows& rows) {
 // Each is defined in commands/.
 extern const CommandEntry kRecordCommand, kInfoCommand, kReportCommand, kExplainCommand, kDumpCommand, kExportCommand,
     kViewCommand, kTopCommand, kDiffCommand, kCheckCommand, kCutCommand, kMergeCommand, kSymbolizeCommand,
-    kRecoverCommand, kSnapshotCommand, kPauseCommand, kResumeCommand, kConfigCommand, kListCommand, kDoctorCommand;
+    kRecoverCommand, kSnapshotCommand, kPauseCommand, kResumeCommand, kConfigCommand, kListCommand, kDoctorCommand,
+    kManCommand, kCompletionCommand;
 
 }  // namespace tacho

@@ -1,22 +1,17 @@
 // Parses the command line and runs one command.
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <array>
 #include <exception>
 #include <type_traits>
 
 #include "analysis/wording/text.hpp"
 #include "tools/command.hpp"
 #include "tools/command_hint.hpp"
+#include "tools/command_table.hpp"
 #include "tools/output/output.hpp"
 
 namespace tacho {
 namespace {
-
-const std::array kCommands = {&kRecordCommand, &kInfoCommand,   &kReportCommand,    &kExplainCommand, &kDumpCommand,
-                              &kExportCommand, &kViewCommand,   &kTopCommand,       &kDiffCommand,    &kCheckCommand,
-                              &kCutCommand,    &kMergeCommand,  &kSymbolizeCommand, &kRecoverCommand, &kSnapshotCommand,
-                              &kPauseCommand,  &kResumeCommand, &kConfigCommand,    &kListCommand,    &kDoctorCommand};
 
 void declare(CLI::App& parser, const Option& option) {
   std::visit(
@@ -51,13 +46,10 @@ std::vector<std::string> arguments_of(int argc, char** argv) {
 }
 
 int dispatch(int argc, char** argv) {
-  CLI::App parser("Tacho records where a program's time goes, and why.", "tacho");
+  CLI::App parser(kProgramSummary, "tacho");
   parser.set_version_flag("--version", "tacho " TACHO_VERSION);
   parser.require_subcommand(0, 1);
-  parser.footer(
-      "`tacho help COMMAND` describes a command.\n"
-      "Exit status: 0 done; 1 a gate failed; 2 bad usage or nothing readable;\n"
-      "3 the trace is damaged, and all the rest was read.");
+  parser.footer(kProgramDetails);
 
   std::vector<std::pair<const CLI::App*, std::unique_ptr<Command>>> commands;
   for (const CommandEntry* entry : kCommands) {

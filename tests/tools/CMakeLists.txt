@@ -1,3 +1,5 @@
 tacho_sources(sources .)
 tacho_add_tests(tacho_tools_tests ${sources})
+target_include_directories(tacho_tools_tests SYSTEM PRIVATE ${TACHO_PROTOZERO_INCLUDE_DIR})
+add_subdirectory(help)
 add_subdirectory(web)

@@ -129,7 +129,8 @@ class Doctor : public Command {
 }  // namespace
 
 const CommandEntry kDoctorCommand = {"doctor", "Say what works here, and what more permission would add",
-                                     "Run it as the program's user, and in its container. It changes nothing.",
+                                     "Run it as the program's user, and in its container. It changes nothing.\n\n"
+                                     "Examples:\n  tacho doctor\n  sudo -u www-data tacho doctor --json",
                                      make_command<Doctor>};
 
 }  // namespace tacho

@@ -39,7 +39,8 @@ class Info : public Command {
 const CommandEntry kInfoCommand = {
     "info", "Say what was recorded, how it ended, and what is missing",
     "Unless the process exited normally, this is a post-mortem: the signal and its call stack, and each thread's\n"
-    "open scopes and last events. It also works on the trace of a process that is still running.",
+    "open scopes and last events. It also works on the trace of a process that is still running.\n\n"
+    "Examples:\n  tacho info game.tacho\n  tacho info crash.tacho --last 20",
     make_command<Info>};
 
 }  // namespace tacho

@@ -134,7 +134,8 @@ class List : public Command {
 
 const CommandEntry kListCommand = {"list", "Show what can be collected",
                                    "Join items with + or a comma, in TACHO_COLLECT or `tacho record --collect`.\n"
-                                   "`tacho doctor` says what this machine allows.",
+                                   "`tacho doctor` says what this machine allows.\n\n"
+                                   "Example:\n  tacho list | grep -i disk",
                                    make_command<List>};
 
 }  // namespace tacho

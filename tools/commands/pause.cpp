@@ -34,11 +34,13 @@ class Switch : public Command {
 }  // namespace
 
 const CommandEntry kPauseCommand = {"pause", "Make a running process stop recording for now",
-                                    "The program itself goes on. `tacho resume` undoes this.",
+                                    "The program itself goes on. `tacho resume` undoes this.\n\n"
+                                    "Example:\n  tacho pause $(pidof server)",
                                     make_command<Switch<true>>};
 
 const CommandEntry kResumeCommand = {"resume", "Make a paused process record",
-                                     "This also starts a process that was run with TACHO_PAUSED=1.",
+                                     "This also starts a process that was run with TACHO_PAUSED=1.\n\n"
+                                     "Example:\n  tacho resume $(pidof server)",
                                      make_command<Switch<false>>};
 
 }  // namespace tacho

@@ -1,5 +1,5 @@
 // Slices on one track must nest. Those that may overlap are therefore spread over *lanes*: tracks of one name, which
-// viewers show as one.
+// viewers show as one. Perfetto shows those that take flows as a row each.
 #pragma once
 
 #include <deque>

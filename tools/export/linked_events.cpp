@@ -68,9 +68,9 @@ void LinkedEvents::enter_fiber(const Event& event, const Track& own) {
   auto parked = extract(parked_, fiber_key(event));
   if (parked && parked->scopes != event.moved.size()) end_lost(*parked->lane, parked->scopes, event.time);
   threads_[*event.thread].fiber =
-      parked
-          ? parked->lane
-          : lanes_.take(*event.recording, name == kEmptyName ? "Fibers" : title("Fiber ", reader_.trace().name(name)));
+      parked ? parked->lane
+             : flow_lanes_.take(*event.recording,
+                                name == kEmptyName ? "Fibers" : title("Fiber ", reader_.trace().name(name)));
 }
 
 void LinkedEvents::leave_fiber(const Event& event, const Track& own) {
@@ -80,7 +80,7 @@ void LinkedEvents::leave_fiber(const Event& event, const Track& own) {
     // Its entry is not in the trace, so its scopes were shown on the thread. They go on from here.
     for (std::size_t i = 0; i < event.moved.size(); ++i) timeline_.end(own, {event.time});
     if (!event.id || event.moved.empty()) return;
-    track = lanes_.take(*event.recording, "Fibers");
+    track = flow_lanes_.take(*event.recording, "Fibers");
     for (std::size_t i = 0; i < event.moved.size(); ++i) timeline_.begin(*track, {event.time, "tacho:continued"});
   } else {
     timeline_.end(own, {event.time});
@@ -105,14 +105,15 @@ void LinkedEvents::add_span(const Event& event, Mark mark) {
   if (!span) return;
   const Argument& name = event.args.front();
   const std::string_view lane = title(name.bytes, name.cut ? kCutMark : "");
-  const Track& track = timeline_.has_plain_tracks() ? lanes_.nest(*event.recording, lane, span->from, span->to)
-                                                    : lanes_.place(*event.recording, lane, span->from, span->to);
+  const Argument* id = submission_of(event.args);
+  Lanes& lanes = id != nullptr ? flow_lanes_ : lanes_;
+  const Track& track = timeline_.has_plain_tracks() ? lanes.nest(*event.recording, lane, span->from, span->to)
+                                                    : lanes.place(*event.recording, lane, span->from, span->to);
   mark.time = span->from;
   mark.args = given_arguments(mark.args);
   timeline_.begin(track, mark);
 
   // An arrow cannot point back in time, as it would if the queue's clock were a little off.
-  const Argument* id = submission_of(event.args);
   const auto arrow = id != nullptr ? extract(submissions_, {event.recording, kEmptyName, Id{id->bits}}) : std::nullopt;
   if (arrow && arrow->time <= span->from)
     timeline_.flow(track, track, {span->from, mark.name}, {arrow->flow, Flow::Step::last});

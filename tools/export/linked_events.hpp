@@ -9,8 +9,13 @@ namespace tacho {
 
 class LinkedEvents {
  public:
-  LinkedEvents(const TraceReader& reader, Timeline& timeline, AddTrack add_track)
-      : reader_(reader), timeline_(timeline), lanes_(std::move(add_track)), locks_(reader) {}
+  // `add_flow_track` adds a track that takes flows.
+  LinkedEvents(const TraceReader& reader, Timeline& timeline, AddTrack add_track, AddTrack add_flow_track)
+      : reader_(reader),
+        timeline_(timeline),
+        lanes_(std::move(add_track)),
+        flow_lanes_(std::move(add_flow_track)),
+        locks_(reader) {}
 
   // The track for a thread's scopes and instants: its fiber's, or else `own`.
   const Track& scope_track(const Thread& thread, const Track& own) {
@@ -63,6 +68,7 @@ class LinkedEvents {
   const TraceReader& reader_;
   Timeline& timeline_;
   Lanes lanes_;
+  Lanes flow_lanes_;  // for fibers, and for spans that came through a queue
   Locks locks_;
   ByThread<ThreadState> threads_;
   ByLink<FiberTrack> parked_;

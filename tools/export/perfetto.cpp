@@ -86,6 +86,8 @@ class PerfettoTimeline : public Timeline {
       } else {
         descriptor.add_uint64(TrackDescriptor::parent_uuid, track.process);
         descriptor.add_string(TrackDescriptor::name, name);
+        // From v52, Perfetto drops the events that flow() writes if it is allowed to merge their track with others.
+        if (track.takes_flows) descriptor.add_uint32(TrackDescriptor::sibling_merge_behavior, kNeverMerge);
       }
       if (track.kind == Track::Kind::counter) {
         Message<CounterDescriptor> counter(descriptor, TrackDescriptor::counter);

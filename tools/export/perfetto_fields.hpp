@@ -40,6 +40,9 @@ using Message = protozero::basic_pbf_builder<TextBuffer, Fields>;
 constexpr std::uint32_t kStateCleared = 1;
 constexpr std::uint32_t kNeedsState = 2;
 
+// Of a track's sibling_merge_behavior. The default merges the tracks of a process that have the same name.
+constexpr std::uint32_t kNeverMerge = 2;
+
 enum class Root : Tag { packet = 1 };
 enum class Packet : Tag {
   ftrace_events = 1,
@@ -51,7 +54,15 @@ enum class Packet : Tag {
   track_descriptor = 60,
   perf_sample = 66,
 };
-enum class TrackDescriptor : Tag { uuid = 1, name = 2, process = 3, thread = 4, parent_uuid = 5, counter = 8 };
+enum class TrackDescriptor : Tag {
+  uuid = 1,
+  name = 2,
+  process = 3,
+  thread = 4,
+  parent_uuid = 5,
+  counter = 8,
+  sibling_merge_behavior = 15,
+};
 enum class ProcessDescriptor : Tag { pid = 1, process_name = 6 };
 enum class ThreadDescriptor : Tag { pid = 1, tid = 2, thread_name = 5 };
 enum class CounterDescriptor : Tag { unit_name = 6 };
@@ -89,7 +100,7 @@ enum class InternedData : Tag {
 };
 enum class InternedString : Tag { iid = 1, name = 2 };
 enum class SourceLocation : Tag { iid = 1, file_name = 2, function_name = 3, line_number = 4 };
-enum class InternedFrame : Tag { iid = 1, function_name_id = 2, mapping_id = 3, rel_pc = 4 };
+enum class InternedFrame : Tag { iid = 1, function_name_id = 2, mapping_id = 3 };
 enum class Callstack : Tag { iid = 1, frame_ids = 2 };
 enum class ModuleMapping : Tag { iid = 1, path_string_ids = 7 };
 enum class PerfSample : Tag { cpu = 1, pid = 2, tid = 3, callstack_iid = 4, cpu_mode = 5 };
@@ -106,7 +117,7 @@ enum class FtraceEvent : Tag {
   irq_handler_entry = 36,
   irq_handler_exit = 37
 };
-enum class SchedSwitch : Tag { prev_comm = 1, prev_pid = 2, prev_state = 4, next_comm = 5, next_pid = 6 };
+enum class SchedSwitch : Tag { prev_pid = 2, prev_state = 4, next_comm = 5, next_pid = 6 };
 enum class SchedWaking : Tag { comm = 1, pid = 2, target_cpu = 5 };
 
 // Writes the packet that fill(Message<Packet>&) makes.

@@ -24,6 +24,7 @@ struct Track {
   std::uint32_t tid = 0;
   std::string name;
   std::string unit;
+  bool takes_flows = false;  // for Kind::slices: Timeline::flow() may be called for it
 };
 
 // Adds a track for slices to a process.
@@ -57,7 +58,7 @@ class Timeline {
   virtual void end(const Track& track, const Mark& mark) = 0;
   virtual void instant(const Track& track, const Mark& mark) = 0;
   virtual void value(const Track& track, Nanos time, const Argument& value) = 0;
-  // For the innermost open slice of `track`, which is `thread` unless that runs a fiber.
+  // For the innermost open slice of `track`, which is a thread's or takes flows. `thread` is the one that runs it.
   virtual void flow(const Track& track, const Track& thread, const Mark& mark, Flow flow) = 0;
 
   // Whether slices on a track that is not a thread's nest by their times alone, and can have arrows.

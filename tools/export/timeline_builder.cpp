@@ -37,10 +37,20 @@ class UniqueNumbers {
 
 Argument text_argument(std::string_view key, std::string_view text) { return {key, FieldType::string, 0, text}; }
 
+bool may_have_flows(Trace& trace) {
+  for (std::size_t group = 0; group < trace.groups().size(); ++group) {
+    for (const EventType type :
+         {EventType::flow_begin, EventType::flow_step, EventType::flow_end, EventType::queue_submit}) {
+      if (trace.may_have(type, group)) return true;
+    }
+  }
+  return false;
+}
+
 class TimelineBuilder {
  public:
-  TimelineBuilder(const TraceReader& reader, Timeline& timeline)
-      : reader_(reader), timeline_(timeline), kernel_(reader) {
+  TimelineBuilder(const TraceReader& reader, Timeline& timeline, bool has_flows)
+      : reader_(reader), timeline_(timeline), has_flows_(has_flows), kernel_(reader) {
     for (const Recording& recording : reader.trace().recordings()) add_process(recording);
   }
 
@@ -126,8 +136,9 @@ class TimelineBuilder {
     std::set<NameId> open_frames;
   };
 
-  Track add_track(const Track& process, Track::Kind kind, std::string_view name, std::string_view unit = "") {
-    Track track{kind, ++tracks_, process.id, process.pid, 0, std::string(name), std::string(unit)};
+  Track add_track(const Track& process, Track::Kind kind, std::string_view name, std::string_view unit = "",
+                  bool takes_flows = false) {
+    Track track{kind, ++tracks_, process.id, process.pid, 0, std::string(name), std::string(unit), takes_flows};
     timeline_.describe(track);
     return track;
   }
@@ -306,6 +317,7 @@ class TimelineBuilder {
 
   const TraceReader& reader_;
   Timeline& timeline_;
+  const bool has_flows_;  // without any, viewers may merge all tracks of one name, such as those of many fibers
   KernelDecoder kernel_;
   CallStacks stacks_;
   StallTracker stalls_{reader_};
@@ -319,7 +331,10 @@ class TimelineBuilder {
   const AddTrack add_slices_ = [this](const Recording& process, const std::string& name) {
     return add_track(processes_[&process].track, Track::Kind::slices, name);
   };
-  LinkedEvents linked_{reader_, timeline_, add_slices_};
+  const AddTrack add_flow_slices_ = [this](const Recording& process, const std::string& name) {
+    return add_track(processes_[&process].track, Track::Kind::slices, name, "", has_flows_);
+  };
+  LinkedEvents linked_{reader_, timeline_, add_slices_, add_flow_slices_};
   UsageTracks usage_{timeline_, add_slices_};
 };
 
@@ -327,7 +342,7 @@ class TimelineBuilder {
 
 void draw_trace(Trace& trace, Timeline& timeline, Output& out) {
   TraceReader reader(trace);
-  TimelineBuilder builder(reader, timeline);
+  TimelineBuilder builder(reader, timeline, may_have_flows(trace));
   while (const Event* event = reader.next()) {
     builder.add(*event);
     out.drain();
