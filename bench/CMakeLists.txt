@@ -1,4 +1,4 @@
-# The workload behind every figure of bytes a scope.
+# The workload behind every figure of bytes per scope.
 add_executable(tacho_bench_server server.cpp)
 tacho_target(tacho_bench_server)
 target_link_libraries(tacho_bench_server PRIVATE tacho::tacho)

@@ -118,7 +118,7 @@ void paced(benchmark::State& state) {
 }
 BENCHMARK(paced)->Arg(50)->Arg(500)->Iterations(1)->Unit(benchmark::kMillisecond);
 
-// A thread's own CPU time a scope, with the threads' bursts in turn so that the writer keeps up. The first warms up.
+// A thread's own CPU time per scope, with the threads' bursts in turn so that the writer keeps up. The first warms up.
 void among_threads(benchmark::State& state) {
   const long threads = state.range(0);
   static constexpr long kBurst = 10'000;

@@ -14,8 +14,9 @@ tacho_embed(kHandoverPage ${pages}/handover.html)
 tacho_embed(kHandoverScript ${pages}/handover.js)
 tacho_embed(kReportPage ${pages}/report.html)
 tacho_embed(kReportStyle ${pages}/report.css)
-tacho_embed(kReportScript ${pages}/units.js ${pages}/elements.js ${pages}/table.js ${pages}/plots.js
-  ${pages}/slowest.js ${pages}/scopes.js ${pages}/resources.js ${pages}/report.js)
+tacho_embed(kReportScript ${pages}/units.js ${pages}/address.js ${pages}/elements.js ${pages}/table.js ${pages}/axes.js
+  ${pages}/zoom.js ${pages}/plots.js ${pages}/picture.js ${pages}/flames.js ${pages}/slowest.js ${pages}/scopes.js
+  ${pages}/durations.js ${pages}/resources.js ${pages}/report.js)
 
 find_file(TACHO_CHARTJS NAMES chart.umd.min.js chart.min.js PATHS /usr/share/javascript/chart.js
   NO_CMAKE_FIND_ROOT_PATH DOC "The script of Chart.js, 3.9 or later")

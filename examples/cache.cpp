@@ -1,4 +1,4 @@
-// Three ways to be slow in the memory system, each beside its mended twin. It records itself with hardware counters,
+// Three ways to be slow in the memory system, each beside a fixed version. It records itself with hardware counters,
 // and prints the commands that find them.
 #include <array>
 #include <atomic>

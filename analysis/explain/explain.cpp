@@ -72,11 +72,6 @@ class Explainer {
   }
 
  private:
-  [[nodiscard]] bool is_wanted(const Occurrence& occurrence) const {
-    return (!options_.id || (occurrence.is_async() && occurrence.id == *options_.id)) &&
-           (!options_.threads || options_.threads->contains(occurrence.thread.serial));
-  }
-
   // The trigger's duration was taken before the last anchors were, so it may differ a little.
   [[nodiscard]] bool has_triggered(const Occurrence& occurrence) const {
     const std::string start = fmt::format("{} took ", trace_.name(occurrence.name));
@@ -102,21 +97,20 @@ class Explainer {
     for (const auto& [key, series] : all_.groups[group].series) {
       SeriesRanking ranking = rank_series(series, options_.range[group], options_.id, has_enough_others);
       std::ranges::copy_if(ranking.ranked, std::back_inserter(ranked),
-                           [&](const RankedOccurrence& any) { return is_wanted(*any.occurrence); });
-      std::ranges::copy_if(ranking.phases, std::back_inserter(phases),
-                           [&](const SlowPhase& any) { return !options_.id && is_wanted(*any.typical); });
+                           [&](const RankedOccurrence& any) { return !options_.id || any.occurrence->is_async(); });
+      if (!options_.id) std::ranges::move(ranking.phases, std::back_inserter(phases));
     }
     const std::vector<RankedOccurrence> chosen = choose_subjects(std::move(ranked));
     all_.hitches += static_cast<std::uint64_t>(std::ranges::count(chosen, true, &RankedOccurrence::is_hitch));
-    const auto earlier = std::ssize(subjects_);
     subjects_.insert(subjects_.end(), chosen.begin(), chosen.end());
-    std::inplace_merge(subjects_.begin(), subjects_.begin() + earlier, subjects_.end(), is_worse);
+    std::ranges::stable_sort(subjects_, is_worse);
     // A snapshot that is read alone leads with what triggered it.
     const auto triggering = std::ranges::find_if(subjects_, [&](const RankedOccurrence& any) {
       return trace_.groups().size() == 1 && has_triggered(*any.occurrence);
     });
     if (triggering != subjects_.end()) std::rotate(subjects_.begin(), triggering, triggering + 1);
-    subjects_.resize(std::min(subjects_.size(), std::max(options_.most, options_.most_followed)));
+    most_shown_ = options_.shows_each_name ? bring_each_name_forward() : options_.most;
+    subjects_.resize(std::min(subjects_.size(), std::max(most_shown_, options_.most_followed)));
 
     // A slowdown shows in a scope and in all those around it.
     std::ranges::move(std::exchange(phases_, {}), std::back_inserter(phases));
@@ -135,14 +129,26 @@ class Explainer {
     std::erase_if(all_.groups, [&](const auto& entry) { return !needed.contains(entry.first); });
   }
 
+  // Returns how many subjects are to be shown.
+  std::size_t bring_each_name_forward() {
+    std::set<NameId> names;
+    std::size_t shown = 0;
+    for (auto subject = subjects_.begin(); subject != subjects_.end() && names.size() < kMostSeries; ++subject) {
+      const bool is_first = names.insert(subject->occurrence->name).second;
+      if (shown < options_.most || (is_first && subject->is_hitch))
+        std::rotate(subjects_.begin() + static_cast<std::ptrdiff_t>(shown++), subject, subject + 1);
+    }
+    return std::max(shown, options_.most);
+  }
+
   void ask_for_hitches() {
     if (options_.id && subjects_.empty())
       throw std::runtime_error(fmt::format("no async span has the id {}", hex(*options_.id)));
     const std::size_t examined =
         options_.follows_all ? subjects_.size()
-                             : std::max(options_.most, std::min<std::size_t>(all_.hitches, options_.most_followed));
+                             : std::max(most_shown_, std::min<std::size_t>(all_.hitches, options_.most_followed));
     for (const RankedOccurrence& subject : std::span(subjects_).first(std::min(examined, subjects_.size())))
-      ask_about(subject, baseline_of(*subject.series, *subject.occurrence), all_.shown < options_.most);
+      ask_about(subject, baseline_of(*subject.series, *subject.occurrence), all_.shown < most_shown_);
 
     all_.phases.reserve(kMostPhases);
     for (const SlowPhase& phase : phases_) {
@@ -271,6 +277,7 @@ class Explainer {
     const std::vector<const Breakdown*> members = breakdowns_of(question.members);
     const std::vector<const Breakdown*> typical = breakdowns_of(question.typical);
     const Breakdown breakdown = mean_of(members);
+    slow.most_typical = question.typical.empty() ? nullptr : question.typical.front();
     slow.causes = causes_of(breakdown, typical, options_.ignores_preemption);
     std::map<std::size_t, UsualWork> usual;
     const auto usual_in = [&](const Recording& recording) -> UsualWork& {
@@ -312,6 +319,7 @@ class Explainer {
   Explanations& all_;
   const ExplainOptions& options_;
   std::vector<RankedOccurrence> subjects_;
+  std::size_t most_shown_ = 0;
   std::vector<SlowPhase> phases_;
   std::map<std::pair<std::size_t, OccurrenceCollector::Key>, Occurrences> medians_;  // by group and series
   std::vector<Question> questions_;

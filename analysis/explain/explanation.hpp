@@ -4,7 +4,6 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <unordered_set>
 #include <vector>
 
 #include "analysis/explain/breakdown.hpp"
@@ -103,6 +102,7 @@ struct Explanation {
   std::vector<Cause> causes = {};                  // largest first
   std::vector<ComparedFigure> levels = {};         // the program's counters that stood out
   std::vector<const ProgramEvent*> instants = {};  // that typical ones lack
+  const Occurrence* most_typical = nullptr;        // of those that it was compared with
 
   // The part of the excess that no cause accounts for.
   [[nodiscard]] Nanos unexplained() const {
@@ -141,10 +141,10 @@ struct ExplainOptions : OccurrenceOptions {
   std::size_t most = 5;            // that are shown
   std::size_t most_followed = 50;  // hitches whose roots are found
   bool follows_all = false;        // also those of the slowest others, up to that number
+  bool shows_each_name = false;    // beyond `most`, the worst hitch of each name that has none among those
   Subjects subjects = Subjects::frames_or_spans;
   std::optional<double> percentile = {};
-  std::optional<std::unordered_set<std::uint64_t>> threads = {};  // by serial
-  std::optional<std::size_t> group = {};                          // the only group of recordings to look at
+  std::optional<std::size_t> group = {};  // the only group of recordings to look at
 };
 
 using SeriesByKey = std::map<OccurrenceCollector::Key, OccurrenceSeries>;

@@ -174,6 +174,7 @@ Occurrence OccurrenceCollector::occurrence_of(const Scope& scope, Origin thread)
 }
 
 void OccurrenceCollector::add(const Occurrence& occurrence, std::span<const Argument> arguments) {
+  if (!options_.has_thread(occurrence.thread.serial)) return;
   if (options_.needs_arguments()) arguments = labels_.before(*occurrence.thread.recording, arguments);
   if (!options_.where.empty() && !options_.where.accepts(arguments)) return;
   OccurrenceSeries& series =
@@ -190,7 +191,7 @@ Nanos OccurrenceCollector::takes_runs_until(Nanos now) {
 }
 
 void OccurrenceCollector::run(const Thread& thread, const PlainRun& run) {
-  if (!range_.holds(run.scopes.end)) return;
+  if (!range_.holds(run.scopes.end) || !options_.has_thread(thread.serial)) return;
   if (takes_first_names_) meet_new_names();
   if (!keeps_scopes_) return;
   if (run.nodes().size() < RunQueue::kShortestRun) return add_run(own_, KeptRun(thread, run));

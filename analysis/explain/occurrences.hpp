@@ -7,6 +7,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "analysis/model/argument_filter.hpp"
@@ -117,7 +118,9 @@ struct OccurrenceOptions {
   std::optional<std::string> by = {};  // the key of an argument
   std::optional<Id> id = {};           // the async spans that have it are kept whatever they took
   bool ignores_preemption = false;
+  std::optional<std::unordered_set<std::uint64_t>> threads = {};  // by serial; those of others are not even neighbours
 
+  [[nodiscard]] bool has_thread(std::uint64_t serial) const { return !threads || threads->contains(serial); }
   [[nodiscard]] bool needs_arguments() const { return !where.empty() || by; }
   [[nodiscard]] std::vector<std::string> keys() const {
     std::vector<std::string> all = where.keys();

@@ -40,7 +40,8 @@ std::vector<NameId> worst_that_pass(const Trace& trace, const Summary& summary, 
 
 }  // namespace
 
-std::vector<NameId> choose_series(const Trace& trace, const Summary& summary, const ExplainOptions& options) {
+std::vector<std::vector<NameId>> choose_series(const Trace& trace, const Summary& summary,
+                                               const ExplainOptions& options) {
   const std::string typed = options.name.value_or("");
   const auto is_programs = [](const Name& name) {
     return !name.text.starts_with("tacho:") && name.category != kIdleCategory;
@@ -66,11 +67,12 @@ std::vector<NameId> choose_series(const Trace& trace, const Summary& summary, co
       has_spans,
       [&](const Name& name, const ScopeStats& stats) { return is_programs(name) && stats.count() >= kRepeats; },
       [&](const Name& name, const ScopeStats& /*stats*/) { return is_programs(name); }};
+  std::vector<std::vector<NameId>> choices;
   for (const SeriesTest& test : options.name ? by_name : options.id ? std::vector<SeriesTest>{is_async} : by_kind) {
     std::vector<NameId> names = worst_that_pass(trace, summary, options.id ? SIZE_MAX : kMostSeries, test);
-    if (!names.empty()) return names;
+    if (!names.empty() && std::ranges::find(choices, names) == choices.end()) choices.push_back(std::move(names));
   }
-  return {};
+  return choices;
 }
 
 std::string unknown_name_message(const Trace& trace, const Summary& summary, std::string_view name) {

@@ -32,23 +32,28 @@ CollectedSeries collect_range(Trace& trace, std::size_t group, TimeRange range, 
   OccurrenceCollector first_names(trace, group, range, options);
   summary_options.range = range;
   summary_options.group = group;
+  summary_options.threads = options.threads;
   const bool can_listen = !options.needs_arguments() && summary_options.selection.empty();
   summary_options.listener = can_listen ? &first_names : nullptr;
   CollectedSeries found{summarise(trace, summary_options), {}, {}};
-  const std::vector<NameId>& names = found.names = choose_series(trace, found.summary, options);
-  OccurrenceCollector::GpuWaits gpu_waits = gpu_waits_of(found.summary);
-  if (gpu_waits.empty() && std::ranges::all_of(names, [&](NameId name) { return first_names.has(name); })) {
-    found.series = first_names.finish();
-    std::erase_if(found.series,
-                  [&](const auto& entry) { return std::ranges::find(names, entry.first.first) == names.end(); });
-    return found;
+  const OccurrenceCollector::GpuWaits gpu_waits = gpu_waits_of(found.summary);
+  for (const std::vector<NameId>& names : choose_series(trace, found.summary, options)) {
+    found.names = names;
+    if (gpu_waits.empty() && std::ranges::all_of(names, [&](NameId name) { return first_names.has(name); })) {
+      found.series = first_names.finish();
+      std::erase_if(found.series,
+                    [&](const auto& entry) { return std::ranges::find(names, entry.first.first) == names.end(); });
+    } else {
+      OccurrenceCollector collector(trace, group, range, options, names);
+      collector.set_gpu_waits(gpu_waits);
+      ReadOptions read{.scope_arguments = options.needs_arguments(), .group = group};
+      if (range.from != TimeRange().from) read.ranges = {{range.from, kNever}};
+      ScopeWalker(trace, {read}).walk(collector);
+      found.series = collector.finish();
+    }
+    // A filter by argument may leave nothing of the frames, say, but some of the scopes.
+    if (!found.series.empty() || options.where.empty()) break;
   }
-  OccurrenceCollector collector(trace, group, range, options, names);
-  collector.set_gpu_waits(std::move(gpu_waits));
-  ReadOptions read{.scope_arguments = options.needs_arguments(), .group = group};
-  if (range.from != TimeRange().from) read.ranges = {{range.from, kNever}};
-  ScopeWalker(trace, {read}).walk(collector);
-  found.series = collector.finish();
   return found;
 }
 

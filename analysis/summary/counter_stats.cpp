@@ -10,9 +10,13 @@ namespace tacho {
 
 void CounterStats::add(const Event& event, const Argument& value, bool counted) {
   const Argument* cpu = event.type == EventType::counter ? event.find(Field::cpu) : nullptr;
-  std::optional<Standing>& standing = standing_[{event.recording, cpu != nullptr ? cpu->bits : 0}];
+  const std::pair source(event.recording, cpu != nullptr ? cpu->bits : 0);
+  std::optional<Standing>& standing = standing_[source];
   if (standing) weigh(*standing, event.time);
   standing.reset();
+  const Nanos first = event.recording->lacks_start() ? event.time : std::min(start_of(*event.recording), event.time);
+  const Nanos since =
+      is_of_intervals ? std::exchange(last_times_.try_emplace(source, first).first->second, event.time) : event.time;
   if (!counted) return;
 
   ++count;
@@ -26,7 +30,7 @@ void CounterStats::add(const Event& event, const Argument& value, bool counted) 
   sum += number;
   by_count_.sum += number - origin_;
   ++by_count_.weight;
-  standing = {event.time, number};
+  is_of_intervals ? weigh({since, number}, event.time) : void(standing = {since, number});
 }
 
 void CounterStats::weigh(const Standing& standing, Nanos until) {
@@ -38,6 +42,7 @@ void CounterStats::weigh(const Standing& standing, Nanos until) {
 }
 
 void CounterStats::finish(Nanos until) {
+  last_times_.clear();
   for (const auto& [source, standing] : std::exchange(standing_, {})) {
     if (standing) weigh(*standing, std::min(until, watched_until(*source.first)));
   }

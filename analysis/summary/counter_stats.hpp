@@ -27,8 +27,9 @@ class CounterStats {
 
   [[nodiscard]] bool has_only_integers() const { return all_integers_; }
 
-  bool is_the_programs = true;  // and not the OS's
-  bool additive = false;        // its values are amounts, whose sum means something
+  bool is_the_programs = true;   // and not the OS's
+  bool is_of_intervals = false;  // a value is about the time since the one before, and does not stand until the next
+  bool additive = false;         // its values are amounts, whose sum means something
   std::uint64_t count = 0;
   Argument last;
   std::optional<Argument> least;  // both ignore NaN
@@ -50,6 +51,7 @@ class CounterStats {
 
   // Each process has a value of its own, and so has each CPU of a per-CPU counter.
   std::map<std::pair<const Recording*, std::uint64_t>, std::optional<Standing>> standing_;
+  std::map<std::pair<const Recording*, std::uint64_t>, Nanos> last_times_;  // the same, for `is_of_intervals`
   bool all_integers_ = true;
   long double origin_ = 0;
   WeightedSum by_time_;

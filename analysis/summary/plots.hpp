@@ -11,11 +11,16 @@ namespace tacho {
 // Of each kind.
 constexpr std::size_t kMostPlots = 200;
 
+// The first few of each kind keep enough points to zoom into.
+constexpr std::size_t kDetailedPlots = 4;
+constexpr std::size_t kPointsOfDetailedPlot = 8000;
+
 class SeriesByName {
  public:
   void add(NameId key, Nanos time, double value) {
     auto found = series_.find(key);
-    if (found == series_.end() && series_.size() < kMostPlots) found = series_.try_emplace(key).first;
+    if (found == series_.end() && series_.size() < kMostPlots)
+      found = series_.emplace(key, series_.size() < kDetailedPlots ? Series(kPointsOfDetailedPlot) : Series()).first;
     if (found != series_.end()) found->second.add(time, value);
   }
 

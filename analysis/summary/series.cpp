@@ -26,7 +26,7 @@ void Series::add(Nanos time, double value, double weight) {
   const auto at = std::ranges::partition_point(points_, [&](const Point& each) { return step_of(each) < step; });
   if (at != points_.end() && step_of(*at) == step) return join(*at, point);
   points_.insert(at, point);
-  thin(kMostPoints);
+  thin(most_points_);
 }
 
 void Series::thin(std::size_t most) {

@@ -14,7 +14,7 @@ namespace tacho {
 
 class Series {
  public:
-  static constexpr std::size_t kMostPoints = 2000;
+  explicit Series(std::size_t most_points = 2000) : most_points_(most_points) {}
 
   struct Point {
     Nanos time = 0;  // of the greatest value
@@ -38,6 +38,7 @@ class Series {
  private:
   [[nodiscard]] Nanos step_of(const Point& point) const { return point.time >> shift_; }
 
+  std::size_t most_points_;
   std::vector<Point> points_;
   int shift_ = 0;  // a step is 2 to the power of this, in nanoseconds
 };

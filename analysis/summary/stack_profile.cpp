@@ -13,7 +13,7 @@ constexpr std::size_t kDeepestStack = 2048;
 
 class ProfileBuilder : public ScopeVisitor {
  public:
-  explicit ProfileBuilder(const Trace& trace) {
+  ProfileBuilder(const Trace& trace, const ProfileChoice& choice) : choice_(choice) {
     std::map<std::string_view, std::uint32_t> by_program;
     for (const Recording& each : trace.recordings())
       roots_.push_back(trace.has_several_files() ? by_program.try_emplace(each.program, each.number).first->second
@@ -23,18 +23,28 @@ class ProfileBuilder : public ScopeVisitor {
   std::uint32_t begin(const Event& event, std::uint32_t parent) override {
     return enter(or_root(parent, *event.recording), event.name, event.site, event.time);
   }
-  void finished(const Thread& /*thread*/, const Scope& scope) override { add(scope.tag, scope.self); }
+  void finished(const Thread& thread, const Scope& scope) override {
+    if (range_of(*thread.recording, &thread).holds(scope.begin)) add(scope.tag, scope.self);
+  }
 
   Nanos takes_runs_until(Nanos /*now*/) override { return kNever; }
   void run(const Thread& thread, const PlainRun& run) override {
+    const TimeRange range = range_of(*thread.recording, &thread);
+    if (run.scopes.end < range.from || run.scopes.first->time >= range.to) return;
     open_.assign(1, {run.scopes.after, or_root(run.parent, *thread.recording)});
     for (const Node& node : run.nodes()) {
       while (open_.back().first <= &node) open_.pop_back();
       const DecodedChunk::Meaning& meaning = run.meaning_of(node);
       const std::uint32_t stack = enter(open_.back().second, meaning.name, meaning.site, node.time);
-      add(stack, node.self);
+      if (range.holds(node.time)) add(stack, node.self);
       if (node.size > 1) open_.emplace_back(&node + node.size, stack);
     }
+  }
+
+  // It is empty for a thread that was not chosen.
+  [[nodiscard]] TimeRange range_of(const Recording& recording, const Thread* thread) const {
+    const bool is_chosen = !choice_.threads || (thread != nullptr && choice_.threads->contains(thread->serial));
+    return is_chosen ? choice_.range[recording.group] : TimeRange{0, 0};
   }
 
   std::uint32_t or_root(std::uint32_t parent, const Recording& recording) {
@@ -56,6 +66,7 @@ class ProfileBuilder : public ScopeVisitor {
   StackProfile profile;
 
  private:
+  const ProfileChoice& choice_;
   std::vector<std::uint32_t> roots_;  // by recording
   std::vector<std::pair<const Node*, std::uint32_t>>
       open_;  // for each open scope of a run, the next node and its stack
@@ -63,16 +74,16 @@ class ProfileBuilder : public ScopeVisitor {
 
 }  // namespace
 
-StackProfile profile_of_scopes(Trace& trace) {
-  ProfileBuilder builder(trace);
+StackProfile profile_of_scopes(Trace& trace, const ProfileChoice& choice) {
+  ProfileBuilder builder(trace, choice);
   ScopeWalker(trace, {{.scope_arguments = false}}).walk(builder);
   return std::move(builder.profile);
 }
 
-StackProfile best_profile_of(Trace& trace) {
+StackProfile best_profile_of(Trace& trace, const ProfileChoice& choice) {
   const std::string_view counter = profiled_counter(trace);
-  if (counter.empty()) return profile_of_scopes(trace);
-  ProfileBuilder builder(trace);
+  if (counter.empty()) return profile_of_scopes(trace, choice);
+  ProfileBuilder builder(trace, choice);
   builder.profile.sampled = counter;
   TraceReader reader(trace, {.scope_arguments = false});
   CallStacks stacks;
@@ -82,6 +93,7 @@ StackProfile best_profile_of(Trace& trace) {
     builder.profile.is_time = event->site->unit == "ns";
     std::uint32_t stack = builder.or_root(ScopeVisitor::kNoParent, *event->recording);
     const Thread* thread = reader.thread_of(*event);
+    if (!builder.range_of(*event->recording, thread).holds(event->time)) continue;
     for (const OpenScope& scope : thread != nullptr ? thread->open : std::span<const OpenScope>())
       stack = builder.enter(stack, scope.name, scope.site, event->time);
     const std::vector<std::string_view>& functions = stacks.of(*event).functions;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "analysis/summary/call_tree.hpp"
@@ -27,10 +28,16 @@ struct StackProfile {
   std::vector<std::string> problems;
 };
 
+// The scopes and samples that count.
+struct ProfileChoice {
+  GroupRanges range = {};                                         // in which they begin
+  std::optional<std::unordered_set<std::uint64_t>> threads = {};  // by serial
+};
+
 // The self time of each stack of scopes.
-StackProfile profile_of_scopes(Trace& trace);
+StackProfile profile_of_scopes(Trace& trace, const ProfileChoice& choice = {});
 
 // Where the trace has samples, their periods by the stack of scopes and then functions. Otherwise as above.
-StackProfile best_profile_of(Trace& trace);
+StackProfile best_profile_of(Trace& trace, const ProfileChoice& choice = {});
 
 }  // namespace tacho

@@ -26,6 +26,11 @@ void fold(ThreadRow& sum, const ThreadRow& row) {
   sum.scopes.merge(row.scopes);
 }
 
+// For a counter of the OS. Its amounts, its shares of the CPUs' time and all of PCM's figures are such.
+bool is_of_intervals(const Site& site, std::string_view name) {
+  return site.detail == "delta" || site.unit == "%" || name.starts_with("pcm");
+}
+
 // With more names than this, a second table of them would cost too much memory.
 constexpr std::size_t kMostNamesInParallel = 64 << 10;
 
@@ -246,7 +251,11 @@ class Summariser final : public ScopeVisitor {
   void add_frame(const LooseScope& frame) {
     ScopeStats& stats = summary_.frames[frame.name];
     --stats.change_details().open;
-    if (!frame.finished) return stats.add_unfinished(watched_until(*frame.origin.recording) - frame.begin);
+    if (!frame.finished) {
+      const Nanos lasted = watched_until(*frame.origin.recording) - frame.begin;
+      plot(&Plots::frames, frame.name, frame.begin, lasted);
+      return stats.add_unfinished(lasted);
+    }
     if (is_skipped(frame.name)) return;
     add(stats, frame);
     plot(&Plots::frames, frame.name, frame.begin, frame.duration);
@@ -285,6 +294,8 @@ class Summariser final : public ScopeVisitor {
     if (summary_.plots && counted && stats.count == 0 && plotted_counters_++ < kMostPlots) stats.plot.emplace();
     stats.additive = additive;
     stats.is_the_programs = event.type == EventType::counter && event.thread != nullptr;
+    stats.is_of_intervals =
+        event.type == EventType::counter && event.thread == nullptr && is_of_intervals(*event.site, trace_.name(name));
     stats.add(event, value, counted);
     if (counted && options_.measures.for_gates) measures_.add_counter_value(name, event.time, value.as_number());
   }

@@ -65,7 +65,7 @@ constexpr std::array<NamedCounter, 32> kCounters = {{
     {"major-faults", "", software, 6, 1, "Page faults that waited for I/O", ThreadTotal::major_faults},
     {"context-switches", "cs", software, 3, 1, "Times that the thread left its CPU", ThreadTotal::switches},
     {"cpu-migrations", "migrations", software, 4, 1, "Moves to another CPU"},
-    {"alignment-faults", "", software, 7, 1, "Unaligned accesses that the kernel mended"},
+    {"alignment-faults", "", software, 7, 1, "Unaligned accesses that the kernel fixed up"},
     {"emulation-faults", "", software, 8, 1, "Instructions that the kernel emulated"},
 }};
 

@@ -9,7 +9,6 @@
 #include <map>
 #include <memory>
 #include <mutex>
-#include <ranges>
 
 #include "formats/read/chunk_index.hpp"
 #include "formats/read/read_plan.hpp"
@@ -17,6 +16,16 @@
 #include "formats/read/wall_clock.hpp"
 
 namespace tacho {
+
+// Clang 14 cannot compile libstdc++'s std::ranges::subrange.
+struct RecordingRange {
+  std::deque<Recording>::const_iterator first, after;
+
+  [[nodiscard]] auto begin() const { return first; }
+  [[nodiscard]] auto end() const { return after; }
+  [[nodiscard]] std::size_t size() const { return static_cast<std::size_t>(after - first); }
+  [[nodiscard]] const Recording& front() const { return *first; }
+};
 
 // Signs that the program's scopes do not pair up.
 struct UnpairedScopes {
@@ -51,9 +60,9 @@ class Trace {
 
   // Never empty. A single file has one.
   [[nodiscard]] const std::vector<RecordingGroup>& groups() const { return shared_->groups; }
-  [[nodiscard]] auto recordings_of(std::size_t group) const {
-    return std::ranges::subrange(recordings().begin() + groups()[group].first_recording,
-                                 recordings().begin() + groups()[group].after_recordings);
+  [[nodiscard]] RecordingRange recordings_of(std::size_t group) const {
+    return {recordings().begin() + groups()[group].first_recording,
+            recordings().begin() + groups()[group].after_recordings};
   }
 
   // From the start of the first recording to the end of the last, in one group.

@@ -146,14 +146,13 @@ def converts_only_what_is_new(folder: Path) -> None:
     for number, trace in enumerate([*pieces[:2], *traces.glob("web-*/*"), *pieces[2:]]):
         shutil.copy(trace, arrived / f"{number}.tacho")
         before = files()
-        package("parquet", arrived, "-o", tables)
-        assert before.items() <= files().items()
-        if number == 2:
+        if number == 3:
             (tables / "scopes/part-0123456789abcdef.parquet").write_text("an interrupted conversion left this")
             (arrived / "0.tacho").unlink()
+        package("parquet", arrived, "-o", tables)
+        assert before.items() <= files().items()
     before = {path: path.stat().st_mtime_ns for path in tables.rglob("*")}
-    complaint = package("parquet", traces, "-o", tables).stderr
-    assert "nothing is new" in complaint, complaint
+    assert "nothing is new" in package("parquet", traces, "-o", tables).stderr
     assert before == {path: path.stat().st_mtime_ns for path in tables.rglob("*")}
 
     direct, converted = tacho.open(traces).connect(), duckdb.connect()
@@ -249,7 +248,8 @@ def writes_pprof(folder: Path) -> None:
     def flat_times(trace: Path) -> dict[str, tuple[int, int]]:
         run(TACHO, "export", trace, "--format", "pprof", "-o", folder / "profile.pb.gz")
         assert gzip.decompress((folder / "profile.pb.gz").read_bytes())
-        text = run("go", "tool", "pprof", "-top", "-unit=ns", "-nodefraction=0", "-symbolize=none", folder / "profile.pb.gz")
+        text = run("go", "tool", "pprof", "-top", "-unit=ns", "-nodefraction=0", "-symbolize=none",
+                   folder / "profile.pb.gz")
         return {name: (int(flat), int(total)) for flat, total, name in
                 re.findall(r"^ *(\d+)(?:ns)? +\S+% +\S+% +(\d+)(?:ns)? +\S+% +(.*)$", text, re.MULTILINE)}
 

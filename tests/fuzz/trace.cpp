@@ -105,7 +105,7 @@ const std::vector<Use>& uses() {
       {&kReportCommand, {{"--tree", ""}}},
       {&kReportCommand, {{"--json", ""}, {"--by-thread", ""}}},
       {&kExplainCommand, {}},
-      {&kExplainCommand, {{"--json", ""}, {"NAME", "*"}}},
+      {&kExplainCommand, {{"--json", ""}, {"FILE", "*"}}},
       {&kDumpCommand, {}},
       {&kExportCommand, {{"--format", "perfetto"}, {"--output", "-"}}},
       {&kExportCommand, {{"--format", "chrome"}, {"--output", "-"}}},
@@ -116,6 +116,11 @@ const std::vector<Use>& uses() {
       {&kMergeCommand, {{"--output", "-"}}, 2},
       {&kDiffCommand, {}, 2},
       {&kCheckCommand, {{"--budget", "*:p99=1ms"}}},
+      {&kExportCommand, {{"--format", "otlp"}, {"--output", "-"}}},
+      {&kExportCommand, {{"--format", "pprof"}, {"--output", "-"}}},
+      {&kCutCommand, {{"--redact", "*"}, {"--output", "-"}}},
+      {&kReportCommand, {{"--by", "host"}}, 2},
+      {&kExplainCommand, {}, 2},
   };
   return all;
 }
@@ -124,7 +129,7 @@ int read(std::string_view input) {
   Use use = uses()[take<std::uint8_t>(input) % uses().size()];
   const std::string path = fresh_folder() / "input.tacho";
   write_file(path, input.starts_with(kFileSignature.substr(0, 4)) ? std::string(input) : pack(input));
-  use.arguments.insert(use.arguments.end(), use.files, {"FILE", path});
+  use.arguments.insert(use.arguments.begin(), use.files, {"FILE", path});
   return run_command(*use.command, use.arguments);
 }
 

@@ -92,3 +92,52 @@ SCENARIO(one_late_request) {
   }
   return 0;
 }
+
+// A frame loads a level, a request on another thread waits for a lock, and the last frame hangs and crashes.
+SCENARIO(troubled_game) {
+  constexpr std::int64_t kLargeSize = std::int64_t{23} << 30;
+  std::thread server([] {
+    tacho::set_thread_name("server");
+    tacho::TracedLock<std::mutex> lock{"store"};
+    for (int request = 0; request < 60; ++request) {
+      std::jthread holder;
+      std::atomic<bool> held = request != 30;
+      if (!held) {
+        holder = std::jthread([&] {
+          tacho::set_thread_name("janitor");
+          const std::lock_guard guard(lock);
+          TRACE_SCOPE("compact");
+          held = true;
+          std::this_thread::sleep_for(200ms);
+        });
+      }
+      while (!held) std::this_thread::yield();
+      TRACE_ASYNC_BEGIN("request", request);
+      {
+        TRACE_ASYNC_SCOPE("request", request);
+        TRACE_SCOPE("look up");
+        const std::lock_guard guard(lock);
+        std::this_thread::sleep_for(200us);
+      }
+      TRACE_ASYNC_END("request", request);
+    }
+  });
+  for (int frame = 0; frame < 1500; ++frame) {
+    TRACE_FRAME("main");
+    TRACE_SCOPE("update");
+    TRACE_COUNTER("memory", kLargeSize + frame, "B");
+    TRACE_COUNTER("triangles", 2'000'000'000LL + 1'000'000LL * frame);
+    const auto began = tacho::now();
+    while (tacho::now() - began < 200'000) {
+    }
+    TRACE_SPAN_AT("gpu", "draw", began, began + 10'000);
+    if (frame != 1000) continue;
+    TRACE_SCOPE("load level");
+    std::this_thread::sleep_for(400ms);
+  }
+  server.join();
+  { TRACE_SCOPE(tacho::dynamic("std::map<" + std::string(180, 'x') + ">::a very long name")); }
+  TRACE_FRAME("main");
+  std::this_thread::sleep_for(600ms);
+  std::abort();
+}

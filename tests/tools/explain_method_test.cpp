@@ -231,6 +231,11 @@ TEST_CASE_METHOD(MadeServer, "explain --where and --by compare only those with t
   check_members(roots[0], R"({"scope": "collect", "hitches": 10})");
 }
 
+TEST_CASE_METHOD(MadeGame, "explain --where takes the scopes if no frame has the argument") {
+  play(60, [&](int frame) { step("load", frame == 30 ? 30'000 : 1000, {string_value("level", "cave")}); });
+  check_members(explained({"--where", "level=cave"})["slowest"].at(0), R"({"name": "load", "hitch": true})");
+}
+
 TEST_CASE_METHOD(MadeGame, "explain finds a span by any spelling of its id, and by its wall-clock time") {
   const auto id_of = [](int request) {
     return Value{"id", FieldType::id128, 0, static_cast<char>(request) + std::string(14, '\0') + '\x4b'};

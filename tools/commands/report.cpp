@@ -62,13 +62,14 @@ class ReportCommand : public Command {
     options_.range = range_.within(input.trace());
     Summary report = html_ ? Summary() : summarise(input.trace(), options_);
     const Explanations slowest = html_ ? slowest_in(input.trace(), options_, report) : Explanations();
-    input.hide_progress();
+    if (!html_ || html_ == "-") input.hide_progress();
 
+    const bool has_size_limit = top_ == kUnset;
     if (top_ == kUnset) top_ = json_ ? 0 : html_ ? kDefaultPageRows : kDefaultRows;
     const Ordering ordering(input.trace(), report, sort_);
     const ReportView view{input, report, options_, ordering, top_ == 0 ? SIZE_MAX : top_, selection_.description()};
     Output out(html_.value_or(output_), paths_.front());
-    html_ ? write_report_html(out, view, {input.name(), thread_, slowest})
+    html_ ? write_report_html(out, view, {input.name(), thread_, slowest, has_size_limit})
           : (json_ ? write_report_json : print_report)(out, view);
     out.finish();
     if (html_) input.tell_caveats();
@@ -93,7 +94,7 @@ class ReportCommand : public Command {
 const CommandEntry kReportCommand = {
     "report", "Show how long each scope and frame took, and where that time went",
     "Running is time on a CPU, preempted is time spent waiting for one, and blocked is time asleep or waiting for\n"
-    "I/O or a lock. Percentiles are within 1%; all other figures are exact.\n\n"
+    "I/O or a lock. Percentiles are within 1%, and a time with ~ is an estimate.\n\n"
     "Examples:\n"
     "  tacho report game.tacho --sort p99\n"
     "  tacho report server.tacho --by route --where 'status>=500'\n"

@@ -38,7 +38,7 @@ std::string show_file(const Explanations& all, const Occurrence& of) {
 }
 
 void print_explanation(Output& out, const Explanations& all, const std::string& title, const Explanation& slow) {
-  out.print("\n{}\n", title);
+  out.print("{}\n", title);
   for (const Cause& cause : slow.causes) {
     std::string margin = (cause.activity.estimated ? "+about " : "+") + show_duration(cause.excess);
     for (const std::string& line : cause_sentences(all, slow, cause))
@@ -157,7 +157,12 @@ std::vector<std::string> whole_trace_sentences(const Trace& trace, const Summary
 }
 
 void print_explanations(Output& out, const Explanations& all, const Summary& summary) {
-  for (const std::string& line : overview_sentences(all)) out.print("{}\n", line);
+  const std::vector<std::string> overview = overview_sentences(all);
+  for (const std::string& line : overview) out.print("{}\n", line);
+  auto print_paragraph = [&, is_first = overview.empty()](const auto& subject, const Explanation& slow) mutable {
+    if (!std::exchange(is_first, false)) out.write('\n');
+    print_explanation(out, all, headline(all, subject), slow);
+  };
   if (all.examined.empty()) {
     out.write(all.names.empty() ? "There is no frame, scope or span to explain.\n"
                                 : "No frame, scope or span fits the choice.\n");
@@ -165,12 +170,11 @@ void print_explanations(Output& out, const Explanations& all, const Summary& sum
          all.names.empty() ? whole_trace_sentences(*all.trace, summary) : std::vector<std::string>())
       out.print("{}\n", line);
   }
-  for (const Tail& tail : all.tails) print_explanation(out, all, headline(all, tail), tail.mean);
-  for (const ExplainedPhase& phase : all.phases) print_explanation(out, all, headline(all, phase), phase.change);
+  for (const Tail& tail : all.tails) print_paragraph(tail, tail.mean);
+  for (const ExplainedPhase& phase : all.phases) print_paragraph(phase, phase.change);
   for (std::size_t index = 0; index < all.shown; ++index) {
     const Explanation& slow = all.examined[index];
-    if (slow.is_hitch || all.options.id || (index == 0 && all.phases.empty()))
-      print_explanation(out, all, headline(all, slow), slow);
+    if (slow.is_hitch || all.options.id || (index == 0 && all.phases.empty())) print_paragraph(slow, slow);
   }
   if (!all.unknowns.empty()) out.write('\n');
   for (const std::string& unknown : all.unknowns) out.print("{}\n", printable(unknown));

@@ -67,8 +67,7 @@ void print_process(Output& out, const Recording& recording, const Inventory& inv
   for (const std::string& gap : recording.gaps) print_field(out, "Note", gap);
   if (recording.first_sequence > 0) print_field(out, "Note", "Older events made room for these.");
   if (recording.read_from_buffer && recording.ending != EndingKind::running) {
-    print_field(out, "Note",
-                "The newest events are only in " + recording.buffer_path + "; `tacho recover` saves them.");
+    print_field(out, "Note", "The newest events are only in its buffer file; `tacho recover` saves them.");
   }
   for (const std::string& note : recording.notes) print_field(out, "Note", note);
 }

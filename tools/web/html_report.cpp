@@ -4,30 +4,24 @@
 #include <cmath>
 #include <filesystem>
 #include <map>
-#include <nlohmann/json.hpp>
 #include <span>
 #include <stdexcept>
 
 #include "analysis/wording/text.hpp"
 #include "analysis/wording/units.hpp"
-#include "tools/text/explain.hpp"
+#include "tools/text/track_report.hpp"
 #include "tools/web/assets.hpp"
 #include "tools/web/page.hpp"
-#include "tools/web/view_command.hpp"
+#include "tools/web/page_data.hpp"
 
 namespace tacho {
 namespace {
 
-using Json = nlohmann::json;
-
+constexpr std::size_t kLargestPage = 2 << 20;
 constexpr std::uint32_t kBars = 40;
-constexpr std::size_t kInnerRows = 8;  // of a list within a row, such as a scope's hot functions
-constexpr std::size_t kMaxLines = 50;  // of notes, processes and metadata
-constexpr std::size_t kLongestSentence = 1000;
-constexpr std::size_t kPointsPerPlotKind = 8000;  // shared by the plots of frames, or of counters, and so on
+constexpr std::size_t kPointsPerPlotKind = 12000;  // shared by the plots of frames, or of counters, and so on
 constexpr std::size_t kPointsOfASmallPlot = 600;
 constexpr std::size_t kMinPoints = 64;
-constexpr std::size_t kCausesInWords = 3;
 
 // The page shows a row's label in place of its name.
 void name_by_label(Json& row) {
@@ -45,15 +39,6 @@ void shorten(Json& value) {
   for (Json& inner : value) shorten(inner);
 }
 
-std::vector<std::string> shortened(const std::vector<std::string>& all) {
-  std::vector<std::string> kept;
-  for (const std::string& text : std::span(all).first(std::min(all.size(), kMaxLines))) {
-    kept.push_back(printable(text.substr(0, kLongestSentence)) + (text.size() > kLongestSentence ? "..." : ""));
-  }
-  if (all.size() > kMaxLines) kept.push_back(fmt::format("And {} more.", show_count(all.size() - kMaxLines)));
-  return kept;
-}
-
 std::vector<std::string> facts_of(const Recording& recording) {
   std::vector<std::string> facts;
   if (recording.described) facts = {label(process_label(recording)), show_date(recording.start_wall)};
@@ -69,20 +54,6 @@ Json rounded(double value) {
   return std::abs(value) < 1e6 ? Json::parse(fmt::format("{:.6g}", value)) : Json(value);
 }
 
-// The bar shows all these causes, and the largest ones also get a sentence.
-Json causes_of(const Explanations& all, const Explanation& slow) {
-  Json causes = Json::array();
-  for (const Cause& cause : std::span(slow.causes).first(std::min(slow.causes.size(), kInnerRows))) {
-    Json& made =
-        causes.emplace_back(Json{{"scope", label(all.trace->label(cause.activity.scope.value_or(slow.subject->name)))},
-                                 {"kind", kTimeKindNames[static_cast<std::size_t>(cause.activity.kind)]},
-                                 {"excess_ns", cause.excess}});
-    if (causes.size() <= kCausesInWords && cause.excess >= slow.causes.front().excess / 10)
-      made["text"] = shortened(cause_sentences(all, slow, cause));
-  }
-  return causes;
-}
-
 class PageData {
  public:
   PageData(const ReportView& view, const PageRequest& request)
@@ -90,12 +61,13 @@ class PageData {
     Output json(Output::InMemory{});
     write_report_json(json, view);
     data_ = Json::parse(json.text());
-    add_slowest(request.slowest, request.path);
+    add_hitches(data_, request.slowest, request.path);
+    data_["flames"] = flame_graphs(view.input.trace(), view.options);
     add_heading(request);
     add_caveats();
     if (report_.plots) {
-      add_series("frames", report_.plots->frames, Series::kMostPoints);
-      add_series("scopes", report_.plots->spans, Series::kMostPoints);
+      add_series("frames", report_.plots->frames, kPointsOfDetailedPlot);
+      add_series("scopes", report_.plots->spans, kPointsOfDetailedPlot);
       add_series("pools", report_.plots->pools, kPointsOfASmallPlot);
       add_counter_series();
     }
@@ -104,9 +76,22 @@ class PageData {
     shorten_tables();
   }
 
-  [[nodiscard]] std::string text() const { return data_.dump(-1, ' ', false, Json::error_handler_t::replace); }
+  [[nodiscard]] std::string text() const { return text_of(data_); }
+
+  // Halves the longest list. Each has its most important items first.
+  void shrink() {
+    std::vector<Json*> lists;
+    for (Json& flame : data_["flames"]) lists.push_back(&flame["stacks"]);
+    for (const auto& member : data_.items()) {
+      if (member.value().is_array() && member.key() != "flames") lists.push_back(&member.value());
+    }
+    Json& longest = **std::ranges::max_element(lists, {}, [](const Json* any) { return text_of(*any).size(); });
+    longest.erase(longest.begin() + static_cast<std::ptrdiff_t>(longest.size() / 2), longest.end());
+  }
 
  private:
+  static std::string text_of(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
+
   void add_heading(const PageRequest& request) {
     data_["file"] =
         label(trace_.has_several_files() ? request.path : std::filesystem::path(request.path).filename().string());
@@ -125,30 +110,6 @@ class PageData {
     }
   }
 
-  void add_slowest(const Explanations& all, const std::string& path) {
-    Json& slowest = data_["slowest"] = Json::array();
-    for (std::size_t index = 0; index < all.shown; ++index) {
-      const Explanation& slow = all.examined[index];
-      const Recording& recording = *slow.subject->thread.recording;
-      const Nanos time = slow.subject->begin - start_;
-      const Nanos in_file = slow.subject->begin - origin_of(trace_, recording);
-      const std::string& file = trace_.has_several_files() ? file_at(trace_, recording, slow.subject->begin) : path;
-      const Nanos duration = slow.subject->duration;
-      const TimeRange around{in_file - duration / 2, in_file + duration + duration / 2};
-      slowest.push_back(
-          {{"name", label(trace_.label(slow.subject->name))},
-           {"frame", slow.subject->kind() == OccurrenceKind::frame},
-           {"time", time},
-           {"duration_ns", duration},
-           {"open", slow.subject->open},
-           {"text", shortened({headline(all, slow)}).front()},
-           {"causes", causes_of(all, slow)},
-           {"levels", shortened(closing_sentences(all, slow))},
-           {"command", printable(view_command(std::filesystem::path(file).filename().string(), around))}});
-    }
-    data_["unknowns"] = shortened(all.unknowns);
-  }
-
   void add_caveats() {
     std::vector<std::string> notes = view_.input.caveats();
     notes.insert(notes.end(), report_.kernel.problems.begin(), report_.kernel.problems.end());
@@ -156,6 +117,7 @@ class PageData {
       notes.emplace_back("The traces are of different times or machines, so nothing is plotted over time.");
     data_["notes"] = shortened(notes);
     data_["damage"] = shortened(trace_.damage());
+    data_["track_notes"] = shortened(notes_on_tracks(view_));
     data_.erase("sources");
     data_.erase("kernel");
   }
@@ -194,6 +156,7 @@ class PageData {
     const std::vector<OrderedRow> ordered = view_.ordering.rows(tree, view_.most_rows);
     auto stats = ordered.begin();
     for (Json& row : data_[key]) {
+      if (const Nanos open = stats->stats->details().longest_open; open > 0) row["longest_open_ns"] = open;
       Json& bars = row["histogram"] = Json::array();
       for (const HistogramBar& bar : histogram_of(stats++->stats->durations, kBars)) {
         bars.push_back({bar.from, bar.to, bar.count});
@@ -211,6 +174,7 @@ class PageData {
                      {"locks", report_.locks.size()},
                      {"pools", report_.pools.size()},
                      {"flows", report_.flows.size()},
+                     {"tracks", report_.tracks.rows.size()},
                      {"threads", report_.threads.size()}};
     for (const auto& table : data_["rows"].items()) {
       for (Json& row : data_[table.key()]) {
@@ -236,13 +200,18 @@ void check_html_report() {
 }
 
 void write_report_html(Output& out, const ReportView& view, const PageRequest& request) {
-  out.write(fill_page(kReportPage,
-                      {{"style", kReportStyle},
-                       {"script", kReportScript},
-                       {"chart_script", kChartScript},
-                       {"chart_licence", kChartLicence},
-                       {"version", TACHO_VERSION}},
-                      PageData(view, request).text()));
+  PageData data(view, request);
+  for (;; data.shrink()) {
+    const std::string page = fill_page(kReportPage,
+                                       {{"style", kReportStyle},
+                                        {"script", kReportScript},
+                                        {"chart_script", kChartScript},
+                                        {"chart_licence", kChartLicence},
+                                        {"version", TACHO_VERSION}},
+                                       data.text());
+    if (page.size() < kLargestPage || !request.has_size_limit || kChartScript.size() > kLargestPage / 2)
+      return out.write(page);
+  }
 }
 
 }  // namespace tacho

@@ -14,6 +14,7 @@ struct PageRequest {
   std::string path;
   std::optional<std::string> thread;
   const Explanations& slowest;
+  bool has_size_limit;  // not if the user has said how many rows to show
 };
 
 // Throws if this build cannot make the page.

@@ -4,7 +4,9 @@ namespace tacho {
 
 Explanations slowest_in(Trace& trace, const SummaryOptions& chosen, Summary& summary) {
   ExplainOptions options;
-  options.most = 10;
+  options.most = 20;
+  options.shows_each_name = true;
+  options.subjects = Subjects::frames_and_spans;
   options.range = chosen.range;
   options.where = chosen.selection.where;
   options.threads = chosen.threads;

@@ -1,4 +1,4 @@
-"""Headless Chromium that can reach nothing but a test's own servers, and what else the tests of pages share."""
+"""Headless browsers that can reach nothing but a test's own servers, and what else the tests of pages share."""
 import os
 import shutil
 import subprocess
@@ -82,6 +82,35 @@ def chromium(*ports: int) -> Iterator[Any]:
         browser: Any = webdriver.Chrome(service=Service(driver), options=options)
         try:
             browser.set_script_timeout(PATIENCE)
+            yield browser
+        finally:
+            browser.quit()
+
+
+@contextmanager
+def firefox() -> Iterator[Any]:
+    """All its requests go to a proxy that refuses them."""
+    program, driver = shutil.which("firefox-esr") or shutil.which("firefox"), shutil.which("geckodriver")
+    try:
+        from selenium import webdriver
+        from selenium.webdriver.firefox.service import Service
+    except ImportError:
+        skip("Selenium is missing")
+    if not program or not driver:
+        skip("Firefox or geckodriver is missing")
+
+    with serving(Refuser) as proxy:
+        options: Any = webdriver.FirefoxOptions()
+        options.binary_location = program
+        for argument in "--headless", "--width=1300", "--height=1000":
+            options.add_argument(argument)
+        for scheme in "http", "ssl":
+            options.set_preference(f"network.proxy.{scheme}", "127.0.0.1")
+            options.set_preference(f"network.proxy.{scheme}_port", proxy)
+        for name, value in {"proxy.type": 1, "proxy.failover_direct": False, "dns.disabled": True}.items():
+            options.set_preference(f"network.{name}", value)
+        browser: Any = webdriver.Firefox(service=Service(driver, log_path=os.devnull), options=options)
+        try:
             yield browser
         finally:
             browser.quit()

@@ -1,70 +1,14 @@
 #!/usr/bin/python3
 """Tests of `tacho report --html`, in Chromium: report_test.py CASE SCENARIOS."""
-import json
 import os
 import re
 import shlex
 import stat
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
-from tests.support.script import ROOT, Json, ask, by_name, dump, run
-from tests.tools.web.browser import chromium, main, record, tacho, wait_for
-
-
-def page_of(trace: Path, *options: str, status: int = 0) -> Path:
-    page = trace.with_name("report.html")
-    tacho("report", trace, "--html", page, *options, status=status)
-    return page
-
-
-def data_of(page: Path) -> Json:
-    (text,) = re.findall(r'<script id="data" type="application/json">(.*?)</script>', page.read_text())
-    data: Json = json.loads(text)
-    return data
-
-
-class Page:
-    def __init__(self, browser: Any) -> None:
-        self.browser = browser
-
-    def open(self, page: Path) -> None:
-        self.browser.get(page.as_uri())
-
-    def run(self, script: str, *arguments: Any) -> Any:
-        return self.browser.execute_script(script, *arguments)
-
-    def texts(self, selector: str) -> list[str]:
-        return list(self.run("return [...document.querySelectorAll(arguments[0])].map((e) => e.textContent)", selector))
-
-    def rows(self, section: str) -> list[dict[str, str]]:
-        table = f"#{section} > .scroll > table"
-        headings, cells = self.texts(f"{table} > thead th"), self.texts(f"{table} > tbody > tr:not(.details) > td")
-        return [dict(zip(headings, cells[at:])) for at in range(0, len(cells), len(headings))]
-
-    def click(self, section: str, text: str) -> None:
-        self.browser.find_element("xpath", f"//*[@id='{section}']//button[contains(., '{text}')]").click()
-
-    def plot(self, selector: str) -> list[Any]:
-        """Scrolls to a plot, checks that it is painted, and returns the data of its first line or its bars."""
-        canvas = self.browser.find_element("css selector", f"{selector} canvas")
-        self.run("arguments[0].scrollIntoView()", canvas)
-        wait_for(lambda: self.run("return !!Chart.getChart(arguments[0])", canvas))
-        assert self.run("""const { width, height } = arguments[0];
-            return arguments[0].getContext('2d').getImageData(0, 0, width, height).data.some(Boolean)""", canvas)
-        return list(self.run("return Chart.getChart(arguments[0]).data.datasets[0].data", canvas))
-
-
-@contextmanager
-def shown(page: Path) -> Iterator[Page]:
-    """A script's error or an attempt at any request would be in the browser's log."""
-    with chromium() as browser:
-        tab = Page(browser)
-        tab.open(page)
-        yield tab
-        assert browser.get_log("browser") == []
+from tests.support.script import ROOT, ask, by_name, dump, run
+from tests.tools.web.browser import main, record, tacho, wait_for
+from tests.tools.web.report_page import data_of, page_of, shown
 
 
 def shows_a_game(folder: Path) -> None:
@@ -140,14 +84,14 @@ def explains_only_what_is_chosen(folder: Path) -> None:
     assert worst["duration_ns"] == by_name(ask("report", trace)["scopes"])["request"]["max_ns"]
 
     (alone,) = data_of(page_of(trace, "--from", f"{worst['time']}ns", "--to", f"{worst['time'] + 1}ns"))["slowest"]
-    assert alone == worst
+    assert (alone["text"], alone["causes"]) == (worst["text"], worst["causes"])
     earlier = data_of(page_of(trace, "--to", f"{worst['time']}ns"))["slowest"]
     assert earlier and all(slow["time"] < worst["time"] for slow in earlier)
 
     asker, holder = (next(str(event["tid"]) for event in dump(trace) if event.get("name") == name)
                      for name in ("look up", "compact"))
-    assert data_of(page_of(trace, "--thread", asker))["slowest"][0] == worst
-    assert data_of(page_of(trace, "--thread", holder))["slowest"] == []
+    assert data_of(page_of(trace, "--thread", asker))["slowest"][0]["causes"] == worst["causes"]
+    assert [slow["name"] for slow in data_of(page_of(trace, "--thread", holder))["slowest"]] == ["compact"]
 
 
 def keeps_text_as_text(folder: Path) -> None:
@@ -164,7 +108,7 @@ def keeps_text_as_text(folder: Path) -> None:
         assert page.texts("h1") == [trace.name] and names[0] in page.texts("header")[0]
         page.run("document.querySelectorAll('td button, .more').forEach((button) => button.click())")
         explained = data_of(trace.with_name("report.html"))["slowest"]
-        assert explained and page.texts("#slowest article > :last-child > :first-child") == [
+        assert explained and page.texts("#slowest article > :nth-child(2) > :first-child") == [
             slow["text"] for slow in explained]
         assert page.run("return [window.ran, document.scripts.length, document.images.length]") == [None, 4, 0]
 
@@ -173,7 +117,7 @@ def stays_small_and_keeps_spikes(folder: Path) -> None:
     trace = record(folder / "long.tacho", "one_hitch", "1000000", "50")
     (frames,) = ask("report", trace)["frames"]
     page = page_of(trace)
-    assert page.stat().st_size < 500_000
+    assert page.stat().st_size < 800_000
     data = data_of(page)
     assert sum(point[4] if point[2:] else 1 for point in data["frames"][0]["series"]) == 1_000_000
     counters = by_name(data["counters"])
@@ -184,8 +128,10 @@ def stays_small_and_keeps_spikes(folder: Path) -> None:
         assert sum(filter(None, tab.plot("#frames figure:last-child"))) == 1_000_000
         tab.plot("#counters")
 
-        page = page_of(record(folder / "wide.tacho", "many_long_names", "2000", "2000"))
-        assert page.stat().st_size < 1_200_000
+        wide = record(folder / "wide.tacho", "many_long_names", "2000", "2000")
+        odd = record(folder / "odd.tacho", "named_by_arguments", *(f"{number}{'<' * 200}" for number in range(600)))
+        assert all(page_of(each, "--tree").stat().st_size < 2 << 20 for each in (wide, odd))
+        page = page_of(wide)
         tab.open(page)
         tab.click("scopes", "Show all 500")
         assert len(tab.rows("scopes")) == 500 and "500 of the trace's 2,0" in tab.texts("#scopes")[0]

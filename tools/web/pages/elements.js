@@ -1,6 +1,6 @@
 // The page's building blocks. Text enters the page here alone, and only ever as text nodes.
-/* global showDuration */
-/* exported element, figures, legend, list, section, stackedBar */
+/* global addressOf, go, showDuration */
+/* exported element, figures, legend, link, list, scopeLink, scopeNames, section, stackedBar, withScopeLinks */
 'use strict';
 
 // `kind` is a tag with any classes, such as "p.faint". Children may be nested in arrays, and are skipped if false.
@@ -17,6 +17,27 @@ function section(title, beside, ...contents) {
   const heading = element('div.row', {}, element('h2', {}, title), beside);
   return element('section', { id: title.toLowerCase().replace(/ /g, '-') }, heading, contents);
 }
+
+// Leads to the present view with these changes.
+function link(changes, ...children) {
+  const made = element('a', { href: addressOf(changes) }, children);
+  const refresh = () => made.setAttribute('href', addressOf(changes));
+  made.onpointerenter = made.onfocus = refresh;
+  made.onclick = (event) => {
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    go(changes);
+  };
+  return made;
+}
+
+// The names that have a row in the table of scopes.
+const scopeNames = new Set();
+const scopeLink = (name) => (scopeNames.has(name) ? link({ place: 'scope', scope: name }, name) : name);
+
+// A sentence has the names of scopes in quotes.
+const withScopeLinks = (sentence) => sentence.split('"').map(
+  (part, at) => [at > 0 && '"', at % 2 === 1 ? scopeLink(part) : part]);
 
 const list = (lines) => element('ul', {}, lines.map((line) => element('li', {}, line)));
 

@@ -1,7 +1,7 @@
-// The sections whose time is divided into states: frames, scopes and threads.
-/* global column, durationPlot, element, figures, histogram, isAbsent, legend, nameColumn, section, showCount,
+// The sections whose time is divided into states: scopes and threads.
+/* global column, element, figures, histogram, isAbsent, legend, nameColumn, scopeLink, section, showCount,
    showDuration, showNumber, stackedBar, table */
-/* exported durationsSection, scopesSection, threadsSection, treeSection */
+/* exported percentiles, scopesSection, stateBar, statesOf, threadsSection, treeSection */
 'use strict';
 
 const STATES = {
@@ -29,7 +29,7 @@ function stateColumns(rows) {
       state[0].toUpperCase() + state.slice(1),
       ifFinished((row) => timeIn(row, state)),
       (time, row) => (state === 'preempted' && row.estimated ? '~' : '') + showDuration(time),
-      { help: STATES[state] })),
+      { help: STATES[state], minor: true })),
   ];
 }
 
@@ -45,7 +45,7 @@ function figureColumns(rows, key, title, show) {
     (figure, row) => (isAbsent(figure)
       ? element('span', { title: (row.counter_reasons || {})[name] || '' }, showNumber(null))
       : ((row.estimated_counters || []).includes(name) ? '~' : '') + show(figure, name)),
-    { help: '~ marks an estimate: the counter took turns on the PMU with others.' }));
+    { help: '~ marks an estimate: the counter took turns on the PMU with others.', minor: true }));
 }
 
 function counterColumns(rows) {
@@ -80,7 +80,8 @@ function percentiles(row) {
     p50: showDuration(row.p50_ns),
     p90: showDuration(row.p90_ns),
     p99: showDuration(row.p99_ns),
-    max: showDuration(row.max_ns),
+    max: row.longest_open_ns > (row.max_ns || 0) ? `${showDuration(row.longest_open_ns)}, unfinished`
+      : showDuration(row.max_ns),
   };
 }
 
@@ -109,13 +110,14 @@ function scopesSection({ scopes, rows }) {
   if (scopes.length === 0) return section('Scopes', null, element('p', {}, 'The trace has no scopes here.'));
   const search = element('input', { type: 'search', placeholder: 'Filter by name', ariaLabel: 'Filter by name' });
   return section('Scopes', [search, legend(statesOf(scopes))],
-    table([nameColumn('Scope'), ...scopeColumns(scopes)], scopes, { details: scopeDetails, search, all: rows.scopes }));
+    table([nameColumn('Scope'), ...scopeColumns(scopes)], scopes,
+      { details: scopeDetails, search, all: rows.scopes, key: 'scope' }));
 }
 
 function treeSection({ tree, rows }) {
   if (!tree || tree.length === 0) return null;
   const indented = (name, { depth }) => element('div', { style: `margin-left: ${Math.min(depth, 16)}em` },
-    depth > 16 && `[${depth}] `, name);
+    depth > 16 && `[${depth}] `, scopeLink(name));
   return section('Call tree', legend(statesOf(tree)),
     table([column('Scope', 'name', indented, { text: true }), ...scopeColumns(tree)], tree,
       { fixed: true, all: rows.tree }));
@@ -131,27 +133,7 @@ function threadsSection({ threads, rows }) {
     column('Tid', 'tid', id),
     column('Scopes', 'scope_count', showCount),
     ...stateColumns(threads),
-    column('Preemptions', 'preemptions', showCount, { optional: true }),
-    column('Sleeps', 'sleeps', showCount, { optional: true }),
+    column('Preemptions', 'preemptions', showCount, { optional: true, minor: true }),
+    column('Sleeps', 'sleeps', showCount, { optional: true, minor: true }),
   ], threads, { all: rows.threads }));
-}
-
-// A plot and a histogram for one of `rows` at a time. `slowest` are the explained ones, of any name.
-function durationsSection(title, rows, range, slowest, overlapping) {
-  const plotted = rows.filter((row) => row.series);
-  if (plotted.length === 0) return null;
-  const marksOf = (row) => slowest.filter((each) => each.name === row.name && each.frame !== overlapping && !each.open);
-  const view = element('div');
-  const show = (row) => view.replaceChildren(
-    element('div.row', {},
-      figures({ count: showCount(row.count), ...percentiles(row) }),
-      element('div.last', {}, stateBar(row), legend(statesOf([row])))),
-    element('div.plots', {},
-      durationPlot(row.series, range, marksOf(row), overlapping),
-      histogram(row.histogram)));
-  const first = plotted.find((row) => slowest.length > 0 && row.name === slowest[0].name) || plotted[0];
-  const choice = element('select', { ariaLabel: 'Name', onchange: () => show(plotted[choice.selectedIndex]) },
-    plotted.map((row) => element('option', { selected: row === first }, row.name)));
-  show(first);
-  return section(title, plotted.length > 1 ? choice : element('span.faint', {}, first.name), view);
 }
