@@ -44,13 +44,21 @@ class Page:
     def click(self, section: str, text: str) -> None:
         self.browser.find_element("xpath", f"//*[@id='{section}']//button[contains(., '{text}')]").click()
 
+    def has_pixel(self, selector: str, condition: str) -> bool:
+        """Reads a copy of the canvas, since Chromium warns of many reads from one."""
+        return bool(self.run(f"""const canvas = document.querySelector('{selector} canvas');
+            const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext('2d');
+            copy.drawImage(canvas, 0, 0);
+            const data = copy.getImageData(0, 0, canvas.width, canvas.height).data;
+            const test = ([red, green, blue, alpha]) => {condition};
+            return data.some((_, at) => at % 4 === 0 && test(data.subarray(at, at + 4)))"""))
+
     def plot(self, selector: str) -> list[Any]:
         """Scrolls to a plot, checks that it is painted, and returns the data of its first line or its bars."""
         canvas = self.browser.find_element("css selector", f"{selector} canvas")
         self.run("arguments[0].scrollIntoView()", canvas)
         wait_for(lambda: self.run("return !!Chart.getChart(arguments[0])", canvas))
-        assert self.run("""const { width, height } = arguments[0];
-            return arguments[0].getContext('2d').getImageData(0, 0, width, height).data.some(Boolean)""", canvas)
+        assert self.has_pixel(selector, "alpha > 0")
         return list(self.run("return Chart.getChart(arguments[0]).data.datasets[0].data", canvas))
 
 
@@ -61,4 +69,5 @@ def shown(page: Path) -> Iterator[Page]:
         tab = Page(browser)
         tab.open(page)
         yield tab
-        assert browser.get_log("browser") == []
+        log = browser.get_log("browser")
+        assert not log, log

@@ -3,6 +3,7 @@
 import re
 import signal
 import sys
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -122,8 +123,8 @@ def pictures_each_hitch(folder: Path) -> None:
     rank, request = hitch_with_root(data, "compact")
     lanes, path = request["picture"]["lanes"], request["picture"]["path"]
     assert request["name"] == "request" and [lanes[step[0]]["name"] for step in path] == ["server", "janitor"]
-    assert max(lanes[0]["slow"]["states"], key=lambda bar: bar[1])[2] == "lock" and path[-1][2] > 200
-    assert max(lanes[path[-1][0]]["slow"]["scopes"][0], key=lambda bar: bar[1])[2] == "compact"
+    assert max(lanes[0]["slow"]["states"], key=itemgetter(1))[2] == "lock" and path[-1][2] > 200
+    assert max(lanes[path[-1][0]]["slow"]["scopes"][0], key=itemgetter(1))[2] == "compact"
     assert lanes[0]["typical"]["scopes"] and not lanes[path[-1][0]]["typical"]["scopes"]
     assert any(root["text"].startswith('"compact" blocked') and root["worst"] == rank for root in data["roots"])
 
@@ -160,8 +161,7 @@ def plots_what_is_true(folder: Path) -> None:
         page.open(page_of(record(folder / "steady.tacho", "one_hitch", "3", "0")))
         assert "Slowest" in page.texts("h2") and not page.texts("#slowest .rank, .step")
         page.plot("#frames")
-        assert not page.run(CHART + """const { data } = chart.ctx.getImageData(0, 0, chart.width, chart.height);
-            return data.some((red, at) => at % 4 === 0 && red > data[at + 2] + 80 && data[at + 3] > 200)""", "#frames")
+        assert not page.has_pixel("#frames", "red > blue + 80 && alpha > 200")
 
 
 def stays_readable(folder: Path) -> None:
