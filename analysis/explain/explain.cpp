@@ -56,7 +56,7 @@ class Explainer {
     }
     GroupEvidence& evidence = all_.groups[group];
     evidence.tracks = {found.summary.tracks.rows, {}, {}, found.summary.tracks.lateness};
-    if (options_.percentile) return pool(group, std::move(found.series));
+    if (options_.percentile) return pool(group, found.series);
     evidence.series = std::move(found.series);
     rank(group);
   }
@@ -161,7 +161,7 @@ class Explainer {
   }
 
   // A tail is that of all groups together.
-  void pool(std::size_t group, SeriesByKey found) {
+  void pool(std::size_t group, SeriesByKey& found) {
     for (auto& [key, series] : found) {
       for (const Occurrence* median : near_percentile(series, options_.range, 50, kMediansOfGroup))
         medians_[{group, key}].push_back(&all_.medians.emplace_back(*median));

@@ -15,7 +15,7 @@ constexpr std::size_t kLongestLiveName = 28;
 
 // A line is cut off at the terminal's edge, so a long name must not push the figures there. Its end says the most.
 std::string show_live_name(const std::string& name) {
-  const std::string text = label(name);
+  std::string text = label(name);
   if (text.size() <= kLongestLiveName) return text;
   const auto starts_character = [](char byte) { return (byte & 0xc0) != 0x80; };
   return "..." +
