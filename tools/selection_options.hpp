@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "analysis/summary/scope_selection.hpp"
+#include "platform/text.hpp"
 #include "tools/command.hpp"
 
 namespace tacho {
@@ -21,7 +22,11 @@ class SelectionOptions {
 
   // Throws if a condition is malformed.
   [[nodiscard]] ScopeSelection selection() const {
-    ScopeSelection selection{.by = by_};
+    ScopeSelection selection;
+    for (std::string_view keys : by_) {
+      do selection.by.emplace_back(trim(take_until(keys, ",")));
+      while (!keys.empty());
+    }
     for (const std::string& condition : where_) selection.where.add(condition);
     return selection;
   }

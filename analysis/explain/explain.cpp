@@ -7,6 +7,7 @@
 
 #include "analysis/explain/causes.hpp"
 #include "analysis/explain/findings.hpp"
+#include "analysis/explain/hitch_sample.hpp"
 #include "analysis/explain/series_choice.hpp"
 #include "analysis/explain/series_collection.hpp"
 #include "analysis/explain/subject_choice.hpp"
@@ -26,6 +27,7 @@ constexpr std::size_t kTailMembers = 31;
 constexpr std::size_t kMediansOfGroup = 7;
 constexpr std::size_t kMostTails = 8;
 constexpr std::size_t kMostPhases = 3;
+constexpr std::size_t kSampledHitches = 50;
 
 using Occurrences = std::vector<const Occurrence*>;
 
@@ -110,7 +112,9 @@ class Explainer {
     });
     if (triggering != subjects_.end()) std::rotate(subjects_.begin(), triggering, triggering + 1);
     most_shown_ = options_.shows_each_name ? bring_each_name_forward() : options_.most;
-    subjects_.resize(std::min(subjects_.size(), std::max(most_shown_, options_.most_followed)));
+    for (; subjects_.size() > std::max(most_shown_, options_.most_followed); subjects_.pop_back()) {
+      if (options_.samples_the_rest && subjects_.back().is_hitch) rest_.add(subjects_.back());
+    }
 
     // A slowdown shows in a scope and in all those around it.
     std::ranges::move(std::exchange(phases_, {}), std::back_inserter(phases));
@@ -125,6 +129,7 @@ class Explainer {
 
     std::set<std::size_t> needed;
     for (const RankedOccurrence& subject : subjects_) needed.insert(subject.occurrence->group());
+    for (const RankedOccurrence& hitch : rest_.kept()) needed.insert(hitch.occurrence->group());
     for (const SlowPhase& phase : phases_) needed.insert(phase.typical->group());
     std::erase_if(all_.groups, [&](const auto& entry) { return !needed.contains(entry.first); });
   }
@@ -149,6 +154,12 @@ class Explainer {
                              : std::max(most_shown_, std::min<std::size_t>(all_.hitches, options_.most_followed));
     for (const RankedOccurrence& subject : std::span(subjects_).first(std::min(examined, subjects_.size())))
       ask_about(subject, baseline_of(*subject.series, *subject.occurrence), all_.shown < most_shown_);
+    std::vector<RankedOccurrence> sampled = rest_.kept();
+    std::ranges::stable_sort(sampled, is_worse);
+    for (const RankedOccurrence& hitch : sampled) {
+      ask_about(hitch, baseline_of(*hitch.series, *hitch.occurrence), false);
+      all_.examined.back().weight = rest_.weight_of(hitch);
+    }
 
     all_.phases.reserve(kMostPhases);
     for (const SlowPhase& phase : phases_) {
@@ -309,8 +320,10 @@ class Explainer {
       const auto same = std::ranges::find_if(
           all_.roots, [&](const CommonRoot& any) { return identity_of(*any.worst) == identity_of(slow); });
       CommonRoot& common = same != all_.roots.end() ? *same : all_.roots.emplace_back(CommonRoot{&slow});
-      ++common.hitches;
-      common.excess = OffCpu::add_capped(common.excess, slow.excess);
+      common.hitches += slow.weight;
+      common.is_estimated |= slow.weight > 1;
+      const double stands_for = std::min(slow.weight * static_cast<double>(slow.excess), 0x1p62);
+      common.excess = OffCpu::add_capped(common.excess, slow.weight > 1 ? std::llround(stands_for) : slow.excess);
     }
     std::ranges::stable_sort(all_.roots, std::greater(), &CommonRoot::excess);
   }
@@ -319,6 +332,7 @@ class Explainer {
   Explanations& all_;
   const ExplainOptions& options_;
   std::vector<RankedOccurrence> subjects_;
+  HitchSample rest_{kSampledHitches};  // of those that are not among the subjects
   std::size_t most_shown_ = 0;
   std::vector<SlowPhase> phases_;
   std::map<std::pair<std::size_t, OccurrenceCollector::Key>, Occurrences> medians_;  // by group and series

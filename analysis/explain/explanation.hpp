@@ -1,6 +1,7 @@
 // Why the slowest frames, spans or scopes of a trace were slow. docs/explain.md states the method.
 #pragma once
 
+#include <cmath>
 #include <memory>
 #include <optional>
 #include <string>
@@ -103,6 +104,7 @@ struct Explanation {
   std::vector<ComparedFigure> levels = {};         // the program's counters that stood out
   std::vector<const ProgramEvent*> instants = {};  // that typical ones lack
   const Occurrence* most_typical = nullptr;        // of those that it was compared with
+  double weight = 1;                               // how many hitches it stands for, if it is one of a sample
 
   // The part of the excess that no cause accounts for.
   [[nodiscard]] Nanos unexplained() const {
@@ -115,8 +117,11 @@ struct Explanation {
 // The hitches whose first causes have one root: the same scope and kind of time, and the same code or blocking call.
 struct CommonRoot {
   const Explanation* worst = nullptr;
-  std::uint64_t hitches = 0;
+  double hitches = 0;
   Nanos excess = 0;
+  bool is_estimated = false;  // from a sample
+
+  [[nodiscard]] std::uint64_t count() const { return static_cast<std::uint64_t>(std::llround(hitches)); }
 };
 
 struct ExplainedPhase {
@@ -141,6 +146,7 @@ struct ExplainOptions : OccurrenceOptions {
   std::size_t most = 5;            // that are shown
   std::size_t most_followed = 50;  // hitches whose roots are found
   bool follows_all = false;        // also those of the slowest others, up to that number
+  bool samples_the_rest = false;   // so that the roots account for all hitches
   bool shows_each_name = false;    // beyond `most`, the worst hitch of each name that has none among those
   Subjects subjects = Subjects::frames_or_spans;
   std::optional<double> percentile = {};

@@ -57,6 +57,11 @@ struct Occurrence {
   [[nodiscard]] auto key() const { return std::tuple(begin, thread.serial, -duration, id.low, id.high); }
 };
 
+inline std::uint64_t hash_of(Nanos time) {
+  const std::uint64_t mixed = static_cast<std::uint64_t>(time) * 0x9e3779b97f4a7c15;
+  return (mixed ^ mixed >> 29) * 0xd6e8feb86659fd93;
+}
+
 // The occurrences of one name, or of one name and one value of an argument.
 class OccurrenceSeries {
  public:
@@ -84,10 +89,6 @@ class OccurrenceSeries {
   [[nodiscard]] std::vector<const Occurrence*> candidates() const;
 
  private:
-  static std::uint64_t hash_of(Nanos begin) {
-    const std::uint64_t mixed = static_cast<std::uint64_t>(begin) * 0x9e3779b97f4a7c15;
-    return (mixed ^ mixed >> 29) * 0xd6e8feb86659fd93;
-  }
   [[nodiscard]] std::size_t part_of(Nanos begin) const {
     return std::min(static_cast<std::size_t>(std::max<Nanos>(begin - start_, 0) >> part_shift_),
                     slowest_floor_.size() - 1);

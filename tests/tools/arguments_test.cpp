@@ -73,6 +73,7 @@ TEST_CASE_METHOD(Requests, "a tree shows what is inside the selected scopes") {
 
 TEST_CASE_METHOD(Requests, "report --by gives a row to each value of scopes, spans and frames") {
   const Json scopes = report(record(), {"--by", "route", "--by", "status"})["scopes"];
+  CHECK(report(record(), {"--by", "route, status"})["scopes"] == scopes);
   check_members(row_with(scopes, "label", "req [route=/b, status=500]"),
                 R"({"name":"req","by":{"route":"/b","status":500},"count":10,"p999_ns":10000})");
   check_members(named(scopes, "parse"), R"({"by":{"route":null,"status":null},"count":100})");

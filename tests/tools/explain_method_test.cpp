@@ -231,6 +231,19 @@ TEST_CASE_METHOD(MadeServer, "explain --where and --by compare only those with t
   check_members(roots[0], R"({"scope": "collect", "hitches": 10})");
 }
 
+TEST_CASE_METHOD(MadeGame, "explain ranks many small hitches above a few large ones that cost less") {
+  play(5000, [&](int frame) {
+    step("rare", frame % 100 == 50 ? 13'000 : 1000);
+    step("common", frame % 20 == 7 ? 7000 : 1000);
+  });
+  const Json roots = explained()["summary"]["roots"];
+  REQUIRE(roots.size() == 2);
+  check_members(roots[0], R"({"scope": "common", "estimated": true})");
+  CHECK(std::abs(roots[0]["hitches"].get<int>() - 250) < 75);
+  CHECK(std::abs(roots[0]["excess_ns"].get<Nanos>() - 1500 * kMillisecond) < 450 * kMillisecond);
+  check_members(roots[1], R"({"scope": "rare", "hitches": 50, "excess_ns": 600000000, "estimated": false})");
+}
+
 TEST_CASE_METHOD(MadeGame, "explain --where takes the scopes if no frame has the argument") {
   play(60, [&](int frame) { step("load", frame == 30 ? 30'000 : 1000, {string_value("level", "cave")}); });
   check_members(explained({"--where", "level=cave"})["slowest"].at(0), R"({"name": "load", "hitch": true})");

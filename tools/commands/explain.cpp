@@ -83,6 +83,7 @@ class ExplainCommand : public Command {
     if (options_.most == 0 || options_.most > ExplainOptions::kMost)
       throw std::runtime_error("--top must be from 1 to 100");
     for (const std::string& condition : conditions_) options_.where.add(condition);
+    options_.samples_the_rest = true;
     if (percentile_) options_.percentile = parse_percentile(*percentile_);
     if (id_) options_.id = parse_id(*id_);
     if (id_ && percentile_) throw std::runtime_error("choose either --id or --percentile");

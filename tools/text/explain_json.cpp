@@ -247,8 +247,9 @@ class ExplanationWriter {
       json_.member(
           "call", cause.root().stalls.empty() ? std::nullopt : std::optional(cause.root().stalls.front().longest.call));
       json_.member("inferred", cause.root_is_inferred);
-      json_.member("hitches", root.hitches);
+      json_.member("hitches", root.count());
       json_.member("excess_ns", root.excess);
+      json_.member("estimated", root.is_estimated);
     });
     std::vector<std::string> lines = overview_sentences(all_);
     if (all_.names.empty()) std::ranges::move(whole_trace_sentences(trace_, summary), std::back_inserter(lines));

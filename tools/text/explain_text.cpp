@@ -61,13 +61,12 @@ std::string count_hitches(const Explanations& all) {
                               : fmt::format("No single hitch stands out among {}.", among);
   }
   const std::string hitches = show_count(all.hitches) + (all.hitches == 1 ? " hitch" : " hitches");
-  std::uint64_t followed = 0;
-  for (const CommonRoot& root : all.roots) followed += root.hitches;
   return fmt::format("{}{} among {}{}", all.has_all_hitches ? "" : "At least ", hitches, among,
-                     followed == 0            ? "."
-                     : followed < all.hitches ? fmt::format(". The roots of the {} worst:", followed)
-                     : all.hitches == 1       ? ". Its root:"
-                                              : ". Their roots:");
+                     all.roots.empty() ? "."
+                     : std::ranges::any_of(all.roots, &CommonRoot::is_estimated)
+                         ? ". Their roots (~ is estimated from a sample):"
+                     : all.hitches == 1 ? ". Its root:"
+                                        : ". Their roots:");
 }
 
 }  // namespace
@@ -82,8 +81,10 @@ std::vector<std::string> overview_sentences(const Explanations& all) {
   lines.push_back(count_hitches(all));
   for (const CommonRoot& root : std::span(all.roots).first(std::min(all.roots.size(), kRootsShown))) {
     const Cause& cause = root.worst->causes.front();
-    lines.push_back(fmt::format("  {:>4} x  +{:<9} {}{}", root.hitches, show_duration(root.excess),
-                                show_root(all, *root.worst, cause), cause.root_is_inferred ? " (inferred)" : ""));
+    const std::string mark = root.is_estimated ? "~" : "";
+    lines.push_back(fmt::format("  {:>4} x  +{:<9} {}{}", mark + std::to_string(root.count()),
+                                mark + show_duration(root.excess), show_root(all, *root.worst, cause),
+                                cause.root_is_inferred ? " (inferred)" : ""));
   }
   if (all.roots.size() > kRootsShown)
     lines.push_back(fmt::format("  and {}", show_count(all.roots.size() - kRootsShown, "more root")));

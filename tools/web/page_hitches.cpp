@@ -53,7 +53,8 @@ Json root_row_of(const Explanations& all, const CommonRoot& root) {
   return {
       {"text", shortened({show_root(all, *root.worst, cause) + (cause.root_is_inferred ? " (inferred)" : "")}).front()},
       {"kind", kTimeKindNames.at(static_cast<std::size_t>(cause.root().kind))},
-      {"hitches", root.hitches},
+      {"hitches", root.count()},
+      {"estimated", root.is_estimated},
       {"excess_ns", root.excess},
       {"worst", std::ranges::find_if(all.examined, is_worst) - all.examined.begin() + 1}};
 }

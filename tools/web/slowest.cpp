@@ -6,6 +6,7 @@ Explanations slowest_in(Trace& trace, const SummaryOptions& chosen, Summary& sum
   ExplainOptions options;
   options.most = 20;
   options.shows_each_name = true;
+  options.samples_the_rest = true;
   options.subjects = Subjects::frames_and_spans;
   options.range = chosen.range;
   options.where = chosen.selection.where;

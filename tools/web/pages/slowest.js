@@ -39,10 +39,11 @@ function explanation(slow, longest, showInPlot) {
 function rootsTable(roots, explained) {
   const whole = Math.max(...roots.map((root) => root.excess_ns));
   const worst = (rank) => rank <= explained && link({ place: `hitch-${rank}` }, `hitch ${rank}`);
+  const marked = (show) => (value, { estimated }) => `${estimated ? '~' : ''}${show(value)}`;
   return element('div.roots', {}, table([
     column('Root', 'text', withScopeLinks, { text: true }),
-    column('Hitches', 'hitches', showCount),
-    column('Excess', 'excess_ns', showDuration),
+    column('Hitches', 'hitches', marked(showCount)),
+    column('Excess', 'excess_ns', marked(showDuration)),
     column('', 'excess_ns', (time, { kind }) => stackedBar([{ kind, time }], whole), { wide: true }),
     column('Worst', 'worst', worst),
   ], roots, { fixed: true }));
