@@ -17,6 +17,7 @@ function(tacho_use_headers target header)
 endfunction()
 
 tacho_use_headers(tacho_reader tsl/robin_map.h)
+tacho_use_headers(tacho_analysis nlohmann/json.hpp)
 
 if(WIN32)
   find_package(fmt CONFIG QUIET)

@@ -1,7 +1,7 @@
 # Gives the command its libraries.
 
 if(WIN32)
-  foreach(header CLI/CLI.hpp nlohmann/json.hpp protozero/pbf_builder.hpp)
+  foreach(header CLI/CLI.hpp protozero/pbf_builder.hpp)
     tacho_use_headers(tacho_command ${header})
   endforeach()
   if(MSVC)

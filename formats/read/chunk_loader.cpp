@@ -46,7 +46,7 @@ void ChunkLoader::decode_ahead() {
         spares->chunks.push_back(std::move(owned));
     };
     Decoding& decoding = ahead_.emplace_back(Decoding{{chunk.release(), keep_as_spare}});
-    decoding.done = trace_.pool().start([this, &planned, &decoding] {
+    decoding.done = trace_.pool().start([&planned, &decoding] {
       Scratch<std::vector<std::uint8_t>> room;
       decoding.is_sound = decoding.chunk->directory.read(planned.place->payload(*room)) &&
                           decode_segments(*decoding.chunk, planned.request);
