@@ -5,6 +5,10 @@ target_link_libraries(tacho_fleet_workload PRIVATE tacho::tacho Threads::Threads
 add_executable(tacho_table_reader table_reader.c)
 tacho_target(tacho_table_reader)
 target_link_libraries(tacho_table_reader PRIVATE tacho::analysis)
+if(TACHO_SANITIZE)
+  # The library needs the C++ part of the sanitizers' runtime.
+  set_target_properties(tacho_table_reader PROPERTIES LINKER_LANGUAGE CXX)
+endif()
 
 # A case is a function of the script.
 function(tacho_add_fleet_tests title script)
