@@ -1,6 +1,10 @@
 find_package(Catch2 REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
 include(Catch)
+# GPU drivers are not built for ThreadSanitizer.
+if(NOT TACHO_SANITIZE MATCHES thread)
+  find_package(CUDAToolkit QUIET)
+endif()
 
 set(TACHO_TEST_COMMAND "" CACHE FILEPATH "A tacho command from another build, for the tests to use")
 if(TACHO_TEST_COMMAND)

@@ -30,7 +30,7 @@ foreach(compiler g++ clang++)
     headers_test.sh ${compiler} long_names)
   tacho_add_script_test("A bare pointer is no name: ${compiler}" headers_test.sh ${compiler} bare_pointer)
   tacho_add_script_test("A counter takes only a number: ${compiler}" headers_test.sh ${compiler} counter_values)
-  tacho_add_script_test("The manual's snippets compile: ${compiler}" snippets_test.py ${compiler})
+  tacho_add_script_test("The manual's snippets compile: ${compiler}" snippets_test.py ${compiler} ${CUDAToolkit_INCLUDE_DIRS})
   tacho_add_script_test("The macros compile where __LINE__ is no constant: ${compiler}"
     headers_test.sh ${compiler} variable_line)
 

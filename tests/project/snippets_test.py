@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Compiles each C and C++ block of the manual, with tracing and without: snippets_test.py COMPILER.
+"""Compiles each C and C++ block of the manual, with tracing and without: snippets_test.py COMPILER [CUDA_INCLUDE_DIR]...
 
 A block that defines no function is the body of one. snippet_context.hpp declares what the blocks take for granted.
 """
@@ -53,14 +53,13 @@ def snippets() -> Iterator[Snippet]:
             yield Snippet(page, text.count("\n", 0, block.start(3)) + 1, block[2] == "c", block[3])
 
 
-def main(compiler: str) -> None:
+def main(compiler: str, *cuda_folders: str) -> None:
     if not shutil.which(compiler):
         skip(f"{compiler} is missing")
     found = list(snippets())
     assert any(each.page.name == "README.md" for each in found) and any(each.is_c for each in found)
     assert Snippet(Path("wrong.md"), 1, False, "TRACE_SCOPES();\n").errors(compiler)
-    nvcc = shutil.which("nvcc")
-    cuda = [f"-isystem{Path(nvcc).resolve().parents[1]}/include"] if nvcc else []
+    cuda = [f"-isystem{folder}" for folder in cuda_folders]
     found = [each for each in found if cuda or "<tacho/cuda.hpp>" not in each.text]
     errors = "".join(each.errors(compiler, *cuda) or each.errors(compiler, *cuda, "-DTACHO_DISABLE") for each in found)
     if errors:
@@ -68,4 +67,4 @@ def main(compiler: str) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(*sys.argv[1:])
