@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "platform/clock.hpp"
-#include "platform/cpu_set.hpp"
 
 namespace tacho {
 
@@ -23,8 +22,7 @@ struct OsCollectors::State {
   std::array<Collector*, kMaxCollectors> by_row{};
   std::array<Collector*, kMaxCollectors> by_turn{};
   std::size_t running_count = 0;
-  std::size_t descriptor_count = 0;
-  std::array<int, CpuSet::kMaxCpus> descriptors;
+  std::array<int, kMaxCollectors> descriptors{};
 };
 
 OsCollectors::OsCollectors() = default;
@@ -43,9 +41,6 @@ bool OsCollectors::start(EventSink& sink, LedgerSource& ledgers, ActivitySource&
     for (std::size_t row = 0; row < table.size(); ++row) {
       if (state.by_row[row] == nullptr || table[row].turn != turn) continue;
       state.by_turn[state.running_count++] = state.by_row[row];
-      for (const int descriptor : state.by_row[row]->descriptors()) {
-        if (state.descriptor_count < state.descriptors.size()) state.descriptors[state.descriptor_count++] = descriptor;
-      }
     }
   }
   set_writer(writer_tid_);
@@ -76,8 +71,12 @@ bool OsCollectors::report_wait(const TimedWait& wait) {
   return std::ranges::count_if(state_->running(), [&](Collector* each) { return each->report_wait(wait); }) != 0;
 }
 
-std::span<const int> OsCollectors::descriptors() const {
-  return {state_->descriptors.data(), state_->descriptor_count};
+std::span<const int> OsCollectors::descriptors() {
+  std::size_t count = 0;
+  for (const Collector* collector : state_->running()) {
+    if (const std::optional<int> descriptor = collector->descriptor()) state_->descriptors[count++] = *descriptor;
+  }
+  return std::span(state_->descriptors).first(count);
 }
 
 bool OsCollectors::outlive_process() const {

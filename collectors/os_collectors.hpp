@@ -23,7 +23,7 @@ class OsCollectors {
   void stop();
   bool thread_ending();
   bool report_wait(const TimedWait& wait);
-  [[nodiscard]] std::span<const int> descriptors() const;
+  [[nodiscard]] std::span<const int> descriptors();
   [[nodiscard]] bool outlive_process() const;
   void describe_switches(ByteWriter& out) const;
   [[nodiscard]] std::uint64_t lost_switch_records() const;

@@ -23,6 +23,10 @@ std::optional<CpuSet> CpuSet::parse(std::string_view text) {
   return set.count() == 0 ? std::nullopt : std::optional(set);
 }
 
+bool CpuSet::contains(const CpuSet& other) const {
+  return std::ranges::equal(words_, other.words_, [](std::uint64_t a, std::uint64_t b) { return (a & b) == b; });
+}
+
 bool CpuSet::overlaps(const CpuSet& other) const {
   return !std::ranges::equal(words_, other.words_, [](std::uint64_t a, std::uint64_t b) { return (a & b) == 0; });
 }

@@ -15,6 +15,7 @@
 #include <cstdio>
 
 #include "platform/file.hpp"
+#include "platform/libc.hpp"
 #include "platform/sync.hpp"
 
 namespace tacho {
@@ -174,10 +175,10 @@ const char* Directory::next() {
       size_ = static_cast<std::size_t>(got);
     }
     const char* entry = buffer_.data() + at_;
-    decltype(dirent64::d_reclen) length = 0;
-    std::memcpy(&length, entry + offsetof(dirent64, d_reclen), sizeof length);
+    decltype(dirent::d_reclen) length = 0;
+    std::memcpy(&length, entry + offsetof(dirent, d_reclen), sizeof length);
     at_ += length;
-    const std::string_view name = entry + offsetof(dirent64, d_name);
+    const std::string_view name = entry + offsetof(dirent, d_name);
     if (name != "." && name != "..") return name.data();
   }
 }
@@ -210,7 +211,7 @@ bool resize_file(const char* path, std::uint64_t size) {
 }
 
 bool rename_file(const char* from, const char* to) {
-  if (call(SYS_renameat2, AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0) return true;
+  if (call(SYS_renameat2, AT_FDCWD, from, AT_FDCWD, to, kRenameNoReplace) == 0) return true;
   if (errno != EINVAL && errno != ENOSYS) return false;
   // NFS and some other file systems do not support RENAME_NOREPLACE.
   if (file_status(to, File::Links::refuse)) {

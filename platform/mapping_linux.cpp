@@ -5,6 +5,7 @@
 
 #include <cerrno>
 
+#include "platform/libc.hpp"
 #include "platform/mapping.hpp"
 
 namespace tacho {
@@ -14,7 +15,6 @@ constexpr int kAnonymous = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
 constexpr int kReadWrite = PROT_READ | PROT_WRITE;
 // This advice only stops readahead. It shows in /proc/self/smaps, where it helps to tell our mappings from others.
 constexpr int kOwnMark = MADV_RANDOM;
-constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE, from Linux 5.14
 
 Mapping mapping_at(void* address, std::size_t size) {
   return address == MAP_FAILED ? Mapping() : Mapping::adopt({static_cast<std::uint8_t*>(address), size});

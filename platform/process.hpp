@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <utility>
 
 #include "platform/text.hpp"
 
@@ -15,6 +16,8 @@ std::optional<std::uint64_t> pid_namespace();
 FixedText<256> program_name();
 FixedText<256> host_name();
 std::string_view system_name();
+// On Linux only: the major and the minor number.
+std::pair<int, int> kernel_version();
 
 // Null if it is not set; a set-uid program sees none. Valid until the variable changes.
 const char* environment_variable(const char* name);

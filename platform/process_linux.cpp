@@ -20,6 +20,16 @@ FixedText<256> program_name() { return FixedText<256>::of(name_in_path(program_i
 
 std::string_view system_name() { return "linux"; }
 
+std::pair<int, int> kernel_version() {
+  utsname system{};
+  uname(&system);
+  std::string_view release = system.release;
+  std::pair version = {0, 0};
+  parse_number(take_until(release, "."), version.first);
+  parse_number(take_until(release, ".-"), version.second);
+  return version;
+}
+
 FixedText<256> host_name() {
   utsname system{};
   uname(&system);

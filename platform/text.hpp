@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <clocale>
 #include <concepts>
 #include <cstdint>
 #include <cstring>
@@ -18,9 +19,12 @@ struct Errno {
 // Null for a number that is not known.
 #ifdef _WIN32
 inline const char* error_text(Errno error) { return std::strerror(error.number); }
-#else
+#elif __GLIBC__ > 2 || __GLIBC_MINOR__ >= 32
 // strerror() would look for a translation, with locks and the heap.
 inline const char* error_text(Errno error) { return strerrordesc_np(error.number); }
+#else
+// The C locale is a constant, which is neither allocated nor freed.
+inline const char* error_text(Errno error) { return strerror_l(error.number, newlocale(LC_ALL_MASK, "C", nullptr)); }
 #endif
 
 struct Hex {

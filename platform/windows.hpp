@@ -92,6 +92,12 @@ class InHandler {
   ~InHandler();
 };
 
+// Adds the process's one handler of console events. It is never removed: Windows locks the list while a handler runs,
+// and one may be waiting for the recording to stop.
+void add_console_handler(PHANDLER_ROUTINE handler);
+// AllocConsole() and AttachConsole() empty that list. The writer calls this often, to add the handler again.
+void renew_console_handler();
+
 bool is_under_wine();
 
 // Always false under Wine, which cannot tell. The first call may wait for the loader.

@@ -26,6 +26,8 @@ constinit std::atomic<std::uint32_t> recording_number = 0;
 
 namespace {
 
+pid_t own_tid() { return static_cast<pid_t>(syscall(SYS_gettid)); }  // glibc has gettid() only from 2.30
+
 constexpr std::int64_t kMillisecond = 1'000'000;
 // The starter looks again after an eighth of the process's age, within these limits.
 constexpr std::int64_t kShortestPause = 2 * kMillisecond;
@@ -76,7 +78,7 @@ void start_recording() {
 }
 
 void* run_starter(void* /*unused*/) {
-  starter_tid = gettid();
+  starter_tid = own_tid();
   syscall(SYS_prctl, PR_SET_NAME, "tacho-starter");
   const std::int64_t born = tacho_now();
   while (starter_must_end == 0) {
@@ -108,7 +110,9 @@ bool end_starter() {
   dismiss_starter();
   wait_while([] { return starter_tid == kNotYetRunning; });
   const pid_t starter = starter_tid.exchange(0);
-  wait_while([starter] { return state == State::starting || (starter > 0 && tgkill(getpid(), starter, 0) == 0); });
+  wait_while([starter] {
+    return state == State::starting || (starter > 0 && syscall(SYS_tgkill, getpid(), starter, 0) == 0);
+  });
   return starter != 0;
 }
 
@@ -168,7 +172,7 @@ bool record_long_call(bool may_start) {
   // Without a starter, the process has asked to be left without threads, or may be unable to create one.
   if (may_start && state == State::undecided && starter_tid != 0 && starter_must_end == 0 && role.is_program())
     start_recording();
-  if (may_start && state == State::starting && starter_tid != gettid()) {
+  if (may_start && state == State::starting && starter_tid != own_tid()) {
     wait_while([] { return state == State::starting; });
   }
   return state == State::recording;

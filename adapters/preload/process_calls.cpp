@@ -54,7 +54,8 @@ Word unshare_resources(const Call& call) {
 }
 
 Word enter_namespace(const Call& call) {
-  constexpr int kNeedOneThread = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWTIME;
+  constexpr int kNewTime = 0x80;  // CLONE_NEWTIME, which older headers lack
+  constexpr int kNeedOneThread = CLONE_NEWUSER | CLONE_NEWNS | kNewTime;
   return call.integer(1) == 0 || (call.integer(1) & kNeedOneThread) != 0 ? call_without_threads(call) : call();
 }
 

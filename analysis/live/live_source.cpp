@@ -35,8 +35,9 @@ void take_chunks(const ReadAt& read, std::uint64_t& offset, Nanos most, LiveUpda
     std::vector<std::uint8_t> chunk(header.chunk_size());
     const Bytes payload = Bytes(chunk).subspan(ChunkHeader::kSize);
     if (!read(at, chunk) || crc32(payload) != header.payload_crc) continue;
-    if (Recording recording{.id = header.recording}; header.kind == ChunkKind::about && read_about(payload, recording))
-      update.recording = std::move(recording);
+    Recording recording;
+    recording.id = header.recording;
+    if (header.kind == ChunkKind::about && read_about(payload, recording)) update.recording = std::move(recording);
     if (!is_events) continue;
     auto file = std::make_shared<OpenedFile>();
     file->bytes.emplace(std::move(chunk));

@@ -102,8 +102,8 @@ TACHO_ALWAYS_INLINE ScopeWalker::ThreadState& ScopeWalker::state_of(const Event&
   ThreadState& state = threads_[*event.thread];
   if (!std::exchange(state.started, true)) [[unlikely]] {
     const auto known = switches_until_.find(event.recording);
-    state.clock = ThreadClock(event.time, known == switches_until_.end() ? -1 : known->second, counted_,
-                              event.recording->thread_times);
+    state.clock =
+        ThreadClock(event.time, known == switches_until_.end() ? -1 : known->second, counted_, *event.recording);
   }
   if (state.ahead.first != state.ahead.after) catch_up(state, kNever);
   if (std::exchange(state.holes, event.thread->holes) != event.thread->holes) state.clock.lose_track();

@@ -27,8 +27,13 @@ class ThreadClock {
   ThreadClock() = default;
 
   // Starts at `time`. `known_until` is where the process's switch data ends so far.
-  ThreadClock(Nanos time, Nanos known_until, TimeRange range, std::optional<ThreadTimes> readings = {})
-      : since_(time), known_until_(known_until), start_(time), range_(range), readings_(readings) {}
+  ThreadClock(Nanos time, Nanos known_until, TimeRange range, const Recording& recording)
+      : since_(time),
+        known_until_(known_until),
+        state_(recording.late_switches ? State::unwatched : State::undecided),
+        start_(time),
+        range_(range),
+        readings_(recording.thread_times) {}
 
   // The thread recorded an event.
   void own_event(Nanos time) {
@@ -87,7 +92,7 @@ class ThreadClock {
     running,
     preempted,
     blocked,
-    unwatched,  // seen on a CPU whose switches are not recorded
+    unwatched,  // its switches are not recorded yet, or not on the CPU on which it was seen
   };
   using Part = Nanos OffCpu::*;  // null for running
 

@@ -92,8 +92,9 @@ class Collector {
   virtual bool thread_ending() { return false; }
   // The thread that has waited calls this, perhaps in a signal handler. Returns whether to call collect() soon.
   virtual bool report_wait(const TimedWait& /*wait*/) { return false; }
-  // Descriptors that become readable when collect() should be called early.
-  [[nodiscard]] virtual std::span<const int> descriptors() const { return {}; }
+  // A descriptor that becomes readable when collect() should be called early. It is negative if the collector needs
+  // such calls and has no descriptor, so that it must be polled.
+  [[nodiscard]] virtual std::optional<int> descriptor() const { return std::nullopt; }
   // Whether a killed process would leave something behind in the kernel.
   [[nodiscard]] virtual bool outlives_process() const { return false; }
 

@@ -29,7 +29,9 @@ struct ThreadEntry {
   Nanos accounted_at;  // when TotalsCollector last wrote its totals
   bool ended;          // the thread has left its final totals in LastSamples
 
-  State state;  // as SwitchCollector last saw it
+  State state;    // as SwitchCollector last saw it
+  bool has_ring;  // of ThreadRings
+  bool is_named;  // SwitchCollector has written its name
 
   std::uint32_t next;  // in its bucket, or in the free list
 

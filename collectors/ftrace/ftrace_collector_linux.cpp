@@ -96,8 +96,8 @@ bool FtraceCollector::make(Tracefs::Side side) {
   if (!make_instance(path)) return false;
   // Without `overwrite`, a ring that fills after a kill keeps the records from before it.
   if (write_setting(path, "trace_clock", "mono") && write_setting(path, "options/overwrite", "0") &&
-      write_setting(path, "buffer_size_kb", Message::of(FtraceRings::ring_bytes(path) >> 10)) &&
-      rings_.add(path, caller_.own_descriptors ? 0 : first_discreet_descriptor())) {
+      write_setting(path, "buffer_size_kb", Message::of(FtraceRings::ring_bytes() >> 10)) &&
+      rings_.add(path, caller_)) {
     instance.path = path;
     if (caller_.own_descriptors)
       instance.all_events = File::open(Message::of(path, "/events/enable").c_str(), File::Access::write);

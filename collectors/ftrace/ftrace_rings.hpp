@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "collectors/common/collector_thread.hpp"
 #include "collectors/ftrace/ftrace_ledger.hpp"
 #include "collectors/ftrace/tracefs.hpp"
 #include "formats/time.hpp"
@@ -25,10 +26,10 @@ class FtraceRings {
   ~FtraceRings() { close(); }
 
   // How large to make each CPU's ring.
-  static std::size_t ring_bytes(const Message& instance);
+  static std::size_t ring_bytes();
 
-  // Sets errno if it fails. Descriptors get numbers from `lowest`.
-  bool add(const Message& instance, int lowest);
+  // Sets errno if it fails.
+  bool add(const Message& instance, const CollectorThread& caller);
   void close();
 
   // Returns the records of the last keep() and all newer ones, at least up to `until` on the machine's clock.

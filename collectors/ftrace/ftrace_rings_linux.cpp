@@ -9,6 +9,7 @@
 #include <memory>
 #include <tuple>
 
+#include "collectors/common/descriptor_space.hpp"
 #include "formats/bytes.hpp"
 #include "platform/cpu_set.hpp"
 
@@ -32,10 +33,9 @@ constexpr int kDeltaBits = 27;
 
 }  // namespace
 
-std::size_t FtraceRings::ring_bytes(const Message& instance) {
-  std::size_t cpus = 0;
-  for (Directory folder(Message::of(instance, "/per_cpu").c_str()); folder.next() != nullptr;) ++cpus;
-  return std::clamp(kInstanceBytes / std::max<std::size_t>(cpus, 1), kSmallestRing, kLargestRing);
+// The kernel gives a ring only to CPUs that have been online, though it lists every possible one.
+std::size_t FtraceRings::ring_bytes() {
+  return std::clamp(kInstanceBytes / std::max<std::size_t>(CpuSet::online().count(), 1), kSmallestRing, kLargestRing);
 }
 
 bool FtraceRings::allocate() {
@@ -45,10 +45,11 @@ bool FtraceRings::allocate() {
   return ring_memory_ && pages_ && record_memory_;
 }
 
-bool FtraceRings::add(const Message& instance, int lowest) {
+bool FtraceRings::add(const Message& instance, const CollectorThread& caller) {
   if (!allocate()) return false;
   const std::size_t before = ring_count_;
-  const std::size_t bytes = ring_bytes(instance);
+  const std::size_t bytes = ring_bytes();
+  DescriptorSpace space(caller);
   Directory cpus(Message::of(instance, "/per_cpu").c_str());
   while (const char* name = cpus.next()) {
     Ring ring{{}, {}, 0, bytes, FixedText<128>::of(instance, "/per_cpu/", name)};
@@ -56,8 +57,7 @@ bool FtraceRings::add(const Message& instance, int lowest) {
     ring.pipe = File::open(Message::of(ring.folder, "/trace_pipe_raw").c_str(), File::Access::read);
     // A CPU that has never been online has no ring.
     if (!ring.pipe && errno == ENODEV) continue;
-    if (!ring.pipe) return false;
-    ring.pipe.renumber(lowest);
+    if (!ring.pipe || !space.keep(ring.pipe)) return false;
     ring.status = ring.pipe.status().value_or(FileStatus{});
     new (rings().data() + ring_count_++) Ring(std::move(ring));
   }

@@ -110,7 +110,7 @@ void salvage_kernel_events(const Buffer& buffer) {
   rings.reclaim(ledger.journal);
   for (const Message& instance : instances) {
     write_setting(instance, "events/enable", "0");
-    rings.add(instance, 0);
+    rings.add(instance, {});
   }
   SalvageStream stream(buffer, ledger.lost_site);
   if (const auto router = Mapped<FtraceRouter>::make(ledger, stream, tracefs)) {

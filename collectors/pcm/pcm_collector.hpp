@@ -43,6 +43,7 @@ class PcmCollector final : public Collector {
     PcmTool tool{};
     State state = State::finished;
     bool flushes = true;
+    bool keeps_watchdog = true;
     Nanos started = 0;
     Path program;
     HelperProgram helper;

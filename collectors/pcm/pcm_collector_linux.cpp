@@ -6,6 +6,7 @@
 
 #include "collectors/pcm/pcm_collector.hpp"
 #include "platform/clock.hpp"
+#include "platform/process.hpp"
 #include "platform/sync.hpp"
 
 namespace tacho {
@@ -133,9 +134,10 @@ void PcmCollector::launch(Run& run) {
   for (std::string_view events = run.tool == PcmTool::raw ? raw_events() : ""; !events.empty();) {
     arguments.append("-e ", take_until(events, " "), ' ');
   }
-  // Keep PCM from turning off the NMI watchdog. Two tools can share the memory controllers only through perf.
+  // Two tools can share the memory controllers only through perf.
   const bool both = selection_.interval(PcmTool::memory) != 0 && selection_.interval(PcmTool::system) != 0;
-  const Message defaults = Message::of("PCM_KEEP_NMI_WATCHDOG=1 ", both ? "PCM_USE_UNCORE_PERF=1 " : "");
+  const Message defaults =
+      Message::of(run.keeps_watchdog ? "PCM_KEEP_NMI_WATCHDOG=1 " : "", both ? "PCM_USE_UNCORE_PERF=1 " : "");
 
   run.started = monotonic_now();
   run.errors = {};
@@ -173,6 +175,13 @@ void PcmCollector::poll_tool(Run& run) {
   // Before 2022, pcm and pcm-memory could not be told to flush each row.
   if (run.csv->rows() == 0 && matches("*unknown command-line*", run.errors.line()) &&
       std::exchange(run.flushes, false)) {
+    return launch(run);
+  }
+  // Where PCM programs the counters without perf, as on every hybrid CPU, it cannot share them with the watchdog.
+  if (run.csv->rows() == 0 && matches("*unsupported mode. nmi watchdog*", run.errors.line()) &&
+      environment_variable("PCM_KEEP_NMI_WATCHDOG") == nullptr && std::exchange(run.keeps_watchdog, false)) {
+    findings_.add("note", Message::of(program_of(run.tool),
+                                      " turns off the NMI watchdog while it runs, as it must on this CPU."));
     return launch(run);
   }
   explain(run, *ending);

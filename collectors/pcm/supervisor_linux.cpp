@@ -14,6 +14,7 @@
 
 #include "collectors/pcm/supervisor.hpp"
 #include "platform/file.hpp"
+#include "platform/libc.hpp"
 #include "platform/sync.hpp"
 
 namespace tacho {
@@ -31,8 +32,7 @@ void set_disposition(int signal, void (*disposition)(int)) {
 }
 
 int print_error(std::string_view what) {
-  const char* cause = strerrordesc_np(errno);
-  const Message line = Message::of("cannot ", what, ": ", cause != nullptr ? cause : "", '\n');
+  const Message line = Message::of("cannot ", what, ": ", Errno{errno}, '\n');
   syscall(SYS_write, STDERR_FILENO, line.c_str(), line.view().size());
   return kCannotRun;
 }
@@ -48,7 +48,7 @@ bool arrange_descriptors(const SupervisorPlan& plan) {
     if (syscall(SYS_dup3, descriptor, number, number == kKeptDescriptor ? O_CLOEXEC : 0) < 0) return false;
     ++number;
   }
-  if (syscall(SYS_close_range, kKeptDescriptor + 1, ~0U, 0) == 0) return true;
+  if (syscall(kCloseRangeCall, kKeptDescriptor + 1, ~0U, 0) == 0) return true;
   for (std::size_t number = std::min<std::size_t>(descriptor_limit(), 1 << 20); number > kKeptDescriptor; --number) {
     syscall(SYS_close, number);
   }

@@ -31,6 +31,7 @@ class PerfEvent {
   ~PerfEvent();
 
   explicit operator bool() const { return static_cast<bool>(file_); }
+  [[nodiscard]] File& file() { return file_; }
   [[nodiscard]] const File& file() const { return file_; }
   [[nodiscard]] std::uint64_t id() const { return id_; }
   [[nodiscard]] bool is_still_ours() const;

@@ -27,6 +27,35 @@ CoreKind kind_of(std::string_view pmu) {
   return pmu == "cpu_lowpower" ? CoreKind::low_power : CoreKind::main;
 }
 
+bool is_arm(std::string_view pmu) { return pmu.starts_with("armv"); }
+
+// Before Linux 6.6, a generic event cannot say which of several Arm PMUs it means. So there each PMU is asked for the
+// architecture's common event, by its name in sysfs.
+std::string_view arm_event_for(std::string_view counter) {
+  static constexpr std::array<std::pair<std::string_view, std::string_view>, 16> kEvents = {{
+      {"cycles", "cpu_cycles"},
+      {"instructions", "inst_retired"},
+      {"cache-references", "l1d_cache"},
+      {"cache-misses", "l1d_cache_refill"},
+      {"branches", "br_retired"},
+      {"branch-misses", "br_mis_pred"},
+      {"stalled-cycles-frontend", "stall_frontend"},
+      {"stalled-cycles-backend", "stall_backend"},
+      {"L1-dcache-loads", "l1d_cache"},
+      {"L1-dcache-load-misses", "l1d_cache_refill"},
+      {"L1-icache-load-misses", "l1i_cache_refill"},
+      {"LLC-loads", "ll_cache_rd"},
+      {"LLC-load-misses", "ll_cache_miss_rd"},
+      {"dTLB-loads", "l1d_tlb"},
+      {"dTLB-load-misses", "l1d_tlb_refill"},
+      {"iTLB-load-misses", "l1i_tlb_refill"},
+  }};
+  for (const auto& [name, event] : kEvents) {
+    if (name == counter) return event;
+  }
+  return {};
+}
+
 // Spreads the value's bits over those that a format such as "config:0-7,32-35" names. Returns false if they do not fit.
 bool place_bits(std::string_view format, std::uint64_t value, EventCode& code) {
   const auto index = static_cast<std::size_t>(std::ranges::find(kConfigs, take_until(format, ":")) - kConfigs.begin());
@@ -100,7 +129,11 @@ Message Pmus::encode_named(const NamedCounter& counter, EventCodes& into) const 
   into.on_core = true;
   const std::array<Core, 1> unlisted = {{{{}, PERF_TYPE_RAW, {}}}};
   for (const Core& core : core_count_ > 0 ? cores() : unlisted) {
-    if (counter.kind != Kind::by_model) {
+    if (counter.kind != Kind::by_model && core_count_ > 1 && is_arm(core.name)) {
+      EventCode code{core.type, {}, core.type};
+      const std::string_view event = arm_event_for(counter.name);
+      if (!event.empty() && apply_terms(core.name, event, true, code).empty()) into.codes[into.size++] = code;
+    } else if (counter.kind != Kind::by_model) {
       const std::uint64_t which_pmu = core_count_ > 1 ? std::uint64_t{core.type} << 32 : 0;
       const std::uint32_t type = counter.kind == Kind::cache ? PERF_TYPE_HW_CACHE : PERF_TYPE_HARDWARE;
       into.codes[into.size++] = {type, {which_pmu | counter.code}, core.type};
@@ -160,7 +193,7 @@ Message Pmus::apply_terms(std::string_view pmu, std::string_view terms, bool may
 
 // An Arm core accepts any code, and counts 0 for one that it lacks. Of the first 64, sysfs lists those that it has.
 bool Pmus::lacks_common_event(std::string_view pmu, std::uint64_t config) const {
-  if (!pmu.starts_with("armv") || config >= 0x40) return false;
+  if (!is_arm(pmu) || config >= 0x40) return false;
   Directory events(Message::of(folder_, '/', pmu, "/events").c_str());
   while (const char* name = events.next()) {
     EventCode code;

@@ -20,5 +20,7 @@ std::optional<int> perf_paranoia();
 
 // Explains an errno of perf_event_open to the user.
 Message explain_perf_refusal(int error);
+// The same for an errno of RingSet::add().
+Message explain_ring_refusal(int error);
 
 }  // namespace tacho

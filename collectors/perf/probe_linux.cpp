@@ -42,13 +42,19 @@ Message explain_perf_refusal(int error) {
   }
   Message reason = Message::of("perf_event_open failed: ", Errno{error});
   if (const int level = perf_paranoia().value_or(0); error == EACCES && level > 2) {
-    reason.append("; kernel.perf_event_paranoid is ", level, ", and must be 2 or less");
+    reason.append("; kernel.perf_event_paranoid is ", level, ", and must be 2 or less, even with CAP_PERFMON");
   } else if (error == EACCES || error == EPERM || error == ENOSYS) {
     reason.append("; a seccomp filter, a security module or the kernel forbids it");
   } else if (error == EMFILE) {
     reason.append("; each thread older than the recording needs a descriptor for each CPU");
   }
   return reason;
+}
+
+Message explain_ring_refusal(int error) {
+  if (error != ENOMEM) return explain_perf_refusal(error);
+  return Message::of(
+      "the kernel's rings pass the limit on locked memory; raise ulimit -l or kernel.perf_event_mlock_kb");
 }
 
 }  // namespace tacho

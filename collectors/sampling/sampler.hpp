@@ -38,7 +38,7 @@ class Sampler final : public Collector, ProcessEvents::Variants {
   Nanos collect(bool force) override;
   void collect_last() override;
   void stop() override;
-  [[nodiscard]] std::span<const int> descriptors() const override { return events_.descriptors(); }
+  [[nodiscard]] std::optional<int> descriptor() const override;
 
  private:
   static constexpr std::size_t kMaxKinds = 32;
@@ -78,6 +78,9 @@ class Sampler final : public Collector, ProcessEvents::Variants {
   Message start_timer(const SampledEvent& clock);
 
   Message open_perf_events();
+  Message watch_cpus(const CpuSet& cpus);
+  void follow_cpus();
+  void count_last_losses();
   SiteId site_of(const SampledEvent& event);
   void write(const Sample& sample, const UnwoundStack& stack);
   UnwoundStack stack_of(const PerfRecord& record, Nanos time);
@@ -85,7 +88,7 @@ class Sampler final : public Collector, ProcessEvents::Variants {
   [[nodiscard]] bool has_kind(std::string_view name) const;
   [[nodiscard]] perf_event_attr sampled_event(std::uint64_t period);
   void add_kind(const SampledEvent& event, const perf_event_attr& attributes, const EventCodes& codes);
-  void adapt(std::size_t kind, int cpu, perf_event_attr& attributes) const override;
+  void adapt(std::size_t kind, const RingSet::Member& cpu, perf_event_attr& attributes) const override;
   void read_record(const perf_event_header& header, Bytes body, int cpu);
   void read_sample(const PerfRecord& record, bool exact, int cpu);
   void read_throttling(const PerfRecord& record, int cpu);
@@ -120,7 +123,9 @@ class Sampler final : public Collector, ProcessEvents::Variants {
   std::array<std::uint8_t, 8192> stack_;
   std::array<std::uint8_t, 16384> spliced_;
   ModuleList modules_;
-  ProcessEvents events_;
+  CpuSet cpus_;  // that have been tried
+  Nanos next_cpu_check_ = 0;
+  Mapped<ProcessEvents> events_;  // null without perf events
   Mapped<SamplingTimer> timer_;
 };
 

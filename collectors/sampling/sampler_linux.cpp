@@ -23,7 +23,9 @@ constexpr std::array kUnwoundSampleFields = {FieldDescription{"tid"},
 
 constexpr std::uint64_t kSampleType = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
                                       PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-constexpr unsigned kMostPrecise = 3;
+// Level 2 gives the exact instruction. On Intel's cores, level 3 would confine every counter to one register, and
+// lengthen a short period without saying so.
+constexpr unsigned kMostPrecise = 2;
 
 // How much of a stack is copied. A record takes that much of its ring even for a shallow stack. So the copy is small
 // for events that come in bursts, and without a writer thread, when rings wait for the program's next event.
@@ -142,7 +144,7 @@ Message Sampler::add_counter(const CounterRequest& request) {
   if (error != 0) return pmus_.explain(error, codes);
 
   for (unsigned level = codes.on_core ? kMostPrecise : 0; level > 0; --level) {
-    attributes.precise_ip = level & kMostPrecise;
+    attributes.precise_ip = level & 3;
     if (try_on_each_core(attributes, codes) == 0) break;
     attributes.precise_ip = 0;
   }
@@ -155,12 +157,12 @@ Message Sampler::add_counter(const CounterRequest& request) {
   return {};
 }
 
-void Sampler::adapt(std::size_t kind, int cpu, perf_event_attr& attributes) const {
-  attributes.sample_stack_user = std::min(details_[kind].most_stack_bytes, stack_bytes_in(events_.cpus()[0].ring));
+void Sampler::adapt(std::size_t kind, const RingSet::Member& cpu, perf_event_attr& attributes) const {
+  attributes.sample_stack_user = std::min(details_[kind].most_stack_bytes, stack_bytes_in(cpu.ring));
   // A core that lacks the counter gets an event that never fires, so that every CPU has the same number of events.
   const EventCodes& codes = details_[kind].codes;
   if (!codes.hybrid) return;
-  if (const EventCode* code = pmus_.code_for(codes, cpu)) return name_event(codes, *code, attributes);
+  if (const EventCode* code = pmus_.code_for(codes, cpu.cpu)) return name_event(codes, *code, attributes);
   name_event(codes, {PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_DUMMY}}, attributes);
   attributes.precise_ip = 0;
 }
@@ -172,16 +174,40 @@ Message Sampler::open_perf_events() {
   next_sharing_check_ = started_ + 100 * kMillisecond;
   if (kind_count_ == 0) kinds_[kind_count_++] = sampled_event(0);
   kinds_[0].mmap = 1;
+  next_cpu_check_ = started_ + kSecond;
+  return watch_cpus(CpuSet::reachable());
+}
 
+// The new events open before the old ones close, so a tracepoint keeps calling perf before it calls ftrace.
+Message Sampler::watch_cpus(const CpuSet& cpus) {
+  cpus_ = cpus;
   Message reason = Message::of(kOutOfMemory);
   const auto threads = Mapped<ThreadTable>::make();
-  if (threads && events_.open(std::span(kinds_).first(kind_count_), caller_, *threads, reason, this)) reason.assign();
-  if (reason.empty()) unwinder_->notice_new_module();
-  return reason;
+  auto events = Mapped<ProcessEvents>::make();
+  if (!threads || !events || !events->open(std::span(kinds_).first(kind_count_), cpus, caller_, *threads, reason, this))
+    return reason;
+  if (events_) count_last_losses();
+  events_ = std::move(events);
+  roots_ = {};
+  unwinder_->notice_new_module();
+  return {};
+}
+
+// CPUs come online, and a container's cpuset grows. reachable() changes the caller's affinity for a moment, so it is
+// not called on a thread of the program.
+void Sampler::follow_cpus() {
+  const CpuSet cpus = caller_.is_ours ? CpuSet::reachable() : CpuSet::of_this_thread();
+  if (cpus_.contains(cpus)) return;
+  if (const Message failure = watch_cpus(CpuSet::reachable()); !failure.empty())
+    findings_.add("note", Message::of("CPUs that were added during the recording have no samples: ", failure, "."));
+}
+
+std::optional<int> Sampler::descriptor() const {
+  return events_ ? std::optional(events_->rings().descriptor()) : std::nullopt;
 }
 
 void Sampler::stop() {
-  events_.close();
+  events_ = {};
   if (timer_ && !timer_->stop()) timer_.release();
 }
 
@@ -222,7 +248,7 @@ UnwoundStack Sampler::stack_of(const PerfRecord& record, Nanos time) {
 
 void Sampler::read_sample(const PerfRecord& record, bool exact, int cpu) {
   const Nanos time = static_cast<Nanos>(record.time) + clock_offset_;
-  const std::optional<ProcessEvents::Origin> origin = events_.origin_of(record.id);
+  const std::optional<ProcessEvents::Origin> origin = events_->origin_of(record.id);
   if (!origin) return;
 
   EventRoot& known = roots_[record.tid % roots_.size()];
@@ -235,7 +261,7 @@ void Sampler::read_sample(const PerfRecord& record, bool exact, int cpu) {
 }
 
 void Sampler::read_throttling(const PerfRecord& record, int cpu) {
-  const std::optional<ProcessEvents::Origin> origin = events_.origin_of(record.id);
+  const std::optional<ProcessEvents::Origin> origin = events_->origin_of(record.id);
   if (!origin) return;
   Kind& kind = details_[origin->kind];
   const SiteId site = sink_.site({.flags = kOwnSite,
@@ -269,10 +295,10 @@ void Sampler::read_record(const perf_event_header& header, Bytes body, int cpu) 
 
 void Sampler::note_sharing() {
   constexpr std::uint64_t kNearlyAll = 95;
-  for (std::size_t index = 0; index < kind_count_; ++index) {
+  for (std::size_t index = 0; index < kind_count_ && events_; ++index) {
     Kind& kind = details_[index];
     if (!kind.codes.on_core || kind.noted_sharing) continue;
-    const ProcessEvents::Totals totals = events_.totals_of(index);
+    const ProcessEvents::Totals totals = events_->totals_of(index);
     if (totals.enabled < 10 * kMillisecond) continue;
     const std::uint64_t percent = totals.running / (totals.enabled / 100);
     kind.noted_sharing = percent < kNearlyAll;
@@ -299,15 +325,15 @@ void Sampler::collect_from_timer() {
 Nanos Sampler::collect(bool force) {
   // A wake-up costs as much as several samples, so drain seldom. A ring that is filling wakes the writer itself.
   const Nanos now = monotonic_now();
-  if (!force && now < next_drain_ && !events_.filling()) return next_wake_up();
+  if (!(events_ && events_->rings().needs_draining()) && !force && now < next_drain_) return next_wake_up();
   if (timer_) collect_from_timer();
   was_full_ = false;
-  for (ProcessEvents::Cpu& cpu : events_.cpus()) {
+  for (RingSet::Member& cpu : events_ ? events_->rings().members() : std::span<RingSet::Member>()) {
     const std::size_t largest =
         std::min(stack_bytes_in(cpu.ring) + sizeof(Path) + kRecordBytesBesideStack, record_buffer_.size());
     was_full_ |=
         cpu.ring.drain(std::span(record_buffer_).first(largest), [&](const perf_event_header& header, Bytes body) {
-          read_record(header, body, cpu.number);
+          read_record(header, body, cpu.cpu);
           return true;
         });
   }
@@ -318,6 +344,10 @@ Nanos Sampler::collect(bool force) {
     next_sharing_check_ = now + std::min(now - started_, 60 * kSecond);
     note_sharing();
   }
+  if (events_ && !force && now >= next_cpu_check_) {
+    next_cpu_check_ = now + kSecond;
+    follow_cpus();
+  }
   next_drain_ = next_multiple(kRingInterval, now);
   return next_wake_up();
 }
@@ -327,12 +357,17 @@ Nanos Sampler::next_wake_up() const {
 }
 
 // A ring reports dropped samples only with its next record, so the last losses are read from the events themselves.
+void Sampler::count_last_losses() {
+  std::uint64_t lost = 0;
+  for (std::size_t kind = 0; kind < kind_count_ && ever_full_; ++kind) lost += events_->totals_of(kind).lost;
+  if (lost > lost_records_) sink_.add_lost(monotonic_now(), lost - lost_records_);
+  lost_records_ = 0;
+}
+
 void Sampler::collect_last() {
   collect(true);
   note_sharing();
-  std::uint64_t lost = 0;
-  for (std::size_t kind = 0; kind < kind_count_ && ever_full_; ++kind) lost += events_.totals_of(kind).lost;
-  if (lost > lost_records_) sink_.add_lost(monotonic_now(), lost - lost_records_);
+  if (events_) count_last_losses();
   if (was_full_ && counts_losses_ == false) {
     findings_.add("note", "A ring of samples was full at the end, so an uncounted number of the last ones is missing.");
   }

@@ -13,6 +13,14 @@ SampledEvent cpu_clock(const Selection& selection) {
   return {"cpu-clock", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, period, "ns"};
 }
 
+// The timer fires only at the kernel's ticks, so it loses nothing only if the period is long.
+bool timer_is_cheaper(const CollectorContext& context) {
+  constexpr Nanos kUsualTick = 4 * kMillisecond;
+  const Selection& selection = context.selection;
+  return context.wants(kCpuSamples) && selection.profile_period >= kUsualTick && !selection.requests_perf_events() &&
+         CpuSet::online().count() > ProcessEvents::kMostCheapCpus;
+}
+
 }  // namespace
 
 Mapped<Sampler> Sampler::start(CollectorContext& context) {
@@ -31,7 +39,10 @@ Mapped<Sampler> Sampler::start(CollectorContext& context) {
 void Sampler::start_sources(CollectorContext& context) {
   if (context.selection.profile_period > Selection::kDefaultProfilePeriod)
     others_wake_writer_ = &context.writer_wakes_often;
-  const Message failure = start_perf_sampling(context);
+  const bool has_timer = timer_is_cheaper(context) && start_timer(cpu_clock(context.selection)).empty();
+  const Message failure = has_timer
+                              ? Message::of("with this many CPUs, perf events would slow down the start of each thread")
+                              : start_perf_sampling(context);
   for (const Builtin builtin : {kCpuSamples, kMajorFaults}) {
     if (context.refusal(builtin).empty()) context.refusal(builtin) = failure;
   }
@@ -42,7 +53,7 @@ void Sampler::start_sources(CollectorContext& context) {
   if (unwinder_->modules().empty()) context.refusal(kModules).assign(kNoProc);
 
   if (Message& no_samples = context.refusal(kCpuSamples); context.wants(kCpuSamples) && !no_samples.empty()) {
-    const Message no_timer = start_timer(cpu_clock(context.selection));
+    const Message no_timer = has_timer ? Message() : start_timer(cpu_clock(context.selection));
     if (no_timer.empty()) {
       findings_.add("note", Message::of("PROFILE samples by a timer: ", no_samples, "."));
       no_samples.assign();
@@ -107,6 +118,7 @@ Message Sampler::start_timer(const SampledEvent& clock) {
   if (!timer_) return Message::of(kOutOfMemory);
   const Message refusal = timer_->start(static_cast<Nanos>(clock.period), caller_);
   if (refusal.empty()) timer_site_ = site_of(clock);
+  if (!refusal.empty()) timer_ = {};
   return refusal;
 }
 

@@ -3,7 +3,6 @@
 #include <sched.h>
 #include <sys/auxv.h>
 #include <sys/syscall.h>
-#include <sys/utsname.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -15,6 +14,7 @@
 #include "collectors/sampling/sampling_timer.hpp"
 #include "platform/clock.hpp"
 #include "platform/cpu_set.hpp"
+#include "platform/libc.hpp"
 #include "platform/signal_stack.hpp"
 #include "platform/sync.hpp"
 
@@ -23,12 +23,6 @@ extern "C" [[gnu::weak]] void __tsan_init();
 
 namespace tacho {
 namespace {
-
-#ifdef __GLIBC__
-constexpr bool kHasGlibc = true;
-#else
-constexpr bool kHasGlibc = false;
-#endif
 
 // glibc's own handler ignores this signal if a timer sent it, so a signal that arrives after stop() does no harm.
 constexpr int kSignal = kSetxidSignal;
@@ -80,15 +74,7 @@ bool returns_from_system_call(const mcontext_t& /*machine*/) { return false; }
 #endif
 
 // Before CONFIG_POSIX_CPU_TIMERS_TASK_WORK, the signal could come while a thread was entering a call that sleeps.
-bool kernel_is_safe() {
-  utsname system{};
-  uname(&system);
-  std::string_view release = system.release;
-  std::pair version = {0, 0};
-  parse_number(take_until(release, "."), version.first);
-  parse_number(take_until(release, ".-"), version.second);
-  return version >= kFirstSafeKernel;
-}
+bool kernel_is_safe() { return kernel_version() >= kFirstSafeKernel; }
 
 // The kernel takes the thread's signal stack from the context when the handler returns.
 std::uint8_t* give_signal_stack(ucontext_t& context) {
@@ -174,11 +160,8 @@ void SamplingTimer::add_thread(std::uint32_t tid) {
     return;
   }
   TimedThread& thread = threads_[index];
-  sigevent event{};
-  event.sigev_notify = SIGEV_THREAD_ID;
-  event.sigev_signo = kSignal;
+  sigevent event = signal_for_thread(kSignal, tid);
   event.sigev_value.sival_ptr = &thread;
-  event._sigev_un._tid = static_cast<pid_t>(tid);
   if (syscall(SYS_timer_create, cpu_clock_of(tid), &event, &thread.timer) != 0) {
     misses_threads_ |= errno != EINVAL;  // which means that the thread has ended
     return;

@@ -1,7 +1,7 @@
 // Records scheduling in as much detail as the machine allows: every context switch, or else each thread's totals.
 #pragma once
 
-#include <span>
+#include <optional>
 #include <string_view>
 
 #include "collectors/common/collector.hpp"
@@ -18,7 +18,7 @@ class SchedulerCollector final : public Collector {
   Nanos collect(bool force) override;
   void stop() override { switches_.stop(); }
   bool thread_ending() override;
-  [[nodiscard]] std::span<const int> descriptors() const override { return switches_.events().descriptors(); }
+  [[nodiscard]] std::optional<int> descriptor() const override;
   bool describe_switches(ByteWriter& out) const override;
   [[nodiscard]] std::uint64_t lost_switch_records() const override { return switches_.lost_records(); }
 
@@ -29,6 +29,7 @@ class SchedulerCollector final : public Collector {
   Detail detail_ = Detail::nothing;
   bool knows_waits_ = own_waiting_time().has_value();  // whether the kernel keeps schedstat
   Nanos next_ = 0;
+  Nanos next_thread_search_ = 0;
   LastSamples last_samples_;
   ThreadTable threads_;
   SwitchCollector switches_;

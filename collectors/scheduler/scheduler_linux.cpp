@@ -11,6 +11,7 @@ namespace {
 // are switching they are read more often, to lose less.
 constexpr Nanos kBusyInterval = 20 * kMillisecond;
 constexpr Nanos kIdleInterval = 95 * kMillisecond;
+constexpr Nanos kLongestThreadSearchInterval = 500 * kMillisecond;
 constexpr Nanos kTotalsInterval = 500 * kMillisecond;
 
 // An interval is at least this many times as long as the last collection took, which limits the cost to 1% of a CPU.
@@ -26,7 +27,9 @@ Mapped<SchedulerCollector> SchedulerCollector::start(CollectorContext& context) 
 }
 
 SchedulerCollector::SchedulerCollector(CollectorContext& context)
-    : context_(context), switches_(context.sink, threads_), totals_(context.sink, threads_, last_samples_) {
+    : context_(context),
+      switches_(context.sink, context.findings, threads_),
+      totals_(context.sink, threads_, last_samples_) {
   if (switches_.start(context.caller, context.refusal(kSwitches))) {
     detail_ = Detail::switches;
     next_ = monotonic_now() + kBusyInterval;
@@ -39,11 +42,15 @@ SchedulerCollector::SchedulerCollector(CollectorContext& context)
 Nanos SchedulerCollector::collect(bool force) {
   const Nanos now = monotonic_now();
   const bool due = force || now >= next_;
-  if (detail_ == Detail::switches && (due || switches_.events().filling())) {
+  const bool may_search = now >= next_thread_search_;
+  if (detail_ == Detail::switches &&
+      (switches_.rings().needs_draining() || due || (may_search && switches_.may_miss_threads()))) {
     const Nanos before = thread_cpu_time();
-    const bool busy = switches_.collect();
-    next_ = now + (busy ? std::clamp((thread_cpu_time() - before) * kDutyCycle, kBusyInterval, kIdleInterval)
-                        : kIdleInterval);
+    const bool searches = may_search && switches_.may_miss_threads();
+    const bool busy = switches_.collect(searches);
+    const Nanos rest = (thread_cpu_time() - before) * kDutyCycle;
+    next_ = now + (busy ? std::clamp(rest, kBusyInterval, kIdleInterval) : kIdleInterval);
+    if (searches) next_thread_search_ = now + std::min(rest, kLongestThreadSearchInterval);
   } else if (detail_ == Detail::totals && due) {
     const Nanos before = thread_cpu_time();
     totals_.collect_all(force);
@@ -54,9 +61,14 @@ Nanos SchedulerCollector::collect(bool force) {
   return detail_ == Detail::nothing || context_.writer_wakes_often ? kNever : next_;
 }
 
+std::optional<int> SchedulerCollector::descriptor() const {
+  return detail_ == Detail::switches ? std::optional(switches_.rings().descriptor()) : std::nullopt;
+}
+
 bool SchedulerCollector::describe_switches(ByteWriter& out) const {
   constexpr std::string_view kNoTotals = "/proc/thread-self/schedstat cannot be read";
   write_record(out, "source", "CSWITCH", detail_ == Detail::switches ? 1 : 0, context_.refusal(kSwitches));
+  if (detail_ == Detail::switches && switches_.is_by_thread()) write_record(out, "late_switches");
   write_record(out, "source", "schedstat", knows_waits_ ? 1 : 0, knows_waits_ ? "" : kNoTotals);
   return true;
 }

@@ -12,29 +12,47 @@ namespace tacho {
 using Kind = SwitchRecord::Kind;
 
 bool SwitchCollector::start(const CollectorThread& caller, Message& reason) {
+  // The kernel accepts events for CPUs that are offline or outside the cpuset, so a CPU that is added later is watched.
+  const CpuSet cpus = CpuSet::possible();
+  is_by_thread_ = cpus.count() > ProcessEvents::kMostCheapCpus;
   attributes_ = dummy_event();
   attributes_.context_switch = attributes_.task = attributes_.comm = 1;
-  if (!events_.open({&attributes_, 1}, caller, threads_, reason)) return false;
-  // There is room for all that the rings can hold, and half as much again for what is left from the last read.
+  if (is_by_thread_) attributes_.sample_type |= PERF_SAMPLE_CPU;
+  if (!(is_by_thread_ ? by_thread_.open(attributes_, caller, reason)
+                      : by_cpu_.open({&attributes_, 1}, cpus, caller, threads_, reason))) {
+    return false;
+  }
+
+  // There is room for all that the rings are meant to hold, and half as much again for what is left from the last read.
   constexpr std::size_t kSmallestRecord = 24;
-  const std::size_t in_rings = events_.cpus().size() * events_.cpus().front().ring.size() / kSmallestRecord;
-  memory_ = Mapping::anonymous(3 * in_rings / 2 * sizeof(SwitchRecord));
+  const std::size_t in_rings =
+      is_by_thread_ ? 2 * RingSet::kSharedBytes : cpus.count() * rings().members()[0].ring.size();
+  memory_ = Mapping::anonymous(3 * in_rings / kSmallestRecord / 2 * sizeof(SwitchRecord));
   if (!memory_) {
-    events_.close();
+    stop();
     reason.assign("there is no memory");
     return false;
   }
   sites_ = {sink_.site(kSwitchesKnownSite), sink_.site(kSwitchOutSite),  sink_.site(kBareSwitchInSite),
             sink_.site(kThreadStartSite),   sink_.site(kThreadExitSite), sink_.site(kThreadNameSite)};
   known_until_ = monotonic_now();
+  write_new_names(known_until_);
+  return true;
+}
 
+void SwitchCollector::stop() {
+  by_cpu_.close();
+  by_thread_.close();
+}
+
+void SwitchCollector::write_new_names(Nanos time) {
   threads_.for_each([&](ThreadEntry& thread) {
+    if (thread.task.proc_id == 0 || std::exchange(thread.is_named, true)) return;
     thread.set_name(name_of(thread.task.proc_id));
-    if (sink_.open_batch(1) == 0) return;
-    sink_.add_named(sites_.name, known_until_, thread.name_text(), {thread.task.tid});
+    if (thread.name_text().empty() || sink_.open_batch(1) == 0) return;
+    sink_.add_named(sites_.name, time, thread.name_text(), {thread.task.tid});
     sink_.close_batch(true);
   });
-  return true;
 }
 
 std::span<SwitchRecord> SwitchCollector::room() const {
@@ -47,6 +65,7 @@ bool SwitchCollector::parse(const perf_event_header& header, Bytes body, SwitchR
   record.time = static_cast<Nanos>(decoded->time) + clock_offset_;
   record.tid = decoded->subject_tid;
   record.parent = decoded->parent_tid;
+  if (is_by_thread_) record.cpu = static_cast<std::uint16_t>(decoded->cpu);
   lost_records_ += decoded->lost;
 
   switch (header.type) {
@@ -73,37 +92,54 @@ bool SwitchCollector::parse(const perf_event_header& header, Bytes body, SwitchR
 void SwitchCollector::read() {
   constexpr std::size_t kLargestRecord = 128;
   std::array<std::uint8_t, kLargestRecord> joined{};
-  for (ProcessEvents::Cpu& cpu : events_.cpus()) {
-    const bool overflowed = cpu.ring.drain(joined, [&](const perf_event_header& header, Bytes body) {
+  for (RingSet::Member& member : rings().members()) {
+    if (is_by_thread_ && member.ring.used() >= member.ring.size() / 2) by_thread_.enlarge(member);
+    const bool overflowed = member.ring.drain(joined, [&](const perf_event_header& header, Bytes body) {
       if (count_ == room().size()) return false;
       SwitchRecord& record = room()[count_] = {};
-      record.cpu = static_cast<std::uint16_t>(cpu.number);
-      if (parse(header, body, record)) {
-        cpu.last_time = record.time;
-        ++count_;
-      }
+      record.cpu = static_cast<std::uint16_t>(member.cpu);
+      if (!parse(header, body, record)) return true;
+      member.last_time = record.time;
+      member.retired |= is_by_thread_ && record.kind == Kind::exit;
+      saw_thread_change_ |= record.kind == Kind::start || record.kind == Kind::exit;
+      ++count_;
       return true;
     });
-    if (overflowed || (count_ == room().size() && cpu.ring.used() != 0))
-      gap_ = Gap{gap_ ? std::min(gap_->from, cpu.last_time) : cpu.last_time, 0};
+    if (overflowed || (count_ == room().size() && member.ring.used() != 0))
+      gap_ = Gap{gap_ ? std::min(gap_->from, member.last_time) : member.last_time, 0};
   }
   if (gap_) gap_->to = monotonic_now();
+  if (is_by_thread_) by_thread_.rings().remove_retired();
 }
 
-// A thread that is watched twice, by its own events and by inherited ones, has each record twice.
+void SwitchCollector::watch_new_threads() {
+  saw_thread_change_ = false;
+  const int error = by_thread_.watch_new_threads();
+  if (error == 0 || std::exchange(noted_missed_threads_, true)) return;
+  findings_.add("note", Message::of("Some threads have no context switches: ", explain_ring_refusal(error), "."));
+}
+
+// A thread that is watched twice, by its own and inherited events or by an old and a new ring, has each record twice.
 void SwitchCollector::mark_duplicates(Nanos until) {
   using State = ThreadEntry::State;
   for (SwitchRecord& record : records()) {
     if (record.time > until) break;
+    // The end of a thread that has no ring may never be seen, so its start is left out too.
+    if (is_by_thread_ && record.kind == Kind::start && threads_.find(record.tid) == nullptr)
+      record.kind = Kind::dropped;
     const bool leaves = record.kind == Kind::out || record.kind == Kind::preempted;
     ThreadEntry* thread =
         leaves || record.kind == Kind::in || record.kind == Kind::start ? threads_.find_or_add(record.tid) : nullptr;
     const State next = leaves ? State::off_cpu : record.kind == Kind::in ? State::running : State::born;
-    if (thread != nullptr && std::exchange(thread->state, next) == next) record.kind = Kind::duplicate;
+    if (thread != nullptr && std::exchange(thread->state, next) == next) record.kind = Kind::dropped;
   }
 }
 
-bool SwitchCollector::collect() {
+bool SwitchCollector::collect(bool find_threads) {
+  if (find_threads) {
+    by_thread_.retire_ended_threads();
+    watch_new_threads();
+  }
   const Nanos until = monotonic_now();
   read();
   std::ranges::sort(records(), {}, &SwitchRecord::time);
@@ -121,6 +157,13 @@ bool SwitchCollector::collect() {
   } else {
     mark_duplicates(until);
     write_until(until, true);
+  }
+
+  if (find_threads) {
+    threads_.for_each([&](const ThreadEntry& thread) {
+      if (has_ended(thread.task.tid)) threads_.remove(thread.task.tid);
+    });
+    write_new_names(known_until_);
   }
 
   const std::span<SwitchRecord> left = records();
@@ -175,7 +218,7 @@ void SwitchCollector::write(const SwitchRecord& record) {
       return sink_.add(sites_.exit, record.time, {tid});
     case Kind::name:
       return rename(record.name.data());
-    case Kind::duplicate:
+    case Kind::dropped:
       return;
   }
 }

@@ -12,6 +12,8 @@
 #include "platform/mapping.hpp"
 
 namespace tacho {
+
+#ifdef __GLIBC__
 namespace {
 
 // glibc's lock word of an ordinary mutex is 1 while it is held, and 2 once a thread waits.
@@ -128,5 +130,14 @@ void Futexes::describe(const BlockedCall& call, std::uint64_t return_address, Wa
   object.holder = owner;
   object.holder_is_gone = is_gone;
 }
+#else
+// musl's ordinary mutex does not know its holder.
+std::uint32_t Futexes::holder_of(std::uint64_t /*mutex*/) { return 0; }
+
+void Futexes::describe(const BlockedCall& call, std::uint64_t /*return_address*/, WaitObject& object) {
+  object.kind = "futex";
+  object.id = call.arguments[0];
+}
+#endif
 
 }  // namespace tacho

@@ -9,8 +9,6 @@
 
 namespace tacho {
 
-class PerfEvent;
-
 class SystemStats final : public Collector {
  public:
   enum Counter : std::uint8_t {
@@ -53,10 +51,11 @@ class SystemStats final : public Collector {
   explicit SystemStats(CollectorContext& context);
 
   Nanos collect(bool force) override;
-  void stop() override;
+  void stop() override { close_switch_counters(); }
 
  private:
   static constexpr int kNoCpu = -1;
+  struct SwitchCounter;
   struct Reading {
     bool taken;
     std::uint64_t value;
@@ -72,10 +71,13 @@ class SystemStats final : public Collector {
   void read_disks();
   void read_network();
   void read_cpus();
+  void read_frequencies();
   void read_contention();
   void read_machine_memory();
   void read_process();
-  [[nodiscard]] std::span<PerfEvent> switch_counters() const;
+  void open_switch_counters(const CollectorThread& caller);
+  void close_switch_counters();
+  [[nodiscard]] std::span<SwitchCounter> switch_counters() const;
 
   EventSink& sink_;
   std::uint32_t wanted_;

@@ -3,11 +3,13 @@
 
 #include <memory>
 
+#include "collectors/common/descriptor_space.hpp"
 #include "collectors/common/proc_text.hpp"
 #include "collectors/perf/perf_ring.hpp"
 #include "collectors/perf/probe.hpp"
 #include "collectors/stats/system_stats.hpp"
 #include "platform/clock.hpp"
+#include "platform/process.hpp"
 
 namespace tacho {
 namespace {
@@ -17,10 +19,22 @@ using enum Definition::Kind;
 
 constexpr std::uint64_t kSectorBytes = 512;
 constexpr std::uint64_t kKibibyte = 1024;
+#if defined(__x86_64__)
+constexpr bool kOnX86 = true;
+#else
+constexpr bool kOnX86 = false;
+#endif
 
 bool parse_cpu(std::string_view word, int& cpu) {
   return word.size() > 3 && equal_ignoring_case(word.substr(0, 3), "cpu") && parse_number(word.substr(3), cpu) &&
          cpu >= 0 && cpu < CpuSet::kMaxCpus;
+}
+
+// Whether other disks count this one's I/O too. A virtual disk has no device. A multipath NVMe disk has a subsystem for
+// its device, and hidden disks for its paths; only those count on every version of Linux.
+bool passes_io_on(std::string_view disk) {
+  const auto device = Message::of("/sys/block/", disk, "/device");
+  return !file_status(device.c_str()) || file_status(Message::of(device, "/iopolicy").c_str());
 }
 
 }  // namespace
@@ -42,24 +56,7 @@ SystemStats::SystemStats(CollectorContext& context)
       interval_(context.selection.stats_interval),
       next_reading_(monotonic_now() + interval_) {
   // Counting each CPU's switches needs privilege, and descriptors that the program cannot close or reuse.
-  if ((wanted_ & kOtherStats) != 0 && context.caller.own_descriptors) {
-    switch_memory_ = Mapping::anonymous(CpuSet::kMaxCpus * sizeof(PerfEvent));
-    perf_event_attr attributes = dummy_event();
-    attributes.config = PERF_COUNT_SW_CONTEXT_SWITCHES;
-    attributes.exclude_kernel = 0;
-    const CpuSet online = CpuSet::parse(trim(read("/sys/devices/system/cpu/online"))).value_or(CpuSet());
-    for (int cpu = 0; switch_memory_ && cpu < CpuSet::kMaxCpus; ++cpu) {
-      if (!online.has(cpu)) continue;
-      PerfEvent counter(attributes, ~0U, cpu, 0);
-      if (!counter) break;
-      switch_count_ = static_cast<std::size_t>(cpu) + 1;
-      new (&switch_counters().back()) PerfEvent(std::move(counter));
-      // Construct the entries of offline CPUs too, since zeroed memory would look like an open descriptor 0.
-      for (int offline = cpu - 1; offline >= 0 && !online.has(offline); --offline) {
-        new (&switch_counters()[static_cast<std::size_t>(offline)]) PerfEvent;
-      }
-    }
-  }
+  if ((wanted_ & kOtherStats) != 0 && context.caller.own_descriptors) open_switch_counters(context.caller);
 
   read_all();
   for (std::size_t counter = 0; counter < kThrottled; ++counter) {
@@ -71,11 +68,32 @@ SystemStats::SystemStats(CollectorContext& context)
   }
 }
 
-std::span<PerfEvent> SystemStats::switch_counters() const {
-  return {reinterpret_cast<PerfEvent*>(switch_memory_.data()), switch_count_};
+struct SystemStats::SwitchCounter {
+  int cpu;
+  PerfEvent event;
+};
+
+// Opens a counter for every CPU, or for none.
+void SystemStats::open_switch_counters(const CollectorThread& caller) {
+  switch_memory_ = Mapping::anonymous(CpuSet::kMaxCpus * sizeof(SwitchCounter));
+  perf_event_attr attributes = dummy_event();
+  attributes.config = PERF_COUNT_SW_CONTEXT_SWITCHES;
+  attributes.exclude_kernel = 0;
+  DescriptorSpace space(caller);
+  const CpuSet online = CpuSet::online();
+  for (int cpu = 0; switch_memory_ && cpu < CpuSet::kMaxCpus; ++cpu) {
+    if (!online.has(cpu)) continue;
+    PerfEvent event(attributes, ~0U, cpu, 0);
+    if (!event || !space.keep(event.file())) return close_switch_counters();
+    new (switch_counters().data() + switch_count_++) SwitchCounter{cpu, std::move(event)};
+  }
 }
 
-void SystemStats::stop() {
+std::span<SystemStats::SwitchCounter> SystemStats::switch_counters() const {
+  return {reinterpret_cast<SwitchCounter*>(switch_memory_.data()), switch_count_};
+}
+
+void SystemStats::close_switch_counters() {
   std::ranges::destroy(switch_counters());
   switch_count_ = 0;
 }
@@ -139,8 +157,7 @@ void SystemStats::read_disks() {
   std::optional<std::uint64_t> written_bytes;
   Directory disks("/sys/block");
   while (const char* name = disks.next()) {
-    // A virtual disk, which has no device, passes its I/O on to others, where it would be counted twice.
-    if (!file_status(Message::of("/sys/block/", name, "/device").c_str())) continue;
+    if (passes_io_on(name)) continue;
     const std::string_view stat = read(Message::of("/sys/block/", name, "/stat").c_str());
     if (stat.empty()) continue;
     read_bytes = read_bytes.value_or(0) + number_in(stat, 2).value_or(0) * kSectorBytes;
@@ -167,11 +184,9 @@ void SystemStats::read_network() {
 void SystemStats::read_cpus() {
   const std::string_view stat = read("/proc/stat");
   if (switch_count_ == 0) put(kSwitchCount, value_of(stat, "ctxt"));
-  for (int cpu = 0; const PerfEvent& counter : switch_counters()) {
+  for (const auto& [cpu, event] : switch_counters()) {
     std::uint64_t count = 0;
-    if (counter && syscall(SYS_read, counter.file().descriptor(), &count, sizeof count) > 0)
-      put(kSwitchCount, count, cpu);
-    ++cpu;
+    if (syscall(SYS_read, event.file().descriptor(), &count, sizeof count) > 0) put(kSwitchCount, count, cpu);
   }
 
   for (std::string_view text = stat; text.starts_with("cpu");) {
@@ -186,10 +201,32 @@ void SystemStats::read_cpus() {
       continue;
     }
     put(kIdle, ticks[3] + ticks[4], cpu, whole);
-    std::array<char, 32> buffer{};
-    const auto path = Message::of("/sys/devices/system/cpu/cpu", cpu, "/cpufreq/scaling_cur_freq");
-    if (const auto kilohertz = number_in(read_small_file(path.c_str(), buffer)))
-      put(kFrequency, *kilohertz * 1000, cpu);
+  }
+}
+
+// Before Linux 5.19 on x86, a read of scaling_cur_freq interrupts that CPU, and sleeps for 10 ms unless there was a
+// recent one. /proc/cpuinfo has the same figure, and sleeps once for all CPUs. Without cpufreq its figure is a
+// constant.
+void SystemStats::read_frequencies() {
+  const auto path_of = [](int cpu) {
+    return Message::of("/sys/devices/system/cpu/cpu", cpu, "/cpufreq/scaling_cur_freq");
+  };
+  if (!file_status(path_of(0).c_str())) return;
+  int cpu = 0;
+  if (kOnX86 && kernel_version() < std::pair(5, 19)) {
+    for (std::string_view text = read("/proc/cpuinfo"); !text.empty();) {
+      std::string_view value = take_until(text, "\n");
+      const std::string_view key = trim(take_until(value, ":"));
+      if (key == "processor" && !(parse_number(trim(value), cpu) && cpu < CpuSet::kMaxCpus)) return;
+      if (key != "cpu MHz") continue;
+      const std::optional<std::uint64_t> megahertz = number_in(take_until(value, "."));
+      if (megahertz) put(kFrequency, (*megahertz * 1000 + number_in(value).value_or(0)) * 1000, cpu);
+    }
+    return;
+  }
+  for (const CpuSet online = CpuSet::online(); cpu < CpuSet::kMaxCpus; ++cpu) {
+    const auto kilohertz = online.has(cpu) ? number_in(read(path_of(cpu).c_str())) : std::nullopt;
+    if (kilohertz) put(kFrequency, *kilohertz * 1000, cpu);
   }
 }
 
@@ -231,6 +268,7 @@ void SystemStats::read_all() {
   if ((wanted_ & kOtherStats) == 0) return;
   read_contention();
   read_cpus();
+  read_frequencies();
   read_interrupts(kSoftInterrupts, "/proc/softirqs");
   read_interrupts(kInterrupts, "/proc/interrupts");
   read_disks();

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include "platform/libc.hpp"
 #include "platform/process.hpp"
 
 namespace tacho {
@@ -22,7 +23,6 @@ constexpr std::size_t kDeepestOwnStack = 1 << 20;
 
 // Whether a load from every byte of the range would succeed. Before Linux 5.14 the answer is always no.
 bool is_readable(std::uint64_t from, std::uint64_t to) {
-  constexpr int kPopulateRead = 22;  // MADV_POPULATE_READ, which old headers lack
   const std::uint64_t first = from - from % page_size();
   return syscall(SYS_madvise, first, to - first, kPopulateRead) == 0;
 }

@@ -297,6 +297,12 @@ bool EventMaker::follow_fiber(const Cursor& cursor, LiveThread& thread) {
   return true;
 }
 
+// If so, the thread lives on after its stream's end, until that report.
+bool EventMaker::kernel_reports_exit(const Cursor& cursor, const LiveThread& thread) {
+  return event_.time <= progress_of(cursor).switches_known_until &&
+         (thread.has_switched || !trace_.recordings()[cursor.recording].late_switches);
+}
+
 bool EventMaker::deliver_other(Cursor& cursor, const Site& site) {
   if ((site.flags & kAboutThread) != 0) return deliver_about_thread(cursor, site);
   StreamQueue* stream = cursor.stream;
@@ -358,7 +364,7 @@ bool EventMaker::deliver_other(Cursor& cursor, const Site& site) {
       made = true;
       break;
     case EventType::thread_exit:
-      made = made && event_.time > progress.switches_known_until && end_thread(cursor, *thread);
+      made = made && !kernel_reports_exit(cursor, *thread) && end_thread(cursor, *thread);
       if (thread != nullptr) thread->stream = nullptr;
       if (stream != nullptr) static_cast<LiveStream&>(*stream) = {};
       break;
@@ -400,6 +406,7 @@ bool EventMaker::deliver_about_thread(Cursor& cursor, const Site& site) {
   } else {
     LiveThread& thread = thread_for(cursor, tid);
     event_.thread = &thread;
+    thread.has_switched |= site.type == EventType::switch_in || site.type == EventType::switch_out;
     if (site.type == EventType::thread_name) {
       made = !thread.named_by_program && rename(cursor, thread, names_.text(event_.name));
     }

@@ -70,6 +70,7 @@ class EventMaker {
   bool restore(Cursor& cursor);
   bool deliver(Cursor& cursor);
   bool deliver_end_near_fiber(Cursor& cursor, LiveThread& thread);
+  bool kernel_reports_exit(const Cursor& cursor, const LiveThread& thread);
   bool deliver_other(Cursor& cursor, const Site& site);
   bool deliver_about_thread(Cursor& cursor, const Site& site);
   bool deliver_final(Cursor& cursor);

@@ -99,7 +99,7 @@ struct RecordReader {
   void (*read)(RecordStrings&, Recording&);
 };
 
-constexpr std::array<RecordReader, 23> kRecords = {{
+constexpr std::array<RecordReader, 24> kRecords = {{
     {"process",
      [](RecordStrings& in, Recording& to) {
        in.into(to.os_pid);
@@ -131,6 +131,7 @@ constexpr std::array<RecordReader, 23> kRecords = {{
      [](RecordStrings& in, Recording& to) {
        to.thread_times = ThreadTimes{in.text() == "split", in.time().value_or(0)};
      }},
+    {"late_switches", [](RecordStrings& /*in*/, Recording& to) { to.late_switches = true; }},
     {"metadata",
      [](RecordStrings& in, Recording& to) {
        std::string key = in.text();

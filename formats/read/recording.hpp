@@ -108,6 +108,7 @@ struct Recording {
   std::string buffer_path;
   std::vector<Source> sources;
   std::optional<ThreadTimes> thread_times;
+  bool late_switches = false;  // a thread's switches are known only from its first switch event on
   std::vector<std::pair<std::string, std::string>> metadata;
   std::vector<std::string> notes;
   std::vector<LoadedModule> modules;       // in the order in which they were seen

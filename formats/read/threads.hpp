@@ -40,6 +40,7 @@ struct LiveThread : Thread {
   LiveStream* stream = nullptr;
   bool had_stream = false;
   bool named_by_program = false;
+  bool has_switched = false;
 
   // Around a fiber, `open` differs from what is open in the stream: it has the scopes that the fiber brought along, and
   // lacks those that a leave has parked and the stream has yet to end.

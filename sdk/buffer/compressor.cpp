@@ -128,10 +128,8 @@ Compressor::Added Compressor::add_stream(Batch& batch, Unit stream, Reach reach)
 
 // Another process that reads the buffer may ask for commits to wait. The wait is bounded, since that process may die.
 void Compressor::wait_while_held() const {
-  constexpr int kSteps = 200;  // 100 ms in all
-  for (int step = 0; buffer_.header().hold != 0; ++step) {
-    if (step == kSteps) buffer_.header().hold = 0;
-    sleep_for(kMillisecond / 2);
+  for (Timeout waiting(100 * kMillisecond); buffer_.header().hold != 0; sleep_for(kMillisecond / 2)) {
+    if (waiting.expired()) buffer_.header().hold = 0;
   }
 }
 

@@ -5,9 +5,17 @@
 
 #include <csignal>
 
+#include "platform/libc.hpp"
 #include "sdk/process/libc_wrappers.hpp"
 
+// A static program reaches libc's own functions by other names. musl has fewer of them, and only its archive has this.
+#ifdef __GLIBC__
 extern "C" int __sigaction(int signal, const struct sigaction* action, struct sigaction* old) noexcept;
+#else
+extern "C" [[gnu::weak]] int __sigaction(int signal, const struct sigaction* action, struct sigaction* old);
+constexpr auto ssignal = bsd_signal;
+constexpr auto sysv_signal = bsd_signal;
+#endif
 
 namespace tacho {
 
@@ -71,20 +79,21 @@ auto call_through_hook(Wrapped<Function>& wrapped, int signal, Arguments... argu
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's parameters have reserved names
 #define TACHO_WRAPPER extern "C" __attribute__((weak, visibility("default")))
 
-TACHO_WRAPPER int sigaction(int signal, const struct sigaction* action, struct sigaction* old) noexcept {
+TACHO_WRAPPER int sigaction(int signal, const struct sigaction* action,
+                            struct sigaction* old) noexcept(tacho::kHasGlibc) {
   return tacho::call_through_hook(tacho::wrapped_sigaction, signal, action, old);
 }
 
-TACHO_WRAPPER sighandler_t signal(int signal, sighandler_t handler) noexcept {
+TACHO_WRAPPER sighandler_t signal(int signal, sighandler_t handler) noexcept(tacho::kHasGlibc) {
   return tacho::call_through_hook(tacho::wrapped_signal, signal, handler);
 }
 
 // This is what signal() means in strict ISO C.
-TACHO_WRAPPER sighandler_t __sysv_signal(int signal, sighandler_t handler) noexcept {
+TACHO_WRAPPER sighandler_t __sysv_signal(int signal, sighandler_t handler) noexcept(tacho::kHasGlibc) {
   return tacho::call_through_hook(tacho::wrapped_sysv_signal, signal, handler);
 }
 
-TACHO_WRAPPER int sigaltstack(const stack_t* stack, stack_t* old) noexcept {
+TACHO_WRAPPER int sigaltstack(const stack_t* stack, stack_t* old) noexcept(tacho::kHasGlibc) {
   const tacho::SignalStackHook hook = tacho::signal_stack_hook;
   stack_t unwanted{};
   if (hook != nullptr && old == nullptr) old = &unwanted;
@@ -93,7 +102,7 @@ TACHO_WRAPPER int sigaltstack(const stack_t* stack, stack_t* old) noexcept {
   return result;
 }
 
-TACHO_WRAPPER int mlockall(int flags) noexcept {
+TACHO_WRAPPER int mlockall(int flags) noexcept(tacho::kHasGlibc) {
   const tacho::LockAllHook hook = tacho::lock_all_hook;
   return hook != nullptr ? hook(flags, tacho::wrapped_mlockall.get()) : tacho::wrapped_mlockall.get()(flags);
 }

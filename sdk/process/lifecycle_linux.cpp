@@ -1,7 +1,6 @@
-#include <cxxabi.h>
 #include <dlfcn.h>
-#include <link.h>
 #include <pthread.h>
+#include <sys/auxv.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -18,6 +17,8 @@
 #include "sdk/session/runtime.hpp"
 #include "sdk/settings/metadata.hpp"
 #include "sdk/write/own_threads.hpp"
+
+extern "C" int __cxa_atexit(void (*function)(void*), void* argument, void* module) noexcept;
 
 namespace tacho {
 namespace {
@@ -105,15 +106,14 @@ void finish_at_exit(void* /*unused*/) {
 }
 
 // An exit function that is registered while destructors run is called after them all. No module owns this one.
-void finish_after_destructors() { abi::__cxa_atexit(finish_at_exit, nullptr, nullptr); }
+void finish_after_destructors() { __cxa_atexit(finish_at_exit, nullptr, nullptr); }
 
 // The path of the shared library that holds this code. Null for the executable, which is never unloaded.
 const char* own_module() {
-  Dl_info info{};
-  link_map* module = nullptr;
-  const bool found =
-      dladdr1(&once, &info, reinterpret_cast<void**>(&module), RTLD_DL_LINKMAP) != 0 && module != nullptr;
-  return found && module->l_name[0] != '\0' ? module->l_name : nullptr;
+  Dl_info own{};
+  Dl_info executable{};
+  const bool found = dladdr(&once, &own) != 0 && dladdr(reinterpret_cast<void*>(getauxval(AT_PHDR)), &executable) != 0;
+  return found && own.dli_fbase != executable.dli_fbase ? own.dli_fname : nullptr;
 }
 
 // Before ordinary constructors, and after ordinary destructors.

@@ -38,7 +38,7 @@ void free_name(void* stored) {
 
 void finish_at_exit() {
   const EntryGuard guard;
-  // abort() and console control events end the process without unwinding anything.
+  // A console control event ends the process without unwinding anything.
   if (Session* session = other_threads_are_gone() ? retain_session_in_handler() : nullptr) {
     if (session->crash.is_of_this_thread()) finish_before_death(*session);
     session->release();

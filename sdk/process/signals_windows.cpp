@@ -5,6 +5,7 @@
 
 #include "formats/signals.hpp"
 #include "platform/windows.hpp"
+#include "sdk/process/abort_caller.hpp"
 #include "sdk/process/forks.hpp"
 #include "sdk/process/signals.hpp"
 
@@ -16,9 +17,15 @@ using AbortHandler = void (*)(int);
 constexpr std::size_t kStackNeeded = 128 << 10;
 constexpr DWORD kHelperTimeout = 4000;
 
-constinit bool has_filter = false;
+// A filter of ours passes each exception on to the one that it replaced.
+struct ExceptionFilter {
+  std::atomic<bool> installed = false;
+  std::atomic<LPTOP_LEVEL_EXCEPTION_FILTER> earlier = nullptr;
+};
+
+constinit std::array<ExceptionFilter, 2> filters;
+constinit void* first_chance_handler = nullptr;
 constinit bool has_abort_handler = false;
-constinit std::atomic<LPTOP_LEVEL_EXCEPTION_FILTER> earlier_filter = nullptr;
 constinit std::atomic<AbortHandler> earlier_abort_handler = nullptr;
 
 void note(const Fault& fault, Finality finality) {
@@ -82,10 +89,10 @@ Fault fault_of(const EXCEPTION_POINTERS& exception) {
   return fault;
 }
 
-LONG WINAPI on_exception(EXCEPTION_POINTERS* exception) {
+LONG on_exception(LPTOP_LEVEL_EXCEPTION_FILTER earlier, EXCEPTION_POINTERS* exception) {
   const Fault fault = fault_of(*exception);
   LONG verdict = EXCEPTION_CONTINUE_SEARCH;
-  if (auto* const earlier = earlier_filter.load()) {
+  if (earlier != nullptr) {
     const InHandler handler;
     note_for_handler(fault);
     verdict = earlier(exception);
@@ -98,29 +105,45 @@ LONG WINAPI on_exception(EXCEPTION_POINTERS* exception) {
   return verdict;
 }
 
-// The C runtime has restored the default action. Only the UCRT's abort() does more than raise(): it reports the crash.
-#ifdef _UCRT
-void die_of_abort() {
-  _set_abort_behavior(0, _WRITE_ABORT_MSG);
-  std::abort();
+template <std::size_t kIndex>
+LONG WINAPI on_exception_in(EXCEPTION_POINTERS* exception) {
+  return on_exception(filters[kIndex].earlier, exception);
 }
-#else
-void die_of_abort() { std::raise(SIGABRT); }
-#endif
 
+constexpr std::array<LPTOP_LEVEL_EXCEPTION_FILTER, 2> kFilterFunctions = {on_exception_in<0>, on_exception_in<1>};
+
+// A filter that is set later need not call the one that it replaced. Microsoft's runtime does not, and it sets its own
+// after the constructors of the DLLs that a program links. So at the first fault, a second filter goes on top.
+LONG WINAPI on_first_chance(EXCEPTION_POINTERS* exception) {
+  const bool is_fault =
+      std::ranges::count(kExceptionKinds, exception->ExceptionRecord->ExceptionCode, &ExceptionKind::code) != 0;
+  if (!is_fault || filters[1].installed.exchange(true)) return EXCEPTION_CONTINUE_SEARCH;
+  filters[1].earlier = SetUnhandledExceptionFilter(kFilterFunctions[1]);
+  if (filters[1].earlier == kFilterFunctions[0]) {
+    SetUnhandledExceptionFilter(kFilterFunctions[0]);
+    filters[1].installed = false;
+  }
+  return EXCEPTION_CONTINUE_SEARCH;
+}
+
+// The C runtime has restored the default action. After the handler, abort() ends the process with no further callback,
+// and with an exit code of its own.
 void on_abort(int number) {
   CONTEXT context;
   RtlCaptureContext(&context);
   const Fault fault{kSigAbrt, 0, {}, current_tid(), &context};
   const AbortHandler earlier = earlier_abort_handler;
+  if (earlier != SIG_DFL) {
+    const InHandler handler;
+    note_for_handler(fault);
+    earlier(number);
+  }
+  if (is_inside_abort()) return note_on_enough_stack(fault, Finality::fatal);
   if (earlier == SIG_DFL) {
     note_on_enough_stack(fault, Finality::fatal);
-    return die_of_abort();
+    std::raise(SIGABRT);
   }
-  // abort() ends the process if the handler returns, so the note stands until the thread records again.
-  const InHandler handler;
-  note_for_handler(fault);
-  earlier(number);
+  withdraw_note();
   if (const AbortHandler next = std::signal(SIGABRT, on_abort); next != on_abort) earlier_abort_handler = next;
 }
 
@@ -138,25 +161,26 @@ BOOL WINAPI on_console_event(DWORD event) {
 }  // namespace
 
 void install_signal_handlers() {
-  if (!std::exchange(has_filter, true)) earlier_filter = SetUnhandledExceptionFilter(on_exception);
+  if (!filters[0].installed.exchange(true)) filters[0].earlier = SetUnhandledExceptionFilter(kFilterFunctions[0]);
+  if (first_chance_handler == nullptr) first_chance_handler = AddVectoredExceptionHandler(0, on_first_chance);
   if (!has_abort_handler) {
     const AbortHandler earlier = std::signal(SIGABRT, on_abort);
     has_abort_handler = earlier != SIG_IGN && earlier != SIG_ERR;
     if (has_abort_handler) earlier_abort_handler = earlier;
     if (earlier == SIG_IGN) std::signal(SIGABRT, SIG_IGN);
   }
-  // Never removed: Windows locks the list while a handler runs, and one may be waiting for the recording to stop.
-  static constinit bool has_console_handler = false;
-  if (!std::exchange(has_console_handler, true)) SetConsoleCtrlHandler(on_console_event, TRUE);
+  add_console_handler(on_console_event);
 }
 
 // A handler can be read only by replacing it.
 void remove_signal_handlers() {
   if (other_threads_are_gone()) return;
-  if (has_filter) {
-    auto* const current = SetUnhandledExceptionFilter(earlier_filter);
-    has_filter = current != on_exception;
-    if (has_filter) SetUnhandledExceptionFilter(current);
+  if (first_chance_handler != nullptr) RemoveVectoredExceptionHandler(std::exchange(first_chance_handler, nullptr));
+  for (std::size_t index = filters.size(); index-- > 0;) {
+    if (!filters[index].installed) continue;
+    auto* const current = SetUnhandledExceptionFilter(filters[index].earlier);
+    filters[index].installed = current != kFilterFunctions[index];
+    if (filters[index].installed) SetUnhandledExceptionFilter(current);
   }
   if (has_abort_handler) {
     const AbortHandler current = std::signal(SIGABRT, earlier_abort_handler);

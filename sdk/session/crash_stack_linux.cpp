@@ -10,6 +10,7 @@
 
 #include "collectors/unwind/modules.hpp"
 #include "formats/write/about.hpp"
+#include "platform/libc.hpp"
 #include "platform/signal_stack.hpp"
 #include "platform/sync.hpp"
 #include "sdk/session/crash_stack.hpp"
@@ -55,10 +56,7 @@ void simulate_return(mcontext_t& machine) { machine.pc = machine.regs[30] - 1; }
 // Runs `step`, and abandons it if it faults or takes longer than kTimeLimit.
 template <class Step>
 void guarded(const Step& step) {
-  sigevent alarm{};
-  alarm.sigev_notify = SIGEV_THREAD_ID;
-  alarm.sigev_signo = SIGSEGV;
-  alarm._sigev_un._tid = static_cast<pid_t>(current_tid());
+  sigevent alarm = signal_for_thread(SIGSEGV, current_tid());
   int timer = -1;
   const itimerspec limit{.it_interval = {}, .it_value = as_timespec(kTimeLimit)};
   const bool timed = syscall(SYS_timer_create, CLOCK_MONOTONIC, &alarm, &timer) == 0;

@@ -9,7 +9,7 @@
 #include <algorithm>
 #include <array>
 
-#include "platform/cpu_set.hpp"
+#include "collectors/collector_table.hpp"
 #include "platform/sync.hpp"
 #include "sdk/session/doorbell.hpp"
 
@@ -44,7 +44,7 @@ void Doorbell::wait(Nanos timeout, std::span<const int> descriptors) {
   if (!file_) {
     wait_for_signal(rung_ ? 0 : std::min(timeout, descriptors.empty() ? timeout : 10 * kMillisecond));
   } else {
-    std::array<pollfd, CpuSet::kMaxCpus + 1> polled;  // NOLINT(*-member-init): only the first few are used
+    std::array<pollfd, kMaxCollectors + 1> polled{};
     polled[0] = {file_.descriptor(), POLLIN, 0};
     std::ranges::transform(descriptors, polled.begin() + 1, [](int descriptor) {
       return pollfd{descriptor, POLLIN, 0};

@@ -15,6 +15,7 @@ void Doorbell::uninstall() { rung_ = true; }
 void Doorbell::wait(Nanos timeout, std::span<const int> /*descriptors*/) {
   // A process ends with its last thread, and Tacho's must not keep it alive.
   if (const std::optional<DWORD> status = status_of_finished_program(watched_); status && !rung_) ExitProcess(*status);
+  if (!rung_) renew_console_handler();
   if (!file_) {
     sleep_for(rung_ ? 0 : std::min(timeout, 10 * kMillisecond));
   } else if (!rung_) {

@@ -168,7 +168,11 @@ void LiveRecording::recover_other_buffers() {
     if (is_first_or_last) progress.advance();
     if (writer.has_thread() && !ending_ready_) work(false);
   });
-  if (is_first_or_last) output_.make_room(0);
+  if (finishing_) {
+    output_.make_room(0);
+  } else if (is_first_or_last) {
+    output_.make_room_ahead();
+  }
 }
 
 bool LiveRecording::may_start_postponed_thread() {

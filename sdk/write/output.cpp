@@ -44,7 +44,8 @@ bool TraceSink::open(bool own_descriptors, Message& error) {
     file_header_ = FileHeader{.recording = buffer_.header().recording}.encode();
     queued_.inode = identity_.inode;
     queue_ = {file_header_, about({})};
-    if (stream_ || (has_room_for(queue_[1].size()) && write_queued(0))) return true;
+    // The program is waiting, so TACHO_MAX_SIZE is left for later: that lists the whole folder.
+    if (stream_ || (has_room(file_, 0, 2 * about_size_ + page_size()) && write_queued(0))) return true;
     const ErrnoKept kept;
     remove_file(path_.c_str());
   }

@@ -46,6 +46,8 @@ class TraceSink final : ByteSink {
   [[nodiscard]] const Path& path() const { return path_; }
   // Removes the oldest traces until this much more fits under TACHO_MAX_SIZE, and returns whether it does.
   bool make_room(std::uint64_t bytes) const;
+  // Does that for the next part of this trace.
+  void make_room_ahead() { static_cast<void>(has_room_for(0)); }
   [[nodiscard]] bool is_file() const { return !stream_; }
 
   // Any thread may call these three functions.

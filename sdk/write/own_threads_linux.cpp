@@ -1,7 +1,6 @@
 #include <link.h>
 #include <pthread.h>
 #include <sys/prctl.h>
-#include <sys/single_threaded.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
@@ -14,13 +13,15 @@
 #include <cstdlib>
 #include <span>
 
+#include "platform/libc.hpp"
 #include "platform/mapping.hpp"
 #include "sdk/write/own_threads.hpp"
 
-extern "C" {
-void* __libc_calloc(std::size_t count, std::size_t size) noexcept;
-__attribute__((weak)) std::size_t __sanitizer_get_current_allocated_bytes();
-}
+#if __has_include(<sys/single_threaded.h>)
+#include <sys/single_threaded.h>
+#endif
+
+extern "C" __attribute__((weak)) std::size_t __sanitizer_get_current_allocated_bytes();
 
 namespace tacho {
 namespace {
@@ -44,9 +45,8 @@ int inspect_module(dl_phdr_info* module, std::size_t /*size*/, void* /*unused*/)
       return segment.p_type == PT_LOAD && reinterpret_cast<std::uintptr_t>(function) - begin < segment.p_memsz;
     };
     if (segment.p_type == PT_TLS) thread_local_bytes += segment.p_memsz + segment.p_align;
-    // Neither libc's allocator nor a sanitizer's has trace points.
-    if ((holds(&calloc) || holds(&free)) && !holds(&__libc_calloc) &&
-        __sanitizer_get_current_allocated_bytes == nullptr) {
+    // Neither libc's allocator nor a sanitizer's has trace points. Nobody replaces getloadavg(), so it marks libc.
+    if ((holds(&calloc) || holds(&free)) && !holds(&getloadavg) && __sanitizer_get_current_allocated_bytes == nullptr) {
       allocator_begin = begin;
       allocator_end = begin + segment.p_memsz;
     }
@@ -133,7 +133,7 @@ void become_writer_thread() {
 }
 
 bool leave_descriptor_table() {
-  if (syscall(SYS_close_range, 0U, ~0U, CLOSE_RANGE_UNSHARE) != 0) return false;
+  if (syscall(kCloseRangeCall, 0U, ~0U, kCloseRangeUnshare) != 0) return false;
   // Occupy descriptors 0 to 2. Otherwise a sanitizer's report on this thread could be written into the trace.
   for (int standard = 0; standard < 3; ++standard) File::open("/", File::Access::read).release();
   return true;
@@ -164,6 +164,10 @@ bool has_real_time_priority() {
   return policy == SCHED_FIFO || policy == SCHED_RR || policy == SCHED_DEADLINE;
 }
 
+#if __has_include(<sys/single_threaded.h>)
 bool is_single_threaded() { return __libc_single_threaded != 0; }
+#else
+bool is_single_threaded() { return false; }
+#endif
 
 }  // namespace tacho

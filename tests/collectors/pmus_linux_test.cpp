@@ -114,6 +114,21 @@ TEST_CASE_METHOD(Machine, "An Arm core refuses a common event that it would coun
   CHECK(codes_of("cycles") == "0:0");
 }
 
+TEST_CASE_METHOD(Machine,
+                 "On big.LITTLE, a named counter is each PMU's own event, which any version of Linux accepts") {
+  add_core("armv8_cortex_a55", 8, "0-3");
+  add_core("armv8_cortex_a76", 9, "4-7");
+  for (const std::string pmu : {"armv8_cortex_a55", "armv8_cortex_a76"}) {
+    write(pmu + "/events/cpu_cycles", "event=0x0011");
+    write(pmu + "/events/inst_retired", "event=0x0008");
+  }
+  write("armv8_cortex_a76/events/ll_cache_miss_rd", "event=0x0037");
+  CHECK(codes_of("cycles") == "8:11 9:11");
+  CHECK(codes_of("instructions") == "8:8 9:8");
+  CHECK(codes_of("LLC-load-misses") == "9:37 partial");
+  CHECK(codes_of("ref-cycles").starts_with("no code for it is known on this CPU"));
+}
+
 #if __has_include(<perfmon/pfmlib.h>)
 
 // The unit mask and the event select of the first of `events` that libpfm4 has for the PMU.

@@ -100,6 +100,8 @@ def amd64(workload: str, out: Path) -> None:
         su nobody -c 'TACHO_TRACE=/out/refused.tacho workload; tacho doctor' >/out/doctor
         $(sed -n 's/^ *sudo \\(sysctl .*\\)/\\1/p' /out/doctor)
         su nobody -c 'TACHO_TRACE=/out/allowed.tacho workload'
+        echo 0 >/sys/devices/system/cpu/cpu1/online
+        su nobody -c 'TACHO_TRACE=/out/offline.tacho workload'
         """.replace("workload", Path(workload).name), out, workload, os.environ["TACHO"])
 
     assert int((out / "paranoia").read_text()) == 3
@@ -116,6 +118,7 @@ def amd64(workload: str, out: Path) -> None:
 
     assert "sudo sysctl kernel.perf_event_paranoid=2" in (out / "doctor").read_text()
     check_switches(out / "allowed.tacho")
+    check_switches(out / "offline.tacho")
 
 
 if __name__ == "__main__":

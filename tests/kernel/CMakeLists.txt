@@ -29,6 +29,21 @@ tacho_add_script_test("The reference's flags, groups and counters are all covere
   unprivileged_test.py reference ${programs})
 tacho_add_script_test("Perfetto reads samples and counters as its own" unprivileged_test.py perfetto ${programs})
 
+add_executable(tacho_fake_machine fake_machine.cpp)
+tacho_target(tacho_fake_machine)
+target_compile_options(tacho_fake_machine PRIVATE ${unoptimised})
+target_link_libraries(tacho_fake_machine PRIVATE tacho::tacho Threads::Threads ${CMAKE_DL_LIBS})
+set(fake $<TARGET_FILE:tacho_fake_machine>)
+tacho_add_script_test("With many CPUs and older threads, descriptors do not run out" fake_machine_test.py descriptors ${fake})
+tacho_add_script_test("With many CPUs, a thread's time is right before and after it is watched"
+  fake_machine_test.py short_lived_threads ${fake})
+tacho_add_script_test("With many CPUs, a busy thread's ring grows" fake_machine_test.py busy_latecomer ${fake}
+  PROPERTIES RUN_SERIAL ON)
+tacho_add_script_test("With many CPUs, a slow PROFILE uses the timer" fake_machine_test.py slow_profile ${fake})
+tacho_add_script_test("A CPU that is added later has switches and samples" fake_machine_test.py added_cpu ${fake})
+tacho_add_script_test("stats counts a multipath disk once, and does not sleep for each CPU's clock rate"
+  fake_machine_test.py stats ${fake})
+
 # Each would remove the instances that another's killed process has left.
 set(alone RESOURCE_LOCK tracefs)
 tacho_add_script_test("Tracepoints agree with the kernel's text trace"

@@ -67,6 +67,16 @@ def failures(bed: Bed) -> None:
     host.end()
     assert host.source("memory")["available"] and host.values() == {"System/Read": [5]}
 
+    # From Alder Lake on, as in PCM::program(). A user who wants to keep the watchdog gets the refusal.
+    refusal = "PCM ERROR: Unsupported mode. NMI watchdog is enabled and Linux perf_event driver is not used"
+    script = f"[[ $PCM_KEEP_NMI_WATCHDOG == 1 ]] && {{ echo '{refusal}' >&2; exit 1; }}; {ONE_ROW}; {FOR_EVER}"
+    host, _ = running(bed, script)
+    host.end()
+    assert any("turns off the NMI watchdog" in note for note in ask("info", host.trace)["notes"])
+    host = bed.start("pcm:memory", PCM_KEEP_NMI_WATCHDOG="1")
+    host.until(lambda: host.source("memory")["reason"].endswith(refusal))
+    host.end()
+
 
 def lifetime(bed: Bed) -> None:
     for writer in WRITERS:

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <fstream>
 
 #include "platform/file.hpp"
 #include "tests/support/traced.hpp"
@@ -210,6 +211,22 @@ TEST_CASE("a symbolic link is followed") {
   traced.record({"stuck_and_gone"});
   CHECK(fs::is_symlink(traced.path()));
   CHECK(fs::exists(traced.dir / "elsewhere/real.1.tacho"));
+}
+
+TEST_CASE("TACHO_MAX_SIZE removes thousands of small traces oldest first, and no other file") {
+  Traced traced;
+  traced.record({"stuck_and_gone"});
+  const auto size = fs::file_size(traced.path());
+  const auto numbered = [&](int number) { return traced.dir / ("out." + std::to_string(number) + ".tacho"); };
+  for (int number = 1; number <= 3000; ++number) fs::copy_file(traced.path(), numbered(number));
+  std::ofstream(numbered(1)) << "not a trace";
+  fs::remove(traced.path());
+
+  CHECK(traced.run({"stuck_and_gone"}, {"TACHO_MAX_SIZE=" + std::to_string(500 * size)}).err.empty());
+  CHECK(total_size(traced.dir) <= 500 * size);
+  CHECK(fs::exists(numbered(1)));
+  CHECK(!fs::exists(numbered(2500)));
+  for (int number = 2600; number <= 3000; ++number) CHECK(fs::exists(numbered(number)));
 }
 
 TEST_CASE("TACHO_MAX_SIZE bounds a crash loop") {

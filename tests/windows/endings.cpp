@@ -27,7 +27,18 @@ constexpr DWORD kOwnException = 0xe0001234;
 
 std::atomic<HANDLE> taking_thread = nullptr;  // of a handler that lets the program go on
 
-// In a console of its own, so that no other process hears it.
+// A console of its own, so that no other process hears its Ctrl-C.
+void open_console() {
+  HANDLE output = GetStdHandle(STD_OUTPUT_HANDLE);
+  FreeConsole();
+  // Without a display, Wine's console host soon ends. That does no harm, unless it is before this call returns.
+  for (int tries = 0; AllocConsole() == 0; ++tries) {
+    if (tries == 50) ExitProcess(77);
+  }
+  SetStdHandle(STD_OUTPUT_HANDLE, output);
+  SetConsoleCtrlHandler(nullptr, FALSE);
+}
+
 void press_control_c() {
   GenerateConsoleCtrlEvent(CTRL_C_EVENT, 0);
   while (taking_thread == nullptr) Sleep(1);
@@ -60,8 +71,10 @@ const std::map<std::string, void (*)()> kWays = {
     {"overflow", [] { zero = recurse(0); }},
     {"raise", [] { RaiseException(kOwnException, 0, 0, nullptr); }},
     {"abort", [] { std::abort(); }},
+    {"raise_abort", [] { std::raise(SIGABRT); }},
     {"throw", [] { throw std::runtime_error("uncaught"); }},
     {"control_c", press_control_c},
+    {"late_console", [] { open_console(), Sleep(500), press_control_c(); }},
     {"terminate", [] { TerminateProcess(GetCurrentProcess(), 9); }},
     {"exit_process", [] { ExitProcess(5); }},
     {"exit_thread", [] { ExitThread(4); }},
@@ -99,21 +112,27 @@ const std::map<std::string, void (*)()> kHandlers = {
     {"taking_console_handler", [] { SetConsoleCtrlHandler(on_console<TRUE>, TRUE); }},
 };
 
+// These are set during the recording. The first is like that of Microsoft's runtime, which calls no earlier filter.
+const std::map<std::string, void (*)()> kLateHandlers = {
+    {"late_filter", [] { SetUnhandledExceptionFilter(filter<EXCEPTION_EXECUTE_HANDLER>); }},
+    {"late_chaining_filter",
+     [] {
+       static const LPTOP_LEVEL_EXCEPTION_FILTER earlier =
+           SetUnhandledExceptionFilter([](EXCEPTION_POINTERS* exception) -> LONG {
+             say("handler");
+             return earlier != nullptr ? earlier(exception) : EXCEPTION_CONTINUE_SEARCH;
+           });
+     }},
+};
+
 }  // namespace
 
 int end_by(const std::string& way, const std::string& handlers) {
-  if (way == "control_c") {
-    HANDLE output = GetStdHandle(STD_OUTPUT_HANDLE);
-    FreeConsole();
-    // Without a display, Wine's console host soon ends. That does no harm, unless it is before this call returns.
-    for (int tries = 0; AllocConsole() == 0; ++tries) {
-      if (tries == 50) return 77;
-    }
-    SetStdHandle(STD_OUTPUT_HANDLE, output);
-    SetConsoleCtrlHandler(nullptr, FALSE);
-  }
-  kHandlers.at(handlers)();
+  if (way == "control_c") open_console();
+  const bool late = kLateHandlers.count(handlers) != 0;
+  if (!late) kHandlers.at(handlers)();
   work_on_threads(4, 5000);
+  if (late) kLateHandlers.at(handlers)();
   {
     TRACE_SCOPE("doomed");
     kWays.at(way)();

@@ -69,6 +69,10 @@ def unavailable(bed: Bed) -> None:
 def live(bed: Bed) -> None:
     assert all(doctor(bed)[name]["ok"] for name in ("context switches", "samples", "ETW providers")), doctor(bed)
     bed.run("etw_program", "work", TACHO_COLLECT=MIXED)
+    # A DLL learns of the exit under the loader's lock, where it can only disable its session.
+    if (bed.programs / "tacho.dll").exists():
+        assert len(sessions()) <= 1, sessions()
+        bed.tacho("recover")
     assert bed.counts() == WORK and not sessions()
     missing = {name for name, source in sources(bed).items() if not source["available"]}
     # Few virtual machines have counters.

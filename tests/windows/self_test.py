@@ -172,7 +172,7 @@ def ending(way: str, handlers: str, kind: str, signal: int | None, bed: Bed, **s
     counts = bed.counts()
     assert ("endless" in counts) == way.startswith("busy")
     counts.pop("endless", None)
-    assert counts == (SURVIVED if handlers in ("resuming_filter", "taking_console_handler") else ENDED), counts
+    assert counts == (SURVIVED if handlers and kind == "exit" else ENDED), counts
     killed = way == "terminate" or handlers == "terminating_filter"
     assert len(list(bed.buffers.iterdir())) == 1 if killed else bed.has_no_buffers()
 
@@ -348,7 +348,10 @@ TESTS: dict[str, Callable[[Bed], None]] = {
            ("access", "terminating_filter", "signal", 11), ("raise", "resuming_filter", "exit", None),
            ("busy_access", "", "signal", 11), ("divide", "", "signal", 8), ("overflow", "", "signal", 11),
            ("overflow", "filter", "signal", 11), ("throw", "", "signal", 6), ("abort", "", "signal", 6),
-           ("abort", "abort_handler", "signal", 6), ("control_c", "", "signal", 2),
+           ("abort", "abort_handler", "signal", 6), ("raise_abort", "", "signal", 6),
+           ("raise_abort", "abort_handler", "exit", None), ("access", "late_filter", "signal", 11),
+           ("access", "late_chaining_filter", "signal", 11), ("late_console", "", "signal", 2),
+           ("control_c", "", "signal", 2),
            ("control_c", "console_handler", "signal", 2), ("control_c", "taking_console_handler", "exit", None),
            ("terminate", "", "killed", None), ("exit_process", "", "exit", None),
            ("busy_exit_process", "", "exit", None), ("exit_thread", "", "exit", None),

@@ -56,7 +56,7 @@ void Scheduler::add(const Track& track, const Event& event, const Track* waker) 
   const Task task = tasks_[track.tid];
   const bool asleep = task.newborn || task.left_as == State::sleeping || task.left_as == State::uninterruptible;
   const auto cpu = static_cast<std::uint32_t>(event.amount(Field::cpu));
-  if (event.type == EventType::thread_start && !task.cpu) {
+  if (event.type == EventType::thread_start && !task.cpu && !event.recording->late_switches) {
     tasks_[track.tid] = {.since = event.time, .newborn = true};
   } else if (event.type == EventType::switch_reason) {
     tasks_[track.tid].waits_for_io = event.text(Field::state) == "io";
@@ -81,7 +81,7 @@ void Scheduler::add(const Track& track, const Event& event, const Track* waker) 
   } else if (event.type == EventType::switch_out) {
     // A thread that was running when the data began has no switch_in.
     if (task.cpu != cpu) {
-      const bool first = !task.cpu && !task.left_as && cpus_[cpu].tid == 0;
+      const bool first = !task.cpu && !task.left_as && cpus_[cpu].tid == 0 && !event.recording->late_switches;
       enter(track, cpu, first ? std::max({task.since, cpus_[cpu].since, known.from}) : event.time);
     }
     const State blocked = task.waits_for_io ? State::uninterruptible : State::sleeping;

@@ -11,9 +11,9 @@ constexpr Nanos kFlushInterval = 200 * kMillisecond;
 // Events are released after this long anyway, since a quiet session may have no later event to show completeness.
 constexpr Nanos kLongestHold = kSecond;
 
-// For await_complete(): how often it polls, how long a silence counts as completeness, and its timeout.
+// For await_complete(): how often it polls and flushes, how long a silence counts as completeness, and its timeout.
 constexpr Nanos kPollInterval = 2 * kMillisecond;
-constexpr int kPollsPerFlush = 8;
+constexpr Nanos kHurriedFlushInterval = 16 * kMillisecond;
 constexpr Nanos kQuiet = 100 * kMillisecond;
 constexpr Nanos kLongestWait = kSecond;
 
@@ -149,7 +149,7 @@ void EtwCollector::release(Nanos until) {
 
 void EtwCollector::await_complete(Nanos until, bool flushing) {
   Nanos heard = until;
-  for (int polls = 0; complete_until_ < until; ++polls) {
+  for (Nanos next_flush = until; complete_until_ < until;) {
     const bool ended = inbox_->has_ended();
     if (receive()) heard = api_.now();
     const Nanos now = api_.now();
@@ -157,7 +157,9 @@ void EtwCollector::await_complete(Nanos until, bool flushing) {
     if (complete_until_ >= until || ended || quiet || now - until > kLongestWait) return;
     // The sleep causes a context switch, whose event confirms the earlier flush once the next one delivers it.
     api_.pause(kPollInterval);
-    if (flushing && polls % kPollsPerFlush == 0) flush();
+    if (!flushing || api_.now() < next_flush) continue;
+    next_flush = api_.now() + kHurriedFlushInterval;
+    flush();
   }
 }
 

@@ -9,7 +9,7 @@ namespace {
 
 // While the delivery thread waits, the kernel's buffers take new events. The wait is limited, because the decoding
 // thread may itself be waiting for ETW.
-constexpr int kMaxWaitsForRoom = 250;
+constexpr Nanos kLongestWaitForRoom = 500 * kMillisecond;
 constexpr Nanos kWaitForRoom = 2 * kMillisecond;
 
 // A hash of everything that an event's description depends on.
@@ -27,8 +27,9 @@ std::uint64_t hash_of(const EtwEvent& event) {
 }  // namespace
 
 bool Inbox::wait_for_room(std::uint64_t head) {
-  for (int waits = 0; head - tail_.load(std::memory_order_acquire) > ring_.size(); ++waits) {
-    reader_stalled_ |= waits == kMaxWaitsForRoom || users_ == 1;
+  for (std::optional<Nanos> deadline; head - tail_.load(std::memory_order_acquire) > ring_.size();) {
+    if (!deadline) deadline = api_.now() + kLongestWaitForRoom;
+    reader_stalled_ |= api_.now() >= *deadline || users_ == 1;
     if (reader_stalled_) return false;
     api_.pause(kWaitForRoom);
   }

@@ -43,7 +43,7 @@ function countersSection({ counters, range, rows }) {
       count('Values', 'count'),
       ...['Min', 'Mean', 'Max', 'Last'].map((title) => column(title, title.toLowerCase(), number)),
       column('Total', 'total', number, { optional: true }),
-      column('Unit', unitOf, (unit) => unit, { text: true, optional: true }),
+      column('Unit', unitOf, (unit) => unit, { text: true, optional: true, minor: true }),
     ], busiest, { all: rows.counters }));
 }
 
