@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(tacho VERSION 0.1.0 DESCRIPTION "In-process tracing for games and servers" LANGUAGES C CXX)
+project(tacho VERSION 0.2.0 DESCRIPTION "In-process tracing for games and servers" LANGUAGES C CXX)
 
 option(TACHO_BUILD_TOOLS "Build the tacho command" ${PROJECT_IS_TOP_LEVEL})
 option(TACHO_BUILD_ANALYSIS "Build the analysis library and the Python package, even without the command" OFF)

@@ -1,9 +1,14 @@
 # Gives the command its libraries.
 
 if(WIN32)
-  foreach(header CLI/CLI.hpp protozero/pbf_builder.hpp)
-    tacho_use_headers(tacho_command ${header})
-  endforeach()
+  # vcpkg's CLI11 is precompiled, so its headers alone are not enough.
+  find_package(CLI11 CONFIG QUIET)
+  if(CLI11_FOUND)
+    target_link_libraries(tacho_command PRIVATE CLI11::CLI11)
+  else()
+    tacho_use_headers(tacho_command CLI/CLI.hpp)
+  endif()
+  tacho_use_headers(tacho_command protozero/pbf_builder.hpp)
   if(MSVC)
     target_sources(tacho_command PRIVATE tacho.manifest)
     # tacho.dll's lies in the same folder.

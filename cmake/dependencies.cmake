@@ -9,15 +9,23 @@ if(CMAKE_CROSSCOMPILING AND TACHO_ZSTD_LIBRARY)
   find_path(TACHO_ZSTD_INCLUDE_DIR zstd.h PATHS ${folder}/../include NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH)
 endif()
 find_path(TACHO_ZSTD_INCLUDE_DIR zstd.h)
-if(NOT TACHO_ZSTD_INCLUDE_DIR OR NOT TARGET tacho::zstd)
-  message(FATAL_ERROR "Tacho needs zstd (Debian and Ubuntu: libzstd-dev)")
-endif()
 
 # A library that is only headers serves any target, so a cross build may take it from the machine that builds.
 set(suffixes concurrentqueue/moodycamel concurrentqueue moodycamel)
 find_path(TACHO_CONCURRENTQUEUE_INCLUDE_DIR concurrentqueue.h PATH_SUFFIXES ${suffixes})
 find_path(TACHO_CONCURRENTQUEUE_INCLUDE_DIR concurrentqueue.h PATH_SUFFIXES ${suffixes}
   PATHS /usr/local/include /usr/include NO_CMAKE_FIND_ROOT_PATH)
+
+set(missing_libraries "")
+if(NOT TACHO_ZSTD_INCLUDE_DIR OR NOT TARGET tacho::zstd)
+  list(APPEND missing_libraries zstd)
+endif()
 if(NOT TACHO_CONCURRENTQUEUE_INCLUDE_DIR)
-  message(FATAL_ERROR "Tacho needs moodycamel ConcurrentQueue (Debian and Ubuntu: libconcurrentqueue-dev)")
+  list(APPEND missing_libraries ConcurrentQueue)
+endif()
+if(missing_libraries)
+  list(JOIN missing_libraries " and " missing_libraries)
+  # The leading space keeps CMake from wrapping the line.
+  message(FATAL_ERROR " Tacho needs ${missing_libraries}: run `apt-get install libzstd-dev libconcurrentqueue-dev` or "
+    "`vcpkg install zstd concurrentqueue`, or add the folder of your own copy to CMAKE_PREFIX_PATH.")
 endif()

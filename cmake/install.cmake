@@ -34,7 +34,7 @@ endif()
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/tacho)
 get_target_property(library_type tacho TYPE)
 configure_file(${CMAKE_CURRENT_LIST_DIR}/tacho-config.cmake.in package/tacho-config.cmake @ONLY)
-write_basic_package_version_file(package/tacho-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(package/tacho-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(EXPORT tacho NAMESPACE tacho:: FILE tacho-targets.cmake DESTINATION ${package_dir})
 install(FILES
   ${PROJECT_BINARY_DIR}/package/tacho-config.cmake ${PROJECT_BINARY_DIR}/package/tacho-config-version.cmake

@@ -30,7 +30,8 @@ OPENS_SCOPE, OWN_NAME, ABOUT_THREAD = 1, 2, 4
 COLLECTOR = 1
 CARRIED = 4
 SIGNED, FLOAT, ID, BOOLEAN, BINARY, POINTER = 4, 5, 6, 8, 10, 12
-FLAT_TYPES = {"counter", "lost", "switches_known", "switch_in", "switch_out", "thread_times", "stall", "stall_end"}
+FLAT_TYPES = {"counter", "lost", "switches_known", "late_switches_known", "switch_in", "switch_out", "thread_times",
+              "stall", "stall_end"}
 ID_TYPES = ("async_", "flow_", "lock_", "fiber_enter", "fiber_leave", "alloc", "free")
 
 
@@ -323,8 +324,9 @@ class Scopes:
         elif kind == "fiber_end":
             yield from self.end_brought(event, event["args"].get("turn", 0), event["args"].get("level", 0))
         elif kind == "begin":
+            event["depth"] = len(self.open[tid])
             self.open[tid].append(event)
-            yield event | {"depth": len(self.open[tid]) - 1}
+            yield event
         elif kind == "rename" and self.open[tid] and "id" not in self.open[tid][-1]:
             self.open[tid][-1]["name"] = event["name"]
             yield event

@@ -28,13 +28,9 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: '3.12'
-      - name: Install the libraries
-        run: >-
-          vcpkg install --triplet x64-windows-static-md
-          zstd concurrentqueue cli11 fmt nlohmann-json protozero pugixml cpp-httplib robin-map
       - name: Install Chart.js
         run: npm install --prefix "$RUNNER_TEMP" chart.js@3.9.1
-      # Without a build type, vcpkg offers its debug libraries first.
+      # vcpkg installs what vcpkg.json lists. Without a build type, vcpkg offers its debug libraries first.
       - name: Configure
         env:
           TOOLSET: ${{ matrix.compiler == 'MSVC' && 'v143' || 'ClangCL' }}

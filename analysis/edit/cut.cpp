@@ -2,7 +2,7 @@
 // and then copies the range. Only the chunks at the range's edges are encoded again.
 #include "analysis/edit/cut.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <stdexcept>

@@ -1,6 +1,6 @@
 #include "analysis/explain/root_summary.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tacho {
 

@@ -1,6 +1,7 @@
 #include "analysis/gates/name_hints.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <vector>
 

@@ -1,6 +1,6 @@
 #include "analysis/gates/numbers.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #include "analysis/gates/run.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "analysis/gates/statistic.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

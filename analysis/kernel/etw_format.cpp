@@ -1,6 +1,7 @@
 #include "analysis/kernel/etw_format.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <chrono>
 

@@ -1,6 +1,6 @@
 #include "analysis/kernel/kernel_decoder.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

@@ -1,6 +1,6 @@
 #include "analysis/model/argument_filter.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

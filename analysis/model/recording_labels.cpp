@@ -1,6 +1,6 @@
 #include "analysis/model/recording_labels.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

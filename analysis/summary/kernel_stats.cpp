@@ -1,6 +1,7 @@
 #include "analysis/summary/kernel_stats.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

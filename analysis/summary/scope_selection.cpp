@@ -1,6 +1,6 @@
 #include "analysis/summary/scope_selection.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

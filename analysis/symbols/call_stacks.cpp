@@ -1,6 +1,6 @@
 #include "analysis/symbols/call_stacks.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/symbols/symbols.hpp"
 #include "collectors/unwind/pe_modules.hpp"

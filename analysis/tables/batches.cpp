@@ -1,6 +1,7 @@
 #include "analysis/tables/batches.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <stdexcept>

@@ -1,6 +1,6 @@
 #include "analysis/tables/row_context.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/model/recording_labels.hpp"
 #include "analysis/wording/argument_text.hpp"

@@ -1,6 +1,6 @@
 #include "analysis/wording/argument_text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -17,6 +17,8 @@ inline constexpr std::array kInFields = {kTid, FieldDescription{"cpu"}, FieldDes
 inline constexpr std::array kTimesFields = {kTid, FieldDescription{"running_ns"}, FieldDescription{"waiting_ns"}};
 
 constexpr SiteDescription kSwitchesKnownSite = {.flags = kOwnSite, .type = "switches_known", .fields = kKnownFields};
+constexpr SiteDescription kLateSwitchesKnownSite = {
+    .flags = kOwnSite, .type = "late_switches_known", .fields = kKnownFields};
 constexpr SiteDescription kSwitchOutSite = {.flags = kThreadSite, .type = "switch_out", .fields = kOutFields};
 constexpr SiteDescription kSwitchInSite = {.flags = kThreadSite, .type = "switch_in", .fields = kInFields};
 // For a source that does not show how long the thread waited after its wake-up.

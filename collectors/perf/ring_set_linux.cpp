@@ -63,7 +63,7 @@ void RingSet::remove_retired() {
 
 bool RingSet::needs_draining() const {
   std::array<epoll_event, 16> changes{};
-  if (epoll_ && syscall(SYS_epoll_pwait, epoll_.descriptor(), changes.data(), changes.size(), 0, nullptr, 0) > 0)
+  if (epoll_ && syscall(SYS_epoll_pwait, epoll_.descriptor(), changes.data(), changes.size(), 0L, nullptr, 0UL) > 0)
     return true;
   return std::ranges::any_of(members(), [](const Member& each) { return each.ring.used() >= each.ring.size() / 8; });
 }

@@ -33,8 +33,12 @@ bool SwitchCollector::start(const CollectorThread& caller, Message& reason) {
     reason.assign("there is no memory");
     return false;
   }
-  sites_ = {sink_.site(kSwitchesKnownSite), sink_.site(kSwitchOutSite),  sink_.site(kBareSwitchInSite),
-            sink_.site(kThreadStartSite),   sink_.site(kThreadExitSite), sink_.site(kThreadNameSite)};
+  sites_ = {sink_.site(is_by_thread_ ? kLateSwitchesKnownSite : kSwitchesKnownSite),
+            sink_.site(kSwitchOutSite),
+            sink_.site(kBareSwitchInSite),
+            sink_.site(kThreadStartSite),
+            sink_.site(kThreadExitSite),
+            sink_.site(kThreadNameSite)};
   known_until_ = monotonic_now();
   write_new_names(known_until_);
   return true;

@@ -51,6 +51,7 @@ constexpr auto kKnownTypes = std::to_array<KnownType>({
     {"thread_usage", EventType::thread_usage},
     {"stream_end", EventType::thread_exit},
     {"switches_known", EventType::switches_known},
+    {"late_switches_known", EventType::switches_known},
     {"switch_out", EventType::switch_out},
     {"switch_in", EventType::switch_in},
     {"thread_start", EventType::thread_start},

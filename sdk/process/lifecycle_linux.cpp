@@ -9,6 +9,7 @@
 #include <cstdlib>
 
 #include "collectors/common/tasks.hpp"
+#include "platform/libc.hpp"
 #include "sdk/process/forks.hpp"
 #include "sdk/process/libc_wrappers.hpp"
 #include "sdk/process/lifecycle.hpp"
@@ -105,8 +106,9 @@ void finish_at_exit(void* /*unused*/) {
   await_death();
 }
 
-// An exit function that is registered while destructors run is called after them all. No module owns this one.
-void finish_after_destructors() { __cxa_atexit(finish_at_exit, nullptr, nullptr); }
+// glibc calls an exit function that is registered while destructors run after them all. No module owns this one. musl
+// has run all exit functions by then, C++'s destructors among them, and would hang on another.
+bool finish_after_destructors() { return kHasGlibc && __cxa_atexit(finish_at_exit, nullptr, nullptr) == 0; }
 
 // The path of the shared library that holds this code. Null for the executable, which is never unloaded.
 const char* own_module() {
@@ -130,8 +132,8 @@ __attribute__((constructor(101))) void on_load() {
 
 __attribute__((destructor(101))) void on_unload() {
   exiting = true;
-  if (pinned) return finish_after_destructors();
-  if (own_module() == nullptr || !has_keys.exchange(false)) return;
+  if (pinned && !finish_after_destructors()) finish_at_exit(nullptr);
+  if (pinned || own_module() == nullptr || !has_keys.exchange(false)) return;
   std::free(pthread_getspecific(name_key));
   pthread_key_delete(exit_key);
   pthread_key_delete(name_key);

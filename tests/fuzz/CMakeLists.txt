@@ -11,7 +11,8 @@ target_link_libraries(tacho_fuzz_subject PRIVATE tacho::tacho Threads::Threads)
 tacho_unity(support support ../collectors/etw/fake_etw.cpp ../collectors/etw/records.cpp
   ../support/process.cpp ../support/temp_dir.cpp ../support/trace_builder.cpp)
 add_library(tacho_fuzz_targets STATIC ${support}
-  etw.cpp ftrace.cpp made_seeds.cpp pcm.cpp perf.cpp profile.cpp recovery.cpp settings.cpp sink.cpp target.cpp trace.cpp
+  etw.cpp ftrace.cpp host_files.cpp made_seeds.cpp options.cpp pcm.cpp perf.cpp profile.cpp recovery.cpp settings.cpp
+  sink.cpp target.cpp trace.cpp unwind.cpp
   "$<FILTER:$<TARGET_OBJECTS:tacho_command>,EXCLUDE,/main\\.cpp\\.o$>"
   "$<FILTER:$<TARGET_OBJECTS:tacho>,INCLUDE,/(tacho_settings|settings/[a-z_]+)\\.cpp\\.o$>"
   $<TARGET_OBJECTS:tacho_collectors>)
@@ -35,7 +36,7 @@ if(TACHO_SANITIZE MATCHES fuzzer-no-link)
   target_link_options(tacho_fuzz PRIVATE -fsanitize=fuzzer)
 endif()
 
-foreach(target trace buffer core settings perf ftrace etw pcm profile)
+foreach(target trace buffer core settings perf ftrace etw pcm profile unwind host_files options)
   file(GLOB findings CONFIGURE_DEPENDS findings/${target}-*)
   set(name "The fuzz target takes its seeds and past findings: ${target}")
   add_test(NAME ${name} COMMAND tacho_fuzz_replay ${target} ${findings})

@@ -11,10 +11,13 @@ bool decode(std::string_view input) {
   const auto sample_type = take<std::uint64_t>(input);
   const auto header = take<perf_event_header>(input);
   const Piece body(input.begin(), input.end());
-  const std::optional<PerfRecord> record = decode_perf_record(header, as_bytes(text_of(body)), sample_type);
+  const std::optional<PerfRecord> record =
+      decode_perf_record(header, as_bytes(text_of(body)), sample_type, header.size % 4);
   if (!record) return false;
   require(record->text.find('\0') == std::string_view::npos, "a name has no padding");
   require(record->chain.size() % sizeof(std::uint64_t) == 0, "a chain is of whole addresses");
+
+  require(record->stack.size() + record->registers.size() <= body.size(), "a copy of a stack is a part of its record");
 
   std::vector<std::uint8_t> room(header.size % 256);
   const Bytes stack = user_stack_of(*record, room);

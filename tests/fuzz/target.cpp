@@ -11,8 +11,9 @@ extern "C" const char* __lsan_default_suppressions() { return "leak:libtraceeven
 namespace tacho::test {
 namespace {
 
-const std::array kTargets = {&kTraceTarget,  &kBufferTarget, &kCoreTarget, &kSettingsTarget, &kPerfTarget,
-                             &kFtraceTarget, &kEtwTarget,    &kPcmTarget,  &kProfileTarget};
+const std::array kTargets = {&kTraceTarget,   &kBufferTarget, &kCoreTarget,      &kSettingsTarget,
+                             &kPerfTarget,    &kFtraceTarget, &kEtwTarget,       &kPcmTarget,
+                             &kProfileTarget, &kUnwindTarget, &kHostFilesTarget, &kOptionsTarget};
 
 struct Assign {
   const std::string& value;

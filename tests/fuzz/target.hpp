@@ -20,7 +20,7 @@ struct FuzzTarget {
 };
 
 extern const FuzzTarget kTraceTarget, kBufferTarget, kCoreTarget, kSettingsTarget, kPerfTarget, kFtraceTarget,
-    kEtwTarget, kPcmTarget, kProfileTarget;
+    kEtwTarget, kPcmTarget, kProfileTarget, kUnwindTarget, kHostFilesTarget, kOptionsTarget;
 
 // Throws if there is none of that name.
 const FuzzTarget& fuzz_target(std::string_view name);

@@ -2,12 +2,16 @@
 """Holds `tacho dump` and examples/read_trace.py to the golden traces, and to each other.
 
     golden_test.py kept CASE               both read CASE.tacho as CASE.jsonl says
+    golden_test.py killed CASE             the same, for a trace whose last events are in CASE.buffer.xz
     golden_test.py fresh CASE RECORDER     they agree on a new recording
     golden_test.py record CASE RECORDER    writes the golden pair; tests/golden/record runs this
 """
 import importlib.util
 import json
+import lzma
 import os
+import re
+import shutil
 import signal
 import sys
 import tempfile
@@ -39,6 +43,7 @@ CASES = {
     "links": Case(QUIET | {"TACHO_CATEGORIES": "-verbose"}, lambda event: event.get("scopes") == 2),
     # Not recorded: `tacho merge` of two cuts of "links", with a hole between them.
     "pieces": Case({}, lambda event: event["type"] == "async_begin" and event.get("restored")),
+    "additions": Case({"TACHO_COLLECT": "none+THREAD_TIMES+STALLS"}, lambda event: event["type"] == "queue_drop"),
     "crash": Case(QUIET, lambda event: event["type"] == "crash"),
 }
 
@@ -53,6 +58,7 @@ def comparable(events: list[Json]) -> list[Json]:
         derived = {
             "end": ["args"],
             "args": ["name", "cat", "file", "line", "function"],
+            "rename": ["file", "line", "function"],
             "reading": ["name", "cat"],
             "fiber_enter": ["name"],
             "fiber_leave": ["name"],
@@ -85,6 +91,25 @@ def record(name: str, recorder: str, trace: Path) -> None:
         **CASES[name].settings)
 
 
+def check_killed(name: str, folder: Path) -> None:
+    """These are what release 0.1.0 left of tests/fuzz/subject.cpp, with that release's dump of them."""
+    trace = Path(shutil.copy(HERE / f"{name}.tacho", folder))
+    buffer = folder / re.findall(rb"tacho-[-0-9a-f]+\.buffer", trace.read_bytes())[0].decode()
+    buffer.write_bytes(lzma.decompress((HERE / f"{name}.buffer.xz").read_bytes()))
+    buffer.chmod(0o600)
+    expected = json_lines((HERE / f"{name}.jsonl").read_text(encoding="utf-8"))
+    assert sum(event["type"] == "async_end" for event in expected) == 5
+
+    def tacho(command: str) -> str:
+        return run(os.environ["TACHO"], command, trace, TACHO_BUFFER_DIR=str(folder))
+
+    check_same("tacho dump", json_lines(tacho("dump")), expected)
+    tacho("recover")
+    assert not buffer.exists()
+    check_same("tacho dump", dump(trace), expected)
+    check_python_reader(trace, expected)
+
+
 def main(action: str, name: str, recorder: str = "") -> None:
     if action == "kept":
         trace = HERE / f"{name}.tacho"
@@ -92,6 +117,9 @@ def main(action: str, name: str, recorder: str = "") -> None:
         assert any(map(CASES[name].shows, expected))
         check_same("tacho dump", dump(trace), expected)
         check_python_reader(trace, expected)
+    elif action == "killed":
+        with tempfile.TemporaryDirectory() as folder:
+            check_killed(name, Path(folder))
     elif action == "fresh":
         with tempfile.TemporaryDirectory() as folder:
             trace = Path(folder, "fresh.tacho")

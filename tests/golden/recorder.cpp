@@ -1,4 +1,6 @@
 // Makes the events of the golden traces: recorder CASE. golden_test.py has each case's settings.
+#include <tacho/queue.h>
+#include <tacho/wait.h>
 #include <tacho/tacho.hpp>
 
 #include <array>
@@ -123,6 +125,40 @@ void links() {
   TRACE_ASYNC_END("request", request);
 }
 
+// The event types that release 0.2.0 added.
+void additions() {
+  TRACE_FRAME("main");
+  {
+    TRACE_SCOPE("unnamed");
+    TRACE_RENAME(tacho::dynamic("renamed"));
+    TRACE_MESSAGE("warning", "the disk is slow", "bytes", 12);
+    tacho_wait wait{};
+    wait.begin = tacho::now();
+    std::this_thread::sleep_for(2ms);
+    wait.end = tacho::now();
+    wait.call = "wait_for_job";
+    wait.object = "condition";
+    tacho_record_wait(&wait);
+  }
+  TRACE_FRAME_END("main");
+  TRACE_ALLOC("arena", 4096, 16);
+  TRACE_FREE_ALL("arena");
+
+  const tacho_queue_info info{"gpu", 1, 1, 0, false};
+  tacho_queue* queue = tacho_queue_create(&info);
+  tacho_queue_calibrate(queue, 1000, tacho::now(), tacho::now());
+  std::uint32_t slot = TACHO_NO_SLOT;
+  std::uint32_t dropped = TACHO_NO_SLOT;
+  TRACE_QUEUE_BEGIN(slot, queue, "shadows", "lights", 3);
+  TRACE_QUEUE_BEGIN(dropped, queue, "one too many");
+  tacho_queue_end(queue, slot);
+  tacho_queue_discard(queue, dropped);
+  std::this_thread::sleep_for(2ms);
+  tacho_queue_resolve(queue, slot, 1'001'000, 1'501'000);
+  tacho_queue_release(queue, slot);
+  tacho_queue_destroy(queue);
+}
+
 void crash() {
   TRACE_SCOPE("doomed", "attempt", 1);
   int* volatile nowhere = reinterpret_cast<int*>(16);
@@ -139,6 +175,7 @@ int main(int argc, char** argv) {
       {"threads", threads},
       {"os_clock", threads},
       {"links", links},
+      {"additions", additions},
       {"crash", crash},
       {"lost", [] { flood(400); }},
       {"ring", [] { flood(1000); }},

@@ -25,7 +25,7 @@ def record(bed: Bed, scene: str, collect: str = "", cpus: int = 0, files: dict[s
         (root / name).write_text(text + "\n")
     # The scenes start the recording themselves.
     settings["FAKE_TRACE"] = trace = settings.pop("TACHO_TRACE")
-    return Path(trace), run("taskset", "-c", "0,1", bed.workload, scene, FAKE_ROOT=str(root), **settings)
+    return Path(trace), run("taskset", "-c", "0,1", bed.workload, scene, status=0, FAKE_ROOT=str(root), **settings)
 
 
 def descriptors(bed: Bed) -> None:

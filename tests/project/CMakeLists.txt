@@ -56,6 +56,11 @@ endforeach()
 
 tacho_add_script_test("The Debian package names its dependencies, and a program built against it records"
   package_test.sh ${PROJECT_BINARY_DIR})
+tacho_add_script_test("A program that was written for 0.1.0 records the same events, with its headers or ours"
+  released_programs_test.sh ${work}/own PROPERTIES FIXTURES_REQUIRED own)
+tacho_add_script_test("The library builds and records on glibc 2.28" libc_test.py glibc ${work}/glibc PROPERTIES COST 100)
+tacho_add_script_test("The library builds and records on musl" libc_test.py musl ${work}/musl PROPERTIES COST 100)
+tacho_add_script_test("Without zstd or ConcurrentQueue, one line says how to get them" missing_libraries_test.sh)
 tacho_add_script_test("./run tells an ordinary user what needs sudo" setup_test.sh)
 tacho_add_script_test("The include check finds cycles and includes that point back" includes_test.sh)
 tacho_add_script_test("The name check finds two types of one name" names_test.sh)

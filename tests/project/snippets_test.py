@@ -1,5 +1,7 @@
 #!/usr/bin/python3
-"""Compiles each C and C++ block of the manual, with tracing and without: snippets_test.py COMPILER [CUDA_INCLUDE_DIR]...
+"""Compiles each C and C++ block of the manual, with tracing and without.
+
+    snippets_test.py COMPILER [CUDA_INCLUDE_DIR]...
 
 A block that defines no function is the body of one. snippet_context.hpp declares what the blocks take for granted.
 """

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/wording/units.hpp"
 #include "collectors/etw/leftovers.hpp"

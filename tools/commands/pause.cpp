@@ -1,5 +1,5 @@
 // tacho pause and tacho resume: switch a live process's recording.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/wording/text.hpp"
 #include "tools/command.hpp"

@@ -1,5 +1,5 @@
 // tacho record: runs a program traced, and finishes its trace however it ends.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cerrno>

@@ -2,6 +2,7 @@
 #include "tools/text/report.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <stdexcept>
 

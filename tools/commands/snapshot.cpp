@@ -1,5 +1,5 @@
 // tacho snapshot: saves what a live process's buffer holds.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 

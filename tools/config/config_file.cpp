@@ -1,6 +1,7 @@
 #include "tools/config/config_file.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

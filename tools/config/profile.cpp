@@ -1,6 +1,7 @@
 #include "tools/config/profile.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace tacho {
 namespace {

@@ -1,5 +1,5 @@
 // Hardware counters become count: and sample: items.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

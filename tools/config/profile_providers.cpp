@@ -1,5 +1,5 @@
 // System providers become flags and stack: items, and event providers etw: items.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // A profile's collectors share Tacho's one buffer and one file.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

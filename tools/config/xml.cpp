@@ -8,7 +8,7 @@ tacho::XmlElement tacho::read_xml(const std::string& path) {
 
 #else
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdint>

@@ -1,6 +1,7 @@
 #include "tools/export/timeline_builder.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,7 @@
 #include "tools/help/man_page.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <map>
 

@@ -1,7 +1,7 @@
 // Text in memory. Appending is inline, since an export does it several times for each event.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <concepts>
 #include <cstdint>

@@ -1,6 +1,6 @@
 #include "tools/system/preloading.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <filesystem>

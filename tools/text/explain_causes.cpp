@@ -1,4 +1,7 @@
 // The sentences about one cause, from what happened to the end of its chain of waits.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #include "tools/text/gator_counters.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/wording/text.hpp"
 

@@ -1,6 +1,6 @@
 #include "tools/text/profiles.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/wording/text.hpp"
 #include "platform/file.hpp"

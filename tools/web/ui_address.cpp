@@ -1,6 +1,6 @@
 #include "tools/web/ui_address.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <regex>

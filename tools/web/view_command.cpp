@@ -1,6 +1,6 @@
 #include "tools/web/view_command.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
