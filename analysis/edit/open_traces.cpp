@@ -28,12 +28,13 @@ std::vector<std::string> traces_in_folder(const std::string& folder) {
 
 }  // namespace
 
-bool looks_like_trace(const std::string& path) {
-  if (path.ends_with(".tacho")) return true;
+bool starts_as_trace(const std::string& path) {
   std::array<std::uint8_t, kFileSignature.size()> start{};
   const File file = File::open(path.c_str(), File::Access::read);
   return file && file.read_at(0, start) == start.size() && as_text(start) == kFileSignature;
 }
+
+bool looks_like_trace(const std::string& path) { return path.ends_with(".tacho") || starts_as_trace(path); }
 
 std::vector<std::string> find_traces(std::span<const std::string> paths) {
   std::vector<std::string> files;

@@ -13,6 +13,9 @@ namespace tacho {
 // Whether it is a file that starts as a trace does, or that is named as one.
 bool looks_like_trace(const std::string& path);
 
+// Whether the file has a trace's signature, whatever its name.
+bool starts_as_trace(const std::string& path);
+
 // Each folder is replaced by the traces in it and below it, in the order of their paths. Hidden files and folders are
 // left out. Throws if a path does not exist, or a folder holds no trace.
 std::vector<std::string> find_traces(std::span<const std::string> paths);

@@ -9,6 +9,7 @@
 
 #include "collectors/common/tasks.hpp"
 #include "platform/clock.hpp"
+#include "platform/process.hpp"
 #include "platform/sync.hpp"
 
 namespace tacho {
@@ -78,7 +79,7 @@ FtraceCollector::FtraceCollector(const CollectorContext& context, FtraceLedger& 
   available_ = {text.data(), size};
 
   ledger_.system = selection_.system;
-  ledger_.in_namespace = file_status("/proc/self/ns/pid").value_or(FileStatus{}).inode != kFirstPidNamespace;
+  ledger_.in_namespace = pid_namespace().value_or(0) != kFirstPidNamespace;
   ledger_.clock_offset = time_namespace_offset();
   FtraceRouter::add_sites(ledger_, sink_);
   if (make(Tracefs::kTasks) && follow_threads()) return;

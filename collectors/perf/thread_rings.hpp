@@ -19,7 +19,8 @@ class ThreadRings {
   void close() { rings_.close(); }
 
   [[nodiscard]] bool thread_count_has_changed() const { return thread_count() != listed_; }
-  // Gives each thread that has no ring a ring, and an entry in the table. Returns 0, or the errno that stopped it.
+  // Gives each thread that has no ring a ring, and an entry in the table. Returns 0, or the errno that stopped it:
+  // ENOBUFS if the rings have taken all the memory that they may.
   int watch_new_threads();
 
   // These two retire rings. The caller drains them once more, and then removes them from the set.
@@ -31,7 +32,7 @@ class ThreadRings {
   [[nodiscard]] const RingSet& rings() const { return rings_; }
 
  private:
-  bool add_ring(std::uint32_t tid, std::size_t size);
+  bool add_ring(std::uint32_t tid, std::size_t size, std::size_t most_in_all);
   int watch(const Task& task);
 
   ThreadTable& threads_;

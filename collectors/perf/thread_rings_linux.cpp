@@ -9,7 +9,11 @@ namespace tacho {
 namespace {
 
 constexpr std::size_t kGrowthFactor = 4;
-constexpr std::size_t kGrowUpToBytes = 8 * RingSet::kSharedBytes;  // of all rings together
+
+// For all rings together. They count against the user's limit on locked memory, usually 8 MiB, as do the program's own
+// buffers for io_uring.
+constexpr std::size_t kMostBytesForNewThreads = 5 << 20;
+constexpr std::size_t kMostBytesAfterGrowth = 6 << 20;
 
 }  // namespace
 
@@ -25,7 +29,11 @@ bool ThreadRings::open(const perf_event_attr& attributes, const CollectorThread&
   return false;
 }
 
-bool ThreadRings::add_ring(std::uint32_t tid, std::size_t size) {
+bool ThreadRings::add_ring(std::uint32_t tid, std::size_t size, std::size_t most_in_all) {
+  std::size_t total = size;
+  for (const RingSet::Member& each : rings_.members()) total += page_size() + each.ring.size();
+  errno = ENOBUFS;
+  if (total > most_in_all) return false;
   RingSet::Member* member = rings_.add(attributes_, tid, RingSet::kAnyCpu, size, size / 4);
   if (member != nullptr) member->event = {};
   return member != nullptr;
@@ -34,10 +42,12 @@ bool ThreadRings::add_ring(std::uint32_t tid, std::size_t size) {
 int ThreadRings::watch(const Task& task) {
   ThreadEntry* thread = threads_.find(task.tid);
   if (task.tid == left_out_ || (thread != nullptr && thread->has_ring)) return 0;
-  for (std::size_t size = RingSet::share_among(rings_.members().size() + 1); !add_ring(task.tid, size); size /= 2) {
+  // The first threads get large rings. Later ones start small, since most of them will never need more.
+  const std::size_t share = RingSet::share_among(4 * (rings_.members().size() + 1));
+  for (std::size_t size = share; !add_ring(task.tid, size, kMostBytesForNewThreads); size /= 2) {
     const int error = errno;
     if (error == ESRCH || has_ended(task.tid) || is_zombie(task.proc_id)) return 0;
-    if (error != ENOMEM || size == page_size()) return error;
+    if ((error != ENOMEM && error != ENOBUFS) || size == page_size()) return error;
   }
   thread = threads_.find_or_add(task.tid);
   if (thread == nullptr) return ENOMEM;
@@ -62,10 +72,7 @@ void ThreadRings::retire_ended_threads() {
 
 void ThreadRings::enlarge(RingSet::Member& member) {
   const std::size_t size = std::min(kGrowthFactor * member.ring.size(), RingSet::kLargestRing);
-  if (member.retired || size == member.ring.size()) return;
-  std::size_t total = size;
-  for (const RingSet::Member& each : rings_.members()) total += each.ring.size();
-  member.retired = total <= kGrowUpToBytes && add_ring(member.tid, size);
+  if (!member.retired && size != member.ring.size()) member.retired = add_ring(member.tid, size, kMostBytesAfterGrowth);
 }
 
 }  // namespace tacho

@@ -97,7 +97,7 @@ void SwitchCollector::read() {
   constexpr std::size_t kLargestRecord = 128;
   std::array<std::uint8_t, kLargestRecord> joined{};
   for (RingSet::Member& member : rings().members()) {
-    if (is_by_thread_ && member.ring.used() >= member.ring.size() / 2) by_thread_.enlarge(member);
+    if (is_by_thread_ && member.ring.used() >= member.ring.size() / 4) by_thread_.enlarge(member);
     const bool overflowed = member.ring.drain(joined, [&](const perf_event_header& header, Bytes body) {
       if (count_ == room().size()) return false;
       SwitchRecord& record = room()[count_] = {};
@@ -120,7 +120,8 @@ void SwitchCollector::watch_new_threads() {
   saw_thread_change_ = false;
   const int error = by_thread_.watch_new_threads();
   if (error == 0 || std::exchange(noted_missed_threads_, true)) return;
-  findings_.add("note", Message::of("Some threads have no context switches: ", explain_ring_refusal(error), "."));
+  const Message why = error == ENOBUFS ? Message::of("there are too many") : explain_ring_refusal(error);
+  findings_.add("note", Message::of("Some threads have no context switches: ", why, "."));
 }
 
 // A thread that is watched twice, by its own and inherited events or by an old and a new ring, has each record twice.
@@ -128,9 +129,9 @@ void SwitchCollector::mark_duplicates(Nanos until) {
   using State = ThreadEntry::State;
   for (SwitchRecord& record : records()) {
     if (record.time > until) break;
-    // The end of a thread that has no ring may never be seen, so its start is left out too.
-    if (is_by_thread_ && record.kind == Kind::start && threads_.find(record.tid) == nullptr)
-      record.kind = Kind::dropped;
+    // The end of a thread that has no ring may never be seen, so its start and its name are left out too.
+    const bool introduces = record.kind == Kind::start || record.kind == Kind::name;
+    if (is_by_thread_ && introduces && threads_.find(record.tid) == nullptr) record.kind = Kind::dropped;
     const bool leaves = record.kind == Kind::out || record.kind == Kind::preempted;
     ThreadEntry* thread =
         leaves || record.kind == Kind::in || record.kind == Kind::start ? threads_.find_or_add(record.tid) : nullptr;

@@ -80,7 +80,7 @@ Census take_census(const BufferHeader& header, std::string_view trace, std::span
   while (const char* name = folder.next()) {
     if (!in_family(family, name)) continue;
     const auto status = file_status(path.assign(folder_in_path(trace), name).c_str(), File::Links::refuse);
-    if (!status || status->kind != FileStatus::Kind::regular || status->owner != user) continue;
+    if (!status || status->kind != FileStatus::Kind::regular || status->owner != user || status->size == 0) continue;
     if (status->size > header.max_size / kLargeShare && standing_of(path) == Standing::no_trace) continue;
     census.bytes += status->size;
     if (name == name_in_path(trace)) continue;
@@ -110,12 +110,13 @@ bool make_room_under_cap(const BufferHeader& header, std::string_view trace, std
       const Path path = Path::of(folder_in_path(trace), each.name);
       const Standing standing = standing_of(path);
       if (standing == Standing::in_use) continue;
-      if (standing == Standing::removable && !remove_file(path.c_str()) && errno != ENOENT) return false;
+      if (standing == Standing::removable && !remove_file(path.c_str()) && errno != ENOENT) continue;
       removed_any |= standing == Standing::removable;
       census.bytes -= each.size;
     }
     if (census.bytes + bytes <= header.max_size) return true;
   }
+  errno = kOverCap;
   return false;
 }
 

@@ -11,7 +11,7 @@ namespace tacho {
 constexpr char kAnyNumber = '\1';
 
 // Returns whether this much more now fits beside `trace`. Only this user's finished or dead traces are removed, and
-// never `trace` itself.
+// never `trace` itself. If it returns false, it sets errno.
 bool make_room_under_cap(const BufferHeader& header, std::string_view trace, std::uint64_t bytes);
 
 }  // namespace tacho

@@ -105,24 +105,26 @@ LONG on_exception(LPTOP_LEVEL_EXCEPTION_FILTER earlier, EXCEPTION_POINTERS* exce
   return verdict;
 }
 
-template <std::size_t kIndex>
-LONG WINAPI on_exception_in(EXCEPTION_POINTERS* exception) {
-  return on_exception(filters[kIndex].earlier, exception);
+LONG WINAPI first_filter(EXCEPTION_POINTERS* exception) { return on_exception(filters[0].earlier, exception); }
+
+// A crash reporter that puts its own filter back on top takes this one for its predecessor, and so calls it again.
+LONG WINAPI second_filter(EXCEPTION_POINTERS* exception) {
+  static constinit std::atomic<const EXCEPTION_RECORD*> in_progress = nullptr;
+  if (in_progress.exchange(exception->ExceptionRecord) == exception->ExceptionRecord) return first_filter(exception);
+  auto* const earlier = filters[1].earlier.load();
+  const LONG verdict = earlier == first_filter ? first_filter(exception) : on_exception(earlier, exception);
+  in_progress = nullptr;
+  return verdict;
 }
 
-constexpr std::array<LPTOP_LEVEL_EXCEPTION_FILTER, 2> kFilterFunctions = {on_exception_in<0>, on_exception_in<1>};
+constexpr std::array<LPTOP_LEVEL_EXCEPTION_FILTER, 2> kFilterFunctions = {first_filter, second_filter};
 
 // A filter that is set later need not call the one that it replaced. Microsoft's runtime does not, and it sets its own
-// after the constructors of the DLLs that a program links. So at the first fault, a second filter goes on top.
+// after the constructors of the DLLs that a program links. So at the first fault, a second filter goes on top. A C++
+// exception is no fault: if nothing catches it, that runtime calls abort().
 LONG WINAPI on_first_chance(EXCEPTION_POINTERS* exception) {
-  const bool is_fault =
-      std::ranges::count(kExceptionKinds, exception->ExceptionRecord->ExceptionCode, &ExceptionKind::code) != 0;
-  if (!is_fault || filters[1].installed.exchange(true)) return EXCEPTION_CONTINUE_SEARCH;
-  filters[1].earlier = SetUnhandledExceptionFilter(kFilterFunctions[1]);
-  if (filters[1].earlier == kFilterFunctions[0]) {
-    SetUnhandledExceptionFilter(kFilterFunctions[0]);
-    filters[1].installed = false;
-  }
+  if (fault_of(*exception).signal != kSigAbrt && !filters[1].installed.exchange(true))
+    filters[1].earlier = SetUnhandledExceptionFilter(second_filter);
   return EXCEPTION_CONTINUE_SEARCH;
 }
 

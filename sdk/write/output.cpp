@@ -107,7 +107,6 @@ bool TraceSink::has_room_for(std::size_t bytes) {
   bytes += about_size_ + page_size();
   if (settings_.max_size != 0 && size_ + bytes > cap_checked_until_) {
     const std::uint64_t ahead = std::max<std::uint64_t>(bytes, settings_.max_size / 16);
-    errno = kOverCap;
     if (!make_room(ahead) && written_.first_sequence != written_.next_sequence) return false;
     cap_checked_until_ = size_ + ahead;
   }

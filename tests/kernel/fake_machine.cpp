@@ -124,15 +124,15 @@ void thread_creation() {
 void busy_latecomer() {
   start_recording();
   static std::atomic<bool> done = false;
-  std::thread crowd(run_threads, 200, [] {
+  std::thread crowd(run_threads, 70, [] {
     while (!done) std::this_thread::sleep_for(100ms);
   });
   std::this_thread::sleep_for(700ms);
   run_threads(1, [] {
     std::this_thread::sleep_for(700ms);
     TRACE_SCOPE("busy");
-    // Each burst fills over half of a ring of 16 KiB, 64 KiB and 256 KiB in turn.
-    for (const int sleeps : {150, 600, 2400}) {
+    // Each burst fills over a quarter of a ring of 8, 32, 128 and 512 KiB in turn.
+    for (const int sleeps : {40, 150, 600, 2400}) {
       tacho::flush();
       for (int i = 0; i < sleeps; ++i) std::this_thread::sleep_for(1us);
     }

@@ -8,6 +8,7 @@
 #include "analysis/gates/numbers.hpp"
 #include "analysis/wording/text.hpp"
 #include "analysis/wording/units.hpp"
+#include "tools/output/table.hpp"
 #include "tools/system/small_file.hpp"
 #include "tools/text/gate.hpp"
 

@@ -4,18 +4,11 @@
 
 #include <algorithm>
 
+#include "collectors/selection/selection.hpp"
 #include "platform/text.hpp"
 
 namespace tacho {
 namespace {
-
-// `words` are separated by spaces.
-bool is_one_of(std::string_view words, std::string_view text) {
-  while (!words.empty()) {
-    if (equal_ignoring_case(take_until(words, " "), text)) return true;
-  }
-  return false;
-}
 
 constexpr std::string_view kAmounts = "BufferSize Buffers MaximumFileSize";
 constexpr std::string_view kHousekeeping = "ProblemCategories TraceMergeProperties StackCaching FileMax FlushThreshold";
@@ -55,10 +48,10 @@ constexpr Rule kRules[] = {
 
 void check_attribute(const std::string& path, const XmlElement& element, std::string_view key, std::string_view value) {
   for (const Rule& rule : kRules) {
-    if (!is_one_of(rule.attributes, key) || !(rule.elements.empty() || is_one_of(rule.elements, element.name)))
+    if (!any_matches(rule.attributes, key) || !(rule.elements.empty() || any_matches(rule.elements, element.name)))
       continue;
     const std::optional<std::uint64_t> number = wpr_number(value);
-    if (rule.words.empty() ? number && *number >= rule.least && *number <= rule.most : is_one_of(rule.words, value))
+    if (rule.words.empty() ? number && *number >= rule.least && *number <= rule.most : any_matches(rule.words, value))
       continue;
     const std::string wanted = rule.words.empty() ? fmt::format("a number from {} to {}", rule.least, rule.most)
                                                   : fmt::format("one of: {}", rule.words);
@@ -75,11 +68,11 @@ std::optional<std::uint64_t> wpr_number(std::string_view text) {
   return parse_number(text.substr(in_hex ? 2 : 0), number, in_hex ? 16 : 10) ? std::optional(number) : std::nullopt;
 }
 
-bool wpr_true(std::string_view text) { return is_one_of("true 1", text); }
+bool wpr_true(std::string_view text) { return any_matches("true 1", text); }
 
 bool is_wpr_list(std::string_view name) {
-  return is_one_of("Collectors EventProviders HeapEventProviders Keywords Stacks Counters SampledCounters Events",
-                   name);
+  return any_matches("Collectors EventProviders HeapEventProviders Keywords Stacks Counters SampledCounters Events",
+                     name);
 }
 
 bool is_wpr_definition(std::string_view name) {
@@ -87,7 +80,7 @@ bool is_wpr_definition(std::string_view name) {
          name == "MicroArchitecturalConfig";
 }
 
-bool is_wpr_amount(std::string_view name) { return is_one_of(kAmounts, name); }
+bool is_wpr_amount(std::string_view name) { return any_matches(kAmounts, name); }
 
 void check_wpr(const std::string& path, XmlElement& element) {
   for (auto& [key, value] : element.attributes) {
@@ -103,9 +96,9 @@ void check_wpr(const std::string& path, XmlElement& element) {
   if (name.ends_with("Id") && is_wpr_definition(name.substr(0, name.size() - 2))) require("Value");
   if (name == "EventProvider" && element.attribute("Base").empty()) require("Name");
   for (const Required& required : kRequired) {
-    if (is_one_of(required.elements, name)) require(required.attribute);
+    if (any_matches(required.elements, name)) require(required.attribute);
   }
-  std::erase_if(element.children, [](const XmlElement& child) { return is_one_of(kHousekeeping, child.name); });
+  std::erase_if(element.children, [](const XmlElement& child) { return any_matches(kHousekeeping, child.name); });
   for (XmlElement& child : element.children) check_wpr(path, child);
 }
 

@@ -1,28 +1,17 @@
 #include "tools/output/output.hpp"
 
-#include <array>
 #include <cerrno>
 #include <filesystem>
 #include <stdexcept>
 #include <system_error>
 #include <utility>
 
+#include "analysis/edit/open_traces.hpp"
 #include "analysis/wording/text.hpp"
-#include "formats/bytes.hpp"
-#include "formats/chunk.hpp"
 #include "platform/file.hpp"
 #include "tools/system/host.hpp"
 
 namespace tacho {
-namespace {
-
-bool is_trace(const std::string& path) {
-  std::array<std::uint8_t, kFileSignature.size()> start{};
-  const File file = File::open(path.c_str(), File::Access::read);
-  return file && file.read_at(0, start) == start.size() && as_text(start) == kFileSignature;
-}
-
-}  // namespace
 
 Output::Output(const std::string& path, const std::string& input) : name_(path) {
   if (path == "-") {
@@ -31,7 +20,8 @@ Output::Output(const std::string& path, const std::string& input) : name_(path) 
   } else {
     const std::optional<FileStatus> there = file_status(path.c_str());
     const std::optional<FileStatus> read = file_status(input.c_str());
-    if (there && there->kind == FileStatus::Kind::regular && ((read && read->same_file(*there)) || is_trace(path))) {
+    if (there && there->kind == FileStatus::Kind::regular &&
+        ((read && read->same_file(*there)) || starts_as_trace(path))) {
       throw std::runtime_error(path + " is a trace or the input, and will not be overwritten; choose another output");
     }
     descriptor_ = open_output(path);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "analysis/wording/units.hpp"
+
 namespace tacho {
 namespace {
 
@@ -41,5 +43,7 @@ void Table::print(Output& out) const {
     out.drain();
   }
 }
+
+std::string more_rows(std::size_t hidden) { return fmt::format("and {} more (--top 0 shows all)", show_count(hidden)); }
 
 }  // namespace tacho

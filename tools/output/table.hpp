@@ -23,4 +23,7 @@ class Table {
   std::vector<Cells> rows_;
 };
 
+// The note under a table that is cut short.
+std::string more_rows(std::size_t hidden);
+
 }  // namespace tacho

@@ -83,8 +83,6 @@ void write_runs(JsonWriter& json, std::span<const Run> runs) {
 
 }  // namespace
 
-std::string more_rows(std::size_t hidden) { return fmt::format("and {} more (--top 0 shows all)", show_count(hidden)); }
-
 void write_subject(JsonWriter& json, const SubjectNames& names, SubjectId id) {
   json.member("name", names[id].text);
   json.member("category", names[id].category);

@@ -29,9 +29,6 @@ struct GateResult {
   std::vector<std::string> notes;
 };
 
-// The note under a table that is cut short.
-std::string more_rows(std::size_t hidden);
-
 // The members that name a subject.
 void write_subject(JsonWriter& json, const SubjectNames& names, SubjectId id);
 

@@ -100,7 +100,7 @@ class ReportPrinter {
     std::size_t shown = 0;
     for (auto row = rows.begin(); row != rows.end() && shown < view_.most_rows; ++row, ++shown) table.add(cells(*row));
     table.print(out_);
-    if (shown < rows.size()) out_.print("and {} more (--top 0 shows all)\n", show_count(rows.size() - shown));
+    if (shown < rows.size()) out_.print("{}\n", more_rows(rows.size() - shown));
   }
 
   void add_parts(Table::Cells& cells, const TimeParts& parts) {

@@ -57,7 +57,7 @@ void print_stall_rows(Output& out, const Trace& trace, const StallRows& rows, st
                about + show_duration(stall.duration())});
   }
   table.print(out);
-  if (named.size() > most) out.print("and {} more (--top 0 shows all)\n", show_count(named.size() - most));
+  if (named.size() > most) out.print("{}\n", more_rows(named.size() - most));
   if (estimated)
     out.write("~ counts from the last sign that the thread ran before a stall to the first one after it.\n");
 }

@@ -79,8 +79,7 @@ void print_passes(Output& out, const ReportView& view) {
                  show_duration(stats.percentile(99.9)), show_duration(stats.percentile(100))});
     }
     table.print(out);
-    if (rows.size() > view.most_rows)
-      out.print("and {} more (--top 0 shows all)\n", show_count(rows.size() - view.most_rows));
+    if (rows.size() > view.most_rows) out.print("{}\n", more_rows(rows.size() - view.most_rows));
   }
 }
 
