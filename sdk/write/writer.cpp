@@ -55,7 +55,8 @@ Nanos Writer::write_sealed_blocks() {
 
 Nanos Writer::write_all_blocks() {
   sweep(false, false);
-  return write_history(session_.compressor.due());
+  // While the output fails, blocks stay due however often this runs.
+  return write_history(session_.compressor.due() && !output_.failing());
 }
 
 bool Writer::flush() {

@@ -57,13 +57,19 @@ def follows_a_ring(folder: Path) -> None:
 def follows_rotated_files(folder: Path) -> None:
     """The buffer cannot be read here, as from outside a container."""
     trace = folder / "game.tacho"
-    with running(trace, 1000, 20, 5000, TACHO_MAX_SIZE="200K") as game:
+    with running(trace, FOR_EVER, 20, 5000, TACHO_MAX_SIZE="200K") as game:
         (buffer,) = folder.glob("*.buffer")
         buffer.chmod(0o666)
         with watching(trace) as updates:
             check_figures(await_the_hitch(updates))
-            last = list(updates)[-1]
-        assert game.wait() == 0 and last["ended"] and list(folder.glob("game.*.tacho"))
+            # It must go on to the files that come next.
+            before = set(folder.glob("game.*.tacho"))
+            for update in updates:
+                assert not update["ended"]
+                if len(set(folder.glob("game.*.tacho")) - before) >= 2:
+                    break
+            game.terminate()
+            assert list(updates)[-1]["ended"]
 
 
 def counts_each_event_once(folder: Path) -> None:

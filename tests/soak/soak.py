@@ -9,6 +9,7 @@ import re
 import subprocess
 import sys
 import tempfile
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
@@ -105,6 +106,15 @@ class Soak:
         assert info["events"] + info["lost"] == events and info["ending"] == "exit", info
         trace.unlink()
 
+    def check_writer_sleeps(self) -> None:
+        """While the disk is full and the program is idle, the writer has nothing to do."""
+        def cpu_ticks() -> int:
+            return sum(map(int, Path(f"/proc/{self.process.pid}/stat").read_text().split()[13:15]))
+
+        before = cpu_ticks()
+        time.sleep(1)
+        assert cpu_ticks() - before < os.sysconf("SC_CLK_TCK") / 4
+
     def check_newest(self, trace: Path) -> None:
         """A ring cannot say how much it has overwritten, but must have all that came after."""
         report = ask("report", trace)
@@ -153,6 +163,8 @@ class Soak:
             step = number % CYCLE
             if step == FULL.start:
                 self.fill_disk()
+            if number == FULL.stop:
+                self.check_writer_sleeps()
             if step == FULL.stop:
                 self.ballast.unlink()
             self.round(microseconds)
