@@ -165,11 +165,12 @@ void disk_write() {
 }  // namespace
 
 // It reads six arguments, however many there are.
-extern "C" __attribute__((no_sanitize("address"))) long syscall(
-    long number, ...) noexcept {  // NOLINT(*-inconsistent-declaration-parameter-name)
+// NOLINTNEXTLINE(readability-identifier-naming,*-reserved-identifier,cert-dcl*): libc's name for it
+extern "C" __attribute__((no_sanitize("address"))) long syscall(long __sysno, ...) noexcept {
+  const long number = __sysno;
   std::array<long, 6> a{};
   va_list list;
-  va_start(list, number);
+  va_start(list, __sysno);
   for (long& argument : a) argument = va_arg(list, long);
   va_end(list);
 
