@@ -1,5 +1,7 @@
 #include "formats/site.hpp"
 
+#include <algorithm>
+
 namespace tacho {
 
 void SiteDescription::encode(ByteWriter& out) const {
@@ -10,6 +12,12 @@ void SiteDescription::encode(ByteWriter& out) const {
   for (const std::string_view text : {type, name, category, unit, file, function}) out.string(text);
   out.varint(line);
   if (!detail.empty()) out.string(detail);
+}
+
+bool ParsedSite::has_text() const {
+  return std::ranges::any_of(description_.fields, [](const FieldDescription& field) {
+    return storage_of(field.type) == FieldStorage::bytes || storage_of(field.type) == FieldStorage::pairs;
+  });
 }
 
 bool ParsedSite::parse(Bytes entry) {

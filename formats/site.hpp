@@ -43,6 +43,7 @@ class ParsedSite {
 
   const SiteDescription* operator->() const { return &description_; }
   [[nodiscard]] Bytes field_types() const { return types_; }
+  [[nodiscard]] bool has_text() const;  // whether any field has bytes of varying length
 
  private:
   SiteDescription description_;

@@ -133,6 +133,13 @@ bool parse_number(std::string_view text, Number& number, int base = 10) {
   return error == std::errc{} && end == text.data() + text.size();
 }
 
+// The same, but a number that starts with "0x" is in hex.
+template <std::integral Number>
+bool parse_decimal_or_hex(std::string_view text, Number& number) {
+  return equal_ignoring_case(text.substr(0, 2), "0x") ? parse_number(text.substr(2), number, 16)
+                                                      : parse_number(text, number);
+}
+
 // `*` in the pattern stands for any text. Letter case does not matter.
 constexpr bool matches(std::string_view pattern, std::string_view text) {
   std::size_t at = 0;

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "analysis/model/tolerances.hpp"
+#include "analysis/summary/ranks.hpp"
 
 namespace tacho {
 namespace {
@@ -31,9 +32,7 @@ template <class Figure>
 Nanos median_figure(const Occurrences& occurrences, Figure figure) {
   std::vector<Nanos> values(occurrences.size());
   std::ranges::transform(occurrences, values.begin(), [&](const Occurrence* any) { return std::invoke(figure, *any); });
-  const auto middle = values.begin() + static_cast<std::ptrdiff_t>((values.size() - 1) / 2);
-  std::nth_element(values.begin(), middle, values.end());
-  return *middle;
+  return nth_least(values, (values.size() - 1) / 2);
 }
 
 Occurrences spread_over(std::span<const Occurrence> all, std::size_t most) {
@@ -244,8 +243,7 @@ std::vector<const Occurrence*> near_percentile(const OccurrenceSeries& series, c
   if (all.empty()) return all;
   std::ranges::stable_sort(all, {}, &Occurrence::busy);
   const auto index_of = [&](double at) {
-    const double rank = std::ceil(at / 100 * static_cast<double>(all.size()) - 1e-9);
-    return static_cast<std::size_t>(std::clamp(rank, 1.0, static_cast<double>(all.size()))) - 1;
+    return static_cast<std::size_t>(std::clamp<std::uint64_t>(nearest_rank(at, all.size()), 1, all.size()) - 1);
   };
   const double band = std::min((100 - percent) / 4, kWidestBand);
   const std::size_t centre = index_of(percent);

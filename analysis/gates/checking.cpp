@@ -73,7 +73,7 @@ std::string why_unmeasured(const Subject& subject, const Checked& checked) {
 // counts show that the true percentile is on the other side of the limit.
 void take_percentile(const MeasuredValues& values, Checked& checked) {
   const Budget& budget = *checked.budget;
-  const std::uint64_t rank = budget.statistic.rank_among(values.count());
+  const std::uint64_t rank = nearest_rank(budget.statistic.percent(), values.count());
   const MeasuredValues::Group group = values.at_rank(rank);
   checked.value = group.top;
   if (!checked.limit) return;

@@ -61,7 +61,7 @@ std::optional<Statistic> Statistic::parse(std::string_view text) {
 }
 
 std::string Statistic::name() const {
-  if (kind_ == percentile) return fmt::format("p{:g}", 100.0 * static_cast<double>(share_) / kWhole);
+  if (kind_ == percentile) return fmt::format("p{:g}", percent());
   return std::string(std::ranges::find(kNames, kind_, &std::pair<std::string_view, Kind>::second)->first);
 }
 
@@ -88,8 +88,8 @@ Estimate Statistic::of(const MeasuredValues& values) const {
       break;
   }
   // The number of values below the true percentile is binomial, whatever the distribution of the values.
-  const std::uint64_t rank = rank_among(all);
-  const double share = static_cast<double>(share_) / kWhole;
+  const std::uint64_t rank = nearest_rank(percent(), all);
+  const double share = percent() / 100;
   const auto reach = static_cast<std::uint64_t>(std::ceil(kStandardErrors * std::sqrt(size * share * (1 - share))));
   return {interpolated(values, rank), interpolated(values, rank - std::min(rank, reach)),
           interpolated(values, rank + reach)};

@@ -42,10 +42,8 @@ class Statistic {
   // sees changes that are smaller than a bucket.
   [[nodiscard]] Estimate of(const MeasuredValues& values) const;
 
-  // The nearest rank of a percentile among this many values.
-  [[nodiscard]] std::uint64_t rank_among(std::uint64_t values) const {
-    return values / kWhole * share_ + (values % kWhole * share_ + kWhole - 1) / kWhole;
-  }
+  // Of a percentile.
+  [[nodiscard]] double percent() const { return 100.0 * static_cast<double>(share_) / kWhole; }
 
   // How many values it takes for the bounds to mean anything.
   [[nodiscard]] std::uint64_t values_needed() const;
@@ -54,7 +52,7 @@ class Statistic {
   static constexpr std::uint64_t kWhole = 1'000'000;
 
   Kind kind_;
-  std::uint64_t share_ = kWhole / 2;  // of a percentile; an integer, so that its rank is exact
+  std::uint64_t share_ = kWhole / 2;  // of a percentile; an integer, so that equal ones compare equal
 };
 
 }  // namespace tacho

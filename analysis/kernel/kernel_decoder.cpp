@@ -20,9 +20,7 @@ Argument whole_value(std::uint64_t bits, FieldType type = FieldType::unsigned_in
 }
 
 std::optional<Argument> value_in(std::string_view text) {
-  const bool in_hex = text.starts_with("0x");
-  if (std::uint64_t number = 0; parse_number(text.substr(in_hex ? 2 : 0), number, in_hex ? 16 : 10))
-    return whole_value(number);
+  if (std::uint64_t number = 0; parse_decimal_or_hex(text, number)) return whole_value(number);
   if (std::int64_t number = 0; parse_number(text, number))
     return whole_value(static_cast<std::uint64_t>(number), FieldType::signed_integer);
   double real = 0;

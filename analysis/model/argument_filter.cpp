@@ -61,8 +61,7 @@ bool has_text(const Argument& argument, std::string_view pattern) {
 std::optional<long double> parse_any_number(std::string_view text) {
   text = trim(text);
   if (std::int64_t integer = 0; parse_number(text, integer)) return integer;
-  const bool is_hex = text.starts_with("0x");
-  if (std::uint64_t integer = 0; parse_number(text.substr(is_hex ? 2 : 0), integer, is_hex ? 16 : 10)) return integer;
+  if (std::uint64_t integer = 0; parse_decimal_or_hex(text, integer)) return integer;
   double real = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), real);
   if (error != std::errc() || end != text.data() + text.size() || !std::isfinite(real)) return std::nullopt;

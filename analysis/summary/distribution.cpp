@@ -149,9 +149,8 @@ typename Distribution<Value>::Group Distribution<Value>::at_rank(std::uint64_t r
   if (rank <= 1) return {least_, least_, 1};
   if (rank >= count_) return {greatest_, greatest_, 1};
   if (is_exact()) {
-    const auto ranked = exact_.begin() + static_cast<std::ptrdiff_t>(rank - 1);
-    std::nth_element(exact_.begin(), ranked, exact_.end());
-    return {*ranked, *ranked, 1};
+    const Value value = nth_least(exact_, rank - 1);
+    return {value, value, 1};
   }
   Group found{};
   std::uint64_t below = 0;
@@ -160,14 +159,6 @@ typename Distribution<Value>::Group Distribution<Value>::at_rank(std::uint64_t r
     below += group.count;
   });
   return found;
-}
-
-// In integers, so that the 99th percentile of 100 values is the 99th and not the 100th.
-template <class Value>
-std::uint64_t Distribution<Value>::rank_of(double percent) const {
-  constexpr std::uint64_t kWhole = 1'000'000;
-  const auto share = static_cast<std::uint64_t>(std::llround(percent * kWhole / 100));
-  return count_ / kWhole * share + (count_ % kWhole * share + kWhole - 1) / kWhole;
 }
 
 template class Distribution<Nanos>;

@@ -16,6 +16,7 @@
 #include <span>
 #include <vector>
 
+#include "analysis/summary/ranks.hpp"
 #include "formats/time.hpp"
 #include "platform/compiler.hpp"
 
@@ -100,8 +101,7 @@ class Distribution {
   [[nodiscard]] Group at_rank(std::uint64_t rank) const;
 
   // By nearest rank.
-  [[nodiscard]] Value percentile(double percent) const { return at_rank(rank_of(percent)).top; }
-  [[nodiscard]] std::uint64_t rank_of(double percent) const;
+  [[nodiscard]] Value percentile(double percent) const { return at_rank(nearest_rank(percent, count_)).top; }
 
   // In rising order.
   [[nodiscard]] std::vector<Group> groups() const;

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "analysis/model/tolerances.hpp"
+#include "analysis/summary/ranks.hpp"
 
 namespace tacho {
 namespace {
@@ -47,17 +48,11 @@ TrackHold hold_of(const FrameTimes& frame, const TrackTimes& track) {
 template <class Frames, class Figure>
 Nanos recent_median(const Frames& frames, Figure figure) {
   std::array<Nanos, kRecentFrames> values{};
-  const auto end = std::ranges::transform(frames, values.begin(), figure).out;
-  const auto middle = values.begin() + (end - values.begin()) / 2;
-  std::nth_element(values.begin(), middle, end);
-  return *middle;
+  const std::span filled(values.begin(), std::ranges::transform(frames, values.begin(), figure).out);
+  return nth_least(filled, filled.size() / 2);
 }
 
-Nanos middle_of(std::vector<Nanos> values) {
-  const auto middle = values.begin() + static_cast<std::ptrdiff_t>(values.size() / 2);
-  std::nth_element(values.begin(), middle, values.end());
-  return *middle;
-}
+Nanos middle_of(std::vector<Nanos> values) { return nth_least(values, values.size() / 2); }
 
 // The median distance from the median.
 Nanos scatter_of(std::vector<Nanos> values) {

@@ -4,6 +4,7 @@
 
 #include "analysis/model/async_spans.hpp"
 #include "analysis/model/tolerances.hpp"
+#include "analysis/summary/ranks.hpp"
 
 namespace tacho {
 namespace {
@@ -97,13 +98,8 @@ std::vector<Nanos> TrackGatherer::held_times() const {
 // The spans of the first frame that is not judged are kept for it, unless they alone would fill the room.
 void TrackGatherer::make_room() {
   std::vector<Nanos> times = held_times();
-  const auto quantile = [&times](std::size_t quarters) {
-    const auto at = times.begin() + static_cast<std::ptrdiff_t>(times.size() * quarters / 4);
-    std::nth_element(times.begin(), at, times.end());
-    return *at;
-  };
-  const Nanos least = quantile(1);
-  const Nanos middle = quantile(2);
+  const Nanos least = nth_least(times, times.size() / 4);
+  const Nanos middle = nth_least(times, times.size() / 2);
   for (auto& [number, process] : processes_) {
     judge_until(process, middle);
     const Nanos needed = process.frames.empty() ? middle : process.frames.front().times.range.from;

@@ -33,6 +33,9 @@ class TaskList {
 // The id of a thread's CPU clock on Linux, which pthread_getcpuclockid() gives only for a pthread_t.
 constexpr int cpu_clock_of(std::uint32_t tid) { return static_cast<int>(~tid << 3 | 6); }
 
+// On Linux: one of a thread's small files in /proc, such as "stat". It is empty if it cannot be read.
+std::string_view read_task_file(std::uint32_t proc_id, std::string_view name, std::span<char> buffer);
+
 bool has_ended(std::uint32_t tid);
 
 // Each of these returns nothing, or an empty value, if the thread has ended.

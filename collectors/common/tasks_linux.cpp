@@ -12,10 +12,6 @@
 namespace tacho {
 namespace {
 
-std::string_view read_task_file(std::uint32_t proc_id, std::string_view name, std::span<char> buffer) {
-  return read_small_file(FixedText<64>::of("/proc/self/task/", proc_id, '/', name).c_str(), buffer);
-}
-
 // A kernel that does not keep the figures gives "0 0 0".
 std::optional<Nanos> waiting_time_in(std::string_view schedstat) {
   if (schedstat.starts_with("0 0 0")) return std::nullopt;
@@ -36,6 +32,10 @@ std::uint32_t inner_tid(std::uint32_t proc_id) {
 }
 
 }  // namespace
+
+std::string_view read_task_file(std::uint32_t proc_id, std::string_view name, std::span<char> buffer) {
+  return read_small_file(FixedText<64>::of("/proc/self/task/", proc_id, '/', name).c_str(), buffer);
+}
 
 bool proc_is_ours() {
   std::array<char, 16> link{};

@@ -18,8 +18,7 @@ constexpr std::array<std::string_view, 3> kConfigs = {"config", "config1", "conf
 
 std::optional<std::uint64_t> decimal_or_hex(std::string_view text) {
   std::uint64_t number = 0;
-  const bool hex = text.starts_with("0x");
-  return parse_number(text.substr(hex ? 2 : 0), number, hex ? 16 : 10) ? std::optional(number) : std::nullopt;
+  return parse_decimal_or_hex(text, number) ? std::optional(number) : std::nullopt;
 }
 
 CoreKind kind_of(std::string_view pmu) {

@@ -12,9 +12,8 @@ constexpr std::array<std::string_view, 5> kLevelsFromOne = {"critical", "error",
 // Parses a level or a mask of keywords. An empty text and 0 both select everything, as they do for most providers.
 template <class Number>
 std::optional<Number> threshold(std::string_view text) {
-  const bool in_hex = equal_ignoring_case(text.substr(0, 2), "0x");
   Number number = 0;
-  if (!text.empty() && !parse_number(text.substr(in_hex ? 2 : 0), number, in_hex ? 16 : 10)) return std::nullopt;
+  if (!text.empty() && !parse_decimal_or_hex(text, number)) return std::nullopt;
   return number == 0 ? std::numeric_limits<Number>::max() : number;
 }
 

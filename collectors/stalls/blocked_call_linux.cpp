@@ -5,6 +5,7 @@
 #include <cerrno>
 
 #include "collectors/common/proc_text.hpp"
+#include "collectors/common/tasks.hpp"
 #include "platform/file.hpp"
 
 namespace tacho {
@@ -25,7 +26,7 @@ std::optional<BlockedCall> BlockedCall::parse(std::string_view line) {
 std::optional<BlockedCall> BlockedCall::of_thread(std::uint32_t proc_id) {
   std::array<char, 256> buffer{};
   errno = 0;
-  return parse(read_small_file(FixedText<64>::of("/proc/self/task/", proc_id, "/syscall").c_str(), buffer));
+  return parse(read_task_file(proc_id, "syscall", buffer));
 }
 
 Message why_calls_are_hidden() {

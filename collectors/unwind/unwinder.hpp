@@ -29,9 +29,8 @@ struct Registers {
 };
 
 struct UnwoundStack {
-  Bytes addresses;        // a u64 for each frame: the instruction pointer, and then the return addresses
-  bool whole = false;     // it reaches the start of the thread
-  bool inferred = false;  // a frame pointer was not given, and was worked out from the code and the stack
+  Bytes addresses;     // a u64 for each frame: the instruction pointer, and then the return addresses
+  bool whole = false;  // it reaches the start of the thread
 };
 
 class Unwinder {
@@ -103,7 +102,6 @@ class Unwinder {
   Bytes stack_;
   std::uint64_t stack_address_ = 0;
   Nanos now_ = 0;
-  bool inferred_ = false;
   std::array<std::uint8_t, kMostFrames * sizeof(std::uint64_t)> addresses_;
 };
 

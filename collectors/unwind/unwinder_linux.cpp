@@ -110,7 +110,6 @@ Unwinder::Step Unwinder::step(Frame& frame, const CodeMap::Region& region) {
 
   const FrameRule kept = *rule;  // a copy, since inferring a frame pointer looks up other rules
   frame.registers.frame_pointer = infer_frame_pointer(frame, kept);
-  inferred_ |= frame.registers.frame_pointer.has_value();
   return step_by_rule(frame, kept);
 }
 
@@ -118,7 +117,6 @@ UnwoundStack Unwinder::unwind(const Registers& registers, Bytes stack, Nanos tim
   stack_ = stack;
   stack_address_ = registers.stack_pointer;
   now_ = monotonic_now();
-  inferred_ = false;
 
   ByteWriter addresses(addresses_);
   Frame frame{registers};
@@ -133,7 +131,7 @@ UnwoundStack Unwinder::unwind(const Registers& registers, Bytes stack, Nanos tim
   }
   jit_names_.look_up(false);
   if (!keeps_descriptors_) close();
-  return {addresses.written(), last == Step::reached_start, inferred_};
+  return {addresses.written(), last == Step::reached_start};
 }
 
 Bytes Unwinder::leading_code_addresses(Bytes addresses) {

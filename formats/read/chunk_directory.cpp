@@ -18,9 +18,6 @@ ChunkSite describe(std::string_view entry, const ParsedSite& parsed) {
   const SiteKind kind = kind_of(parsed);
   const bool opens = kind.type == EventType::begin;
   const bool named = (parsed->flags & kNamedByEvent) != 0;
-  const bool has_text = std::ranges::any_of(parsed->fields, [](const FieldDescription& field) {
-    return storage_of(field.type) == FieldStorage::bytes || storage_of(field.type) == FieldStorage::pairs;
-  });
   const bool about_thread = (parsed->flags & kAboutThread) != 0;
   const bool has_tid = !parsed->fields.empty() && storage_of(parsed->fields[0].type) == FieldStorage::integer &&
                        (about_thread || (!is_program_event(kind.type) && parsed->fields[0].name == "tid"));
@@ -33,7 +30,7 @@ ChunkSite describe(std::string_view entry, const ParsedSite& parsed) {
           .is_plain = opens && !kind.has_id && !about_thread && (parsed->flags & kOwnSite) == 0 &&
                       parsed->category != kIdleCategory,
           .is_about_tid = has_tid,
-          .needs_text = named || (has_text && (!opens || kind.has_id)),
+          .needs_text = named || (parsed.has_text() && (!opens || kind.has_id)),
           .renames_to = kind.form == EventForm::rename ? std::optional(parsed->name) : std::nullopt,
           .has_id = kind.has_id};
 }

@@ -53,11 +53,8 @@ const ChunkEncoder::ChunkSite* ChunkEncoder::site(SiteId id) {
   const bool fiber = id == fiber_leave_site_ || id == fiber_end_site_ || parsed->type == "fiber_enter";
   const bool watched =
       watcher_ != nullptr && (fiber || ((opens || frame) && (named || watcher_->watches(parsed->name))));
-  const bool has_text = std::ranges::any_of(parsed->fields, [](const FieldDescription& field) {
-    return storage_of(field.type) == FieldStorage::bytes || storage_of(field.type) == FieldStorage::pairs;
-  });
   const bool longer = !parsed->fields.empty() || writer_.sites() >= ChunkWriter::kShortCodes;
-  const int traits = (longer ? ChunkSite::kLonger : 0) | (has_text ? ChunkSite::kHasText : 0) |
+  const int traits = (longer ? ChunkSite::kLonger : 0) | (parsed.has_text() ? ChunkSite::kHasText : 0) |
                      (opens ? ChunkSite::kOpens : 0) | (named ? ChunkSite::kNamed : 0) |
                      ((parsed->flags & kOwnSite) != 0 ? ChunkSite::kOwn : 0) | (watched ? ChunkSite::kWatched : 0) |
                      (frame && watched ? ChunkSite::kFrame : 0) |

@@ -251,7 +251,7 @@ TEST_CASE("percentiles are never too low, within 0.8%, and do not depend on how 
     parts[0].merge(parts[2]);
     std::ranges::sort(values);
     for (const double percent : {0.0, 1.0, 50.0, 90.0, 99.9, 100.0}) {
-      const std::uint64_t rank = std::max<std::uint64_t>(whole.rank_of(percent), 1);
+      const std::uint64_t rank = std::max<std::uint64_t>(nearest_rank(percent, whole.count()), 1);
       const Nanos exact = values[rank - 1];
       CHECK(whole.percentile(percent) == parts[0].percentile(percent));
       CHECK(whole.percentile(percent) >= exact);

@@ -99,17 +99,6 @@ TEST_CASE("The unwinder finds the same callers as the compiler's, from a blocked
   }
 }
 
-TEST_CASE("The unwinder says when it had to infer a frame pointer") {
-  const BlockedThread thread(test::shapes_with_frame_pointers()[0]);
-  Subject subject;
-  const UnwoundStack stack = subject.unwind(thread.registers());
-  CHECK(stack.whole);
-  // A C library that saves the frame pointer in its own frames gives it away.
-  Registers given = thread.registers();
-  given.frame_pointer = 0;
-  CHECK(stack.inferred == !subject.unwind(given).whole);
-}
-
 TEST_CASE("The unwinder lists modules only once it has a stack, and leaves no descriptor open") {
   const BlockedThread thread(test::shapes_without_frame_pointers()[0]);
   const std::size_t descriptors = open_descriptors();

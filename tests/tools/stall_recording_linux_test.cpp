@@ -265,7 +265,7 @@ TEST_CASE("threads that wake and end while they are inspected never get a wrong 
   for (const Json& stall : stalls_in(traced.path())) {
     if (stall["holder_tid"] == nullptr || stall["scope"] == nullptr) continue;
     ++held;
-    CHECK(stall["holder_tid"].dump() == stall["scope"]);
+    CHECK(stall["holder_tid"].dump() == stall["scope"].get<std::string>());
   }
   CHECK(held > 0);
 }

@@ -17,7 +17,8 @@
 namespace tacho {
 namespace {
 
-// A folder stands for the traces in it.
+// A folder stands for the .tacho files directly in it. Unlike find_traces(), this leaves out subfolders, where older
+// baselines are often kept.
 void add_traces(const std::string& path, std::vector<std::string>& traces) {
   if (std::error_code absent; !std::filesystem::is_directory(path, absent)) return traces.push_back(path);
   std::vector<std::string> found;

@@ -1,11 +1,11 @@
 // tacho explain: why the slowest frames, spans or scopes were slow.
 #include "tools/text/explain.hpp"
 
-#include <charconv>
 #include <filesystem>
 #include <stdexcept>
 
 #include "analysis/edit/open_traces.hpp"
+#include "analysis/gates/numbers.hpp"
 #include "analysis/wording/text.hpp"
 #include "platform/text.hpp"
 #include "tools/command.hpp"
@@ -19,9 +19,8 @@ double parse_percentile(std::string_view typed) {
   std::string_view text = trim(typed);
   if (text.starts_with('p') || text.starts_with('P')) text.remove_prefix(1);
   if (text.ends_with('%')) text.remove_suffix(1);
-  double percent = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), percent);
-  if (error == std::errc() && end == text.data() + text.size() && percent > 50 && percent <= 100) return percent;
+  if (const std::optional<double> percent = parse_real(text); percent && *percent > 50 && *percent <= 100)
+    return *percent;
   throw std::runtime_error(
       fmt::format("--percentile: '{}' is not a number above 50 and up to 100, such as 99.9", typed));
 }
