@@ -122,17 +122,18 @@ Wait::Wait(const Activity& activity, Nanos excess)
     if (interval.slices > 2) slack = std::max(slack, interval.time / static_cast<Nanos>(interval.slices) * 2);
     this->excess = std::min(this->excess, interval.time);
   }
-  resumed = range.to;
+  const bool has_last_sleep = sleeps && interval.last != nullptr && interval.last->gap && interval.range.to == range.to;
+  resumed = ended = has_last_sleep ? std::max(range.to, interval.last->to) : range.to;
   if (sleeps && interval.actor.lane != nullptr) {
-    for (const TimeSlice& slice : interval.actor.lane->slices_in({range.to, range.to + 1})) {
-      if (slice.kind == TimeKind::preempted && slice.from == range.to && slice.gap) resumed = slice.to;
+    for (const TimeSlice& slice : interval.actor.lane->slices_in({ended, ended + 1})) {
+      if (slice.kind == TimeKind::preempted && slice.from == ended && slice.gap) resumed = slice.to;
     }
   }
   delay = wait_end_delay(range.to - range.from, sleeps, slack);
 }
 
 bool Wait::ends_with(const TimelineLane& lane, Nanos end) const {
-  const TimeRange between = end > resumed ? TimeRange{resumed, end} : TimeRange{std::min(end, range.to), range.to};
+  const TimeRange between = end > resumed ? TimeRange{resumed, end} : TimeRange{std::min(end, ended), ended};
   const Nanos distance = between.to - between.from - lane.time_of(TimeKind::preempted, between);
   // A track's times may be a little late.
   if (end > resumed &&
@@ -174,10 +175,11 @@ std::optional<AwaitedWork> infer_awaited_work(const WindowTimeline& timeline, co
         (lane.recording == waiter->recording || wait.sleeps) && (is_usual_track || !waits_for_no_thread(own));
     if (!can_be_awaited || std::ranges::find(waiters, &lane) != waiters.end()) continue;
     std::optional<Nanos> end;
-    each_end_of_work(lane, wait.range, share_of(wait.excess, tolerance::kCoveredShare), [&](Nanos time) {
-      if ((!end || std::abs(time - wait.range.to) < std::abs(*end - wait.range.to)) && wait.ends_with(lane, time))
-        end = time;
-    });
+    each_end_of_work(
+        lane, {wait.range.from, wait.ended}, share_of(wait.excess, tolerance::kCoveredShare), [&](Nanos time) {
+          if ((!end || std::abs(time - wait.ended) < std::abs(*end - wait.ended)) && wait.ends_with(lane, time))
+            end = time;
+        });
     if (lane.is_track) {
       if (const std::optional<TrackWork> work = awaited_on_track(timeline, lane, wait, end, usual))
         offer({&lane, work->range}, work->excess, {end.has_value(), end ? work->excess : work->excess - kNever});

@@ -16,6 +16,7 @@ struct Wait {
   const Activity& activity;
   Nanos excess;
   TimeRange range;
+  Nanos ended = 0;    // later than `range`, if that is only the part of a sleep for which another thread waited
   Nanos resumed = 0;  // when the thread had a CPU again
   bool sleeps;        // rather than spins or yields
   Nanos delay = 0;

@@ -22,7 +22,7 @@ as_cpp() { "$CXX" -std=c++17 "${strict[@]}" "${strict_cpp[@]}" "$@"; }
 record() {
   use_prefix "$prefix"
   # shellcheck disable=SC2046 # the flags are separate words
-  "$@" -x none $(pkg-config --libs tacho) -Wl,-rpath,"$libdir" -o program
+  "$@" $(pkg-config --libs tacho) -Wl,-rpath,"$libdir" -o program
   rm -f out.tacho
   TACHO_TRACE=out.tacho ./program
   "$TACHO" dump out.tacho >out.jsonl
@@ -114,6 +114,7 @@ extern long line;
 #define lineU 1U
 #undef __LINE__
 #define __LINE__ line
+#include <stddef.h>
 #include <stdint.h>
 #include <string.h>
 #ifdef __cplusplus

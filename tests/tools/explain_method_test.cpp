@@ -150,6 +150,31 @@ TEST_CASE_METHOD(MadeGame, "Unusual work is the root of a wait only if the wait 
                                         : R"({"scope": "wait", "thread_name": "main", "inferred": false})");
 }
 
+TEST_CASE_METHOD(MadeGame, "A wait in a chain is judged by its own end, although the wait for it ended sooner") {
+  const Stream disk = builder.thread(102, "disk");
+  const Stream timer = builder.thread(103, "timer");
+  play(60, [&](int frame) {
+    const Nanos wait = frame == 30 ? 50'000 : 1000;
+    const Value id = unsigned_value("id", static_cast<std::uint64_t>(frame));
+    builder.add(main, now * kMicrosecond, {"async_begin", "load", {id}});
+    builder.add(worker, (now + 10) * kMicrosecond, {"async_scope", "load", {id}});
+    scope(worker, now + 20, now + wait - 40, "wait for disk");
+    builder.end(worker, (now + wait - 30) * kMicrosecond);
+    scope(disk, now + 30, now + wait - 60, "read");
+    builder.add(timer, (now + wait - 300) * kMicrosecond, {"async_end", "load", {id}});
+    sleeps(kMain, now + 1);
+    sleeps(101, now + 21);
+    sleeps(102, now + 31);
+    runs(102, now + wait - 61);
+    runs(101, now + wait - 41);
+    runs(kMain, now + wait - 1);
+    step("wait for load", wait);
+  });
+  const Json cause = explained()["slowest"].at(0)["causes"].at(0);
+  CHECK(cause["waited_for"].size() == 2);
+  check_members(cause["root"], R"({"scope": "read", "kind": "blocked", "thread_name": "disk"})");
+}
+
 TEST_CASE_METHOD(MadeGame, "A thread that waits for the same work is not blamed, although it wakes first") {
   const Stream fellow = builder.thread(102, "fellow");
   const std::string its_scope = GENERATE("barrier", "another wait");
