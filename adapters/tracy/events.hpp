@@ -36,6 +36,9 @@ class EventSource {
     record(name, args, TACHO_DETAIL_DYNAMIC_NAME);
   }
 
+  // A short cut for an event whose one argument is a number. After false, call record().
+  bool try_record(std::uint64_t number) { return tacho_detail_on() && tacho_detail_try_words(&site_, &number, 1); }
+
  private:
   void record(tacho_text name, std::initializer_list<tacho_arg> args, std::uint32_t dynamic) {
     const tacho_detail_event event{name, unit_, args.begin(), static_cast<std::uint32_t>(args.size()), dynamic};

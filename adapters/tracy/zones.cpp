@@ -41,6 +41,14 @@ class NoteRecorder {
     sources_.back().record("", {note}, TACHO_DETAIL_DYNAMIC_KEYS);
   }
 
+  void record_number(std::uint16_t& count, std::uint64_t number) {
+    if (count < keys_.size() && sources_[count].try_record(number)) {
+      ++count;
+    } else {
+      record(count, tacho_uint("", number));
+    }
+  }
+
  private:
   std::array<const char*, 2> keys_;
   std::array<EventSource, 3> sources_{TACHO_KIND_ARGS, TACHO_KIND_ARGS, TACHO_KIND_ARGS};
@@ -102,7 +110,7 @@ void tacho_tracy_text(tacho_tracy_notes* notes, const char* text, std::size_t si
 
 void tacho_tracy_value(tacho_tracy_notes* notes, std::uint64_t value) {
   static constinit NoteRecorder values("value", "value2");
-  values.record(notes->values, tacho_uint("", value));
+  values.record_number(notes->values, value);
 }
 
 void tacho_tracy_rename(const char* name, std::size_t size) {

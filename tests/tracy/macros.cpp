@@ -1,6 +1,7 @@
 // A program that knows only Tracy's C++ interface. Its argument names the part to run.
 #include <atomic>
 #include <chrono>
+#include <cstdint>
 #include <mutex>
 #include <shared_mutex>
 #include <string>
@@ -45,6 +46,15 @@ static void zones() {
   { const tracy::ScopedZone zone(9, "script.js", 9, "tick", 4, nullptr, 0, true); }
 #endif
   TracyD3D12Zone(nullptr, nullptr, "ignored");
+}
+
+static void values() {
+  for (std::uint64_t zone = 0; zone < 3; ++zone) {
+    ZoneScoped;
+    ZoneValue(zone);
+    ZoneValue(UINT64_MAX - zone);
+    ZoneValue(7);
+  }
 }
 
 static void marks() {
@@ -130,6 +140,7 @@ __attribute__((noinline)) void stacks() {
 int main(int count, char** arguments) {
   const std::string part = count > 1 ? arguments[1] : "";
   if (part == "zones") zones();
+  if (part == "values") values();
   if (part == "marks") marks();
   if (part == "locks") locks();
   if (part == "stacks") stacks();

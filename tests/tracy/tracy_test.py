@@ -56,6 +56,11 @@ def zones() -> None:
     assert "game" in by_name(of_type(events, "thread_name"))
 
 
+def values() -> None:
+    expect([end["args"] for end in of_type(record("values"), "end") if end["name"] == "values"],
+           [{"value": zone, "value2": 2**64 - 1 - zone, "value3": 7} for zone in range(3)])
+
+
 def marks() -> None:
     events = record("marks")
     expect({name: row["count"] for name, row in report("frames").items()}, {"audio": 3, "physics": 2, "frame": 2})
