@@ -14,6 +14,9 @@ namespace {
 // Runs of fewer nodes are as quick to walk as to look up.
 constexpr std::ptrdiff_t kShortestListedRun = 8;
 
+// The memory for nodes is reused, and may last have been read by a core that shares no cache with this one.
+constexpr std::ptrdiff_t kPrefetchedNodes = 48;
+
 // A thread reads a chunk's sites in no order, and thousands of ChunkSites would not fit the cache.
 struct SiteTraits {
   std::uint16_t name_hash;
@@ -265,6 +268,7 @@ class SegmentDecoder {
       }
       if (code == kEscape) code = static_cast<std::uint32_t>(columns_[kExtra].varint(kMaxListed)) + 1;
       if (code >= site_count || !times.advance(gaps)) break;
+      TACHO_PREFETCH_TO_WRITE(node + kPrefetchedNodes);
       SiteTraits site = traits[code];
       const Nanos begin = time;
       std::uint32_t values = 0;
