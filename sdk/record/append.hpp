@@ -16,7 +16,7 @@ bool move_window(Lane& lane, std::uint64_t& now, std::size_t words);
 
 // The writer thread was the last to read a block. If its core shares no cache with this one, as on another chiplet or
 // socket, taking a cache line back costs as much as several scopes. So append() asks for the line this far ahead.
-inline constexpr std::size_t kPrefetchDistance = 64;
+inline constexpr std::size_t kPrefetchedWords = 64;
 
 // Two kinds of `fill` for append().
 inline constexpr auto kNoFields = [](WordWriter& /*out*/) { return true; };
@@ -58,7 +58,7 @@ TACHO_ALWAYS_INLINE bool append(Lane& lane, std::uint64_t now, SiteId code, std:
     fits = fits && fill(out);
     if (fits) [[likely]] {
       *head = record_head(code, now - lane.base.raw);
-      TACHO_PREFETCH_TO_WRITE(head + kPrefetchDistance);
+      TACHO_PREFETCH_TO_WRITE(head + kPrefetchedWords);
       if (effect == Effect::opens) lane.levels->set_owner(lane.levels->mark_base + depth, owner);
       const int scopes = static_cast<int>(effect == Effect::opens) - static_cast<int>(effect == Effect::closes);
       block.state.store(state.after(static_cast<std::size_t>(out.to - head), scopes).bits, std::memory_order_release);
