@@ -11,6 +11,7 @@
 
 #include "collectors/common/descriptor_space.hpp"
 #include "formats/bytes.hpp"
+#include "formats/chunk.hpp"
 #include "platform/cpu_set.hpp"
 
 namespace tacho {
@@ -88,6 +89,7 @@ Nanos FtraceRings::index_page(std::uint32_t cpu, Nanos after) {
       continue;
     }
     time += delta;
+    if (time > kMaxTime) break;  // the page comes from a damaged buffer
     const Bytes body = in.bytes(type == kLongRecord || type == kPadding ? in.fixed<std::uint32_t>() - 4 : 4 * type);
     if (type == kPadding || body.size() < kSmallestEntry - sizeof head) continue;
     last = static_cast<Nanos>(time);

@@ -104,6 +104,7 @@ void salvage_kernel_events(const Buffer& buffer) {
   const Tracefs tracefs;
   if (!tracefs.refusal().empty()) return;
   auto& ledger = *reinterpret_cast<FtraceLedger*>(buffer.ledger().data());
+  ledger.clock_offset = std::clamp(ledger.clock_offset, -Nanos{kMaxTime}, Nanos{kMaxTime});  // in case it is damaged
   const std::array instances = {tracefs.instance(buffer.header().recording, Tracefs::kTasks),
                                 tracefs.instance(buffer.header().recording, Tracefs::kMachine)};
   FtraceRings rings;
