@@ -23,6 +23,32 @@ void drop_work_of_known_spans(std::vector<RankedOccurrence>& all) {
   });
 }
 
+// Whether most of the inner one's delay is also the outer one's, so that the two are one hitch.
+bool accounts_for(const RankedOccurrence& outer, const RankedOccurrence& inner) {
+  return 2 * outer.excess > inner.excess && outer.is_hitch >= inner.is_hitch;
+}
+
+// A pattern may choose both the frames and the scopes inside them.
+void drop_scopes_of_slow_frames(std::vector<RankedOccurrence>& all) {
+  using Place = std::pair<std::uint64_t, Nanos>;  // the thread and the begin
+  std::map<NameId, std::map<Place, RankedOccurrence>> slow_frames;
+  for (const RankedOccurrence& any : all) {
+    const Occurrence& frame = *any.occurrence;
+    if (any.is_hitch && frame.kind() == OccurrenceKind::frame)
+      slow_frames[frame.name].emplace(Place{frame.thread.serial, frame.begin}, any);
+  }
+  std::erase_if(all, [&](const RankedOccurrence& any) {
+    const Occurrence& scope = *any.occurrence;
+    return scope.kind() == OccurrenceKind::scope && std::ranges::any_of(slow_frames, [&](const auto& series) {
+             const auto after = series.second.upper_bound({scope.thread.serial, scope.begin});
+             if (after == series.second.begin()) return false;
+             const auto& [place, frame] = *std::prev(after);
+             return place.first == scope.thread.serial && scope.begin < frame.occurrence->end() &&
+                    accounts_for(frame, any);
+           });
+  });
+}
+
 }  // namespace
 
 bool is_worse(const RankedOccurrence& a, const RankedOccurrence& b) {
@@ -36,6 +62,7 @@ std::vector<RankedOccurrence> choose_subjects(std::vector<RankedOccurrence> rank
   for (const RankedOccurrence& any : ranked) worst = std::max(worst, any.is_hitch ? any.excess : 0);
   const Nanos least = std::min(share_of(worst, tolerance::kLeastShareOfWorst), tolerance::kLeastFrameHitch);
   for (RankedOccurrence& any : ranked) any.is_hitch &= any.excess >= least;
+  drop_scopes_of_slow_frames(ranked);
 
   // Of those that are no hitches, only the slowest can ever be shown.
   const auto hitches = std::ranges::count(ranked, true, &RankedOccurrence::is_hitch);
@@ -62,9 +89,8 @@ std::vector<RankedOccurrence> choose_subjects(std::vector<RankedOccurrence> rank
     } else if (same == scopes.end() || chosen[same->second].occurrence->end() <= occurrence.begin) {
       scopes.emplace(place_at(occurrence.begin), chosen.size());
       chosen.push_back(next);
-    } else if (RankedOccurrence& inner = chosen[same->second]; occurrence.duration > inner.occurrence->duration &&
-                                                               2 * next.excess > inner.excess &&
-                                                               next.is_hitch >= inner.is_hitch) {
+    } else if (RankedOccurrence& inner = chosen[same->second];
+               occurrence.duration > inner.occurrence->duration && accounts_for(next, inner)) {
       inner = next;
       const std::size_t index = same->second;
       scopes.erase(same);

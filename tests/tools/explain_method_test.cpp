@@ -79,6 +79,23 @@ TEST_CASE_METHOD(MadeGame, "explain leads with the roots that account for the hi
   CHECK(tacho("explain").out.starts_with("5 hitches among 200 frames"));
 }
 
+TEST_CASE_METHOD(MadeGame, "A delay counts once when a pattern chooses a frame and the scopes in it") {
+  play(100, [&](int frame) {
+    scope(worker, now, now + (frame == 30 ? 5000 : 500), "stream");
+    builder.begin(main, now * kMicrosecond, "update");
+    step("physics", frame == 30 ? 21'000 : 1000);
+    builder.end(main, now * kMicrosecond);
+    step("audio", frame == 60 ? 2000 : 1000);  // too little to make its frame a hitch
+    step("draw", 10'000);
+  });
+  const Json all = explained({"*"});
+  CHECK(all["summary"]["hitches"] == 3);
+  check_members(all["summary"]["roots"].at(0), R"({"scope": "physics", "hitches": 1, "excess_ns": 20000000})");
+  check_members(all["slowest"].at(0), R"({"name": "main", "type": "frame"})");
+  CHECK(all["slowest"].at(1)["name"] == "stream");
+  CHECK(all["slowest"].at(2)["name"] == "audio");
+}
+
 TEST_CASE_METHOD(MadeGame, "explain reports a lasting slowdown once, and still finds a smaller hitch before it") {
   play(300, [&](int frame) {
     step("ai", frame == 40 ? 9000 : 1000);
