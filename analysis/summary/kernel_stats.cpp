@@ -76,7 +76,7 @@ void KernelGatherer::add_sample(const Event& event, const Thread* thread) {
     item->second.exact += event.number(Field::exact) != 0 ? 1 : 0;
   }
   std::vector<std::string_view> functions;
-  if (is_time) functions = stack->functions;
+  if (is_time) functions = stack->counted_as;
   const std::string_view innermost = functions.empty() ? "" : functions.front();
   make_distinct(functions);
   change(thread, [&](KernelFigures& figures) {

@@ -45,8 +45,9 @@ const Code* code_at(const std::vector<Code>& all, std::uint64_t address, Nanos t
 
 const CallStacks::Place& CallStacks::place_of(const JitFunction& function) {
   Place& place = jit_places_[&function];
-  if (place.functions.empty()) place = {{*names_.insert(function.name).first}, {function.name, "", 0}};
-  return place;
+  if (!place.functions.empty()) return place;
+  const std::string_view name = *names_.insert(function.name).first;
+  return place = {{name}, {name}, {function.name, "", 0}};
 }
 
 const CallStacks::Place& CallStacks::place_of(const Recording& recording, const LoadedModule& module,
@@ -68,7 +69,13 @@ const CallStacks::Place& CallStacks::place_of(const Recording& recording, const 
     if (name.empty()) name = has_file ? fmt::format("{}+{:#x}", file, address - module.bias) : module.path;
     place.starts_thread |= std::find(kThreadStarts.begin(), kThreadStarts.end(), name) != kThreadStarts.end();
     place.in_runtime = symbol.function.empty() && any_matches(kRuntimes, file);
-    if (place.functions.empty() || is_system_header(place.line.file)) place.line = {name, symbol.file, symbol.line};
+    const std::string_view counted_as =
+        *names_.insert(place.is_named || !has_file ? name : fmt::format("unnamed code in {}", file)).first;
+    if (place.functions.empty() || is_system_header(place.line.file)) {
+      place.line = {name, symbol.file, symbol.line};
+      std::ranges::fill(place.counted_as, counted_as);
+    }
+    place.counted_as.push_back(counted_as);
     place.functions.emplace_back(*names_.insert(std::move(name)).first);
   }
   return place;
@@ -76,13 +83,18 @@ const CallStacks::Place& CallStacks::place_of(const Recording& recording, const 
 
 const CallStack& CallStacks::of(const Event& event) {
   std::vector<std::string_view>& functions = stack_.functions;
+  const auto add = [&](std::string_view name) {
+    functions.push_back(name);
+    stack_.counted_as.push_back(name);
+  };
   functions.clear();
+  stack_.counted_as.clear();
   stack_.compiled_functions.clear();
   stack_.is_named = false;
   stack_.module = kUnknown;
   static const SourceLine kNowhere{std::string(kUnknown), "", 0};
   stack_.line = &kNowhere;
-  if (event.type == EventType::sample && event.number(Field::in_kernel) != 0) functions.emplace_back("[kernel]");
+  if (event.type == EventType::sample && event.number(Field::in_kernel) != 0) add("[kernel]");
 
   const Recording& recording = *event.recording;
   bool whole = event.number(Field::whole) != 0;
@@ -95,7 +107,7 @@ const CallStack& CallStacks::of(const Event& event) {
     const LoadedModule* module = code_at(recording.modules, address, event.time);
     const JitFunction* jit = module == nullptr ? code_at(recording.jit_functions, address, event.time) : nullptr;
     if (module == nullptr && jit == nullptr) {
-      functions.push_back(kUnknown);
+      add(kUnknown);
       if (depth == 0) known = functions.size();
       continue;
     }
@@ -108,13 +120,15 @@ const CallStack& CallStacks::of(const Event& event) {
     }
     if (place.is_named) stack_.compiled_functions.push_back(place.functions.back());
     functions.insert(functions.end(), place.functions.begin(), place.functions.end());
+    stack_.counted_as.insert(stack_.counted_as.end(), place.counted_as.begin(), place.counted_as.end());
     known = functions.size();
     whole |= place.starts_thread && (depth > 0 || place.functions.back() == "main");
     ends_in_runtime = depth > 0 && place.in_runtime;
   }
   // The address is not code: the chain of frame pointers has run into data, so the stack ends here.
   if (depth > 0) functions.resize(known);
-  if (functions.empty()) functions.push_back(kUnknown);
+  stack_.counted_as.resize(functions.size());
+  if (functions.empty()) add(kUnknown);
 
   // Where the recorder does not say, a stack that ends in a system library probably ends where its thread began.
   stack_.cut_short = !whole && !(ends_in_runtime && event.find(Field::whole) == nullptr);
