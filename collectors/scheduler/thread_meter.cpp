@@ -1,9 +1,9 @@
 #include "collectors/scheduler/thread_meter.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "formats/write/about.hpp"
-#include "platform/clock.hpp"
 
 namespace tacho {
 namespace {
@@ -35,15 +35,15 @@ constexpr std::array<FieldDescription, ThreadMeter::kMostFields> kFields = {{{"u
                                                                              {"major_faults"},
                                                                              {"estimated", FieldType::boolean}}};
 
-bool cpu_clock_is_coarse() {
-  // Two tries, since a tick may fall into one.
-  for (int tries = 0; tries < 2; ++tries) {
-    const Nanos before = thread_cpu_time();
-    for (const Nanos until = monotonic_now() + 3 * kMicrosecond; monotonic_now() < until;) {
-    }
-    if (thread_cpu_time() == before) return true;
+// A coarse clock stands still or jumps by a tick, so one small step proves that it is fine.
+bool is_coarse(MeterPlan::CpuClock clock, int reads) {
+  constexpr Nanos kShortestTick = kMillisecond;
+  for (Nanos before = clock(); reads > 0; --reads) {
+    const Nanos now = clock();
+    const Nanos step = now - std::exchange(before, now);
+    if (step > 0 && step < kShortestTick / 2) return false;
   }
-  return false;
+  return true;
 }
 
 template <class Read>
@@ -59,10 +59,14 @@ Nanos window_for(const Read& read) {
 
 }  // namespace
 
-MeterPlan MeterPlan::of_this_machine() {
-  MeterPlan plan{.clock_is_coarse = cpu_clock_is_coarse(), .tick = scheduler_tick()};
+MeterPlan MeterPlan::of_this_machine(CpuClock cpu_clock) {
   ThreadUsage usage{};
-  plan.splits = !plan.clock_is_coarse && read_thread_usage(usage) && WaitingTimeReader{}.read(usage);
+  const bool has_totals = read_thread_usage(usage) && WaitingTimeReader{}.read(usage);
+  // Where Linux keeps these totals its clock is nearly always fine, but in a virtual machine it may stand still for
+  // milliseconds, after stolen time or a late tick.
+  const bool clock_is_coarse = is_coarse(cpu_clock, has_totals ? 100'000 : 16);
+  MeterPlan plan{
+      .splits = has_totals && !clock_is_coarse, .clock_is_coarse = clock_is_coarse, .tick = scheduler_tick()};
   plan.window = plan.splits ? window_for([&] { read_thread_usage(usage); }) : window_for(thread_cpu_time);
   return plan;
 }

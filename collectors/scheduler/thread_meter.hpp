@@ -11,13 +11,16 @@
 #include "collectors/common/own_totals.hpp"
 #include "formats/buffer/records.hpp"
 #include "formats/site.hpp"
+#include "platform/clock.hpp"
 
 namespace tacho {
 
 // What this machine's per-thread totals can show, and how often they may be read.
 struct MeterPlan {
+  using CpuClock = Nanos (*)();
+
   // Finds out by reading the calling thread's totals.
-  static MeterPlan of_this_machine();
+  static MeterPlan of_this_machine(CpuClock cpu_clock = thread_cpu_time);
 
   // The site of the `thread_usage` events, as docs/format.md describes them.
   [[nodiscard]] SiteDescription site() const;

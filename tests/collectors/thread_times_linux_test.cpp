@@ -5,6 +5,7 @@
 #include <csignal>
 #include <nlohmann/json.hpp>
 
+#include "collectors/scheduler/thread_meter.hpp"
 #include "tests/support/traced.hpp"
 
 namespace tacho::test {
@@ -123,6 +124,18 @@ TEST_CASE("without THREAD_TIMES and switches, nothing is claimed") {
   CHECK(run.at("running_ns").is_null());
   CHECK(run.at("page_faults").is_null());
   CHECK(run.at("unknown_ns") == run.at("total_ns"));
+}
+
+TEST_CASE("A CPU clock that stands still for a moment is not taken for one that moves by ticks") {
+  if (ThreadUsage usage{}; !read_thread_usage(usage) || !WaitingTimeReader{}.read(usage))
+    skip("the kernel keeps no scheduler totals for a thread");
+  static Nanos reads = 0;
+  const MeterPlan paused = MeterPlan::of_this_machine([] { return std::max<Nanos>(++reads, 10'000) * 200; });
+  CHECK(!paused.clock_is_coarse);
+  CHECK(paused.splits);
+  const MeterPlan ticking = MeterPlan::of_this_machine([] { return ++reads / 5000 * kMillisecond; });
+  CHECK(ticking.clock_is_coarse);
+  CHECK(!ticking.splits);
 }
 
 }  // namespace tacho::test
