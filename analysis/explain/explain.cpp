@@ -96,8 +96,13 @@ class Explainer {
     std::vector<RankedOccurrence> ranked;
     std::vector<SlowPhase> phases;
     const bool has_enough_others = !options_.id && !options_.follows_all && subjects_.size() >= options_.most;
-    for (const auto& [key, series] : all_.groups[group].series) {
-      SeriesRanking ranking = rank_series(series, options_.range[group], options_.id, has_enough_others);
+    std::vector<const OccurrenceSeries*> all_series;
+    for (const auto& [key, series] : all_.groups[group].series) all_series.push_back(&series);
+    std::vector<SeriesRanking> rankings(all_series.size());
+    trace_.pool().for_each(rankings.size(), [&](std::size_t index) {
+      rankings[index] = rank_series(*all_series[index], options_.range[group], options_.id, has_enough_others);
+    });
+    for (SeriesRanking& ranking : rankings) {
       std::ranges::copy_if(ranking.ranked, std::back_inserter(ranked),
                            [&](const RankedOccurrence& any) { return !options_.id || any.occurrence->is_async(); });
       if (!options_.id) std::ranges::move(ranking.phases, std::back_inserter(phases));

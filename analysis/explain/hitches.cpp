@@ -185,6 +185,10 @@ class Blocks {
 }  // namespace
 
 SeriesRanking rank_series(const OccurrenceSeries& series, TimeRange range, std::optional<Id> id, bool only_hitches) {
+  Occurrences candidates = series.candidates();
+  const auto is_too_short = [&](const Occurrence* any) { return only_hitches && any->busy() <= least_hitch(*any); };
+  if (std::ranges::all_of(candidates, is_too_short)) return {};
+
   const Blocks blocks(series.sample());
   SeriesRanking ranking;
   ranking.phases = blocks.phases(static_cast<double>(series.count()) /
@@ -192,7 +196,6 @@ SeriesRanking rank_series(const OccurrenceSeries& series, TimeRange range, std::
   std::erase_if(ranking.phases,
                 [&](const SlowPhase& phase) { return phase.range.to <= range.from || phase.range.from >= range.to; });
 
-  Occurrences candidates = series.candidates();
   std::erase_if(candidates, [&](const Occurrence* any) { return !range.holds(any->begin) || (id && any->id != *id); });
   Nanos always_from = 0;
   if (Occurrences by_time = candidates; by_time.size() > kAlwaysCompared) {
@@ -200,7 +203,7 @@ SeriesRanking rank_series(const OccurrenceSeries& series, TimeRange range, std::
     always_from = by_time[kAlwaysCompared]->busy() + 1;
   }
   for (const Occurrence* candidate : candidates) {
-    if (only_hitches && candidate->busy() <= least_hitch(*candidate)) continue;
+    if (is_too_short(candidate)) continue;
     const Nanos excess = candidate->busy() - blocks.level_at(candidate->begin);
     const bool may_stand_out = candidate->busy() >= always_from || excess > least_hitch(*candidate);
     RankedOccurrence ranked =

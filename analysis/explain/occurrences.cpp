@@ -271,7 +271,9 @@ std::map<OccurrenceCollector::Key, OccurrenceSeries> OccurrenceCollector::finish
       if (has(key.first)) series_of(own_, key.first).merge(series);
     }
   }
-  for (auto& [key, series] : own_.series) series.finish();
+  std::vector<OccurrenceSeries*> all;
+  for (auto& [key, series] : own_.series) all.push_back(&series);
+  trace_.pool().for_each(all.size(), [&](std::size_t index) { all[index]->finish(); });
   return std::move(own_.series);
 }
 

@@ -171,7 +171,7 @@ class OccurrenceCollector final : public ScopeVisitor {
   void add(const Occurrence& occurrence, std::span<const Argument> arguments);
   void add_run(Part& part, const KeptRun& run) const;
 
-  const Trace& trace_;
+  Trace& trace_;
   TimeRange range_;
   TimeRange span_;
   TimeRange asked_;

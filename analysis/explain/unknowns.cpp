@@ -83,8 +83,8 @@ constexpr std::array<MissingSource, 13> kMissingSources = {{
      "Tacho's own time comes from a full buffer or TACHO_WRITER=none: raise TACHO_BUFFER, or set TACHO_OVERFLOW=drop."},
 }};
 
-bool has_source(const Trace& trace, std::string_view prefix) {
-  return !prefix.empty() && std::ranges::any_of(trace.recordings(), [&](const Recording& recording) {
+bool has_source(RecordingRange recordings, std::string_view prefix) {
+  return !prefix.empty() && std::any_of(recordings.begin(), recordings.end(), [&](const Recording& recording) {
     return std::ranges::any_of(
         recording.sources, [&](const Source& source) { return source.available && source.name.starts_with(prefix); });
   });
@@ -100,13 +100,13 @@ std::vector<std::string> unknowns_of(const Explanations& all) {
   std::vector<std::string> sentences;
   for (const MissingSource& missing : kMissingSources) {
     const auto applies = [&](const Explanation& slow) {
+      const RecordingRange group = trace.recordings_of(slow.subject->group());
       return (&slow == slowest.data() || slow.is_hitch) && !slow.causes.empty() &&
-             missing.applies(slow, slow.causes.front());
+             missing.applies(slow, slow.causes.front()) && !has_source(group, missing.source) &&
+             !has_source(group, missing.other_source);
     };
     const std::string_view sentence = windows ? missing.on_windows.value_or(missing.sentence) : missing.sentence;
-    if (!sentence.empty() && !has_source(trace, missing.source) && !has_source(trace, missing.other_source) &&
-        std::ranges::any_of(slowest, applies))
-      sentences.emplace_back(sentence);
+    if (!sentence.empty() && std::ranges::any_of(slowest, applies)) sentences.emplace_back(sentence);
   }
   if (all.options.by && all.occurrences > 0 && !all.has_values)
     sentences.push_back(fmt::format("--by: none of them has an argument '{}'.", *all.options.by));

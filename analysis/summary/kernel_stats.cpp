@@ -42,7 +42,7 @@ const KernelFigures& KernelStats::of_scope(NameId name) const {
 }
 
 KernelGatherer::KernelGatherer(const TraceReader& reader) : reader_(reader), decoder_(reader) {
-  for (const Recording& recording : reader.trace().recordings()) {
+  for (const Recording& recording : reader.recordings()) {
     for (const Source& source : recording.sources) {
       std::string_view name = source.name;
       if (take_until(name, ":") != "sample") continue;
@@ -175,7 +175,7 @@ std::span<const DerivedValue> KernelGatherer::add(const Event& event, const Thre
 }
 
 KernelStats KernelGatherer::finish() {
-  for (const Recording& recording : reader_.trace().recordings()) {
+  for (const Recording& recording : reader_.recordings()) {
     for (const DerivedCounter& counter : recording.derived) {
       if (counter.is_amount() && !decoder_.never_fits(counter)) stats_.whole.derived.try_emplace(counter.name, 0);
     }

@@ -14,9 +14,17 @@ namespace tacho {
 
 class TraceReader {
  public:
-  explicit TraceReader(Trace& trace, const ReadOptions& options = {}) : trace_(trace), maker_(trace, options) {}
+  explicit TraceReader(Trace& trace, const ReadOptions& options = {})
+      : trace_(trace), only_group_(options.group), maker_(trace, options) {}
 
   [[nodiscard]] const Trace& trace() const { return trace_; }
+
+  // Those that this pass reads. Work that is done for each pass should go by these, since a folder of traces may take
+  // a pass for each of its groups.
+  [[nodiscard]] RecordingRange recordings() const {
+    return only_group_ ? trace_.recordings_of(*only_group_)
+                       : RecordingRange{trace_.recordings().begin(), trace_.recordings().end()};
+  }
 
   // The group's next event, valid until the next call; null at the group's end. Damage never throws.
   const Event* next() { return maker_.next(); }
@@ -88,6 +96,7 @@ class TraceReader {
 
  private:
   const Trace& trace_;
+  std::optional<std::size_t> only_group_;
   EventMaker maker_;
 };
 

@@ -20,8 +20,8 @@ function(tacho_add_fleet_tests title script)
 endfunction()
 
 tacho_add_fleet_tests("Many traces" commands_test.py add_up count_no_piece_twice go_on_past_damage are_split_by_metadata
-  have_the_worst_explained have_one_tail have_a_range_each are_gated_together are_exported_together
-  need_few_descriptors are_redacted are_read_from_c)
+  have_the_worst_explained keep_their_own_unknowns have_one_tail have_a_range_each are_gated_together
+  are_exported_together need_few_descriptors are_redacted are_read_from_c)
 tacho_add_fleet_tests(top top_test.py follows_a_stream follows_a_ring follows_rotated_files counts_each_event_once
   fills_a_terminal names_each_mistake)
 

@@ -103,6 +103,12 @@ def have_the_worst_explained(folder: Path) -> None:
     assert b'spans "request"' in done.stdout
 
 
+def keep_their_own_unknowns(folder: Path) -> None:
+    record(folder / "bare.tacho", "game", 100, 300, 0, TACHO_COLLECT="none")
+    record(folder / "usual.tacho", "game", 100, 0, 0)
+    assert any("THREAD_TIMES tells them apart" in line for line in ask("explain", folder)["unknowns"])
+
+
 def have_one_tail(folder: Path) -> None:
     for number, usual_us in enumerate([100] * 4 + [20000]):
         record(folder / "made.tacho", "server", 100 if usual_us == 100 else 20, 0, usual_us)
@@ -192,5 +198,5 @@ def are_read_from_c(folder: Path) -> None:
 
 if __name__ == "__main__":
     main(add_up, count_no_piece_twice, go_on_past_damage, are_split_by_metadata, have_the_worst_explained,
-         have_one_tail, have_a_range_each, are_gated_together, are_exported_together, need_few_descriptors,
-         are_redacted, are_read_from_c)
+         keep_their_own_unknowns, have_one_tail, have_a_range_each, are_gated_together, are_exported_together,
+         need_few_descriptors, are_redacted, are_read_from_c)
