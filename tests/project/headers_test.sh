@@ -121,6 +121,7 @@ extern long line;
 #include <type_traits>
 #endif
 #define _MSC_VER 1940
+#define _NATIVE_WCHAR_T_DEFINED 1
 #define __FUNCSIG__ ""
 END
     in_both 'TRACE_BEGIN("a"); TRACE_END()' compiles -DTACHO_DETAIL_STANDARD -w -include line.h
