@@ -80,17 +80,22 @@ std::vector<ExportSize::Piece> ExportSize::read_pieces(TimeRange range) const {
   return pieces;
 }
 
+// A chunk's events may crowd at one end of it, as they do around a long wait. So it reads more chunks until a range of
+// twice the size touches none that is only estimated.
 TimeRange ExportSize::propose(TimeRange middle, std::uint64_t bytes) const {
-  const TimeRange rough = fit(chunks_, middle, 2 * bytes);
-  TimeRange read = rough;
-  for (const auto& [time, size] : chunks_) {
-    if (time.from < rough.to && rough.from < time.to)
-      read = {std::min(read.from, time.from), std::max(read.to, time.to)};
+  std::vector<Piece> pieces = chunks_;
+  for (TimeRange read{kNever, 0};;) {
+    const TimeRange rough = fit(pieces, middle, 2 * bytes);
+    const TimeRange before = read;
+    for (const auto& [time, size] : chunks_) {
+      if (time.from < rough.to && rough.from < time.to)
+        read = {std::min(read.from, time.from), std::max(read.to, time.to)};
+    }
+    if (read == before) return fit(pieces, middle, bytes);
+    pieces = read_pieces(read);
+    std::ranges::copy_if(chunks_, std::back_inserter(pieces),
+                         [&](const Piece& chunk) { return chunk.time.from < read.from || chunk.time.to > read.to; });
   }
-  std::vector<Piece> pieces = read_pieces(read);
-  std::ranges::copy_if(chunks_, std::back_inserter(pieces),
-                       [&](const Piece& chunk) { return chunk.time.from < read.from || chunk.time.to > read.to; });
-  return fit(pieces, middle, bytes);
 }
 
 TimeRange ExportSize::fit(const std::vector<Piece>& pieces, TimeRange middle, std::uint64_t bytes) const {
