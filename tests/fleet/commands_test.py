@@ -104,9 +104,10 @@ def have_the_worst_explained(folder: Path) -> None:
 
 
 def keep_their_own_unknowns(folder: Path) -> None:
-    record(folder / "bare.tacho", "game", 100, 300, 0, TACHO_COLLECT="none")
+    record(folder / "bare.tacho", "game", 100, 300, 100, TACHO_COLLECT="none")
     record(folder / "usual.tacho", "game", 100, 0, 0)
-    assert any("THREAD_TIMES tells them apart" in line for line in ask("explain", folder)["unknowns"])
+    unknowns = ask("explain", folder, "--top", "100")["unknowns"]
+    assert any("THREAD_TIMES tells them apart" in line for line in unknowns)
 
 
 def have_one_tail(folder: Path) -> None:
