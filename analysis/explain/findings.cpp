@@ -20,10 +20,6 @@ constexpr std::size_t kMostEnclosingScopes = 16;
 constexpr std::size_t kMostCallsCompared = 64;
 constexpr std::size_t kMostCommonCallers = 6;
 
-// Faults are shown where, at these costs in nanoseconds, they could account for a cause.
-constexpr double kSlowMinorFault = 2e3;
-constexpr double kSlowMajorFault = 1e6;
-
 using Sums = std::map<std::string, double>;
 
 ActivityFindings::Amounts largest_first(const Sums& sums) {
@@ -122,9 +118,9 @@ ActivityFindings FindingsGatherer::findings_of(const Activity& activity, const B
     const ComparedFigure figure{name == "faults" ? "page-faults" : name, value, median_of(values)};
     const double more = figure.value - figure.typical.value_or(0);
     const double least = static_cast<double>(excess) * tolerance::kLeastCauseShare;
-    const bool matters = name == "faults"
-                             ? shows_code && !counts.contains("page-faults") && more * kSlowMinorFault > least
-                         : name == "major-faults" ? is_blocked && more * kSlowMajorFault > least
+    const double minor_fault = more >= tolerance::kManyFaults ? tolerance::kSlowMinorFault : tolerance::kMinorFault;
+    const bool matters = name == "faults" ? shows_code && !counts.contains("page-faults") && more * minor_fault > least
+                         : name == "major-faults" ? is_blocked && more * tolerance::kMajorFault > least
                                                   : true;
     if (matters && value > 0 && stands_out(figure)) findings.counters.push_back(figure);
   }

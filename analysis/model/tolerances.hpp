@@ -70,6 +70,13 @@ constexpr double kCommonCallerShare = 0.7;
 // A figure, such as a counter, stands out if it differs from the typical one by this share.
 constexpr double kUnusualFigureShare = 0.5;
 
+// Extra page faults are shown where, at these costs, they would make kLeastCauseShare of a cause. Many minor ones may
+// be of the slow kind, which clears a huge page or needs the hypervisor.
+constexpr Nanos kMajorFault = kMillisecond;
+constexpr Nanos kMinorFault = 2 * kMicrosecond;
+constexpr Nanos kSlowMinorFault = 20 * kMicrosecond;
+constexpr double kManyFaults = 100;
+
 // A pass can delay a wait that begins this many usual frames after it, unless its track has paused for this share of a
 // frame since.
 constexpr Nanos kFramesInFlight = 4;

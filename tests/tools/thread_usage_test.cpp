@@ -85,6 +85,15 @@ TEST_CASE("beside switches, a reading tells the wait after a wake-up from the sl
   CHECK(contains(made.tacho("explain", {"fsync"}).out, "after waking"));
 }
 
+TEST_CASE("explain shows page faults that may have been of huge pages, but not a few") {
+  const Nanos faults = GENERATE(20, 256);
+  MeteredTrace made;
+  made.begin(1000, "spawn");
+  made.read(56'000, {{"minor_faults", faults}});
+  made.end(56'000);
+  CHECK(contains(made.tacho("explain", {"spawn"}).out, "page-faults") == (faults == 256));
+}
+
 TEST_CASE("readings take over where the switches end") {
   MeteredTrace made;
   made.known(500, 3000);
