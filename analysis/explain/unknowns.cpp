@@ -83,7 +83,7 @@ constexpr std::array<MissingSource, 13> kMissingSources = {{
      "Tacho's own time comes from a full buffer or TACHO_WRITER=none: raise TACHO_BUFFER, or set TACHO_OVERFLOW=drop."},
 }};
 
-bool has_source(RecordingRange recordings, std::string_view prefix) {
+bool has_source(const RecordingRange& recordings, std::string_view prefix) {
   return !prefix.empty() && std::any_of(recordings.begin(), recordings.end(), [&](const Recording& recording) {
     return std::ranges::any_of(
         recording.sources, [&](const Source& source) { return source.available && source.name.starts_with(prefix); });
