@@ -187,7 +187,7 @@ class Blocks {
 SeriesRanking rank_series(const OccurrenceSeries& series, TimeRange range, std::optional<Id> id, bool only_hitches) {
   Occurrences candidates = series.candidates();
   const auto is_too_short = [&](const Occurrence* any) { return only_hitches && any->busy() <= least_hitch(*any); };
-  if (std::ranges::all_of(candidates, is_too_short)) return {};
+  if (std::ranges::all_of(candidates, is_too_short)) return {};  // a phase needs longer ones too
 
   const Blocks blocks(series.sample());
   SeriesRanking ranking;

@@ -25,8 +25,8 @@ struct CallStack {
   // Where the thread was outside the kernel: for code inlined from a system header, the line that uses it.
   const SourceLine* line = nullptr;
 
-  // For each of `functions`, the name under which its samples are counted. Code inlined from a system header has its
-  // user's name, and all of a module's unnamed code has one name, so that neither hides where the time went.
+  // For each of `functions`, the name under which its samples are counted. Code inlined from a system header takes its
+  // caller's name, and all of a module's unnamed code has one name, so that neither hides where the time went.
   std::vector<std::string_view> counted_as;
 
   // The named functions that are not inlined; whether the innermost frame is the first of them; and that frame's file.

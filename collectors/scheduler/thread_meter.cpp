@@ -25,6 +25,11 @@ constexpr int kMostTries = 3;
 // Two clocks that are read one after the other may differ by this much although the thread has not left its CPU.
 constexpr Nanos kClockNoise = 5 * kMicrosecond;
 
+// How often start-up reads the CPU clock before it calls it coarse. A Linux that keeps a thread's totals nearly always
+// has a precise clock, but in a virtual machine that may pause for milliseconds, after stolen time or a late tick.
+constexpr int kMostReadsOfPausedClock = 100'000;
+constexpr int kMostReadsOfOtherClock = 16;
+
 enum FieldIndex { kUnsplit, kPreempted, kBlocked, kPreemptions, kSleeps, kMinor, kMajor, kEstimated };
 constexpr std::array<FieldDescription, ThreadMeter::kMostFields> kFields = {{{"unsplit_ns"},
                                                                              {"preempted_ns"},
@@ -35,7 +40,7 @@ constexpr std::array<FieldDescription, ThreadMeter::kMostFields> kFields = {{{"u
                                                                              {"major_faults"},
                                                                              {"estimated", FieldType::boolean}}};
 
-// A coarse clock stands still or jumps by a tick, so one small step proves that it is fine.
+// A coarse clock stands still or jumps by a tick, so one small step proves that a clock is precise.
 bool is_coarse(MeterPlan::CpuClock clock, int reads) {
   constexpr Nanos kShortestTick = kMillisecond;
   for (Nanos before = clock(); reads > 0; --reads) {
@@ -62,9 +67,7 @@ Nanos window_for(const Read& read) {
 MeterPlan MeterPlan::of_this_machine(CpuClock cpu_clock) {
   ThreadUsage usage{};
   const bool has_totals = read_thread_usage(usage) && WaitingTimeReader{}.read(usage);
-  // Where Linux keeps these totals its clock is nearly always fine, but in a virtual machine it may stand still for
-  // milliseconds, after stolen time or a late tick.
-  const bool clock_is_coarse = is_coarse(cpu_clock, has_totals ? 100'000 : 16);
+  const bool clock_is_coarse = is_coarse(cpu_clock, has_totals ? kMostReadsOfPausedClock : kMostReadsOfOtherClock);
   MeterPlan plan{
       .splits = has_totals && !clock_is_coarse, .clock_is_coarse = clock_is_coarse, .tick = scheduler_tick()};
   plan.window = plan.splits ? window_for([&] { read_thread_usage(usage); }) : window_for(thread_cpu_time);
