@@ -107,7 +107,8 @@ class Explainer {
                            [&](const RankedOccurrence& any) { return !options_.id || any.occurrence->is_async(); });
       if (!options_.id) std::ranges::move(ranking.phases, std::back_inserter(phases));
     }
-    const std::vector<RankedOccurrence> chosen = choose_subjects(std::move(ranked));
+    std::vector<RankedOccurrence> chosen = choose_subjects(std::move(ranked));
+    if (options_.filter_subjects) options_.filter_subjects(chosen);
     all_.hitches += static_cast<std::uint64_t>(std::ranges::count(chosen, true, &RankedOccurrence::is_hitch));
     subjects_.insert(subjects_.end(), chosen.begin(), chosen.end());
     std::ranges::stable_sort(subjects_, is_worse);

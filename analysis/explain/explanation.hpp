@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -151,6 +152,9 @@ struct ExplainOptions : OccurrenceOptions {
   Subjects subjects = Subjects::frames_or_spans;
   std::optional<double> percentile = {};
   std::optional<std::size_t> group = {};  // the only group of recordings to look at
+
+  // Is given a group's subjects, the worst first, and removes those that are not to be explained.
+  std::function<void(std::vector<RankedOccurrence>&)> filter_subjects = {};
 };
 
 using SeriesByKey = std::map<OccurrenceCollector::Key, OccurrenceSeries>;

@@ -26,8 +26,8 @@ class LiveHitches {
   // For something that took much longer than is usual for its name.
   void suspect(TimeRange time, Nanos excess);
 
-  // `now` is the time up to which all events have come.
-  void explain_suspect(const Recording& recording, Nanos now);
+  // `now` is the time up to which all events have come. The last chance is taken whatever is left of the budget.
+  void explain_suspect(const Recording& recording, Nanos now, bool is_last_chance);
 
   // The newest is last.
   [[nodiscard]] const std::deque<LiveHitch>& latest() const { return latest_; }
@@ -38,6 +38,8 @@ class LiveHitches {
     Nanos excess;
   };
 
+  [[nodiscard]] Nanos context_of(TimeRange suspect) const;
+  [[nodiscard]] bool is_new(const Trace& trace, const Occurrence& hitch, TimeRange ends) const;
   void add_hitches(Trace& trace, TimeRange ends);
 
   std::deque<LiveChunk> chunks_;
@@ -45,7 +47,8 @@ class LiveHitches {
   std::vector<LiveChunk> unwritten_;
   std::vector<Suspect> suspects_;
   Nanos explained_until_ = 0;
-  Nanos credit_ = 0;  // of CPU time
+  Nanos last_excess_ = 0;  // of the suspect that was explained last
+  Nanos credit_ = 0;       // of CPU time
   std::optional<Nanos> credited_at_;
   std::deque<LiveHitch> latest_;
 };

@@ -46,7 +46,7 @@ void Monitor::update() {
   }
   find_suspects(new_slices);
   pass_->forget_before(reached_ - window_ + longest_slice / 4);
-  hitches_.explain_suspect(*recording_, reached_);
+  hitches_.explain_suspect(*recording_, reached_, has_ended_);
 }
 
 // Like `explain`, it looks at scopes only where there are no frames or spans.

@@ -1,5 +1,6 @@
 // The rules by which `explain` chooses hitches, baselines, tails and roots, on traces with exactly known times.
 #include <functional>
+#include <map>
 
 #include "tests/tools/fixture.hpp"
 
@@ -94,6 +95,28 @@ TEST_CASE_METHOD(MadeGame, "A delay counts once when a pattern chooses a frame a
   check_members(all["slowest"].at(0), R"({"name": "main", "type": "frame"})");
   CHECK(all["slowest"].at(1)["name"] == "stream");
   CHECK(all["slowest"].at(2)["name"] == "audio");
+}
+
+TEST_CASE_METHOD(MadeGame, "top lists a stall once, and the worst hitch of each name however many are worse") {
+  const auto serve = [&](std::uint64_t first, std::uint64_t count, Nanos from, Nanos duration) {
+    for (const auto& [type, time] : {std::pair("async_begin", from), {"async_end", from + duration}}) {
+      for (std::uint64_t id = first; id < first + count; ++id)
+        builder.add(worker, time * kMicrosecond, {type, "request", {unsigned_value("id", id)}});
+    }
+  };
+  // The requests have a stall of twenty, ten hitches around it, and ten worse than those too long after it.
+  play(500, [&](int frame) {
+    const auto id = static_cast<std::uint64_t>(frame) * 100;
+    const Nanos hitch = frame % 10 != 5 ? 0 : frame < 100 ? 7000 : frame > 400 ? 8000 : 0;
+    frame == 60 ? serve(id, 20, now, 9000) : serve(id, 1, now, std::max<Nanos>(hitch, 100));
+    for (Nanos late = 0; late < 5; ++late) serve(id + 50, 1, now + 9100 + 150 * late, 100);
+    step("update", frame == 30 ? 16'000 : 10'000);
+  });
+  std::map<std::string, int> counts;
+  const Json figures = json_of(tacho("top", {"--json"}));
+  for (const Json& hitch : figures["hitches"])
+    ++counts[hitch["name"].get<std::string>() + " " + hitch["duration_ns"].dump()];
+  CHECK(Json(counts) == Json::parse(R"({"main 16000000": 1, "request 7000000": 7, "request 9000000": 1})"));
 }
 
 TEST_CASE_METHOD(MadeGame, "explain reports a lasting slowdown once, and still finds a smaller hitch before it") {
