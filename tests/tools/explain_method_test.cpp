@@ -291,6 +291,7 @@ TEST_CASE_METHOD(MadeServer, "explain --percentile names what those near it have
 
 TEST_CASE_METHOD(MadeServer, "explain --where and --by compare only those with the same argument") {
   check_members(explained({"request", "--where", "route=search"})["summary"], R"({"count": 61})");
+  CHECK(tacho("explain", {"--where", "route=serch"}).out.starts_with("No frame, scope or span matches --where."));
   const Json roots = explained({"request", "--by", "route"})["summary"]["roots"];
   REQUIRE(roots.size() == 1);
   check_members(roots[0], R"({"scope": "collect", "hitches": 10})");

@@ -1,6 +1,7 @@
 // The commands that deal with real processes.
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <filesystem>
 
@@ -108,7 +109,8 @@ TEST_CASE_METHOD(Workplace, "info: names a crash's stack, but not from another b
 }
 
 TEST_CASE_METHOD(Workplace, "recover: finishes a killed process's trace once") {
-  const Strings command = GENERATE(false, true) ? Strings{"recover", trace} : Strings{"recover"};
+  const std::array commands = {Strings{"recover"}, Strings{"recover", trace}, Strings{"recover", folder.path()}};
+  const Strings& command = commands.at(GENERATE(0, 1, 2));
   REQUIRE(run({TACHO_SCENARIOS, "tools_end", "kill"}, traced()).signal == SIGKILL);
   CHECK(contains(tacho({"info", trace}).out, "tacho recover"));
   const Result first = tacho(command, {own_buffers});

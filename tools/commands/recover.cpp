@@ -3,6 +3,7 @@
 #include <stdexcept>
 #include <system_error>
 
+#include "analysis/edit/open_traces.hpp"
 #include "analysis/wording/text.hpp"
 #include "analysis/wording/units.hpp"
 #include "collectors/os_collectors.hpp"
@@ -45,16 +46,23 @@ int recover_all(const std::string& folder) {
   return status;
 }
 
-int recover_one(const std::string& path) {
-  const Recovered result = recover_trace(path);
-  tell_outcome(result);
-  if (result.outcome == Outcome::failed) return kExitUnusable;
-  Input input(path);
+int recover_traces(const std::vector<std::string>& files_or_folders) {
+  const std::vector<std::string> files = find_traces(files_or_folders);
+  bool any = false;
+  bool has_failed = false;
+  for (const std::string& path : files) {
+    const Recovered result = recover_trace(path);
+    tell_outcome(result);
+    if (result.outcome == Outcome::running) tell(path + " is still being recorded; any command can read it as it is");
+    any |= result.outcome != Outcome::nothing_to_do;
+    has_failed |= result.outcome == Outcome::failed;
+  }
+  if (has_failed) return kExitUnusable;
+  Input input(files);
   input.hide_progress();
-  if (result.outcome == Outcome::running) {
-    tell(path + " is still being recorded; any command can read it as it is");
-  } else if (result.outcome == Outcome::nothing_to_do) {
-    tell("nothing to recover: " + path + " is finished, or its buffer is gone");
+  if (!any) {
+    tell(fmt::format("nothing to recover: {} is finished, or its buffer is gone",
+                     files.size() == 1 ? files.front() : "each trace"));
   }
   return input.finish();
 }
@@ -92,7 +100,7 @@ class Recover : public Command {
  public:
   std::vector<Option> options() override {
     return {
-        {"FILE", &path_, "The trace to finish; without it, all of this user's"},
+        {"FILE", &paths_, "The traces to finish, or folders of them; without any, all of this user's"},
         {"--buffer-dir", &folder_, "Where to look for buffers (default TACHO_BUFFER_DIR, or the system's)", "DIR"},
         {"--core", &core_, "Take the buffered events out of this core file", "CORE"},
         {"-o,--output", &output_, "Where to write the core's trace; - is standard output", "OUT"},
@@ -101,18 +109,18 @@ class Recover : public Command {
 
   int run() override {
     if (core_.has_value() != output_.has_value()) throw std::runtime_error("--core and -o go together");
-    if ((path_ && folder_) || (core_ && (path_ || folder_))) {
+    if ((!paths_.empty() && folder_) || (core_ && (!paths_.empty() || folder_))) {
       throw std::runtime_error("give only one of FILE, --buffer-dir and --core");
     }
     if (core_ && output_) {
       TraceOutput output(*output_);
       return recover_core(*core_, output);
     }
-    return path_ ? recover_one(*path_) : recover_all(folder_.value_or(buffer_folder()));
+    return paths_.empty() ? recover_all(folder_.value_or(buffer_folder())) : recover_traces(paths_);
   }
 
  private:
-  std::optional<std::string> path_;
+  std::vector<std::string> paths_;
   std::optional<std::string> folder_;
   std::optional<std::string> core_;
   std::optional<std::string> output_;

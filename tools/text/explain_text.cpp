@@ -69,6 +69,12 @@ std::string count_hitches(const Explanations& all) {
                                         : ". Their roots:");
 }
 
+std::string_view why_nothing_is_explained(const Explanations& all) {
+  if (all.names.empty()) return "There is no frame, scope or span to explain.";
+  if (all.occurrences > 0 || all.options.where.empty()) return "No frame, scope or span fits the choice.";
+  return "No frame, scope or span matches --where. `tacho report --by KEY` lists a key's values.";
+}
+
 }  // namespace
 
 std::vector<std::string> overview_sentences(const Explanations& all) {
@@ -165,8 +171,7 @@ void print_explanations(Output& out, const Explanations& all, const Summary& sum
     print_explanation(out, all, headline(all, subject), slow);
   };
   if (all.examined.empty()) {
-    out.write(all.names.empty() ? "There is no frame, scope or span to explain.\n"
-                                : "No frame, scope or span fits the choice.\n");
+    out.print("{}\n", why_nothing_is_explained(all));
     for (const std::string& line :
          all.names.empty() ? whole_trace_sentences(*all.trace, summary) : std::vector<std::string>())
       out.print("{}\n", line);
