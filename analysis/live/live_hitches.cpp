@@ -17,7 +17,7 @@ constexpr std::size_t kHitchesAtOnce = 8;
 // The context is read on each side of a suspect, for its neighbours. In a busy program it is cut to about this many
 // events, but not to less than this many times the suspect's duration.
 constexpr Nanos kLongestContext = kSecond;
-constexpr double kEventsInContext = 25'000;
+constexpr double kEventsInContext = 100'000;
 constexpr Nanos kDurationsInContext = 2;
 
 // Suspects that ended up to so many contexts before the worst are explained with it.
