@@ -11,10 +11,11 @@
 #include <atomic>
 #include <chrono>
 #include <cmath>
+#include <condition_variable>
 #include <cstdio>
 #include <future>
+#include <mutex>
 #include <random>
-#include <semaphore>
 #include <string>
 #include <thread>
 #include <vector>
@@ -87,17 +88,31 @@ class Renderer {
   // An empty scene ends the thread.
   void submit(const std::vector<Body>& scene) {
     TRACE_SCOPE_IN("render", "submit");
-    idle_.acquire();
+    await_turn(Turn::main);
     scene_ = scene;
-    ready_.release();
+    give_turn(Turn::render);
   }
 
  private:
+  // Whose turn it is to use the scene. Semaphores would be shorter, but those of MinGW's GCC 12 lose wake-ups.
+  enum class Turn { main, render };
+
+  void await_turn(Turn own) {
+    std::unique_lock held(mutex_);
+    turn_changed_.wait(held, [&] { return turn_ == own; });
+  }
+
+  void give_turn(Turn other) {
+    const std::lock_guard guard(mutex_);
+    turn_ = other;
+    turn_changed_.notify_all();
+  }
+
   void run() {
     tacho::set_thread_name("render");
-    for (ready_.acquire(); !scene_.empty(); ready_.acquire()) {
+    for (await_turn(Turn::render); !scene_.empty(); await_turn(Turn::render)) {
       draw();
-      idle_.release();
+      give_turn(Turn::main);
     }
   }
 
@@ -111,8 +126,9 @@ class Renderer {
   }
 
   std::vector<Body> scene_;
-  std::binary_semaphore idle_{1};
-  std::binary_semaphore ready_{0};
+  std::mutex mutex_;
+  std::condition_variable turn_changed_;
+  Turn turn_ = Turn::main;
   std::jthread thread_{[this] { run(); }};
 };
 

@@ -16,7 +16,14 @@
 class JobSystem {
  public:
   explicit JobSystem(int workers) {
-    for (int i = 0; i < workers; ++i) workers_.emplace_back([this, i](const std::stop_token& stop) { work(i, stop); });
+    for (int i = 0; i < workers; ++i) workers_.emplace_back([this, i] { work(i); });
+  }
+
+  // The workers finish the jobs that are left.
+  ~JobSystem() {
+    const std::lock_guard guard(mutex_);
+    is_stopping_ = true;
+    ready_.notify_all();
   }
 
   // `name` must outlive the job.
@@ -36,9 +43,11 @@ class JobSystem {
     std::packaged_task<void()> task;
   };
 
-  void work(int number, const std::stop_token& stop) {
+  void work(int number) {
     tacho::set_thread_name("worker " + std::to_string(number));
-    for (std::unique_lock held(mutex_); ready_.wait(held, stop, [this] { return !jobs_.empty(); }); held.lock()) {
+    for (std::unique_lock held(mutex_);; held.lock()) {
+      ready_.wait(held, [this] { return !jobs_.empty() || is_stopping_; });
+      if (jobs_.empty()) return;
       Job job = std::move(jobs_.front());
       jobs_.pop_front();
       held.unlock();
@@ -49,8 +58,9 @@ class JobSystem {
   }
 
   std::mutex mutex_;
-  std::condition_variable_any ready_;
+  std::condition_variable ready_;
   std::deque<Job> jobs_;
   std::uint64_t submitted_ = 0;
+  bool is_stopping_ = false;
   std::vector<std::jthread> workers_;
 };
