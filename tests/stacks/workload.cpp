@@ -10,6 +10,7 @@
 
 #include <array>
 #include <atomic>
+#include <chrono>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -59,9 +60,15 @@ long cpu_milliseconds() {
   return time.tv_sec * 1000 + time.tv_nsec / 1'000'000;
 }
 
+// Reading the CPU clock lets the scheduler end a time slice between two ticks. On a busy CPU, a thread that kept
+// reading it could be off the CPU at every tick, which is when a timer takes its samples. So this reads it seldom.
 template <class Work>
 void for_cpu_time(long milliseconds, const Work& work) {
-  for (const long end = cpu_milliseconds() + milliseconds; cpu_milliseconds() < end;) work();
+  using Clock = std::chrono::steady_clock;
+  const long end = cpu_milliseconds() + milliseconds;
+  for (long left = milliseconds; left > 0; left = end - cpu_milliseconds()) {
+    for (const auto until = Clock::now() + std::chrono::milliseconds(left); Clock::now() < until;) work();
+  }
 }
 
 void sort_for(long milliseconds) { for_cpu_time(milliseconds, sort_in_libc); }
