@@ -36,7 +36,7 @@ bool overlaps(const Occurrence& occurrence, Nanos begin, Nanos duration) {
 
 // One stall can delay hundreds of requests, which must not crowd out the other hitches. So the worst of each name is
 // taken first, and of those of one name that overlap, only the worst.
-std::vector<RankedOccurrence> most_telling(std::span<const RankedOccurrence> worst_first) {
+std::vector<RankedOccurrence> distinct_hitches(std::span<const RankedOccurrence> worst_first) {
   std::vector<RankedOccurrence> chosen;
   for (const bool needs_new_name : {true, false}) {
     for (const RankedOccurrence& next : worst_first) {
@@ -77,7 +77,7 @@ Nanos LiveHitches::context_of(TimeRange suspect) const {
   return static_cast<Nanos>(std::min<double>(std::max(kEventsInContext * time / events, least), kLongestContext));
 }
 
-void LiveHitches::explain_suspect(const Recording& recording, Nanos now, bool is_last_chance) {
+void LiveHitches::explain_suspect(const Recording& recording, Nanos now, bool has_ended) {
   credit_ = std::min(credit_ + (now - credited_at_.value_or(now - kSecond)) / kBudgetDivisor, kMostCredit);
   credited_at_ = now;
   std::erase_if(suspects_,
@@ -86,7 +86,7 @@ void LiveHitches::explain_suspect(const Recording& recording, Nanos now, bool is
 
   // The worst is explained, with those that ended near it. Earlier ones are passed over.
   const auto [worst, excess] = std::ranges::max(suspects_, {}, &Suspect::excess);
-  if (credit_ <= 0 && excess / kUrgentFactor <= last_excess_ && !is_last_chance) return;
+  if (credit_ <= 0 && excess / kUrgentFactor <= last_excess_ && !has_ended) return;
   const Nanos context = context_of(worst);
   const TimeRange ends{std::max(explained_until_, worst.to - kContextsTogether * context),
                        std::min(now, worst.to + context)};
@@ -104,8 +104,8 @@ void LiveHitches::explain_suspect(const Recording& recording, Nanos now, bool is
   last_excess_ = excess;
 }
 
-// Whether it ended in that time, and is not part of a stall that is listed already. What is listed must not hide a far
-// longer hitch that ended later.
+// Whether the hitch ended within `ends`, and is not part of a stall that is listed already. A listed hitch of the same
+// name stands for it if the two overlap, unless this one is over twice as long.
 bool LiveHitches::is_new(const Trace& trace, const Occurrence& hitch, TimeRange ends) const {
   return !hitch.open && hitch.end() > ends.from && hitch.end() <= ends.to &&
          std::ranges::none_of(latest_, [&](const LiveHitch& any) {
@@ -122,7 +122,7 @@ void LiveHitches::add_hitches(Trace& trace, TimeRange ends) {
   options.filter_subjects = [&](std::vector<RankedOccurrence>& subjects) {
     std::erase_if(subjects,
                   [&](const RankedOccurrence& any) { return !any.is_hitch || !is_new(trace, *any.occurrence, ends); });
-    subjects = most_telling(subjects);
+    subjects = distinct_hitches(subjects);
   };
   const Explanations all = explain(trace, options).explanations;
 

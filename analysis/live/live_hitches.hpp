@@ -26,8 +26,8 @@ class LiveHitches {
   // For something that took much longer than is usual for its name.
   void suspect(TimeRange time, Nanos excess);
 
-  // `now` is the time up to which all events have come. The last chance is taken whatever is left of the budget.
-  void explain_suspect(const Recording& recording, Nanos now, bool is_last_chance);
+  // `now` is the time up to which all events have come. Once the program has ended, the budget does not apply.
+  void explain_suspect(const Recording& recording, Nanos now, bool has_ended);
 
   // The newest is last.
   [[nodiscard]] const std::deque<LiveHitch>& latest() const { return latest_; }
